@@ -1,0 +1,104 @@
+# `make` builds everything into build/. See README.md for the other goals.
+
+VERSION := 0.1.0
+BUILD ?= build
+CFLAGS ?= -O2 -g
+CLANG ?= clang
+
+ARCH ?= $(shell uname -m)
+PROGRAM := $(BUILD)/bin/unwindfuzz
+HELPERS := $(BUILD)/lib/unwindfuzz/$(ARCH)
+
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wvla -Wstrict-prototypes -Wmissing-prototypes \
+	-Wformat=2 $(if $(WERROR),-Werror)
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DUWF_VERSION='"$(VERSION)"' -I. -Iinclude
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+LIBS := -ldw -lelf -lzstd -lbrotlidec -lnettle -ljansson -lstdc++
+
+# With SANITIZE=1. A worker gets no ASan, whose shadow memory covers recorded addresses.
+ifdef SANITIZE
+WORKER_CHECKS := -fsanitize=undefined -fsanitize-undefined-trap-on-error
+CHECKS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+endif
+
+# A file named for an architecture holds host code, unless it is in core/.
+OTHER_HOSTS := $(addprefix %_,$(addsuffix .c,$(filter-out $(ARCH),x86_64 aarch64)))
+sources = $(filter-out $(OTHER_HOSTS),$(wildcard $(addsuffix /*.c,$(1))))
+
+CORE := $(wildcard core/*.c)
+MUTATOR := fuzz/aim.c fuzz/board.c fuzz/input.c fuzz/mutator.c $(call sources,fuzz/mutations)
+LIBRARY := $(CORE) $(call sources,corpus corpus/capture replay minimize fuzz fuzz/mutations)
+WORKER := $(CORE) $(filter-out %/main.c,$(call sources,replay/worker))
+TARGETS := $(patsubst replay/targets/%.c,$(HELPERS)/%.so,$(wildcard replay/targets/*.c))
+EXAMPLES := $(BUILD)/examples/profiler
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+worker_objects = $(patsubst %.c,$(BUILD)/obj-worker/%.o,$(1))
+
+.PHONY: all clean deps demo
+.DELETE_ON_ERROR:
+.SECONDARY:
+all: $(BUILD)/unwindfuzz $(HELPERS)/worker $(HELPERS)/fuzzer $(TARGETS) $(EXAMPLES)
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(CHECKS) -c $< -o $@
+
+# A fortified siglongjmp() refuses to leave the target's stack.
+$(BUILD)/obj-worker/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(WORKER_CHECKS) -U_FORTIFY_SOURCE -fPIE -c $< -o $@
+
+$(BUILD)/libunwindfuzz.a: $(call objects,$(LIBRARY))
+	rm -f $@
+	$(AR) rcs $@ $^
+
+$(PROGRAM): $(call objects,$(call sources,cli)) $(BUILD)/libunwindfuzz.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(CHECKS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+$(BUILD)/unwindfuzz: $(PROGRAM)
+	ln -sf bin/unwindfuzz $@
+
+# A worker has its own hidden copy of libgcc, so that the one under test serves only the target.
+LINK_WORKER = $(CC) $(CFLAGS) $(LDFLAGS) -pie -static-libgcc -Wl,-z,now \
+	-Wl,--dynamic-list=replay/worker/exports.list $(filter %.o,$^) -o $@
+LIBFUZZER = $(shell $(CLANG) -print-file-name=libclang_rt.fuzzer_no_main-$(ARCH).a)
+
+$(HELPERS)/worker: $(call worker_objects,$(WORKER) replay/worker/main.c) replay/worker/exports.list
+	@mkdir -p $(@D)
+	$(LINK_WORKER)
+
+$(HELPERS)/fuzzer: $(call worker_objects,$(WORKER) $(MUTATOR) $(call sources,fuzz/engine)) \
+		replay/worker/exports.list
+	@mkdir -p $(@D)
+	@test -f "$(LIBFUZZER)" || { echo "libFuzzer is missing: run 'make deps'" >&2; exit 1; }
+	$(LINK_WORKER) $(LIBFUZZER) -l:libstdc++.a -lm
+
+TARGET_LIBS_libgcc := -lgcc_s
+TARGET_LIBS_libdw := -ldw -lelf
+$(HELPERS)/%.so: replay/targets/%.c include/unwindfuzz.h
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 -Iinclude $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -shared -fPIC -Wl,-z,now \
+		$< $(TARGET_LIBS_$*) -o $@
+
+$(BUILD)/examples/%: examples/%.c
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) $(LDFLAGS) -rdynamic $< -o $@
+
+deps:
+	scripts/install-deps
+
+demo: all
+	examples/demo $(BUILD)
+
+clean:
+	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-clang
+
+# In `make -j deps GOAL`, nothing may be compiled before the packages are there.
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
+
+include tests/tests.mk
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -1,0 +1,209 @@
+#include "cli/args.h"
+
+#include "core/text.h"
+
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { OPTIONS_MAX = 40, FIRST_LONG_CODE = 256, OPERAND_CODE = 1 };
+#define SECONDS_MAX 1e9
+
+static const struct uwf_option common[] = {
+	{"corpus", 'c', UWF_OPTION_TEXT, offsetof(struct uwf_cli, corpus_path), "DIR",
+	 "the corpus folder (default: corpus)", 0},
+	{"json", 0, UWF_OPTION_FLAG, offsetof(struct uwf_cli, json), NULL, "print JSON Lines", 0},
+	{"help", 'h', UWF_OPTION_FLAG, offsetof(struct uwf_cli, help), NULL, "print this text", 0},
+};
+
+struct uwf_error *uwf_usage_error(const struct uwf_verb *verb, const char *format, ...)
+{
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
+	va_list args;
+	va_start(args, format);
+	uwf_bytes_vprintf(&text, format, args);
+	va_end(args);
+	return uwf_error_hint(uwf_error_create("%s: %s", verb->name, uwf_bytes_text(&text)),
+			      "For example: unwindfuzz %s. 'unwindfuzz %s --help' has more.",
+			      verb->example, verb->name);
+}
+
+struct uwf_target_spec uwf_target_options_spec(const struct uwf_target_options *options,
+					       const char *name)
+{
+	return (struct uwf_target_spec){
+		.name = options->name ? options->name : name,
+		.timeout_ms = options->timeout > 0 ? uwf_max((uint64_t)(options->timeout * 1000), 1)
+						   : UWF_DEFAULT_TIMEOUT_MS,
+		.memory_limit_size = options->memory_limit ? options->memory_limit << 20
+							   : UWF_DEFAULT_MEMORY_LIMIT_SIZE,
+	};
+}
+
+static size_t own_option_count(const struct uwf_verb *verb)
+{
+	size_t count = 0;
+	while (verb->options && verb->options[count].name)
+		count++;
+	return count;
+}
+
+/** The verb's own options, then the common ones, then NULL. */
+static const struct uwf_option *option_at(const struct uwf_verb *verb, size_t index)
+{
+	size_t count = own_option_count(verb);
+	if (index < count)
+		return &verb->options[index];
+	return index - count < UWF_COUNT(common) ? &common[index - count] : NULL;
+}
+
+static bool parse_signals(const char *text, uint64_t *set)
+{
+	UWF_AUTO(uwf_freep) char *copy = uwf_alloc_string(text);
+	for (char *rest = copy; rest;) {
+		uint32_t signal;
+		if (!uwf_signal_parse(strsep(&rest, ","), &signal))
+			return false;
+		*set |= UINT64_C(1) << (signal - 1);
+	}
+	return true;
+}
+
+static bool parse_seconds(const char *text, double *seconds)
+{
+	char *end;
+	*seconds = strtod(text, &end);
+	return !*end && *seconds > 0 && *seconds <= SECONDS_MAX;
+}
+
+static struct uwf_error *store(const struct uwf_verb *verb, const struct uwf_option *option,
+			       char *text, void *field)
+{
+	struct uwf_words *words = field;
+	struct uwf_maybe_number *maybe = field;
+	uint64_t *number = field;
+	UWF_AUTO(uwf_freep) char *wanted = NULL;
+	switch (option->type) {
+	case UWF_OPTION_FLAG:
+		*(bool *)field = true;
+		break;
+	case UWF_OPTION_TEXT:
+		if (*(const char **)field && strcmp(*(const char **)field, text) != 0)
+			return uwf_usage_error(verb, "--%s is given twice", option->name);
+		*(const char **)field = text;
+		wanted = *text ? NULL : uwf_alloc_string("a value");
+		break;
+	case UWF_OPTION_WORDS:
+		*UWF_APPEND(words->items, words->count) = text;
+		break;
+	case UWF_OPTION_COUNT:
+		if (!uwf_number_parse(text, number) || !*number || *number > option->max)
+			wanted = uwf_alloc_format("a whole number from 1 to %" PRIu64, option->max);
+		break;
+	case UWF_OPTION_NUMBER:
+		maybe->given = uwf_number_parse(text, &maybe->value);
+		wanted = maybe->given ? NULL : uwf_alloc_string("a whole number");
+		break;
+	case UWF_OPTION_SECONDS:
+		wanted = parse_seconds(text, field)
+				 ? NULL
+				 : uwf_alloc_string("a number of seconds above 0");
+		break;
+	case UWF_OPTION_SIGNALS:
+		wanted = parse_signals(text, number)
+				 ? NULL
+				 : uwf_alloc_string("signals such as SIGPROF, usr1 or 27");
+		break;
+	}
+	return wanted ? uwf_usage_error(verb, "--%s needs %s, not '%s'", option->name, wanted, text)
+		      : NULL;
+}
+
+struct getopt_tables {
+	struct option longs[OPTIONS_MAX];
+	char shorts[2 * OPTIONS_MAX];
+};
+
+static void fill_tables(const struct uwf_verb *verb, struct getopt_tables *tables)
+{
+	// Operands come in order, whatever POSIXLY_CORRECT says, and the messages are ours.
+	char *shorts = stpcpy(tables->shorts, "-:");
+	const struct uwf_option *option;
+	for (int i = 0; (option = option_at(verb, (size_t)i)); i++) {
+		bool has_value = option->type != UWF_OPTION_FLAG;
+		tables->longs[i] =
+			(struct option){option->name, has_value, NULL, FIRST_LONG_CODE + i};
+		if (option->letter)
+			*shorts++ = option->letter;
+		if (option->letter && has_value)
+			*shorts++ = ':';
+	}
+}
+
+static struct uwf_error *take(const struct uwf_verb *verb, int code, char **argv,
+			      struct uwf_cli *cli, void *options)
+{
+	const struct uwf_option *option;
+	for (size_t i = 0; (option = option_at(verb, i)); i++)
+		if (code == FIRST_LONG_CODE + (int)i || code == option->letter)
+			return store(verb, option, optarg,
+				     (char *)(i < own_option_count(verb) ? options : cli) +
+					     option->offset);
+	if (code == OPERAND_CODE) {
+		*UWF_APPEND(cli->operands.items, cli->operands.count) = optarg;
+		return NULL;
+	}
+	if (code == ':')
+		return uwf_usage_error(verb, "%s needs a value", argv[optind - 1]);
+	if (optopt > 0 && optopt < FIRST_LONG_CODE)
+		return uwf_usage_error(verb, "there is no option -%c", optopt);
+	return uwf_usage_error(verb, "there is no option %s", argv[optind - 1]);
+}
+
+struct uwf_error *uwf_args_parse(const struct uwf_verb *verb, int argc, char **argv,
+				 struct uwf_cli *cli, void *options)
+{
+	struct getopt_tables tables = {0};
+	fill_tables(verb, &tables);
+	for (int code; (code = getopt_long(argc, argv, tables.shorts, tables.longs, NULL)) != -1;)
+		UWF_TRY(take(verb, code, argv, cli, options));
+	if (verb->takes_rest)
+		cli->rest = (struct uwf_words){argv + optind, (size_t)(argc - optind)};
+	for (int i = optind; i < argc && !verb->takes_rest; i++)
+		*UWF_APPEND(cli->operands.items, cli->operands.count) = argv[i];
+	if (cli->help)
+		return NULL;
+	if (cli->operands.count < verb->min_operands)
+		return uwf_usage_error(verb, "an argument is missing");
+	if (cli->operands.count > verb->max_operands)
+		return uwf_usage_error(verb, "'%s' is one argument too many",
+				       cli->operands.items[verb->max_operands]);
+	return NULL;
+}
+
+void uwf_args_deinit(const struct uwf_verb *verb, struct uwf_cli *cli, void *options)
+{
+	for (size_t i = 0; i < own_option_count(verb); i++)
+		if (verb->options[i].type == UWF_OPTION_WORDS)
+			uwf_freep((char *)options + verb->options[i].offset +
+				  offsetof(struct uwf_words, items));
+	free(cli->operands.items);
+}
+
+void uwf_args_print_help(const struct uwf_verb *verb)
+{
+	printf("Usage: unwindfuzz %s %s\n\n%s.\n\n", verb->name, verb->usage, verb->summary);
+	const struct uwf_option *option;
+	for (size_t i = 0; (option = option_at(verb, i)); i++) {
+		char form[64];
+		snprintf(form, sizeof(form), "--%s %s", option->name,
+			 option->value_name ? option->value_name : "");
+		if (option->letter)
+			printf("  -%c, %-22s %s\n", option->letter, form, option->help);
+		else
+			printf("      %-22s %s\n", form, option->help);
+	}
+	printf("\nExample: unwindfuzz %s\n", verb->example);
+}

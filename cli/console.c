@@ -1,0 +1,222 @@
+#include "cli/console.h"
+
+#include "core/bytes.h"
+
+#include <inttypes.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+#include <wchar.h>
+#include <wctype.h>
+
+#define TERMINAL_STATUS_SECONDS 0.2
+#define LOG_STATUS_SECONDS 2.0
+
+static volatile sig_atomic_t interruption, interrupted_from_terminal;
+
+static struct {
+	bool is_terminal, status_shown, had_problem;
+	double started, status_at;
+} console;
+
+static void on_interrupt(int signal, siginfo_t *info, void *context)
+{
+	(void)context;
+	interruption = signal;
+	interrupted_from_terminal = info->si_code == SI_KERNEL;
+}
+
+static void on_file_too_large(int signal)
+{
+	(void)signal;
+}
+
+/** A signal that was ignored stays so, as nohup expects and a recorded program would see. */
+static void catch_unless_ignored(int signal, const struct sigaction *action)
+{
+	struct sigaction old;
+	if (sigaction(signal, NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+		sigaction(signal, action, NULL);
+}
+
+void uwf_console_init(void)
+{
+	setlocale(LC_CTYPE, "C.UTF-8");
+	const char *term = getenv("TERM");
+	console.is_terminal = isatty(STDERR_FILENO) && term && strcmp(term, "dumb") != 0;
+	console.started = console.status_at = uwf_clock_seconds();
+	// A second Ctrl-C ends the program at once.
+	struct sigaction action = {.sa_sigaction = on_interrupt,
+				   .sa_flags = SA_SIGINFO | SA_RESTART};
+	catch_unless_ignored(SIGTERM, &action);
+	catch_unless_ignored(SIGHUP, &action);
+	action.sa_flags |= (int)SA_RESETHAND;
+	catch_unless_ignored(SIGINT, &action);
+	catch_unless_ignored(SIGXFSZ, &(struct sigaction){.sa_handler = on_file_too_large});
+}
+
+int uwf_console_interruption(bool *from_terminal_out)
+{
+	*from_terminal_out = interrupted_from_terminal;
+	return interruption;
+}
+
+/** Marks that reorder text could make one name look like another. */
+static bool is_harmless(wchar_t wide)
+{
+	bool reorders = (wide >= 0x202a && wide <= 0x202e) || (wide >= 0x2066 && wide <= 0x2069);
+	return iswprint((wint_t)wide) && !reorders;
+}
+
+static char *escape(const char *text, struct uwf_bytes *out)
+{
+	for (size_t left = strlen(text); left;) {
+		wchar_t wide;
+		size_t size = mbrtowc(&wide, text, left, &(mbstate_t){0});
+		if (size <= left && is_harmless(wide)) {
+			uwf_bytes_put(out, text, size);
+		} else {
+			uwf_bytes_printf(out, "\\x%02x", (unsigned char)*text);
+			size = 1;
+		}
+		text += size;
+		left -= size;
+	}
+	return uwf_bytes_text(out);
+}
+
+static void clear_status(void)
+{
+	if (console.status_shown)
+		fputs("\r\033[K", stderr);
+	console.status_shown = false;
+}
+
+__attribute__((format(printf, 3, 0))) static void put_line(FILE *stream, const char *prefix,
+							   const char *format, va_list args)
+{
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes escaped = {0};
+	uwf_bytes_vprintf(&text, format, args);
+	clear_status();
+	if (stream == stderr)
+		fflush(stdout);
+	fprintf(stream, "%s%s\n", prefix, escape(uwf_bytes_text(&text), &escaped));
+}
+
+void uwf_print_line(const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	put_line(stdout, "", format, args);
+	va_end(args);
+}
+
+void uwf_print_blank_line(void)
+{
+	uwf_print_line("%s", "");
+}
+
+__attribute__((format(printf, 1, 2))) static void notice(const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	put_line(stderr, "", format, args);
+	va_end(args);
+}
+
+static void problem(struct uwf_error *err)
+{
+	console.had_problem = true;
+	notice("unwindfuzz: %s", err->message);
+	if (err->hint)
+		notice("  %s", err->hint);
+	uwf_error_destroy(err);
+}
+
+bool uwf_console_had_problem(void)
+{
+	return console.had_problem;
+}
+
+void uwf_print_json(json_t *object)
+{
+	UWF_AUTO(uwf_freep)
+	char *text = json_dumps(object, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
+	clear_status();
+	puts(text);
+	json_decref(object);
+}
+
+json_t *uwf_json_text(const char *text)
+{
+	if (!text)
+		return json_null();
+	json_t *string = json_string(text);
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes escaped = {0};
+	return string ? string : json_string(escape(text, &escaped));
+}
+
+json_t *uwf_json_addr(uint64_t addr)
+{
+	return json_sprintf("0x%" PRIx64, addr);
+}
+
+bool uwf_status_is_due(void)
+{
+	double now = uwf_clock_seconds();
+	if (now - console.status_at <
+	    (console.is_terminal ? TERMINAL_STATUS_SECONDS : LOG_STATUS_SECONDS))
+		return false;
+	console.status_at = now;
+	return true;
+}
+
+void uwf_status_show(const char *format, ...)
+{
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
+	va_list args;
+	va_start(args, format);
+	uwf_bytes_vprintf(&text, format, args);
+	va_end(args);
+	if (!console.is_terminal) {
+		notice("%s", uwf_bytes_text(&text));
+		return;
+	}
+	// A line that wraps could not be taken back.
+	struct winsize window = {0};
+	ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+	fflush(stdout);
+	fprintf(stderr, "\r\033[K%.*s", window.ws_col ? window.ws_col - 1 : 79,
+		uwf_bytes_text(&text));
+	console.status_shown = true;
+}
+
+static void progress(const char *unit, uint64_t done, uint64_t total)
+{
+	if (!uwf_status_is_due())
+		return;
+	double rate = (double)done / (console.status_at - console.started);
+	if (total > done && done)
+		uwf_status_show("%" PRIu64 " of %" PRIu64 " %s, %.0f a second, %.0f s left", done,
+				total, unit, rate, (double)(total - done) / rate);
+	else
+		uwf_status_show("%" PRIu64 " %s, %.0f a second", done, unit, rate);
+}
+
+static bool interrupted(void)
+{
+	return interruption;
+}
+
+const struct uwf_observer uwf_console = {notice, problem, progress, interrupted};
+
+void uwf_console_finish(void)
+{
+	clear_status();
+	if (fflush(stdout) != 0 || ferror(stdout))
+		problem(uwf_error_from_errno("cannot write to standard output"));
+}

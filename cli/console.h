@@ -1,0 +1,36 @@
+/** Standard output and standard error. Whatever passes through here cannot control a terminal. */
+#pragma once
+
+#include "core/observer.h"
+
+#include <jansson.h>
+
+/** Sets up the locale, and makes SIGINT, SIGTERM and SIGHUP ask the work to wind up. */
+void uwf_console_init(void);
+
+extern const struct uwf_observer uwf_console;
+
+/** Whether a problem has been reported, which makes the exit status 2. */
+bool uwf_console_had_problem(void);
+
+/** The signal that interrupted the work, or 0, and whether a terminal sent it to the whole job. */
+int uwf_console_interruption(bool *from_terminal_out);
+
+/** Prints one line of results. Anything in it that is not printable is shown as \xNN. */
+void uwf_print_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void uwf_print_blank_line(void);
+
+/** Prints @object as one line, and releases it. */
+void uwf_print_json(json_t *object);
+
+/** A JSON string, or null for NULL. Bytes that are not UTF-8 become \xNN. */
+json_t *uwf_json_text(const char *text);
+json_t *uwf_json_addr(uint64_t addr);
+
+/** Whether it is time to show progress again: often on a terminal, and every few seconds elsewhere.
+ */
+bool uwf_status_is_due(void);
+void uwf_status_show(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/** Removes the progress line, and reports a failure to write the results. */
+void uwf_console_finish(void);

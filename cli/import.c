@@ -1,0 +1,45 @@
+#include "cli/console.h"
+#include "cli/saved.h"
+#include "corpus/capture/importer.h"
+
+struct options {
+	uint64_t signals, pid, max;
+};
+
+static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
+{
+	const struct options *options = parsed;
+	struct uwf_filter filter = {options->signals, (uint32_t)options->pid, options->max};
+	UWF_AUTO(uwf_capture_deinit) struct uwf_capture capture;
+	uwf_capture_init(&capture, cli->corpus_path, &filter, &uwf_console);
+	for (size_t i = 0; i < cli->operands.count && !uwf_capture_is_done(&capture); i++) {
+		struct uwf_error *err = uwf_import(&capture, cli->operands.items[i]);
+		if (err)
+			uwf_console.problem(err);
+	}
+	if (capture.saved_count || !uwf_console_had_problem())
+		uwf_saved_report(cli, &capture, NULL);
+	return NULL;
+}
+
+static const struct uwf_option options[] = {
+	{"signal", 0, UWF_OPTION_SIGNALS, offsetof(struct options, signals), "NAME,...",
+	 "take only these signals", 0},
+	{"pid", 'p', UWF_OPTION_COUNT, offsetof(struct options, pid), "PID",
+	 "take only this process or thread", INT32_MAX},
+	{"max", 0, UWF_OPTION_COUNT, offsetof(struct options, max), "N", "take only the first N",
+	 INT64_MAX},
+	{0},
+};
+
+const struct uwf_verb uwf_verb_import = {
+	.name = "import",
+	.usage = "[OPTIONS] SOURCE...",
+	.summary = "Add a snapshot of each signal in an rr trace to the corpus",
+	.example = "import ~/.local/share/rr/latest-trace -c corpus --signal SIGPROF",
+	.options = options,
+	.options_size = sizeof(struct options),
+	.min_operands = 1,
+	.max_operands = SIZE_MAX,
+	.run = run,
+};

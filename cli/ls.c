@@ -1,0 +1,59 @@
+#include "cli/cases.h"
+#include "cli/console.h"
+#include "cli/describe.h"
+#include "core/text.h"
+#include "core/view.h"
+
+#include <inttypes.h>
+
+struct listing {
+	const struct uwf_cli *cli;
+	size_t count;
+};
+
+static void print_row(const struct uwf_case *kase)
+{
+	struct uwf_origin first =
+		kase->origins.count ? kase->origins.items[0] : (struct uwf_origin){.source = "-"};
+	struct uwf_snapshot view;
+	uwf_view_init(&view, kase->snapshot, &kase->edits, 0);
+	UWF_AUTO(uwf_freep) char *where = uwf_describe_addr(kase->snapshot, uwf_snapshot_pc(&view));
+	uwf_print_line("%s  %-7s %7" PRIu32 " %7" PRIu32 "  %-9s %5zu %5zu  %s",
+		       uwf_describe_id(kase).text, first.source, first.pid, first.tid,
+		       view.signal ? uwf_signal_format(view.signal).text : "-", kase->origins.count,
+		       kase->edits.count, kase->finding ? kase->finding->result.signature : where);
+}
+
+static struct uwf_error *visit(void *context, struct uwf_case *kase)
+{
+	struct listing *listing = context;
+	if (!listing->count++ && !listing->cli->json)
+		uwf_print_line("%-12s  %-7s %7s %7s  %-9s %5s %5s  %s", "ID", "SOURCE", "PID",
+			       "TID", "SIGNAL", "SEEN", "EDITS", "PC OR SIGNATURE");
+	if (listing->cli->json)
+		uwf_print_json(uwf_describe_case_json(kase));
+	else
+		print_row(kase);
+	uwf_case_destroy(kase);
+	return NULL;
+}
+
+static struct uwf_error *run(struct uwf_cli *cli, const void *options)
+{
+	(void)options;
+	struct listing listing = {cli, 0};
+	// Only the table has function names, and only they need the modules.
+	UWF_TRY(uwf_cases_each(cli, !cli->json, visit, &listing));
+	if (!listing.count && !uwf_console_had_problem())
+		uwf_console.notice("there are no cases in %s", cli->corpus_path);
+	return NULL;
+}
+
+const struct uwf_verb uwf_verb_ls = {
+	.name = "ls",
+	.usage = "[OPTIONS] [CASE...]",
+	.summary = "List the corpus, or the given cases",
+	.example = "ls -c corpus",
+	.max_operands = SIZE_MAX,
+	.run = run,
+};

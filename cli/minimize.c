@@ -1,0 +1,72 @@
+#include "minimize/minimize.h"
+#include "cli/cases.h"
+#include "cli/console.h"
+#include "core/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+struct options {
+	struct uwf_target_options target;
+	const char *output;
+};
+
+static uint64_t module_page_count(const struct uwf_case *kase)
+{
+	const struct uwf_layout *layout = kase->snapshot->layout;
+	uint64_t size = 0;
+	for (size_t i = 0; i < layout->placement_count; i++)
+		size += uwf_module_kept_size(layout->placements[i].module);
+	return size / UWF_PAGE_SIZE;
+}
+
+static void compare(const struct uwf_case *kase, const struct uwf_case *small)
+{
+	const char *signature = small->finding->result.signature;
+	if (kase->finding && strcmp(kase->finding->result.signature, signature) != 0)
+		uwf_console.notice("warning: the case was saved as %s, but fails differently now",
+				   kase->finding->result.signature);
+	uwf_console.notice("kept %s with %zu of %zu edit%s, %" PRIu64 " of %" PRIu64
+			   " bytes of memory and %" PRIu64 " of %" PRIu64 " module pages",
+			   signature, small->edits.count, kase->edits.count,
+			   uwf_plural(kase->edits.count), uwf_memory_size(&small->snapshot->memory),
+			   uwf_memory_size(&kase->snapshot->memory), module_page_count(small),
+			   module_page_count(kase));
+}
+
+static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
+{
+	const struct options *options = parsed;
+	UWF_TRY(uwf_cases_check_output(cli, &uwf_verb_minimize, options->output));
+	UWF_AUTO(uwf_case_destroyp) struct uwf_case *kase = NULL;
+	UWF_TRY(uwf_cases_load_one(cli, cli->operands.items[0], &kase));
+	const char *remembered = NULL;
+	if (!options->target.name)
+		UWF_TRY(uwf_cases_remembered_target(kase, &remembered));
+	struct uwf_target_spec spec = uwf_target_options_spec(&options->target, remembered);
+	UWF_AUTO(uwf_runner_destroyp) struct uwf_runner *runner = NULL;
+	UWF_TRY(uwf_runner_create(&spec, &runner));
+	UWF_AUTO(uwf_case_destroyp) struct uwf_case *small = NULL;
+	UWF_TRY(uwf_minimize(runner, kase, &uwf_console, &small));
+	compare(kase, small);
+	return uwf_cases_write(cli, small, options->output);
+}
+
+static const struct uwf_option options[] = {
+	UWF_TARGET_OPTIONS(struct options),
+	{"output", 'o', UWF_OPTION_TEXT, offsetof(struct options, output), "FILE",
+	 "where to write the small case", 0},
+	{0},
+};
+
+const struct uwf_verb uwf_verb_minimize = {
+	.name = "minimize",
+	.usage = "[-t TARGET] [OPTIONS] CASE -o FILE",
+	.summary = "Reduce a failing case to the least that fails in the same way",
+	.example = "minimize found/crash-5d1c0e7a92b4.uwf -o small.uwf",
+	.options = options,
+	.options_size = sizeof(struct options),
+	.min_operands = 1,
+	.max_operands = 1,
+	.run = run,
+};

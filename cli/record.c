@@ -1,0 +1,104 @@
+#include "cli/console.h"
+#include "cli/saved.h"
+#include "core/child.h"
+#include "corpus/capture/recorder.h"
+
+#include <errno.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct options {
+	uint64_t signals, pid, max, hz;
+};
+
+/** The program was let go early. It runs to its end, unless this one is told to stop. */
+static void await_program(struct uwf_record_end *end)
+{
+	bool from_terminal;
+	while (end->running_pid && !end->has_status) {
+		int signal = uwf_console_interruption(&from_terminal);
+		if (signal && !from_terminal)
+			kill(end->running_pid, signal);
+		if (signal)
+			return;
+		pid_t ended = waitpid(end->running_pid, &end->status, WNOHANG);
+		end->has_status = ended > 0 && !WIFSTOPPED(end->status);
+		if (ended < 0 && errno != EINTR)
+			return;
+		if (!ended)
+			usleep(5000);
+	}
+}
+
+static void no_progress(const char *unit, uint64_t done, uint64_t total)
+{
+	(void)unit, (void)done, (void)total;
+}
+
+static struct uwf_error *check(const struct uwf_cli *cli, const struct options *options)
+{
+	if (cli->operands.count)
+		return uwf_usage_error(&uwf_verb_record, "put '--' before the command '%s'",
+				       cli->operands.items[0]);
+	if (!options->pid == !cli->rest.count)
+		return uwf_usage_error(&uwf_verb_record, "give either -p PID or -- COMMAND");
+	if (options->hz && options->signals)
+		return uwf_usage_error(
+			&uwf_verb_record,
+			"--hz takes samples instead of signals, so --signal does not apply");
+	return NULL;
+}
+
+static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
+{
+	const struct options *options = parsed;
+	UWF_TRY(check(cli, options));
+	// A program that was started here has the terminal to itself.
+	struct uwf_observer observer = uwf_console;
+	if (!options->pid)
+		observer.progress = no_progress;
+	UWF_AUTO(uwf_capture_deinit) struct uwf_capture capture;
+	uwf_capture_init(
+		&capture, cli->corpus_path,
+		&(struct uwf_filter){.signals = options->signals, .max_count = options->max},
+		&observer);
+	struct uwf_record_options what = {options->pid ? NULL : cli->rest.items,
+					  (pid_t)options->pid, (uint32_t)options->hz};
+	struct uwf_record_end end = {0};
+	struct uwf_error *err = uwf_record(&capture, &what, &end);
+	await_program(&end);
+	if (err && !capture.saved_count)
+		return err;
+	UWF_AUTO(uwf_freep) char *ending = end.has_status ? uwf_status_describe(end.status) : NULL;
+	if (ending && end.status)
+		uwf_console.notice("the program %s", ending);
+	uwf_saved_report(cli, &capture, json_pack("{so}", "program", uwf_json_text(ending)));
+	if (!capture.saved_count && !options->hz)
+		uwf_console.notice(
+			"no signal arrived; --hz N takes samples of a program that gets none");
+	return err;
+}
+
+static const struct uwf_option options[] = {
+	{"hz", 0, UWF_OPTION_COUNT, offsetof(struct options, hz), "N",
+	 "take N samples a second, instead of the signals", 100000},
+	{"signal", 0, UWF_OPTION_SIGNALS, offsetof(struct options, signals), "NAME,...",
+	 "take only these signals", 0},
+	{"max", 0, UWF_OPTION_COUNT, offsetof(struct options, max), "N",
+	 "let the program go after N snapshots", INT64_MAX},
+	{"pid", 'p', UWF_OPTION_COUNT, offsetof(struct options, pid), "PID",
+	 "attach to a running process", INT32_MAX},
+	{0},
+};
+
+const struct uwf_verb uwf_verb_record = {
+	.name = "record",
+	.usage = "[OPTIONS] (-p PID | -- COMMAND...)",
+	.summary = "Take snapshots of a live program, at its signals or at a fixed rate",
+	.example = "record --hz 200 --max 500 -c corpus -- ./server --port 8080",
+	.options = options,
+	.options_size = sizeof(struct options),
+	.max_operands = SIZE_MAX,
+	.takes_rest = true,
+	.run = run,
+};

@@ -1,0 +1,255 @@
+#include "cli/cases.h"
+#include "cli/console.h"
+#include "cli/describe.h"
+#include "core/text.h"
+#include "core/view.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { ORIGINS_SHOWN_MAX = 5, REGS_PER_LINE = 3 };
+
+static void print_heading(const char *heading)
+{
+	uwf_print_blank_line();
+	uwf_print_line("%s", heading);
+}
+
+static void print_edit(const struct uwf_snapshot *snapshot, const struct uwf_edit *edit)
+{
+	UWF_AUTO(uwf_freep) char *place = uwf_describe_place(snapshot, edit);
+	UWF_AUTO(uwf_freep) char *now = uwf_describe_addr(snapshot, edit->value);
+	uint64_t from_sp = edit->where - uwf_snapshot_sp(snapshot), original;
+	const struct uwf_mapping *stack =
+		uwf_layout_find_mapping(snapshot->layout, uwf_snapshot_sp(snapshot));
+	if (edit->kind == UWF_EDIT_MEM && stack && uwf_range_has(stack->range, edit->where) &&
+	    (int64_t)from_sp >= 0)
+		uwf_print_line("  %s, at sp+0x%" PRIx64 ": %s", place, from_sp,
+			       uwf_edit_class_describe(edit->class));
+	else
+		uwf_print_line("  %s: %s", place, uwf_edit_class_describe(edit->class));
+	if (uwf_view_original(snapshot, edit, &original)) {
+		UWF_AUTO(uwf_freep) char *before = uwf_describe_addr(snapshot, original);
+		uwf_print_line("    was 0x%-16" PRIx64 " %s", original, before);
+	}
+	uwf_print_line("    now 0x%-16" PRIx64 " %s", edit->value, now);
+}
+
+static void print_failure(const struct uwf_case *kase)
+{
+	const struct uwf_result *result = &kase->finding->result;
+	UWF_AUTO(uwf_freep) char *outcome = uwf_describe_outcome(kase->snapshot, result);
+	print_heading("Where the target failed");
+	uwf_print_line("  %s", outcome);
+	uwf_describe_print_sites(result);
+	print_heading("Frames that it had reported");
+	uwf_describe_print_frames(kase->snapshot, result);
+	if (!result->frame_count)
+		uwf_print_line("  none: it failed on the interrupted frame");
+}
+
+static bool fault_addr(const struct uwf_snapshot *snapshot, int32_t *code_out, uint64_t *addr_out)
+{
+	uint32_t signal = snapshot->signal;
+	*code_out = (int32_t)uwf_le_load(snapshot->siginfo + 8, 4);
+	*addr_out = uwf_le_load(snapshot->siginfo + 16, 8);
+	return *code_out > 0 &&
+	       (signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE);
+}
+
+static void print_signal(const struct uwf_case *kase)
+{
+	const struct uwf_snapshot *snapshot = kase->snapshot;
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes line = {0};
+	UWF_AUTO(uwf_freep) char *where = uwf_describe_addr(snapshot, uwf_snapshot_pc(snapshot));
+	int32_t code;
+	uint64_t addr;
+	bool has_addr = fault_addr(snapshot, &code, &addr);
+	uwf_bytes_printf(&line, "%s",
+			 snapshot->signal ? uwf_signal_format(snapshot->signal).text : "no signal");
+	if (snapshot->has_siginfo)
+		uwf_bytes_printf(&line, ", code %" PRId32, code);
+	if (has_addr)
+		uwf_bytes_printf(&line, ", address 0x%" PRIx64, addr);
+	print_heading("What was recorded");
+	uwf_print_line("  %s on %s, at %s", uwf_bytes_text(&line), snapshot->arch->name, where);
+	for (size_t i = 0; i < uwf_min(kase->origins.count, ORIGINS_SHOWN_MAX); i++) {
+		const struct uwf_origin *origin = &kase->origins.items[i];
+		uwf_print_line("  from %s (%s), event %" PRIu64 ", pid %" PRIu32 ", tid %" PRIu32,
+			       origin->name, origin->source, origin->event, origin->pid,
+			       origin->tid);
+	}
+	if (kase->origins.count > ORIGINS_SHOWN_MAX)
+		uwf_print_line("  and %zu more times", kase->origins.count - ORIGINS_SHOWN_MAX);
+	if (snapshot->signal_stack.size)
+		uwf_print_line("  signal stack 0x%" PRIx64 "-0x%" PRIx64,
+			       snapshot->signal_stack.start, uwf_range_end(snapshot->signal_stack));
+	if (snapshot->xstate.size)
+		uwf_print_line("  %zu bytes of extended state", snapshot->xstate.size);
+}
+
+static void print_regs(const struct uwf_arch *arch, const struct uwf_regs *regs,
+		       const char *heading)
+{
+	if (regs->known)
+		print_heading(heading);
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes line = {0};
+	for (unsigned reg = 0, count = 0; reg < arch->reg_count; reg++) {
+		if (!uwf_regs_has(regs, reg))
+			continue;
+		uwf_bytes_printf(&line, "  %-8s 0x%016" PRIx64, arch->reg_names[reg],
+				 regs->value[reg]);
+		if (++count % REGS_PER_LINE && regs->known >> reg > 1)
+			continue;
+		uwf_print_line("%s", uwf_bytes_text(&line));
+		line.size = 0;
+	}
+}
+
+static void print_contents(const struct uwf_snapshot *snapshot)
+{
+	print_heading("Captured memory");
+	for (size_t i = 0; i < snapshot->memory.count; i++) {
+		struct uwf_range range = snapshot->memory.regions[i].range;
+		UWF_AUTO(uwf_freep) char *where = uwf_describe_addr(snapshot, range.start);
+		uwf_print_line("  0x%012" PRIx64 " %9" PRIu64 " bytes  %s", range.start, range.size,
+			       where);
+	}
+	if (!snapshot->memory.count)
+		uwf_print_line("  none");
+	print_heading("Modules, and how much of each is kept");
+	for (size_t i = 0; i < snapshot->layout->placement_count; i++) {
+		const struct uwf_placement *placement = &snapshot->layout->placements[i];
+		uwf_print_line("  0x%012" PRIx64 " %9" PRIu64 " KiB    %s", placement->range.start,
+			       uwf_module_kept_size(placement->module) >> 10, placement->path);
+	}
+}
+
+static void print_case(const struct uwf_case *kase)
+{
+	const struct uwf_finding *finding = kase->finding;
+	const char *grade = uwf_grade_name(uwf_edits_grade(&kase->edits));
+	if (finding) {
+		uwf_print_line("Case %s: %s in %s, grade %s", uwf_describe_id(kase).text,
+			       uwf_verdict_name(finding->result.verdict), finding->target, grade);
+		uwf_print_line("  signature %s", finding->result.signature);
+		uwf_print_line("  build-id  %s", *finding->build_id ? finding->build_id : "none");
+	} else {
+		uwf_print_line("Case %s, grade %s", uwf_describe_id(kase).text, grade);
+	}
+	if (kase->edits.count)
+		print_heading("What was changed");
+	for (size_t i = 0; i < kase->edits.count; i++)
+		print_edit(kase->snapshot, &kase->edits.items[i]);
+	if (finding)
+		print_failure(kase);
+	print_signal(kase);
+	print_regs(kase->snapshot->arch, &kase->snapshot->regs, "Registers, as recorded");
+	print_regs(kase->snapshot->arch, &kase->snapshot->delivered_regs,
+		   "As the kernel changed them for the handler");
+	print_contents(kase->snapshot);
+}
+
+static json_t *range_json(struct uwf_range range)
+{
+	return json_pack("{so sI}", "addr", uwf_json_addr(range.start), "size",
+			 (json_int_t)range.size);
+}
+
+static void add_layout_json(const struct uwf_layout *layout, json_t *object)
+{
+	json_t *mappings = json_array(), *modules = json_array();
+	for (size_t i = 0; i < layout->mapping_count; i++) {
+		const struct uwf_mapping *mapping = &layout->mappings[i];
+		char access[] = {mapping->flags & UWF_MAP_READ ? 'r' : '-',
+				 mapping->flags & UWF_MAP_WRITE ? 'w' : '-',
+				 mapping->flags & UWF_MAP_EXEC ? 'x' : '-',
+				 mapping->flags & UWF_MAP_SHARED ? 's' : 'p', 0};
+		json_t *item = range_json(mapping->range);
+		json_object_update_new(item, json_pack("{ss so so}", "access", access, "offset",
+						       uwf_json_addr(mapping->file_off), "name",
+						       uwf_json_text(mapping->name)));
+		json_array_append_new(mappings, item);
+	}
+	for (size_t i = 0; i < layout->placement_count; i++) {
+		const struct uwf_placement *placement = &layout->placements[i];
+		json_t *item = range_json(placement->range);
+		json_object_update_new(
+			item, json_pack("{so so ss sI}", "path", uwf_json_text(placement->path),
+					"build_id", uwf_json_text(placement->build_id), "id",
+					uwf_id_format(&placement->module_id).text, "kept",
+					(json_int_t)uwf_module_kept_size(placement->module)));
+		json_array_append_new(modules, item);
+	}
+	json_object_set_new(object, "mappings", mappings);
+	json_object_set_new(object, "modules", modules);
+}
+
+static json_t *hex_json(const uint8_t *bytes, size_t size)
+{
+	UWF_AUTO(uwf_freep) char *text = uwf_alloc(2 * size + 1, 1);
+	uwf_hex_encode(bytes, size, text);
+	return uwf_json_text(size ? text : NULL);
+}
+
+static json_t *case_json(const struct uwf_case *kase)
+{
+	const struct uwf_snapshot *snapshot = kase->snapshot;
+	json_t *object = uwf_describe_case_json(kase), *memory = json_array();
+	int32_t code;
+	uint64_t addr;
+	bool has_addr = fault_addr(snapshot, &code, &addr);
+	json_object_set_new(object, "siginfo",
+			    snapshot->has_siginfo
+				    ? json_pack("{si so}", "code", code, "addr",
+						has_addr ? uwf_json_addr(addr) : json_null())
+				    : json_null());
+	json_object_set_new(object, "signal_stack",
+			    snapshot->knows_signal_stack ? range_json(snapshot->signal_stack)
+							 : json_null());
+	json_object_set_new(object, "xstate",
+			    hex_json(snapshot->xstate.data, snapshot->xstate.size));
+	for (size_t i = 0; i < snapshot->memory.count; i++)
+		json_array_append_new(memory, range_json(snapshot->memory.regions[i].range));
+	json_object_set_new(object, "memory", memory);
+	add_layout_json(snapshot->layout, object);
+	if (kase->finding) {
+		json_object_set_new(object, "build_id", uwf_json_text(kase->finding->build_id));
+		uwf_describe_result_json(snapshot, &kase->finding->result, object);
+	}
+	return object;
+}
+
+struct showing {
+	const struct uwf_cli *cli;
+	size_t count;
+};
+
+static struct uwf_error *visit(void *context, struct uwf_case *kase)
+{
+	struct showing *showing = context;
+	if (showing->count++ && !showing->cli->json)
+		uwf_print_blank_line();
+	if (showing->cli->json)
+		uwf_print_json(case_json(kase));
+	else
+		print_case(kase);
+	uwf_case_destroy(kase);
+	return NULL;
+}
+
+static struct uwf_error *run(struct uwf_cli *cli, const void *options)
+{
+	(void)options;
+	return uwf_cases_each(cli, true, visit, &(struct showing){cli, 0});
+}
+
+const struct uwf_verb uwf_verb_show = {
+	.name = "show",
+	.usage = "[OPTIONS] CASE...",
+	.summary = "Explain a case: what was recorded, what was changed, and how the target failed",
+	.example = "show small.uwf",
+	.min_operands = 1,
+	.max_operands = SIZE_MAX,
+	.run = run,
+};

@@ -1,0 +1,110 @@
+/** A verb of the command line: its options, its help, and what it does. */
+#pragma once
+
+#include "corpus/corpus.h"
+#include "replay/targets.h"
+
+#include <stddef.h>
+
+enum uwf_option_type {
+	/** bool */
+	UWF_OPTION_FLAG,
+	/** const char *, which stays NULL if the option is not given */
+	UWF_OPTION_TEXT,
+	/** struct uwf_words: the option may be repeated */
+	UWF_OPTION_WORDS,
+	/** uint64_t, from 1 to the option's `max` */
+	UWF_OPTION_COUNT,
+	/** struct uwf_maybe_number */
+	UWF_OPTION_NUMBER,
+	/** double, above 0 */
+	UWF_OPTION_SECONDS,
+	/** uint64_t with bit N - 1 for signal N: a list with commas, which may be repeated */
+	UWF_OPTION_SIGNALS,
+};
+
+/** The strings are the program's arguments. */
+struct uwf_words {
+	char **items;
+	size_t count;
+};
+
+struct uwf_maybe_number {
+	bool given;
+	uint64_t value;
+};
+
+struct uwf_option {
+	const char *name;
+	/** 0 if there is no short form. */
+	char letter;
+	enum uwf_option_type type;
+	/** Of its field in the verb's struct of options, which starts zeroed. */
+	size_t offset;
+	const char *value_name, *help;
+	uint64_t max;
+};
+
+/** What every verb is given. */
+struct uwf_cli {
+	bool json, help;
+	const char *corpus_path;
+	struct uwf_words operands;
+	/** What follows `--`, ended by NULL, for a verb that takes it. */
+	struct uwf_words rest;
+
+	/** Opened when first needed: see cli/cases.h. */
+	struct uwf_corpus *corpus;
+	/** Set by a verb to make the exit status 1. */
+	bool found;
+};
+
+struct uwf_verb {
+	const char *name, *usage, *summary, *example;
+	/** Ended by one with no name. May be NULL. */
+	const struct uwf_option *options;
+	size_t options_size;
+	size_t min_operands, max_operands;
+	bool takes_rest;
+	struct uwf_error *(*run)(struct uwf_cli *cli, const void *options);
+};
+
+extern const struct uwf_verb uwf_verb_import, uwf_verb_record, uwf_verb_ls, uwf_verb_show,
+	uwf_verb_edit, uwf_verb_replay, uwf_verb_fuzz, uwf_verb_minimize, uwf_verb_export,
+	uwf_verb_targets, uwf_verb_doctor;
+
+/** The options of every verb that runs a target. */
+struct uwf_target_options {
+	const char *name;
+	double timeout;
+	uint64_t memory_limit;
+};
+
+/** Rows for a struct of options that has those as its member `target`. */
+#define UWF_TARGET_OPTIONS(type)                                                                 \
+	{"target",                                                                               \
+	 't',                                                                                    \
+	 UWF_OPTION_TEXT,                                                                        \
+	 offsetof(type, target.name),                                                            \
+	 "TARGET",                                                                               \
+	 "a bundled target's name, or a plug-in's path",                                         \
+	 0},                                                                                     \
+		{"timeout",                                                                      \
+		 0,                                                                              \
+		 UWF_OPTION_SECONDS,                                                             \
+		 offsetof(type, target.timeout),                                                 \
+		 "SECONDS",                                                                      \
+		 "call a run that takes longer a hang (default 1)",                              \
+		 0},                                                                             \
+	{                                                                                        \
+		"memory-limit", 0, UWF_OPTION_COUNT, offsetof(type, target.memory_limit), "MIB", \
+			"call a run that allocates more an oom (default 512)", 1 << 24           \
+	}
+
+/** @name is the target to run if the user named none. */
+struct uwf_target_spec uwf_target_options_spec(const struct uwf_target_options *options,
+					       const char *name);
+
+/** An error about the command line, whose hint points to the verb's help. */
+UWF_CHECKED struct uwf_error *uwf_usage_error(const struct uwf_verb *verb, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));

@@ -1,0 +1,53 @@
+/**
+ * Heap memory and scope-bound release. Sizes that come from input are capped before they get here,
+ * so running out of memory is not recoverable: it ends the process with status 2.
+ */
+#pragma once
+
+#include <stddef.h>
+
+/** Calls @release with the variable's address when it goes out of scope. */
+#define UWF_AUTO(release) __attribute__((cleanup(release)))
+
+/** Defines `DESTROYp`, which lets UWF_AUTO release a pointer with @destroy. */
+#define UWF_DEFINE_AUTO(type, destroy)                \
+	static inline void destroy##p(type **pointer) \
+	{                                             \
+		if (*pointer)                         \
+			destroy(*pointer);            \
+	}
+
+/** Yields a pointer's value and leaves NULL behind, to move it out of an UWF_AUTO variable. */
+#define UWF_TAKE(pointer)                             \
+	__extension__({                               \
+		__typeof__(pointer) taken_ = pointer; \
+		(pointer) = NULL;                     \
+		taken_;                               \
+	})
+
+#define UWF_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+/** Grows a heap array by one zeroed element and yields its address. */
+#define UWF_APPEND(array, count) \
+	((array) = uwf_alloc_grow(array, count, sizeof(__typeof__(*(array)))), &(array)[(count)++])
+
+/** Zeroed. */
+void *uwf_alloc(size_t count, size_t size) __attribute__((returns_nonnull));
+void *uwf_alloc_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+void *uwf_alloc_copy(const void *bytes, size_t size) __attribute__((returns_nonnull));
+char *uwf_alloc_string(const char *text) __attribute__((returns_nonnull));
+char *uwf_alloc_format(const char *format, ...)
+	__attribute__((format(printf, 1, 2), returns_nonnull));
+
+/** Zeroed pages that cost nothing until they are written. Release them with munmap(). */
+void *uwf_alloc_pages(size_t size) __attribute__((returns_nonnull));
+
+/** For UWF_APPEND. Capacity is implied by @count, so only this function may allocate @array. */
+void *uwf_alloc_grow(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
+
+/** qsort() that accepts an empty array. */
+void uwf_array_sort(void *array, size_t count, size_t size,
+		    int (*compare)(const void *, const void *));
+
+/** For UWF_AUTO on any pointer that free() releases. */
+void uwf_freep(void *pointer);

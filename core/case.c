@@ -1,0 +1,76 @@
+#include "core/case.h"
+
+#include <stdlib.h>
+
+void uwf_finding_destroy(struct uwf_finding *finding)
+{
+	if (!finding)
+		return;
+	free(finding->target);
+	free(finding->build_id);
+	uwf_result_deinit(&finding->result);
+	free(finding);
+}
+UWF_DEFINE_AUTO(struct uwf_finding, uwf_finding_destroy)
+
+void uwf_finding_encode(const struct uwf_finding *finding, struct uwf_bytes *out)
+{
+	size_t body_off = uwf_record_begin(out, UWF_TAG_TARGET);
+	uwf_bytes_put_string(out, finding->target);
+	uwf_bytes_put_u8(out, finding->bundled);
+	uwf_bytes_put_string(out, finding->build_id);
+	uwf_record_end(out, body_off);
+	uwf_result_encode(&finding->result, out);
+}
+
+struct uwf_error *uwf_finding_decode(struct uwf_reader body, struct uwf_finding **finding_out)
+{
+	struct uwf_record first;
+	if (!uwf_record_next(&body, &first) || first.tag != UWF_TAG_TARGET)
+		return uwf_error_create("a finding names no target");
+	UWF_AUTO(uwf_finding_destroyp) struct uwf_finding *finding = uwf_alloc(1, sizeof(*finding));
+	finding->target = uwf_reader_string(&first.body);
+	finding->bundled = uwf_reader_u8(&first.body);
+	finding->build_id = uwf_reader_string(&first.body);
+	UWF_TRY(uwf_record_each(body, uwf_result_decode_record, &finding->result));
+	if (first.body.failed || !finding->result.signature)
+		return uwf_error_create("a finding is malformed");
+	*finding_out = UWF_TAKE(finding);
+	return NULL;
+}
+
+struct uwf_case *uwf_case_create(struct uwf_snapshot *snapshot)
+{
+	struct uwf_case *kase = uwf_alloc(1, sizeof(*kase));
+	kase->snapshot = uwf_snapshot_ref(snapshot);
+	return kase;
+}
+
+void uwf_case_destroy(struct uwf_case *kase)
+{
+	if (!kase)
+		return;
+	uwf_snapshot_unref(kase->snapshot);
+	uwf_origins_deinit(&kase->origins);
+	uwf_finding_destroy(kase->finding);
+	free(kase);
+}
+
+struct uwf_case *uwf_case_derive(const struct uwf_case *kase)
+{
+	struct uwf_case *copy = uwf_case_create(kase->snapshot);
+	copy->edits = kase->edits;
+	for (size_t i = 0; i < kase->origins.count; i++)
+		uwf_origins_add(&copy->origins, &kase->origins.items[i]);
+	return copy;
+}
+
+void uwf_case_put_body(const struct uwf_case *kase, struct uwf_bytes *out)
+{
+	size_t body_off = uwf_record_begin(out, UWF_TAG_SNAPSHOT);
+	uwf_snapshot_encode(kase->snapshot, out);
+	uwf_record_end(out, body_off);
+	body_off = uwf_record_begin(out, UWF_TAG_EDITS);
+	uwf_edits_encode(&kase->edits, out);
+	uwf_record_end(out, body_off);
+}

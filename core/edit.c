@@ -1,0 +1,129 @@
+#include "core/edit.h"
+
+#include <string.h>
+
+struct uwf_range uwf_edit_range(const struct uwf_edit *edit)
+{
+	if (edit->kind == UWF_EDIT_MEM)
+		return (struct uwf_range){edit->where, edit->size};
+	if (edit->kind == UWF_EDIT_INVERT)
+		return (struct uwf_range){edit->where, edit->value};
+	return (struct uwf_range){0};
+}
+
+void uwf_edit_apply(const struct uwf_edit *edit, struct uwf_range range, uint8_t *buf)
+{
+	struct uwf_range part = uwf_range_overlap(uwf_edit_range(edit), range);
+	if (!part.size)
+		return;
+	uint8_t *bytes = buf + (part.start - range.start);
+	if (edit->kind == UWF_EDIT_MEM)
+		uwf_le_store(bytes, edit->value >> 8 * (part.start - edit->where), part.size);
+	else
+		for (uint64_t i = 0; i < part.size; i++)
+			bytes[i] = (uint8_t)~bytes[i];
+}
+
+bool uwf_edit_is_valid(const struct uwf_edit *edit, const struct uwf_arch *arch)
+{
+	if (edit->kind == UWF_EDIT_REG)
+		return edit->where < arch->reg_count;
+	return edit->kind == UWF_EDIT_MEM && edit->size <= UWF_WORD_SIZE &&
+	       uwf_range_is_valid(uwf_edit_range(edit));
+}
+
+const char *uwf_edit_class_describe(uint8_t class)
+{
+	switch (class) {
+	case UWF_CLASS_MANUAL:
+		return "set with 'edit'";
+	case UWF_CLASS_BAD_PC:
+		return "a pc or return address that is not code";
+	case UWF_CLASS_JUNK_POINTER:
+		return "a junk frame pointer or stack slot";
+	case UWF_CLASS_ODD_CODE:
+		return "a pc in a PLT, the vdso, JIT code or another function";
+	case UWF_CLASS_CYCLE:
+		return "a chain of frames that does not advance";
+	default:
+		return "arbitrary damage";
+	}
+}
+
+bool uwf_edits_put(struct uwf_edits *edits, struct uwf_edit edit)
+{
+	for (size_t i = edits->count; i--;) {
+		const struct uwf_edit *old = &edits->items[i];
+		if (old->kind == edit.kind && old->where == edit.where && old->size == edit.size)
+			uwf_edits_remove(edits, i);
+	}
+	if (edits->count == UWF_EDITS_MAX)
+		return false;
+	edits->items[edits->count++] = edit;
+	return true;
+}
+
+void uwf_edits_remove(struct uwf_edits *edits, size_t index)
+{
+	struct uwf_edit *edit = &edits->items[index];
+	memmove(edit, edit + 1, (--edits->count - index) * sizeof(*edit));
+}
+
+void uwf_edits_apply_to_regs(const struct uwf_edits *edits, struct uwf_regs *regs)
+{
+	for (size_t i = 0; i < edits->count; i++)
+		if (edits->items[i].kind == UWF_EDIT_REG)
+			uwf_regs_set(regs, (unsigned)edits->items[i].where, edits->items[i].value);
+}
+
+enum uwf_grade uwf_edits_grade(const struct uwf_edits *edits)
+{
+	for (size_t i = 0; i < edits->count; i++)
+		if (edits->items[i].class == UWF_CLASS_CORRUPT)
+			return UWF_GRADE_CORRUPT;
+	return edits->count ? UWF_GRADE_PLAUSIBLE : UWF_GRADE_RECORDED;
+}
+
+const char *uwf_grade_name(enum uwf_grade grade)
+{
+	static const char *const names[] = {"recorded", "plausible", "corrupt"};
+	return names[grade];
+}
+
+void uwf_edit_encode(const struct uwf_edit *edit, uint8_t *bytes)
+{
+	bytes[0] = edit->kind;
+	bytes[1] = edit->class;
+	bytes[2] = edit->size;
+	uwf_le_store(bytes + 3, edit->where, 8);
+	uwf_le_store(bytes + 11, edit->value, 8);
+}
+
+struct uwf_edit uwf_edit_decode(const uint8_t *bytes)
+{
+	return (struct uwf_edit){bytes[0], bytes[1], bytes[2], uwf_le_load(bytes + 3, 8),
+				 uwf_le_load(bytes + 11, 8)};
+}
+
+void uwf_edits_encode(const struct uwf_edits *edits, struct uwf_bytes *out)
+{
+	for (size_t i = 0; i < edits->count; i++)
+		uwf_edit_encode(&edits->items[i], uwf_bytes_extend(out, UWF_EDIT_ENCODED_SIZE));
+}
+
+struct uwf_error *uwf_edits_decode(struct uwf_reader body, const struct uwf_arch *arch,
+				   struct uwf_edits *edits)
+{
+	for (edits->count = 0; body.size; edits->count++) {
+		const uint8_t *bytes = uwf_reader_take(&body, UWF_EDIT_ENCODED_SIZE);
+		if (!bytes || edits->count == UWF_EDITS_MAX)
+			return uwf_error_create("the list of edits is malformed");
+		edits->items[edits->count] = uwf_edit_decode(bytes);
+		if (!uwf_edit_is_valid(&edits->items[edits->count], arch))
+			return uwf_error_hint(
+				uwf_error_create("edit %zu is not one that this version knows",
+						 edits->count + 1),
+				"Open it with a newer unwindfuzz.");
+	}
+	return NULL;
+}

@@ -1,0 +1,82 @@
+/** Typed changes to a snapshot. */
+#pragma once
+
+#include "core/arch.h"
+#include "core/error.h"
+
+enum uwf_edit_kind {
+	/** Register number `where` becomes `value`. */
+	UWF_EDIT_REG = 1,
+	/** The `size` bytes at address `where` become `value`, little-endian. */
+	UWF_EDIT_MEM = 2,
+	/**
+	 * Every captured byte among the `value` at address `where` is inverted. The fuzzer asks
+	 * with it which memory a target depends on. Never stored.
+	 */
+	UWF_EDIT_INVERT = 255,
+};
+
+/** Why an edit is believable: the kinds of damage that are seen in the field. */
+enum uwf_edit_class {
+	UWF_CLASS_MANUAL = 0,
+	UWF_CLASS_BAD_PC = 'A',
+	UWF_CLASS_JUNK_POINTER = 'C',
+	UWF_CLASS_ODD_CODE = 'D',
+	UWF_CLASS_CYCLE = 'E',
+	/** Not believable: arbitrary bytes, or a changed module. */
+	UWF_CLASS_CORRUPT = '!',
+};
+
+enum uwf_grade { UWF_GRADE_RECORDED, UWF_GRADE_PLAUSIBLE, UWF_GRADE_CORRUPT };
+
+struct uwf_edit {
+	uint8_t kind, class, size;
+	uint64_t where, value;
+};
+
+enum { UWF_EDITS_MAX = 64, UWF_EDIT_ENCODED_SIZE = 19 };
+
+/** Applied in order. */
+struct uwf_edits {
+	size_t count;
+	struct uwf_edit items[UWF_EDITS_MAX];
+};
+
+static inline struct uwf_edit uwf_edit_reg(unsigned reg, uint64_t value, uint8_t class)
+{
+	return (struct uwf_edit){UWF_EDIT_REG, class, UWF_WORD_SIZE, reg, value};
+}
+
+static inline struct uwf_edit uwf_edit_word(uint64_t addr, uint64_t value, uint8_t class)
+{
+	return (struct uwf_edit){UWF_EDIT_MEM, class, UWF_WORD_SIZE, addr, value};
+}
+
+/** The addresses that an edit changes. Empty for a register. */
+struct uwf_range uwf_edit_range(const struct uwf_edit *edit);
+
+/** Makes the change in @buf, which holds the bytes of @range. */
+void uwf_edit_apply(const struct uwf_edit *edit, struct uwf_range range, uint8_t *buf);
+
+bool uwf_edit_is_valid(const struct uwf_edit *edit, const struct uwf_arch *arch);
+
+/** A few words on what the class stands for. */
+const char *uwf_edit_class_describe(uint8_t class);
+
+/** Appends @edit, dropping an earlier one of the same place. Returns false if there is no room. */
+bool uwf_edits_put(struct uwf_edits *edits, struct uwf_edit edit);
+void uwf_edits_remove(struct uwf_edits *edits, size_t index);
+
+void uwf_edits_apply_to_regs(const struct uwf_edits *edits, struct uwf_regs *regs);
+
+enum uwf_grade uwf_edits_grade(const struct uwf_edits *edits);
+const char *uwf_grade_name(enum uwf_grade grade);
+
+/** Both work on UWF_EDIT_ENCODED_SIZE bytes. */
+void uwf_edit_encode(const struct uwf_edit *edit, uint8_t *bytes);
+struct uwf_edit uwf_edit_decode(const uint8_t *bytes);
+
+/** The body of a UWF_TAG_EDITS record. */
+void uwf_edits_encode(const struct uwf_edits *edits, struct uwf_bytes *out);
+UWF_CHECKED struct uwf_error *uwf_edits_decode(struct uwf_reader body, const struct uwf_arch *arch,
+					       struct uwf_edits *edits);

@@ -1,0 +1,96 @@
+/** A process's address space at one moment. Many snapshots share one. */
+#pragma once
+
+#include "core/memory.h"
+#include "core/module.h"
+
+enum uwf_mapping_flags {
+	UWF_MAP_READ = 1 << 0,
+	UWF_MAP_WRITE = 1 << 1,
+	UWF_MAP_EXEC = 1 << 2,
+	UWF_MAP_SHARED = 1 << 3,
+	/** It holds its module's bytes unchanged. Data that the loader relocates does not. */
+	UWF_MAP_BACKED = 1 << 4,
+};
+
+#define UWF_NO_PLACEMENT UINT32_MAX
+
+struct uwf_mapping {
+	/** Whole pages. */
+	struct uwf_range range;
+	uint64_t file_off;
+	uint32_t flags;
+	/** Which of the layout's placements it is a part of, or UWF_NO_PLACEMENT. */
+	uint32_t placement;
+	/** As in /proc/PID/maps. May be empty. */
+	char *name;
+};
+
+/** A module loaded at an address, with what the dynamic loader would tell an unwinder of it. */
+struct uwf_placement {
+	struct uwf_range range;
+	struct uwf_id module_id;
+	/** A reference. NULL until the module is loaded, which listing a case does not need. */
+	struct uwf_module *module;
+	char *path;
+	/** In hex. May be empty. */
+	char *build_id;
+	/** What was added to the ELF file's addresses. */
+	uint64_t bias;
+	/** 0 where the module has no such thing. */
+	uint64_t phdr_addr, eh_frame_hdr_addr, eh_frame_addr;
+	uint32_t phdr_count;
+};
+
+/** Shared by counting references, and not changed once it is. */
+struct uwf_layout {
+	struct uwf_id id;
+	size_t ref_count;
+	/** The source did not list every mapping, so a gap may not really be unmapped. */
+	bool partial;
+	/** What the main stack would have grown into. May be empty. */
+	struct uwf_range stack_growth;
+	/** Both sorted and disjoint. */
+	struct uwf_mapping *mappings;
+	size_t mapping_count;
+	struct uwf_placement *placements;
+	size_t placement_count;
+	/** Bytes that stay the same while the mappings do, such as dynamic sections. */
+	struct uwf_memory memory;
+	/** Skippable records from a later version, kept so that the id stays the same. */
+	struct uwf_bytes unknown_records;
+};
+
+struct uwf_layout *uwf_layout_create(void);
+struct uwf_layout *uwf_layout_ref(struct uwf_layout *layout);
+void uwf_layout_unref(struct uwf_layout *layout);
+UWF_DEFINE_AUTO(struct uwf_layout, uwf_layout_unref)
+
+/** Drops a set's reference to each layout in it. */
+void uwf_layout_set_deinit(struct uwf_id_set *layouts);
+
+/** A copy that may be changed. It shares the modules. */
+struct uwf_layout *uwf_layout_clone(const struct uwf_layout *layout);
+
+/** Appends a copy of @mapping. Returns false unless it is whole pages above those so far. */
+bool uwf_layout_add_mapping(struct uwf_layout *layout, const struct uwf_mapping *mapping);
+
+const struct uwf_mapping *uwf_layout_find_mapping(const struct uwf_layout *layout, uint64_t addr);
+const struct uwf_placement *uwf_layout_find_placement(const struct uwf_layout *layout,
+						      uint64_t addr);
+
+/** The loaded module whose bytes @mapping holds, or NULL. */
+struct uwf_module *uwf_layout_backing(const struct uwf_layout *layout,
+				      const struct uwf_mapping *mapping);
+
+/** Gives each placement that lacks its module the one in @modules. Returns false if it is absent.
+ */
+bool uwf_layout_link(struct uwf_layout *layout, const struct uwf_id_set *modules);
+
+/** A whole UWF_TAG_LAYOUT record. */
+void uwf_layout_put(const struct uwf_layout *layout, struct uwf_bytes *out);
+
+/** The body of a UWF_TAG_LAYOUT record. Decoding leaves the id and the modules to the caller. */
+void uwf_layout_encode(const struct uwf_layout *layout, struct uwf_bytes *out);
+UWF_CHECKED struct uwf_error *uwf_layout_decode(struct uwf_reader body,
+						struct uwf_layout **layout_out);

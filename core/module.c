@@ -1,0 +1,157 @@
+#include "core/module.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+struct uwf_module *uwf_module_create(uint64_t size)
+{
+	struct uwf_module *module = uwf_alloc(1, sizeof(*module));
+	module->ref_count = 1;
+	module->size = size;
+	module->image = uwf_alloc_pages(uwf_page_ceil(size));
+	return module;
+}
+
+struct uwf_module *uwf_module_ref(struct uwf_module *module)
+{
+	if (module)
+		module->ref_count++;
+	return module;
+}
+
+static void symbols_deinit(struct uwf_symbols *symbols)
+{
+	for (size_t i = 0; i < symbols->count; i++)
+		free(symbols->items[i].name);
+	free(symbols->items);
+}
+
+void uwf_module_unref(struct uwf_module *module)
+{
+	if (!module || --module->ref_count)
+		return;
+	munmap(module->image, uwf_page_ceil(module->size));
+	symbols_deinit(&module->kept_symbols);
+	symbols_deinit(&module->symbols);
+	free(module->extents);
+	free(module->plts);
+	free(module);
+}
+
+static void release(void *module)
+{
+	uwf_module_unref(module);
+}
+
+void uwf_module_set_deinit(struct uwf_id_set *modules)
+{
+	uwf_id_set_clear(modules, release);
+}
+
+void uwf_module_keep(struct uwf_module *module, struct uwf_range range)
+{
+	struct uwf_range *added = UWF_APPEND(module->extents, module->extent_count);
+	*added = uwf_range_pages(range);
+	if (module->extent_count == 1 || added->start > uwf_range_end(added[-1]))
+		return;
+	uwf_array_sort(module->extents, module->extent_count, sizeof(*added), uwf_range_compare);
+	struct uwf_range *last = module->extents;
+	for (struct uwf_range *next = last + 1; next <= added; next++) {
+		if (next->start > uwf_range_end(*last))
+			*++last = *next;
+		else
+			last->size = uwf_max(last->size, uwf_range_end(*next) - last->start);
+	}
+	module->extent_count = (size_t)(last - module->extents) + 1;
+}
+
+const struct uwf_range *uwf_module_find_extent(const struct uwf_module *module, uint64_t off)
+{
+	return uwf_range_find(module->extents, module->extent_count, sizeof(*module->extents), off);
+}
+
+uint64_t uwf_module_kept_size(const struct uwf_module *module)
+{
+	uint64_t size = 0;
+	for (size_t i = 0; i < module->extent_count; i++)
+		size += module->extents[i].size;
+	return size;
+}
+
+bool uwf_module_is_whole(const struct uwf_module *module)
+{
+	return uwf_module_kept_size(module) >= module->size && !module->kept_symbols.count;
+}
+
+void uwf_module_encode(const struct uwf_module *module, struct uwf_bytes *out)
+{
+	size_t body_off = uwf_record_begin(out, UWF_TAG_MODULE_SIZE);
+	uwf_bytes_put_u64(out, module->size);
+	uwf_record_end(out, body_off);
+	for (size_t i = 0; i < module->extent_count; i++) {
+		body_off = uwf_record_begin(out, UWF_TAG_MODULE_EXTENT);
+		uwf_bytes_put_u64(out, module->extents[i].start);
+		uwf_bytes_put(out, module->image + module->extents[i].start,
+			      module->extents[i].size);
+		uwf_record_end(out, body_off);
+	}
+	for (size_t i = 0; i < module->kept_symbols.count; i++) {
+		const struct uwf_symbol *symbol = &module->kept_symbols.items[i];
+		body_off = uwf_record_begin(out, UWF_TAG_MODULE_SYMBOL);
+		uwf_bytes_put_u64(out, symbol->range.start);
+		uwf_bytes_put_u64(out, symbol->range.size);
+		uwf_bytes_put_string(out, symbol->name);
+		uwf_record_end(out, body_off);
+	}
+}
+
+static void decode_extent(struct uwf_module *module, struct uwf_reader *body)
+{
+	struct uwf_range extent = {.start = uwf_reader_u64(body)};
+	extent.size = body->size;
+	size_t count = module->extent_count;
+	struct uwf_range room =
+		uwf_range_between(count ? uwf_range_end(module->extents[count - 1]) + 1 : 0,
+				  uwf_page_ceil(module->size));
+	if (!extent.size || (extent.start | extent.size) % UWF_PAGE_SIZE ||
+	    !uwf_range_covers(room, extent.start, extent.size)) {
+		body->failed = true;
+		return;
+	}
+	memcpy(module->image + extent.start, body->data, extent.size);
+	uwf_module_keep(module, extent);
+}
+
+static void decode_symbol(struct uwf_symbols *symbols, struct uwf_reader *body)
+{
+	struct uwf_symbol *symbol = UWF_APPEND(symbols->items, symbols->count);
+	symbol->range.start = uwf_reader_u64(body);
+	symbol->range.size = uwf_reader_u64(body);
+	symbol->name = uwf_reader_string(body);
+}
+
+static struct uwf_error *decode_record(void *module, struct uwf_record *record)
+{
+	if (record->tag == UWF_TAG_MODULE_EXTENT)
+		decode_extent(module, &record->body);
+	else if (record->tag == UWF_TAG_MODULE_SYMBOL)
+		decode_symbol(&((struct uwf_module *)module)->kept_symbols, &record->body);
+	else
+		return uwf_record_skip(record);
+	return NULL;
+}
+
+struct uwf_error *uwf_module_decode(struct uwf_reader body, struct uwf_module **module_out)
+{
+	struct uwf_record first;
+	uint64_t size = 0;
+	if (uwf_record_next(&body, &first) && first.tag == UWF_TAG_MODULE_SIZE)
+		size = uwf_reader_u64(&first.body);
+	if (!size || size > UWF_MODULE_MAX_SIZE)
+		return uwf_error_create("a module has no valid size");
+	UWF_AUTO(uwf_module_unrefp) struct uwf_module *module = uwf_module_create(size);
+	UWF_TRY(uwf_record_each(body, decode_record, module));
+	*module_out = UWF_TAKE(module);
+	return NULL;
+}

@@ -1,0 +1,74 @@
+#include "core/origin.h"
+
+#include "core/range.h"
+
+#include <stdlib.h>
+
+static void origin_deinit(struct uwf_origin *origin)
+{
+	free(origin->source);
+	free(origin->name);
+}
+
+void uwf_origins_deinit(struct uwf_origins *origins)
+{
+	for (size_t i = 0; i < origins->count; i++)
+		origin_deinit(&origins->items[i]);
+	free(origins->items);
+	*origins = (struct uwf_origins){0};
+}
+
+void uwf_origins_add(struct uwf_origins *origins, const struct uwf_origin *origin)
+{
+	struct uwf_origin *copy = UWF_APPEND(origins->items, origins->count);
+	*copy = *origin;
+	copy->source = uwf_alloc_string(origin->source);
+	copy->name = uwf_alloc_string(origin->name);
+}
+
+int uwf_origin_compare(const void *left, const void *right)
+{
+	const struct uwf_origin *first = left, *second = right;
+	if (first->run != second->run)
+		return uwf_order(first->run, second->run);
+	if (first->event != second->event)
+		return uwf_order(first->event, second->event);
+	return uwf_order(first->tid, second->tid);
+}
+
+void uwf_origins_tidy(struct uwf_origins *origins)
+{
+	struct uwf_origin *items = origins->items;
+	uwf_array_sort(items, origins->count, sizeof(*items), uwf_origin_compare);
+	size_t kept_count = 0;
+	for (size_t i = 0; i < origins->count; i++) {
+		if (kept_count && uwf_origin_compare(&items[kept_count - 1], &items[i]) == 0)
+			origin_deinit(&items[i]);
+		else
+			items[kept_count++] = items[i];
+	}
+	origins->count = kept_count;
+}
+
+void uwf_origin_encode(const struct uwf_origin *origin, struct uwf_bytes *out)
+{
+	size_t body_off = uwf_record_begin(out, UWF_TAG_ORIGIN);
+	uwf_bytes_put_string(out, origin->source);
+	uwf_bytes_put_string(out, origin->name);
+	uwf_bytes_put_u64(out, origin->run);
+	uwf_bytes_put_u64(out, origin->event);
+	uwf_bytes_put_u32(out, origin->pid);
+	uwf_bytes_put_u32(out, origin->tid);
+	uwf_record_end(out, body_off);
+}
+
+void uwf_origins_decode_one(struct uwf_origins *origins, struct uwf_reader *body)
+{
+	struct uwf_origin *origin = UWF_APPEND(origins->items, origins->count);
+	origin->source = uwf_reader_string(body);
+	origin->name = uwf_reader_string(body);
+	origin->run = uwf_reader_u64(body);
+	origin->event = uwf_reader_u64(body);
+	origin->pid = uwf_reader_u32(body);
+	origin->tid = uwf_reader_u32(body);
+}

@@ -1,0 +1,74 @@
+/** What came of running a target on a case. */
+#pragma once
+
+#include "core/snapshot.h"
+
+/** Stored files fix these numbers. */
+enum uwf_verdict {
+	UWF_VERDICT_OK,
+	UWF_VERDICT_INCOMPLETE,
+	UWF_VERDICT_CRASH,
+	UWF_VERDICT_HANG,
+	UWF_VERDICT_LOOP,
+	UWF_VERDICT_OOM,
+	UWF_VERDICT_WRONG,
+	UWF_VERDICT_STACK,
+	UWF_VERDICT_UNSAFE,
+	UWF_VERDICT_CLOBBER,
+	UWF_VERDICT_COUNT,
+};
+
+/** One level of the recorded program's call stack, as the target reported it. */
+struct uwf_frame {
+	uint64_t pc, sp;
+};
+
+/** One level of the target's own call stack when it failed. */
+struct uwf_site {
+	/** The file's path in a worker's result, and only its name once signed. */
+	char *module;
+	/** From the module's own symbol tables. Empty until signed, and where it is stripped. */
+	char *symbol;
+	/** The instruction and the start of its function, in ELF addresses. */
+	uint64_t offset, function_offset;
+};
+
+struct uwf_fault {
+	/** 0 if the target got no signal. */
+	uint32_t signal;
+	int32_t code;
+	/** The CPU gives none for a non-canonical address. */
+	bool has_addr;
+	uint64_t addr;
+};
+
+struct uwf_result {
+	enum uwf_verdict verdict;
+	struct uwf_fault fault;
+	struct uwf_gap gap;
+	struct uwf_frame *frames;
+	size_t frame_count;
+	/** Innermost first. */
+	struct uwf_site *sites;
+	size_t site_count;
+	/** What happened, in words. May be NULL. */
+	char *detail;
+	/** Set for a failure, by replay/signature.h. */
+	char *signature;
+};
+
+void uwf_result_deinit(struct uwf_result *result);
+
+const char *uwf_verdict_name(enum uwf_verdict verdict);
+
+/** Neither `ok` nor `incomplete`. */
+static inline bool uwf_verdict_is_failure(enum uwf_verdict verdict)
+{
+	return verdict > UWF_VERDICT_INCOMPLETE;
+}
+
+/** A run of records. */
+void uwf_result_encode(const struct uwf_result *result, struct uwf_bytes *out);
+
+/** Reads one of those records into @result, which starts zeroed. Fits uwf_record_each(). */
+UWF_CHECKED struct uwf_error *uwf_result_decode_record(void *result, struct uwf_record *record);

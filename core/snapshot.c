@@ -1,0 +1,160 @@
+#include "core/snapshot.h"
+
+#include "core/text.h"
+
+#include <stdlib.h>
+
+struct uwf_snapshot *uwf_snapshot_create(const struct uwf_arch *arch)
+{
+	struct uwf_snapshot *snapshot = uwf_alloc(1, sizeof(*snapshot));
+	snapshot->ref_count = 1;
+	snapshot->arch = arch;
+	return snapshot;
+}
+
+struct uwf_snapshot *uwf_snapshot_ref(struct uwf_snapshot *snapshot)
+{
+	snapshot->ref_count++;
+	return snapshot;
+}
+
+void uwf_snapshot_unref(struct uwf_snapshot *snapshot)
+{
+	if (!snapshot || --snapshot->ref_count)
+		return;
+	uwf_layout_unref(snapshot->layout);
+	uwf_memory_deinit(&snapshot->memory);
+	uwf_bytes_deinit(&snapshot->xstate);
+	uwf_bytes_deinit(&snapshot->unknown_records);
+	free(snapshot);
+}
+
+struct uwf_snapshot *uwf_snapshot_clone(const struct uwf_snapshot *snapshot)
+{
+	struct uwf_snapshot *copy = uwf_alloc_copy(snapshot, sizeof(*snapshot));
+	copy->ref_count = 1;
+	uwf_layout_ref(copy->layout);
+	copy->memory = (struct uwf_memory){0};
+	uwf_memory_add_except(&copy->memory, &snapshot->memory, (struct uwf_range){0});
+	copy->xstate = copy->unknown_records = (struct uwf_bytes){0};
+	uwf_bytes_put(&copy->xstate, snapshot->xstate.data, snapshot->xstate.size);
+	uwf_bytes_put(&copy->unknown_records, snapshot->unknown_records.data,
+		      snapshot->unknown_records.size);
+	return copy;
+}
+
+struct uwf_layout *uwf_snapshot_detach_layout(struct uwf_snapshot *snapshot)
+{
+	struct uwf_layout *own = uwf_layout_clone(snapshot->layout);
+	uwf_layout_unref(snapshot->layout);
+	return snapshot->layout = own;
+}
+
+void uwf_snapshot_take_signal_frame(struct uwf_snapshot *snapshot,
+				    const struct uwf_signal_frame *frame)
+{
+	for (unsigned reg = 0; reg < snapshot->arch->reg_count; reg++) {
+		if (!uwf_regs_has(&frame->regs, reg))
+			continue;
+		if (!uwf_regs_has(&snapshot->regs, reg))
+			uwf_regs_set(&snapshot->regs, reg, frame->regs.value[reg]);
+		else if (snapshot->regs.value[reg] != frame->regs.value[reg])
+			uwf_regs_set(&snapshot->delivered_regs, reg, frame->regs.value[reg]);
+	}
+	snapshot->knows_signal_stack = true;
+	snapshot->signal_stack = frame->signal_stack;
+	if (frame->xstate.size) {
+		snapshot->xstate.size = 0;
+		snapshot->arch->clean_xstate(frame->xstate, &snapshot->xstate);
+	}
+}
+
+void uwf_snapshot_encode(const struct uwf_snapshot *snapshot, struct uwf_bytes *out)
+{
+	size_t body_off = uwf_record_begin(out, UWF_TAG_THREAD);
+	uwf_bytes_put_u32(out, snapshot->arch->machine);
+	uwf_bytes_put(out, &snapshot->layout->id, UWF_ID_SIZE);
+	uwf_bytes_put_u32(out, snapshot->signal);
+	uwf_regs_encode(&snapshot->regs, out);
+	uwf_record_end(out, body_off);
+	if (snapshot->delivered_regs.known) {
+		body_off = uwf_record_begin(out, UWF_TAG_DELIVERED_REGS);
+		uwf_regs_encode(&snapshot->delivered_regs, out);
+		uwf_record_end(out, body_off);
+	}
+	if (snapshot->has_siginfo)
+		uwf_record_put(out, UWF_TAG_SIGINFO, snapshot->siginfo, UWF_SIGINFO_SIZE);
+	if (snapshot->knows_signal_stack) {
+		body_off = uwf_record_begin(out, UWF_TAG_SIGNAL_STACK);
+		uwf_bytes_put_u64(out, snapshot->signal_stack.start);
+		uwf_bytes_put_u64(out, snapshot->signal_stack.size);
+		uwf_record_end(out, body_off);
+	}
+	if (snapshot->xstate.size)
+		uwf_record_put(out, UWF_TAG_XSTATE, snapshot->xstate.data, snapshot->xstate.size);
+	uwf_memory_encode(&snapshot->memory, out);
+	uwf_bytes_put(out, snapshot->unknown_records.data, snapshot->unknown_records.size);
+}
+
+static struct uwf_error *decode_thread(struct uwf_snapshot *snapshot, struct uwf_reader *reader,
+				       const struct uwf_id_set *layouts)
+{
+	struct uwf_record record;
+	if (!uwf_record_next(reader, &record) || record.tag != UWF_TAG_THREAD)
+		return uwf_error_create("a snapshot has no registers");
+	uint32_t machine = uwf_reader_u32(&record.body);
+	snapshot->arch = machine <= UINT16_MAX ? uwf_arch_find((uint16_t)machine) : NULL;
+	if (!snapshot->arch)
+		return uwf_error_hint(uwf_error_create("ELF machine %u is not supported", machine),
+				      "Open it with a newer unwindfuzz.");
+	struct uwf_id layout_id;
+	uwf_reader_copy(&record.body, &layout_id, UWF_ID_SIZE);
+	snapshot->signal = uwf_reader_u32(&record.body);
+	uwf_regs_decode(&record.body, snapshot->arch, &snapshot->regs);
+	struct uwf_layout *layout = uwf_id_set_find(layouts, &layout_id);
+	if (record.body.failed || snapshot->signal > UWF_SIGNAL_MAX || !layout)
+		return uwf_error_create("a snapshot is malformed, or its mappings are missing");
+	snapshot->layout = uwf_layout_ref(layout);
+	return NULL;
+}
+
+static struct uwf_error *decode_record(void *context, struct uwf_record *record)
+{
+	struct uwf_snapshot *snapshot = context;
+	struct uwf_reader *body = &record->body;
+	switch (record->tag) {
+	case UWF_TAG_DELIVERED_REGS:
+		uwf_regs_decode(body, snapshot->arch, &snapshot->delivered_regs);
+		return NULL;
+	case UWF_TAG_SIGINFO:
+		snapshot->has_siginfo = true;
+		uwf_reader_copy(body, snapshot->siginfo, UWF_SIGINFO_SIZE);
+		return NULL;
+	case UWF_TAG_SIGNAL_STACK:
+		snapshot->knows_signal_stack = true;
+		snapshot->signal_stack.start = uwf_reader_u64(body);
+		snapshot->signal_stack.size = uwf_reader_u64(body);
+		return NULL;
+	case UWF_TAG_XSTATE:
+		body->failed = snapshot->xstate.size || body->size > UWF_XSTATE_MAX_SIZE;
+		uwf_bytes_put(&snapshot->xstate, body->data, body->size);
+		return NULL;
+	case UWF_TAG_REGION:
+		uwf_memory_decode_region(&snapshot->memory, body);
+		return NULL;
+	default:
+		uwf_record_put(&snapshot->unknown_records, record->tag, body->data, body->size);
+		return uwf_record_skip(record);
+	}
+}
+
+struct uwf_error *uwf_snapshot_decode(struct uwf_reader body, const struct uwf_id_set *layouts,
+				      bool borrow, struct uwf_snapshot **snapshot_out)
+{
+	UWF_AUTO(uwf_snapshot_unrefp) struct uwf_snapshot *snapshot = uwf_snapshot_create(NULL);
+	snapshot->memory.borrowed = borrow;
+	UWF_TRY(decode_thread(snapshot, &body, layouts));
+	UWF_TRY(uwf_record_each(body, decode_record, snapshot));
+	*snapshot_out = UWF_TAKE(snapshot);
+	return NULL;
+}

@@ -1,0 +1,225 @@
+#include "core/view.h"
+
+#include "core/random.h"
+
+#include <string.h>
+
+// Linux refuses to map anything below vm.mmap_min_addr, which distributions set to 32 or 64 KiB.
+enum { LOWEST_MAPPABLE_ADDR = 32 << 10 };
+
+void uwf_view_init(struct uwf_snapshot *view, const struct uwf_snapshot *snapshot,
+		   const struct uwf_edits *edits, uint8_t filler)
+{
+	*view = *snapshot;
+	view->edits = edits;
+	uint64_t delivered = snapshot->delivered_regs.known;
+	uint64_t all = (UINT64_C(1) << snapshot->arch->reg_count) - 1;
+	for (uint64_t left = (~snapshot->regs.known | delivered) & all; left; left &= left - 1) {
+		unsigned reg = (unsigned)__builtin_ctzll(left);
+		view->regs.value[reg] = delivered >> reg & 1
+						? snapshot->delivered_regs.value[reg]
+						: filler * UINT64_C(0x0101010101010101);
+	}
+	view->regs.known |= delivered;
+	uwf_edits_apply_to_regs(edits, &view->regs);
+}
+
+bool uwf_view_is_mapped(const struct uwf_snapshot *view, uint64_t addr)
+{
+	const struct uwf_mapping *mapping = uwf_layout_find_mapping(view->layout, addr);
+	if (mapping)
+		return mapping->flags & (UWF_MAP_READ | UWF_MAP_WRITE);
+	if (view->layout->partial)
+		return addr >= LOWEST_MAPPABLE_ADDR && addr < view->arch->user_end_addr;
+	return uwf_range_has(view->layout->stack_growth, addr);
+}
+
+void uwf_view_note_gap(const struct uwf_snapshot *view, uint64_t addr)
+{
+	if (!view->gap || view->gap->found)
+		return;
+	*view->gap = (struct uwf_gap){.found = true, .addr = addr, .placement = UWF_NO_PLACEMENT};
+	const struct uwf_mapping *mapping = uwf_layout_find_mapping(view->layout, addr);
+	if (uwf_layout_backing(view->layout, mapping)) {
+		view->gap->placement = mapping->placement;
+		view->gap->file_off = mapping->file_off + (addr - mapping->range.start);
+	}
+}
+
+/** The captured bytes from @addr on, as far as one source has them. Empty if there are none. */
+static struct uwf_reader captured_at(const struct uwf_snapshot *view, uint64_t addr)
+{
+	const struct uwf_mapping *mapping = uwf_layout_find_mapping(view->layout, addr);
+	const struct uwf_module *module = uwf_layout_backing(view->layout, mapping);
+	if (module) {
+		uint64_t off = mapping->file_off + (addr - mapping->range.start);
+		const struct uwf_range *extent = uwf_module_find_extent(module, off);
+		if (extent)
+			return uwf_reader_over(module->image + off,
+					       uwf_min(uwf_range_end(*extent) - off,
+						       uwf_range_end(mapping->range) - addr));
+	}
+	const struct uwf_region *region = uwf_memory_find(&view->memory, addr);
+	if (!region)
+		region = uwf_memory_find(&view->layout->memory, addr);
+	if (!region)
+		return (struct uwf_reader){0};
+	return uwf_reader_over(region->bytes + (addr - region->range.start),
+			       uwf_range_end(region->range) - addr);
+}
+
+static bool is_written(const struct uwf_snapshot *view, uint64_t addr)
+{
+	for (size_t i = 0; view->edits && i < view->edits->count; i++)
+		if (view->edits->items[i].kind == UWF_EDIT_MEM &&
+		    uwf_range_has(uwf_edit_range(&view->edits->items[i]), addr))
+			return true;
+	return false;
+}
+
+/** A fault anywhere in the range outranks a gap, since the process would have had that fault. */
+static enum uwf_mem_status classify(const struct uwf_snapshot *view, struct uwf_range range,
+				    uint64_t *gap_addr_out)
+{
+	uint64_t end = uwf_range_end(range);
+	for (uint64_t addr = range.start; addr < end; addr = uwf_page_floor(addr) + UWF_PAGE_SIZE)
+		if (!uwf_view_is_mapped(view, addr))
+			return UWF_MEM_UNMAPPED;
+	for (uint64_t addr = range.start; addr < end;) {
+		size_t size = captured_at(view, addr).size;
+		if (!size && !is_written(view, addr)) {
+			*gap_addr_out = addr;
+			return UWF_MEM_UNCAPTURED;
+		}
+		addr += size ? size : 1;
+	}
+	return UWF_MEM_PRESENT;
+}
+
+static enum uwf_mem_status read_range(const struct uwf_snapshot *view, struct uwf_range range,
+				      uint8_t *buf, uint64_t *gap_addr_out)
+{
+	if (!uwf_range_is_valid(range))
+		return range.size ? UWF_MEM_UNMAPPED : UWF_MEM_PRESENT;
+	enum uwf_mem_status status = classify(view, range, gap_addr_out);
+	if (status != UWF_MEM_PRESENT)
+		return status;
+	for (uint64_t done = 0; done < range.size;) {
+		struct uwf_reader captured = captured_at(view, range.start + done);
+		size_t size = uwf_min(captured.size, range.size - done);
+		if (size)
+			memcpy(buf + done, captured.data, size);
+		done += size ? size : 1;
+	}
+	for (size_t i = 0; view->edits && i < view->edits->count; i++)
+		uwf_edit_apply(&view->edits->items[i], range, buf);
+	return UWF_MEM_PRESENT;
+}
+
+enum uwf_mem_status uwf_snapshot_read(const struct uwf_snapshot *snapshot, uint64_t addr, void *buf,
+				      size_t size)
+{
+	uint64_t gap_addr = 0;
+	enum uwf_mem_status status =
+		read_range(snapshot, (struct uwf_range){addr, size}, buf, &gap_addr);
+	if (status == UWF_MEM_UNCAPTURED)
+		uwf_view_note_gap(snapshot, gap_addr);
+	return status;
+}
+
+static bool peek(const struct uwf_snapshot *view, struct uwf_range range, uint64_t *value_out)
+{
+	uint8_t bytes[UWF_WORD_SIZE];
+	uint64_t gap_addr;
+	if (read_range(view, range, bytes, &gap_addr) != UWF_MEM_PRESENT)
+		return false;
+	*value_out = uwf_le_load(bytes, range.size);
+	return true;
+}
+
+bool uwf_view_peek_word(const struct uwf_snapshot *view, uint64_t addr, uint64_t *value_out)
+{
+	return peek(view, (struct uwf_range){addr, UWF_WORD_SIZE}, value_out);
+}
+
+bool uwf_view_original(const struct uwf_snapshot *snapshot, const struct uwf_edit *edit,
+		       uint64_t *value_out)
+{
+	if (edit->kind != UWF_EDIT_REG)
+		return edit->kind == UWF_EDIT_MEM &&
+		       peek(snapshot, uwf_edit_range(edit), value_out);
+	unsigned reg = (unsigned)edit->where;
+	const struct uwf_regs *regs = &snapshot->delivered_regs;
+	if (!uwf_regs_has(regs, reg))
+		regs = &snapshot->regs;
+	if (uwf_regs_has(regs, reg))
+		*value_out = regs->value[reg];
+	return uwf_regs_has(regs, reg);
+}
+
+uint16_t uwf_snapshot_machine(const struct uwf_snapshot *snapshot)
+{
+	return snapshot->arch->machine;
+}
+
+uint64_t uwf_snapshot_pc(const struct uwf_snapshot *snapshot)
+{
+	return snapshot->regs.value[snapshot->arch->pc_reg];
+}
+
+uint64_t uwf_snapshot_sp(const struct uwf_snapshot *snapshot)
+{
+	return snapshot->regs.value[snapshot->arch->sp_reg];
+}
+
+uint64_t uwf_snapshot_fp(const struct uwf_snapshot *snapshot)
+{
+	return snapshot->regs.value[snapshot->arch->fp_reg];
+}
+
+uint64_t uwf_snapshot_reg(const struct uwf_snapshot *snapshot, unsigned dwarf_number)
+{
+	return dwarf_number < snapshot->arch->dwarf_reg_count ? snapshot->regs.value[dwarf_number]
+							      : 0;
+}
+
+unsigned uwf_snapshot_reg_count(const struct uwf_snapshot *snapshot)
+{
+	return snapshot->arch->dwarf_reg_count;
+}
+
+bool uwf_snapshot_module(const struct uwf_snapshot *snapshot, size_t index,
+			 struct uwf_module_info *info)
+{
+	if (index >= snapshot->layout->placement_count)
+		return false;
+	const struct uwf_placement *placement = &snapshot->layout->placements[index];
+	struct uwf_module_info full = {
+		.size = info->size,
+		.path = placement->path,
+		.start_addr = placement->range.start,
+		.end_addr = uwf_range_end(placement->range),
+		.bias = placement->bias,
+		.image = placement->module->image,
+		.image_size = placement->module->size,
+	};
+	memcpy(info, &full, uwf_min(info->size, sizeof(full)));
+	return true;
+}
+
+uint64_t uwf_snapshot_modules_key(const struct uwf_snapshot *snapshot)
+{
+	const struct uwf_layout *layout = snapshot->layout;
+	uint64_t key = snapshot->arch->machine;
+	for (size_t i = 0; i < layout->placement_count; i++)
+		key = uwf_mix(key + layout->placements[i].bias,
+			      uwf_id_key(&layout->placements[i].module_id));
+	for (size_t i = 0; snapshot->edits && i < snapshot->edits->count; i++) {
+		const struct uwf_edit *edit = &snapshot->edits->items[i];
+		struct uwf_range range = uwf_edit_range(edit);
+		if (range.size && (uwf_layout_find_placement(layout, range.start) ||
+				   uwf_layout_find_placement(layout, uwf_range_end(range) - 1)))
+			key = uwf_mix(uwf_mix(key + edit->size, edit->where), edit->value);
+	}
+	return key;
+}

@@ -1,0 +1,24 @@
+/**
+ * A view is a snapshot as a handler sees it: delivered, edited, and with filler in its unknown
+ * registers. It borrows everything and needs no release. view.c also implements the
+ * `uwf_snapshot_*` functions of unwindfuzz.h, which take a view or a plain snapshot.
+ */
+#pragma once
+
+#include "core/snapshot.h"
+
+void uwf_view_init(struct uwf_snapshot *view, const struct uwf_snapshot *snapshot,
+		   const struct uwf_edits *edits, uint8_t filler);
+
+/** Whether the process could have read @addr, whether or not the byte was captured. */
+bool uwf_view_is_mapped(const struct uwf_snapshot *view, uint64_t addr);
+
+/** Notes that a run needed @addr, unless it has met a gap already. */
+void uwf_view_note_gap(const struct uwf_snapshot *view, uint64_t addr);
+
+/** Reads a word without noting a gap. Returns false unless it is present. */
+bool uwf_view_peek_word(const struct uwf_snapshot *view, uint64_t addr, uint64_t *value_out);
+
+/** What @edit replaces in the unedited @snapshot. Returns false if that is not known. */
+bool uwf_view_original(const struct uwf_snapshot *snapshot, const struct uwf_edit *edit,
+		       uint64_t *value_out);

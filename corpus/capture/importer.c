@@ -1,0 +1,26 @@
+#include "corpus/capture/importer.h"
+
+#include "corpus/capture/rr_import.h"
+
+#include <unistd.h>
+
+static const struct uwf_importer *const importers[] = {
+	&uwf_rr_importer,
+};
+
+struct uwf_error *uwf_import(struct uwf_capture *capture, const char *path)
+{
+	if (access(path, R_OK) != 0)
+		return uwf_error_from_errno("cannot open %s", path);
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes accepted = {0};
+	for (size_t i = 0; i < UWF_COUNT(importers); i++) {
+		if (importers[i]->recognizes(path)) {
+			struct uwf_error *err = importers[i]->import(capture, path);
+			err = uwf_error_first(uwf_capture_flush(capture), err);
+			return err ? uwf_error_wrap(err, "importing %s", path) : NULL;
+		}
+		uwf_bytes_printf(&accepted, "%s%s", i ? "; " : "", importers[i]->description);
+	}
+	return uwf_error_hint(uwf_error_create("%s is not something that 'import' reads", path),
+			      "It accepts %s.", uwf_bytes_text(&accepted));
+}

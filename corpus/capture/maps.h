@@ -1,0 +1,26 @@
+/** A process's mappings, as /proc/PID/maps lists them. */
+#pragma once
+
+#include "core/layout.h"
+
+struct uwf_maps_entry {
+	/** Its `placement` is UWF_NO_PLACEMENT. */
+	struct uwf_mapping mapping;
+	/** As makedev() gives it. */
+	uint64_t device, inode;
+};
+
+struct uwf_maps {
+	struct uwf_maps_entry *entries;
+	size_t count;
+};
+
+void uwf_maps_deinit(struct uwf_maps *maps);
+
+/** Appends the mapping on @line. Returns false if the line is something else. */
+bool uwf_maps_add_line(struct uwf_maps *maps, const char *line);
+
+/** Appends the mapping on each line of @text. */
+void uwf_maps_add_text(struct uwf_maps *maps, const char *text);
+
+void uwf_maps_remove(struct uwf_maps *maps, size_t index);

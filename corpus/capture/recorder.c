@@ -1,0 +1,209 @@
+#include "corpus/capture/recorder.h"
+
+#include "core/text.h"
+#include "corpus/capture/live.h"
+#include "corpus/capture/syscall_repair.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/random.h>
+
+#define IDLE_SECONDS 0.25
+// How long a thread may take to stop for being let go. A dead leader never does.
+#define LEAVING_SECONDS 1.0
+
+struct recorder {
+	struct uwf_capture *capture;
+	struct uwf_tracer tracer;
+	struct uwf_placer placer;
+	struct uwf_origin origin;
+	uint32_t hz;
+	struct uwf_bytes text;
+	/** The first failure. It ends the recording, but only after the threads are let go. */
+	struct uwf_error *err;
+	enum { RECORDING, LEAVING, HURRYING } phase;
+};
+
+static void recorder_deinit(struct recorder *recorder)
+{
+	uwf_tracer_deinit(&recorder->tracer);
+	uwf_placer_deinit(&recorder->placer);
+	uwf_bytes_deinit(&recorder->text);
+	uwf_error_destroy(recorder->err);
+	free(recorder->origin.name);
+}
+
+static bool is_done(const struct recorder *recorder)
+{
+	return recorder->err || uwf_capture_is_done(recorder->capture);
+}
+
+static struct uwf_snapshot *take(struct recorder *recorder, struct uwf_thread *thread, int signal)
+{
+	struct uwf_snapshot *snapshot = NULL;
+	if (is_done(recorder) || !uwf_capture_wants(recorder->capture, (uint32_t)signal,
+						    (uint32_t)thread->pid, (uint32_t)thread->tid))
+		return NULL;
+	recorder->err = uwf_live_snapshot(&recorder->placer, &recorder->tracer, thread, &snapshot);
+	if (snapshot)
+		snapshot->signal = (uint32_t)signal;
+	return snapshot;
+}
+
+static void keep(struct recorder *recorder, struct uwf_snapshot *snapshot, pid_t pid, pid_t tid)
+{
+	if (snapshot && !is_done(recorder)) {
+		recorder->origin.event++;
+		recorder->origin.pid = (uint32_t)pid;
+		recorder->origin.tid = (uint32_t)tid;
+		recorder->err = uwf_capture_add(recorder->capture, snapshot, &recorder->origin);
+	}
+	uwf_snapshot_unref(snapshot);
+}
+
+static bool is_in_set(const char *status, const char *field, int signal)
+{
+	uint64_t set = 0;
+	return uwf_status_number(status, field, 16, &set) && set >> (signal - 1) & 1;
+}
+
+/** The trap that ends a step into a handler. A SIGTRAP that someone sent has a code of 0 or less.
+ */
+static bool is_our_trap(const struct uwf_stop *stop)
+{
+	siginfo_t info;
+	return stop->kind == UWF_STOP_SIGNAL && stop->signal == SIGTRAP &&
+	       ptrace(PTRACE_GETSIGINFO, stop->thread->tid, NULL, &info) == 0 && info.si_code > 0 &&
+	       info.si_code != SI_KERNEL;
+}
+
+/** Returns a snapshot that is whole. One that needs the handler's frame is left pending. */
+static struct uwf_snapshot *on_signal(struct recorder *recorder, struct uwf_thread *thread,
+				      int signal)
+{
+	struct uwf_snapshot *snapshot = recorder->hz ? NULL : take(recorder, thread, signal);
+	if (snapshot)
+		snapshot->has_siginfo =
+			ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, snapshot->siginfo) == 0;
+	const char *status = uwf_proc_read(thread->tid, "status", &recorder->text);
+	if (is_in_set(status, "SigCgt", signal))
+		thread->pending = UWF_TAKE(snapshot);
+	else if (is_in_set(status, "SigIgn", signal) || signal == SIGCHLD || signal == SIGURG ||
+		 signal == SIGWINCH)
+		uwf_repair_begin(thread, recorder->phase != HURRYING);
+	return snapshot;
+}
+
+static void on_stop(struct recorder *recorder, struct uwf_stop stop)
+{
+	struct uwf_thread *thread = stop.thread;
+	pid_t pid = thread->pid, tid = thread->tid;
+	struct uwf_snapshot *earlier = UWF_TAKE(thread->pending), *taken = NULL;
+	if (earlier && is_our_trap(&stop)) {
+		uwf_live_take_signal_frame(thread, earlier);
+		stop.signal = 0;
+	} else if (uwf_repair_advance(&stop)) {
+		stop.signal = 0;
+	} else if (stop.kind == UWF_STOP_SIGNAL) {
+		taken = on_signal(recorder, thread, stop.signal);
+	} else if (stop.kind == UWF_STOP_INTERRUPT) {
+		taken = thread->sampled ? take(recorder, thread, SIGPROF) : NULL;
+		thread->sampled = false;
+		uwf_repair_begin(thread, recorder->phase != HURRYING);
+	}
+	enum uwf_resume how = recorder->phase == RECORDING ? UWF_RESUME_RUN : UWF_RESUME_DETACH;
+	if (thread->pending)
+		how = UWF_RESUME_STEP;
+	else if (uwf_repair_is_under_way(thread))
+		how = UWF_RESUME_TO_SYSCALL;
+	else if (stop.kind == UWF_STOP_SYSCALL)
+		how = UWF_RESUME_RUN;
+	if (how == UWF_RESUME_RUN && recorder->phase != RECORDING)
+		uwf_tracer_interrupt(thread);
+	// Hashing and compressing wait until the thread is running again.
+	uwf_tracer_resume(&recorder->tracer, thread, how, stop.signal);
+	keep(recorder, earlier, pid, tid);
+	keep(recorder, taken, pid, tid);
+}
+
+/** Samples the threads that are running or, if there are none, those that can be woken unseen. */
+static void request_samples(struct recorder *recorder)
+{
+	bool any = false;
+	for (int sleeping = 0; sleeping < 2 && !any; sleeping++) {
+		for (size_t i = 0; i < recorder->tracer.thread_count; i++) {
+			struct uwf_thread *thread = recorder->tracer.threads[i];
+			const char *line = uwf_proc_read(thread->tid, "syscall", &recorder->text);
+			if (thread->suspended || !line ||
+			    !(sleeping ? uwf_repair_may_wake(thread, line)
+				       : uwf_text_starts(line, "running")))
+				continue;
+			thread->sampled = any = true;
+			uwf_tracer_interrupt(thread);
+		}
+	}
+}
+
+static void record_until_done(struct recorder *recorder)
+{
+	const struct uwf_capture *capture = recorder->capture;
+	double period = recorder->hz ? 1.0 / recorder->hz : IDLE_SECONDS;
+	double due = uwf_clock_seconds() + period;
+	while (recorder->tracer.thread_count && !is_done(recorder)) {
+		double now = uwf_clock_seconds();
+		struct uwf_stop stop;
+		if (uwf_tracer_wait(&recorder->tracer, due > now ? due - now : 0, &stop)) {
+			on_stop(recorder, stop);
+			// However high the rate, the program gets time to run between two samples.
+			if (stop.kind == UWF_STOP_INTERRUPT &&
+			    due < uwf_clock_seconds() + period / 2)
+				due = uwf_clock_seconds() + period / 2;
+		}
+		if (uwf_clock_seconds() < due)
+			continue;
+		if (recorder->hz)
+			request_samples(recorder);
+		due = uwf_clock_seconds() + period;
+		capture->observer->progress("snapshots", capture->added_count,
+					    capture->filter.max_count);
+		if (!recorder->err)
+			recorder->err = uwf_capture_flush_old(recorder->capture);
+	}
+}
+
+static void let_go(struct recorder *recorder)
+{
+	for (recorder->phase = LEAVING;; recorder->phase = HURRYING) {
+		for (size_t i = 0; i < recorder->tracer.thread_count; i++)
+			uwf_tracer_interrupt(recorder->tracer.threads[i]);
+		double deadline = uwf_clock_seconds() + LEAVING_SECONDS;
+		struct uwf_stop stop;
+		while (recorder->tracer.thread_count && uwf_clock_seconds() < deadline)
+			if (uwf_tracer_wait(&recorder->tracer, IDLE_SECONDS, &stop))
+				on_stop(recorder, stop);
+		if (recorder->phase == HURRYING)
+			return;
+	}
+}
+
+struct uwf_error *uwf_record(struct uwf_capture *capture, const struct uwf_record_options *options,
+			     struct uwf_record_end *end_out)
+{
+	UWF_AUTO(recorder_deinit)
+	struct recorder recorder = {
+		.capture = capture, .placer.capture = capture, .hz = options->hz};
+	struct uwf_tracer *tracer = &recorder.tracer;
+	UWF_TRY(options->argv ? uwf_tracer_launch(tracer, options->argv)
+			      : uwf_tracer_attach(tracer, options->pid));
+	recorder.origin.source = "record";
+	recorder.origin.name = options->argv ? uwf_alloc_string(uwf_path_name(options->argv[0]))
+					     : uwf_alloc_format("pid %d", options->pid);
+	if (getrandom(&recorder.origin.run, sizeof(recorder.origin.run), 0) < 0)
+		return uwf_error_from_errno("cannot get random bytes");
+	record_until_done(&recorder);
+	let_go(&recorder);
+	*end_out = (struct uwf_record_end){tracer->child, options->argv && !tracer->child,
+					   tracer->status};
+	return uwf_error_first(UWF_TAKE(recorder.err), uwf_capture_flush(capture));
+}

@@ -1,0 +1,340 @@
+#include "corpus/capture/rr_events.h"
+
+#include "core/text.h"
+#include "corpus/capture/capnp.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+// Where Cap'n Proto puts the fields of rr's src/rr_trace.capnp. The schema only ever grows, so
+// these hold for every trace of version 85. Each is a byte offset and a size, or a pointer's index.
+#define FRAME_TID 0, 4
+#define FRAME_ARCH 4, 2
+#define FRAME_KIND 6, 2
+#define FRAME_SYSCALL 28, 4
+#define WRITE_ADDR 8, 8
+#define WRITE_SIZE 16, 8
+#define HOLE_SIZE 8, 8
+#define TASK_EVENT 0, 8
+#define TASK_TID 8, 4
+#define TASK_PARENT 12, 4
+#define TASK_CLONE_FLAGS 16, 4
+#define TASK_KIND 24, 2
+#define MMAP_EVENT 0, 8
+#define MMAP_START 8, 8
+#define MMAP_END 16, 8
+#define MMAP_DEVICE 24, 8
+#define MMAP_INODE 32, 8
+#define MMAP_PROT 40, 4
+#define MMAP_SOURCE 68, 2
+enum { FRAME_WRITES = 0, FRAME_REGS = 1, FRAME_SIGNAL = 3, WRITE_HOLES = 0, MMAP_BACKING = 1 };
+enum { KIND_GROW_MAP = 5, KIND_SIGNAL, KIND_HANDLER = 8, KIND_EXIT, KIND_FLUSH, KIND_SYSCALL };
+enum { TASK_CLONE, TASK_EXEC };
+enum { SOURCE_ZERO = 0, SOURCE_FILE = 2 };
+
+/** How the recorded architecture numbers things. */
+struct abi {
+	const struct uwf_arch *arch;
+	uint16_t rr_arch;
+	const char *first_argument;
+	uint32_t sigaltstack;
+	/** Calls that map memory at the program's request. */
+	uint32_t mapping_calls[4];
+	/** Other calls that change mappings. */
+	uint32_t remapping_calls[4];
+};
+
+static const struct abi abis[] = {
+	// mmap, brk, mremap, shmat; mprotect, munmap, shmdt, pkey_mprotect
+	{&uwf_arch_x86_64, 1, "rdi", 131, {9, 12, 25, 30}, {10, 11, 67, 329}},
+};
+
+struct task {
+	/** The thread's id, in the first bytes. */
+	struct uwf_id key;
+	size_t image, signal_stack;
+	/** One more than the index of its last signal. */
+	size_t last_signal;
+};
+
+/** A stream of messages, read one ahead. */
+struct source {
+	struct uwf_rr_stream stream;
+	struct uwf_capnp_message message;
+	struct uwf_capnp_struct next;
+	bool has_next;
+};
+
+struct scan {
+	struct uwf_rr_trace *trace;
+	struct source events, tasks, mmaps;
+	struct uwf_rr_stream data;
+	struct uwf_id_set threads;
+	uint64_t event, data_off, maps_version;
+};
+
+static void advance(struct source *source)
+{
+	source->has_next = uwf_capnp_read(&source->stream, &source->message, &source->next);
+}
+
+static struct task *task_of(struct scan *scan, uint64_t tid)
+{
+	struct task wanted = {.image = SIZE_MAX};
+	uwf_le_store(wanted.key.bytes, tid, 8);
+	struct task *task = uwf_id_set_find(&scan->threads, &wanted.key);
+	if (!task)
+		uwf_id_set_add(&scan->threads, task = uwf_alloc_copy(&wanted, sizeof(wanted)));
+	return task;
+}
+
+static size_t add_image(struct uwf_rr_trace *trace, struct uwf_rr_image image)
+{
+	*UWF_APPEND(trace->images, trace->image_count) = image;
+	return trace->image_count - 1;
+}
+
+static void note_clone(struct scan *scan, struct uwf_capnp_struct record, uint32_t tid)
+{
+	const struct task *parent = task_of(scan, uwf_capnp_number(record, TASK_PARENT));
+	struct task *task = task_of(scan, tid);
+	uint64_t flags = uwf_capnp_number(record, TASK_CLONE_FLAGS);
+	bool keeps_signal_stack = (flags & (CLONE_VM | CLONE_VFORK)) != CLONE_VM;
+	task->signal_stack = keeps_signal_stack ? parent->signal_stack : 0;
+	task->image = parent->image;
+	if (flags & CLONE_THREAD || parent->image == SIZE_MAX)
+		return;
+	struct uwf_rr_image image = scan->trace->images[parent->image];
+	image.pid = tid;
+	image.start_event = scan->event - 1;
+	task->image = add_image(scan->trace, image);
+}
+
+static void note_exec(struct scan *scan, uint32_t tid)
+{
+	struct task *task = task_of(scan, tid);
+	uint32_t pid = task->image == SIZE_MAX ? tid : scan->trace->images[task->image].pid;
+	// A thread that calls exec takes over its leader's id.
+	struct task *leader = task_of(scan, pid);
+	leader->image = task->image = add_image(
+		scan->trace, (struct uwf_rr_image){.pid = pid, .start_event = scan->event});
+	leader->signal_stack = task->signal_stack = 0;
+}
+
+static void note_tasks(struct scan *scan)
+{
+	for (struct source *tasks = &scan->tasks;
+	     tasks->has_next && uwf_capnp_number(tasks->next, TASK_EVENT) <= scan->event;
+	     advance(tasks)) {
+		uint32_t tid = (uint32_t)uwf_capnp_number(tasks->next, TASK_TID);
+		uint64_t kind = uwf_capnp_number(tasks->next, TASK_KIND);
+		if (kind == TASK_CLONE)
+			note_clone(scan, tasks->next, tid);
+		else if (kind == TASK_EXEC)
+			note_exec(scan, tid);
+	}
+}
+
+static void note_mmap(struct scan *scan, struct uwf_capnp_struct record, bool by_program)
+{
+	struct uwf_rr_trace *trace = scan->trace;
+	uint64_t source = uwf_capnp_number(record, MMAP_SOURCE);
+	uint64_t prot = uwf_capnp_number(record, MMAP_PROT);
+	scan->maps_version++;
+	if (source == SOURCE_ZERO && !by_program && prot == (PROT_READ | PROT_WRITE | PROT_EXEC))
+		*UWF_APPEND(trace->scratches, trace->scratch_count) = uwf_range_between(
+			uwf_capnp_number(record, MMAP_START), uwf_capnp_number(record, MMAP_END));
+	if (source != SOURCE_FILE)
+		return;
+	UWF_AUTO(uwf_freep) char *name = uwf_reader_text(uwf_capnp_bytes(record, MMAP_BACKING));
+	*UWF_APPEND(trace->files, trace->file_count) = (struct uwf_rr_file){
+		.event = scan->event,
+		.device = uwf_capnp_number(record, MMAP_DEVICE),
+		.inode = uwf_capnp_number(record, MMAP_INODE),
+		.path = name[0] == '/' ? UWF_TAKE(name)
+				       : uwf_alloc_format("%s/%s", trace->path, name),
+	};
+}
+
+static bool is_among(const uint32_t calls[4], uint64_t number)
+{
+	return calls[0] == number || calls[1] == number || calls[2] == number || calls[3] == number;
+}
+
+static void note_syscall(struct scan *scan, struct task *task, const struct abi *abi,
+			 const struct uwf_regs *regs)
+{
+	uint64_t number = uwf_capnp_number(scan->events.next, FRAME_SYSCALL);
+	if (is_among(abi->mapping_calls, number) || is_among(abi->remapping_calls, number))
+		scan->maps_version++;
+	unsigned reg;
+	if (number == abi->sigaltstack && uwf_arch_find_reg(abi->arch, abi->first_argument, &reg) &&
+	    regs->value[reg]) {
+		task->signal_stack = scan->trace->signal_stack_count;
+		UWF_APPEND(scan->trace->signal_stacks, scan->trace->signal_stack_count)->known =
+			false;
+	}
+}
+
+static void note_signal(struct scan *scan, struct task *task, struct uwf_reader regs)
+{
+	struct uwf_capnp_struct frame = scan->events.next;
+	struct uwf_rr_signal signal = {
+		.event = scan->event,
+		.tid = (uint32_t)uwf_capnp_number(frame, FRAME_TID),
+		.image = task->image,
+		.maps_version = scan->maps_version,
+		.signal_stack = task->signal_stack,
+		.regs_size = (uint16_t)uwf_min(regs.size, UWF_RR_REGS_MAX_SIZE),
+	};
+	uwf_reader_copy(&regs, signal.regs, signal.regs_size);
+	struct uwf_reader siginfo = uwf_capnp_bytes(uwf_capnp_child(frame, FRAME_SIGNAL), 0);
+	uwf_reader_copy(&siginfo, signal.siginfo, UWF_SIGINFO_SIZE);
+	uint32_t number = uwf_rr_signal_number(&signal);
+	if (number < 1 || number > UWF_SIGNAL_MAX) {
+		scan->events.stream.damage = "damaged";
+		return;
+	}
+	*UWF_APPEND(scan->trace->signals, scan->trace->signal_count) = signal;
+	task->last_signal = scan->trace->signal_count;
+}
+
+bool uwf_rr_events_read_frame(const struct uwf_rr_signal *signal, const struct uwf_arch *arch,
+			      struct uwf_rr_stream *data, struct uwf_bytes *bytes,
+			      struct uwf_signal_frame *frame_out)
+{
+	size_t size = uwf_min(signal->frame.size, UWF_XSTATE_MAX_SIZE);
+	return size && uwf_rr_stream_seek(data, signal->frame_data_off) &&
+	       uwf_rr_stream_read(data, uwf_bytes_extend(bytes, size), size) &&
+	       arch->parse_signal_frame(uwf_reader_over(bytes->data, size), signal->frame.start,
+					frame_out);
+}
+
+static void note_handler_frame(struct scan *scan, struct uwf_rr_signal *signal,
+			       struct uwf_range written)
+{
+	signal->frame = written;
+	signal->frame_data_off = scan->data_off;
+	struct uwf_rr_signal_stack *stack = &scan->trace->signal_stacks[signal->signal_stack];
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes bytes = {0};
+	struct uwf_signal_frame frame;
+	if (!stack->known &&
+	    uwf_rr_events_read_frame(signal, scan->trace->images[signal->image].arch, &scan->data,
+				     &bytes, &frame))
+		*stack = (struct uwf_rr_signal_stack){true, frame.signal_stack};
+}
+
+/** 'data' is the memory that events wrote, back to back and without its holes. */
+static void note_writes(struct scan *scan, struct uwf_rr_signal *handled, uint64_t handler_sp)
+{
+	struct uwf_capnp_struct writes = uwf_capnp_child(scan->events.next, FRAME_WRITES);
+	for (uint64_t i = 0; i < writes.count; i++) {
+		struct uwf_capnp_struct write = uwf_capnp_item(writes, i);
+		struct uwf_capnp_struct holes = uwf_capnp_child(write, WRITE_HOLES);
+		struct uwf_range written = {uwf_capnp_number(write, WRITE_ADDR),
+					    uwf_capnp_number(write, WRITE_SIZE)};
+		if (handled && written.start == handler_sp && !holes.count)
+			note_handler_frame(scan, handled, written);
+		scan->data_off += written.size;
+		for (uint64_t hole = 0; hole < holes.count; hole++)
+			scan->data_off -= uwf_capnp_number(uwf_capnp_item(holes, hole), HOLE_SIZE);
+	}
+}
+
+static const struct abi *abi_of(struct uwf_capnp_struct frame)
+{
+	for (size_t i = 0; i < UWF_COUNT(abis); i++)
+		if (abis[i].rr_arch == uwf_capnp_number(frame, FRAME_ARCH))
+			return &abis[i];
+	return NULL;
+}
+
+static void note_event(struct scan *scan)
+{
+	struct uwf_capnp_struct frame = scan->events.next;
+	const struct abi *abi = abi_of(frame);
+	uint64_t kind = uwf_capnp_number(frame, FRAME_KIND);
+	struct task *task = task_of(scan, uwf_capnp_number(frame, FRAME_TID));
+	bool by_program = !abi || kind != KIND_SYSCALL ||
+			  is_among(abi->mapping_calls, uwf_capnp_number(frame, FRAME_SYSCALL));
+	for (;
+	     scan->mmaps.has_next && uwf_capnp_number(scan->mmaps.next, MMAP_EVENT) <= scan->event;
+	     advance(&scan->mmaps))
+		note_mmap(scan, scan->mmaps.next, by_program);
+	if (kind == KIND_GROW_MAP || kind == KIND_EXIT || kind == KIND_FLUSH)
+		scan->maps_version++;
+
+	struct uwf_reader raw_regs = uwf_capnp_bytes(uwf_capnp_child(frame, FRAME_REGS), 0);
+	struct uwf_rr_image *image =
+		task->image == SIZE_MAX ? NULL : &scan->trace->images[task->image];
+	struct uwf_regs regs = {0};
+	bool has_regs = image && abi && abi->arch->parse_user_regs(raw_regs, &regs);
+	uint64_t sp = has_regs ? regs.value[abi->arch->sp_reg] : 0;
+	if (has_regs && !image->arch)
+		*image = (struct uwf_rr_image){image->pid, image->start_event, abi->arch, sp};
+	if (has_regs && kind == KIND_SYSCALL)
+		note_syscall(scan, task, abi, &regs);
+	if (image && kind == KIND_SIGNAL)
+		note_signal(scan, task, raw_regs);
+	struct uwf_rr_signal *last =
+		task->last_signal ? &scan->trace->signals[task->last_signal - 1] : NULL;
+	bool handles = has_regs && kind == KIND_HANDLER && last && last->image == task->image;
+	note_writes(scan, handles ? last : NULL, sp);
+}
+
+static void scan_destroy(struct scan *scan)
+{
+	struct source *sources[] = {&scan->events, &scan->tasks, &scan->mmaps};
+	for (size_t i = 0; i < UWF_COUNT(sources); i++) {
+		uwf_rr_stream_close(&sources[i]->stream);
+		uwf_capnp_message_deinit(&sources[i]->message);
+	}
+	uwf_rr_stream_close(&scan->data);
+	uwf_id_set_clear(&scan->threads, free);
+	free(scan);
+}
+UWF_DEFINE_AUTO(struct scan, scan_destroy)
+
+static struct uwf_error *find_damage(struct scan *scan)
+{
+	// A file that was cut between two blocks only shows by what the others still hold.
+	if (!scan->events.stream.damage &&
+	    (scan->tasks.has_next || scan->mmaps.has_next || !scan->event))
+		scan->events.stream.damage = "cut off";
+	if (scan->data_off && scan->data.loaded_size < scan->data_off)
+		uwf_rr_stream_seek(&scan->data, scan->data_off - 1);
+	UWF_TRY(uwf_rr_stream_error(&scan->tasks.stream));
+	UWF_TRY(uwf_rr_stream_error(&scan->mmaps.stream));
+	UWF_TRY(uwf_rr_stream_error(&scan->events.stream));
+	return uwf_rr_stream_error(&scan->data);
+}
+
+struct uwf_error *uwf_rr_events_read(struct uwf_rr_trace *trace)
+{
+	UWF_AUTO(scan_destroyp) struct scan *scan = uwf_alloc(1, sizeof(*scan));
+	scan->trace = trace;
+	scan->events.stream = scan->tasks.stream = scan->mmaps.stream = scan->data =
+		UWF_RR_STREAM_INIT;
+	UWF_TRY(uwf_rr_stream_open(&scan->events.stream, trace->path, "events"));
+	UWF_TRY(uwf_rr_stream_open(&scan->tasks.stream, trace->path, "tasks"));
+	UWF_TRY(uwf_rr_stream_open(&scan->mmaps.stream, trace->path, "mmaps"));
+	UWF_TRY(uwf_rr_stream_open(&scan->data, trace->path, "data"));
+	// Number 0 is that of a thread which never called sigaltstack().
+	UWF_APPEND(trace->signal_stacks, trace->signal_stack_count)->known = true;
+	advance(&scan->tasks);
+	advance(&scan->mmaps);
+	for (advance(&scan->events); scan->events.has_next; advance(&scan->events)) {
+		scan->event++;
+		note_tasks(scan);
+		note_event(scan);
+	}
+	// A task's exit is listed just after the last event.
+	scan->event += !!scan->event;
+	note_tasks(scan);
+	if (!trace->image_count && !scan->tasks.stream.damage && scan->event)
+		scan->tasks.stream.damage = "cut off";
+	trace->damage = find_damage(scan);
+	return NULL;
+}

@@ -1,0 +1,51 @@
+/** A running `rr replay`, driven through gdb's remote protocol. It follows one image. */
+#pragma once
+
+#include "core/observer.h"
+#include "corpus/capture/remote.h"
+#include "corpus/capture/rr_tool.h"
+#include "corpus/capture/rr_trace.h"
+
+struct uwf_rr_session {
+	const struct uwf_rr_tool *tool;
+	const struct uwf_observer *observer;
+	struct uwf_child rr;
+	int socket_fd;
+	struct uwf_bytes received;
+	/** The answer to the last request. */
+	struct uwf_bytes reply;
+	/** The thread that has stopped, as it was recorded. */
+	uint32_t tid;
+	/** The thread that stands in for it now. -1 until asked for, and 0 if it is out of reach.
+	 */
+	pid_t live_tid;
+	/** The last stand-in that was found to be rr's. */
+	pid_t checked_tid;
+};
+
+#define UWF_RR_SESSION_INIT ((struct uwf_rr_session){.rr = UWF_CHILD_INIT, .socket_fd = -1})
+
+/** Replays up to the start of @image, and connects. Needs uwf_rr_session_stop() even on failure. */
+UWF_CHECKED struct uwf_error *uwf_rr_session_start(struct uwf_rr_session *session,
+						   const struct uwf_rr_tool *tool,
+						   const struct uwf_rr_trace *trace,
+						   const struct uwf_rr_image *image,
+						   const struct uwf_observer *observer);
+void uwf_rr_session_stop(struct uwf_rr_session *session);
+
+/** Sends a packet and waits for `reply`. Fails when rr ends, or the user interrupts. */
+UWF_CHECKED struct uwf_error *uwf_rr_session_request(struct uwf_rr_session *session,
+						     const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/** Runs on to the next signal. */
+UWF_CHECKED struct uwf_error *uwf_rr_session_continue(struct uwf_rr_session *session,
+						      struct uwf_remote_stop *stop_out);
+
+/** Returns how many bytes of the stopped thread's memory it could read. */
+size_t uwf_rr_session_read(struct uwf_rr_session *session, uint64_t addr, uint8_t *buf,
+			   size_t size);
+
+/** The mappings as they were recorded, rr's own among them, in the text of /proc/PID/maps. */
+UWF_CHECKED struct uwf_error *uwf_rr_session_maps(struct uwf_rr_session *session, uint32_t pid,
+						  struct uwf_bytes *text);

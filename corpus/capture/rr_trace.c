@@ -1,0 +1,122 @@
+#include "corpus/capture/rr_trace.h"
+
+#include "core/file.h"
+#include "core/text.h"
+#include "corpus/capture/rr_events.h"
+#include "corpus/digest.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { TRACE_VERSION = 85, VERSION_FILE_MAX_SIZE = 1 << 20 };
+
+static bool has_file(const char *path, const char *name)
+{
+	UWF_AUTO(uwf_freep) char *file = uwf_alloc_format("%s/%s", path, name);
+	return uwf_path_exists(file);
+}
+
+bool uwf_rr_trace_recognize(const char *path)
+{
+	return has_file(path, "events") + has_file(path, "mmaps") + has_file(path, "tasks") >= 2;
+}
+
+static struct uwf_error *read_version(struct uwf_rr_trace *trace)
+{
+	if (!has_file(trace->path, "version") && has_file(trace->path, "incomplete"))
+		return uwf_error_hint(
+			uwf_error_create(
+				"the trace is cut off: rr is still recording it, or was killed"),
+			"Let rr finish, or record again and end rr with SIGTERM, not SIGKILL.");
+	UWF_AUTO(uwf_freep) char *path = uwf_alloc_format("%s/version", trace->path);
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes file = {0};
+	struct uwf_error *err = uwf_file_read(path, VERSION_FILE_MAX_SIZE, &file);
+	if (err)
+		return uwf_error_hint(err,
+				      "Check that the whole trace folder is there, and readable.");
+	char *end;
+	long version = strtol(uwf_bytes_text(&file), &end, 10);
+	if (*end != '\n')
+		return uwf_error_hint(uwf_error_create("the trace's 'version' file is damaged"),
+				      "Copy the trace again, or record it again.");
+	if (version != TRACE_VERSION)
+		return uwf_error_hint(uwf_error_create("the trace has format version %ld, not %d",
+						       version, TRACE_VERSION),
+				      "Record it with rr 5.0 or a later 5.x release.");
+	// The header that follows holds a random id.
+	struct uwf_id digest = uwf_digest(file.data, file.size);
+	trace->run = uwf_id_key(&digest);
+	return NULL;
+}
+
+struct uwf_error *uwf_rr_trace_init(struct uwf_rr_trace *trace, const char *path)
+{
+	// rr takes a relative path without a slash for the name of a trace in its own folder.
+	*trace = (struct uwf_rr_trace){.path = realpath(path, NULL)};
+	if (!trace->path)
+		return uwf_error_from_errno("cannot resolve the path");
+	UWF_TRY(read_version(trace));
+	return uwf_rr_events_read(trace);
+}
+
+void uwf_rr_trace_deinit(struct uwf_rr_trace *trace)
+{
+	for (size_t i = 0; i < trace->file_count; i++)
+		free(trace->files[i].path);
+	free(trace->path);
+	free(trace->signals);
+	free(trace->images);
+	free(trace->files);
+	free(trace->signal_stacks);
+	free(trace->scratches);
+	uwf_error_destroy(trace->damage);
+}
+
+struct uwf_error *uwf_rr_trace_snapshot(const struct uwf_rr_trace *trace,
+					const struct uwf_rr_signal *signal,
+					struct uwf_rr_stream *data,
+					struct uwf_snapshot **snapshot_out)
+{
+	const struct uwf_arch *arch = trace->images[signal->image].arch;
+	UWF_AUTO(uwf_snapshot_unrefp) struct uwf_snapshot *snapshot = uwf_snapshot_create(arch);
+	arch->parse_user_regs(uwf_reader_over(signal->regs, signal->regs_size), &snapshot->regs);
+	snapshot->signal = uwf_rr_signal_number(signal);
+	snapshot->has_siginfo = true;
+	memcpy(snapshot->siginfo, signal->siginfo, UWF_SIGINFO_SIZE);
+	snapshot->knows_signal_stack = trace->signal_stacks[signal->signal_stack].known;
+	snapshot->signal_stack = trace->signal_stacks[signal->signal_stack].range;
+
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes bytes = {0};
+	struct uwf_signal_frame frame;
+	if (uwf_rr_events_read_frame(signal, arch, data, &bytes, &frame))
+		uwf_snapshot_take_signal_frame(snapshot, &frame);
+	UWF_TRY(uwf_rr_stream_error(data));
+	*snapshot_out = UWF_TAKE(snapshot);
+	return NULL;
+}
+
+const char *uwf_rr_trace_find_file(const struct uwf_rr_trace *trace,
+				   const struct uwf_maps_entry *entry, uint64_t event)
+{
+	for (size_t i = trace->file_count; i--;) {
+		const struct uwf_rr_file *file = &trace->files[i];
+		if (file->event <= event && file->inode == entry->inode &&
+		    file->device == entry->device)
+			return file->path;
+	}
+	return NULL;
+}
+
+bool uwf_rr_trace_owns(const struct uwf_rr_trace *trace, const struct uwf_mapping *mapping)
+{
+	const char *name = uwf_path_name(mapping->name);
+	if (uwf_text_starts(name, "librrp") || uwf_text_starts(name, "rr_page_") ||
+	    uwf_text_starts(name, "rr-shared-"))
+		return true;
+	bool may_be_scratch =
+		!*name && mapping->flags & UWF_MAP_EXEC && mapping->flags & UWF_MAP_WRITE;
+	for (size_t i = 0; may_be_scratch && i < trace->scratch_count; i++)
+		if (uwf_range_has(trace->scratches[i], mapping->range.start))
+			return true;
+	return false;
+}

@@ -1,0 +1,111 @@
+#include "corpus/case_file.h"
+
+#include "core/file.h"
+#include "corpus/container.h"
+#include "corpus/stored.h"
+
+#include <stdlib.h>
+
+static void encode_modules(const struct uwf_layout *layout, struct uwf_bytes *out)
+{
+	struct uwf_id_set written = {0};
+	for (size_t i = 0; i < layout->placement_count; i++) {
+		if (!uwf_id_set_note(&written, &layout->placements[i].module_id))
+			continue;
+		size_t body_off = uwf_record_begin(out, UWF_TAG_MODULE);
+		uwf_module_encode(layout->placements[i].module, out);
+		uwf_record_end(out, body_off);
+	}
+	uwf_id_set_clear(&written, free);
+}
+
+void uwf_case_encode(const struct uwf_case *kase, struct uwf_bytes *out)
+{
+	encode_modules(kase->snapshot->layout, out);
+	uwf_layout_put(kase->snapshot->layout, out);
+	uwf_case_put_body(kase, out);
+	for (size_t i = 0; i < kase->origins.count; i++)
+		uwf_origin_encode(&kase->origins.items[i], out);
+	if (kase->finding) {
+		size_t body_off = uwf_record_begin(out, UWF_TAG_FINDING);
+		uwf_finding_encode(kase->finding, out);
+		uwf_record_end(out, body_off);
+	}
+}
+
+struct decoding {
+	struct uwf_id_set modules, layouts;
+	struct uwf_case *kase;
+};
+
+static void decoding_deinit(struct decoding *decoding)
+{
+	uwf_module_set_deinit(&decoding->modules);
+	uwf_layout_set_deinit(&decoding->layouts);
+	uwf_case_destroy(decoding->kase);
+}
+
+static struct uwf_error *decode_before_snapshot(struct decoding *decoding,
+						struct uwf_record *record)
+{
+	if (record->tag == UWF_TAG_LAYOUT)
+		return uwf_stored_layout(record->body, &decoding->layouts);
+	if (record->tag == UWF_TAG_MODULE) {
+		UWF_AUTO(uwf_module_unrefp) struct uwf_module *module = NULL;
+		UWF_TRY(uwf_stored_module(record->body, &module));
+		if (!uwf_id_set_find(&decoding->modules, &module->id))
+			uwf_id_set_add(&decoding->modules, UWF_TAKE(module));
+		return NULL;
+	}
+	if (record->tag != UWF_TAG_SNAPSHOT)
+		return uwf_record_skip(record);
+	UWF_AUTO(uwf_snapshot_unrefp) struct uwf_snapshot *snapshot = NULL;
+	UWF_TRY(uwf_stored_snapshot(record->body, &decoding->layouts, &snapshot));
+	if (!uwf_layout_link(snapshot->layout, &decoding->modules))
+		return uwf_error_create("one of its modules is missing");
+	decoding->kase = uwf_case_create(snapshot);
+	return NULL;
+}
+
+static struct uwf_error *decode_record(void *context, struct uwf_record *record)
+{
+	struct uwf_case *kase = ((struct decoding *)context)->kase;
+	if (!kase)
+		return decode_before_snapshot(context, record);
+	if (record->tag == UWF_TAG_EDITS)
+		return uwf_edits_decode(record->body, kase->snapshot->arch, &kase->edits);
+	if (record->tag == UWF_TAG_FINDING && !kase->finding)
+		return uwf_finding_decode(record->body, &kase->finding);
+	if (record->tag == UWF_TAG_ORIGIN)
+		uwf_origins_decode_one(&kase->origins, &record->body);
+	return uwf_record_skip(record);
+}
+
+struct uwf_error *uwf_case_decode(struct uwf_reader content, struct uwf_case **case_out)
+{
+	UWF_AUTO(decoding_deinit) struct decoding decoding = {0};
+	UWF_TRY(uwf_record_each(content, decode_record, &decoding));
+	if (!decoding.kase)
+		return uwf_error_create("it holds no snapshot");
+	*case_out = UWF_TAKE(decoding.kase);
+	return NULL;
+}
+
+struct uwf_error *uwf_case_save(const struct uwf_case *kase, const char *path)
+{
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes content = {0};
+	uwf_case_encode(kase, &content);
+	return uwf_container_write(&uwf_case_kind, path, &content);
+}
+
+struct uwf_error *uwf_case_load(const char *path, struct uwf_case **case_out)
+{
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes file = {0};
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes content = {0};
+	UWF_TRY(uwf_file_read(path, UWF_FILE_MAX_SIZE, &file));
+	struct uwf_error *err = uwf_container_unpack(
+		&uwf_case_kind, uwf_reader_over(file.data, file.size), &content);
+	if (!err)
+		err = uwf_case_decode(uwf_reader_over(content.data, content.size), case_out);
+	return uwf_file_kind_blame(&uwf_case_kind, path, err);
+}

@@ -1,0 +1,18 @@
+/** Computes content ids. To seal an object is to set its id, after the last change to it. */
+#pragma once
+
+#include "core/case.h"
+
+/** SHA-256. */
+struct uwf_id uwf_digest(const void *data, size_t size);
+
+void uwf_module_seal(struct uwf_module *module);
+
+/** Its placements must have their `module_id`. */
+void uwf_layout_seal(struct uwf_layout *layout);
+
+/** Its layout must be sealed. */
+void uwf_snapshot_seal(struct uwf_snapshot *snapshot);
+
+/** Its snapshot's id, if it has no edits. */
+struct uwf_id uwf_case_id(const struct uwf_case *kase);

@@ -1,0 +1,228 @@
+#include "fuzz/campaign.h"
+
+#include "core/file.h"
+#include "core/random.h"
+#include "fuzz/board.h"
+#include "fuzz/findings.h"
+#include "replay/runner.h"
+#include "replay/supervisor.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SETBACKS_MAX = 8 };
+
+struct campaign {
+	const struct uwf_campaign_options *options;
+	const struct uwf_bases *bases;
+	struct uwf_campaign_stats *stats;
+	struct uwf_findings findings;
+	/** Confirms what the fuzzer comes up with. */
+	struct uwf_runner *judge;
+	struct uwf_supervisor fuzzer;
+	struct uwf_board *board;
+	char *state_folder;
+	double started;
+	/** Workers that got as far as a case, and those in a row that did not. */
+	uint64_t generation, setbacks, execs_at_start;
+	bool over;
+};
+
+static void campaign_deinit(struct campaign *campaign)
+{
+	uwf_supervisor_deinit(&campaign->fuzzer);
+	uwf_runner_destroy(campaign->judge);
+	uwf_findings_deinit(&campaign->findings);
+	free(campaign->state_folder);
+}
+
+static void add_flag(struct uwf_strings *flags, char *flag)
+{
+	*UWF_APPEND(flags->items, flags->count) = flag;
+}
+
+static struct uwf_error *start_fuzzer(struct campaign *campaign)
+{
+	// Faults, time and memory are the worker's and the supervisor's business, and nothing that
+	// libFuzzer does by the clock may steer the campaign.
+	static const char *const fixed[] = {
+		"-handle_segv=0",     "-handle_bus=0",	 "-handle_abrt=0", "-handle_ill=0",
+		"-handle_fpe=0",      "-handle_int=0",	 "-handle_term=0", "-handle_xfsz=0",
+		"-handle_usr1=0",     "-handle_usr2=0",	 "-timeout=0",	   "-rss_limit_mb=0",
+		"-malloc_limit_mb=0", "-detect_leaks=0", "-reload=0",	   "-len_control=0",
+		"-print_funcs=0",
+	};
+	const struct uwf_campaign_options *options = campaign->options;
+	UWF_AUTO(uwf_strings_deinit) struct uwf_strings flags = {0};
+	for (size_t i = 0; i < UWF_COUNT(fixed); i++)
+		add_flag(&flags, uwf_alloc_string(fixed[i]));
+	// libFuzzer's seed has 31 bits, and 0 asks for a random one.
+	add_flag(&flags,
+		 uwf_alloc_format("-seed=%" PRIu64,
+				  uwf_mix(options->seed, campaign->generation << 32) % INT32_MAX +
+					  1));
+	add_flag(&flags, uwf_alloc_format("-max_len=%d", UWF_INPUT_MAX_SIZE));
+	add_flag(&flags, uwf_alloc_format("-artifact_prefix=%s/", campaign->state_folder));
+	add_flag(&flags, uwf_alloc_format("%s/queue", campaign->state_folder));
+	UWF_TRY(uwf_folder_create(flags.items[flags.count - 1]));
+	for (size_t i = 0; i < options->libfuzzer_flag_count; i++)
+		add_flag(&flags, uwf_alloc_string(options->libfuzzer_flags[i]));
+	campaign->execs_at_start = campaign->board->execs;
+	return uwf_supervisor_start(&campaign->fuzzer, flags.items, flags.count);
+}
+
+/** Judges the input on the board, and saves it if it is a new finding. */
+static struct uwf_error *judge_input(struct campaign *campaign, enum uwf_verdict *verdict_out)
+{
+	const struct uwf_board *board = campaign->board;
+	struct uwf_input input;
+	const struct uwf_case *base = uwf_input_decode(board->input, board->input_size, &input)
+					      ? uwf_bases_find(campaign->bases, input.base_key)
+					      : NULL;
+	*verdict_out = UWF_VERDICT_INCOMPLETE;
+	if (!base)
+		return NULL;
+	UWF_AUTO(uwf_case_destroyp) struct uwf_case *kase = uwf_case_derive(base);
+	UWF_AUTO(uwf_result_deinit) struct uwf_result result = {0};
+	uwf_input_keep_valid(&input, base->snapshot->arch);
+	kase->edits = input.edits;
+	UWF_TRY(uwf_runner_judge(campaign->judge, &kase, 1, UWF_RIGOR_CONFIRM, &result));
+	*verdict_out = result.verdict;
+	if (!uwf_verdict_is_failure(result.verdict))
+		return NULL;
+	uwf_runner_attach_finding(campaign->judge, kase, &result);
+	UWF_AUTO(uwf_freep) char *path = NULL;
+	UWF_TRY(uwf_findings_add(&campaign->findings, &kase, &path));
+	if (path)
+		campaign->options->on_finding(campaign->options->context, path, kase);
+	return NULL;
+}
+
+static struct uwf_error *on_candidate(struct campaign *campaign)
+{
+	enum uwf_verdict verdict;
+	UWF_TRY(judge_input(campaign, &verdict));
+	campaign->board->settled = verdict == campaign->board->verdict;
+	// A hang that a fresh process does not have is a lock that an abandoned run left held.
+	if (campaign->board->verdict == UWF_VERDICT_HANG && !campaign->board->settled) {
+		uwf_supervisor_stop(&campaign->fuzzer);
+		campaign->generation++;
+	} else {
+		uwf_supervisor_send(&campaign->fuzzer,
+				    (struct uwf_message){.type = UWF_MESSAGE_CONTINUE});
+	}
+	return NULL;
+}
+
+static struct uwf_error *on_death_in_target(struct campaign *campaign,
+					    const struct uwf_event *event)
+{
+	struct uwf_board *board = campaign->board;
+	if (board->probing) {
+		board->no_probing = true;
+		board->probing = false;
+		return NULL;
+	}
+	UWF_AUTO(uwf_result_deinit)
+	struct uwf_result end = uwf_supervisor_verdict(&campaign->fuzzer, event);
+	board->verdict_counts[end.verdict]++;
+	struct uwf_tally *tally = uwf_board_tally(
+		board, uwf_mix(event->kind, (uint64_t)campaign->fuzzer.worker.status));
+	enum uwf_verdict verdict = UWF_VERDICT_OK;
+	if (tally)
+		UWF_TRY(judge_input(campaign, &verdict));
+	if (verdict == end.verdict)
+		uwf_tally_settle(tally);
+	return NULL;
+}
+
+static struct uwf_error *on_event(struct campaign *campaign, const struct uwf_event *event)
+{
+	bool is_message = event->kind == UWF_EVENT_MESSAGE;
+	if (is_message && event->message.type == UWF_MESSAGE_CANDIDATE)
+		return on_candidate(campaign);
+	if (is_message && event->message.flags & UWF_DONE_COLLIDED) {
+		uwf_supervisor_stop(&campaign->fuzzer);
+		campaign->board->skip_collisions = ++campaign->setbacks >= SETBACKS_MAX / 2;
+		return NULL;
+	}
+	if (event->kind == UWF_EVENT_DIED && !event->in_target && !campaign->fuzzer.worker.status) {
+		campaign->over = true;
+		return NULL;
+	}
+	campaign->setbacks =
+		campaign->board->execs == campaign->execs_at_start ? campaign->setbacks + 1 : 0;
+	if (is_message || campaign->setbacks >= SETBACKS_MAX)
+		return uwf_supervisor_failure(&campaign->fuzzer, event);
+	campaign->generation++;
+	return event->in_target ? on_death_in_target(campaign, event) : NULL;
+}
+
+static void update(struct campaign *campaign)
+{
+	const struct uwf_campaign_options *options = campaign->options;
+	struct uwf_campaign_stats *stats = campaign->stats;
+	struct uwf_board *board = campaign->board;
+	stats->seconds = uwf_clock_seconds() - campaign->started;
+	stats->execs = board->execs;
+	stats->finding_count = campaign->findings.count;
+	stats->mean_frames = stats->execs ? (double)board->frame_sum / (double)stats->execs : 0;
+	memcpy(stats->verdict_counts, board->verdict_counts, sizeof(stats->verdict_counts));
+	board->exec_limit = options->runs;
+	board->stop = options->observer->interrupted() ||
+		      (options->seconds > 0 && stats->seconds >= options->seconds);
+}
+
+static struct uwf_error *prepare(struct campaign *campaign)
+{
+	const struct uwf_campaign_options *options = campaign->options;
+	const struct uwf_bases *bases = campaign->bases;
+	_Static_assert(sizeof(struct uwf_board) <= UWF_CONTROL_AREA_SIZE, "the board must fit");
+	UWF_TRY(uwf_supervisor_init(&campaign->fuzzer, "fuzzer", &options->target));
+	campaign->board = (struct uwf_board *)(void *)campaign->fuzzer.control->area;
+	UWF_TRY(uwf_runner_create(&options->target, &campaign->judge));
+	UWF_TRY(uwf_folder_create(options->folder));
+	// libFuzzer would take a folder whose name starts with a dash for a flag.
+	campaign->state_folder = uwf_alloc_format(
+		"%s%s/.campaign", options->folder[0] == '-' ? "./" : "", options->folder);
+	UWF_AUTO(uwf_freep)
+	struct uwf_case **cases = uwf_alloc(bases->count, sizeof(struct uwf_case *));
+	for (size_t i = 0; i < bases->count; i++)
+		cases[i] = bases->items[i].kase;
+	return uwf_deck_fill(&campaign->fuzzer.deck, cases, bases->count);
+}
+
+static struct uwf_error *save_log(struct campaign *campaign)
+{
+	UWF_AUTO(uwf_freep)
+	char *path = uwf_alloc_format("%s/libfuzzer.log", campaign->state_folder);
+	const struct uwf_bytes *output = &campaign->fuzzer.worker.output;
+	return uwf_file_write(path, output->data, output->size);
+}
+
+struct uwf_error *uwf_campaign_run(const struct uwf_campaign_options *options,
+				   const struct uwf_bases *bases, struct uwf_campaign_stats *stats)
+{
+	UWF_AUTO(campaign_deinit)
+	struct campaign campaign = {
+		.options = options,
+		.bases = bases,
+		.stats = stats,
+		.findings.folder = options->folder,
+	};
+	*stats = (struct uwf_campaign_stats){0};
+	UWF_TRY(prepare(&campaign));
+	campaign.started = uwf_clock_seconds();
+	for (update(&campaign); !campaign.over; update(&campaign)) {
+		if (!campaign.fuzzer.worker.pid && campaign.board->stop)
+			break;
+		if (!campaign.fuzzer.worker.pid)
+			UWF_TRY(start_fuzzer(&campaign));
+		options->on_progress(options, stats);
+		struct uwf_event event = uwf_supervisor_wait(&campaign.fuzzer);
+		if (event.kind != UWF_EVENT_NONE)
+			UWF_TRY(on_event(&campaign, &event));
+	}
+	return save_log(&campaign);
+}

@@ -1,0 +1,19 @@
+/** Runs libFuzzer's inputs inside a worker, so that no case costs a process switch. */
+#pragma once
+
+#include "fuzz/board.h"
+#include "fuzz/mutator.h"
+#include "replay/worker/hand.h"
+
+/** Takes the campaign's bases, and runs each as it is. Exits when the campaign is over. */
+void uwf_engine_init(int argc, char **argv);
+
+/** NULL if the campaign has no such base. */
+const struct uwf_dealt_case *uwf_engine_find_base(uint64_t key);
+const struct uwf_dealt_case *uwf_engine_pick_base(struct uwf_random *random);
+
+/** What is known of where to mutate @base. Learning more may run the target. */
+const struct uwf_aim *uwf_engine_aim(const struct uwf_dealt_case *base);
+
+/** Runs an input, has a failure judged, and gives libFuzzer its feedback. Exits at the end. */
+void uwf_engine_execute(const struct uwf_dealt_case *base, const struct uwf_input *input);

@@ -1,0 +1,42 @@
+#include "fuzz/engine/feedback.h"
+
+#include "core/random.h"
+
+// libFuzzer clears and scans these for every input, so each one costs time.
+enum { COUNTER_COUNT = 2048, EXACT_DEPTH_MAX = 32 };
+enum feature { FEATURE_NONE, FEATURE_DEPTH, FEATURE_SITE, FEATURE_LAST_FRAME };
+
+__attribute__((
+	used, aligned(64),
+	section("__libfuzzer_extra_counters"))) static volatile uint8_t counters[COUNTER_COUNT];
+
+static void mark(enum feature feature, uint64_t verdict, uint64_t value)
+{
+	counters[uwf_mix((uint64_t)feature << 56 | verdict << 48, value) % COUNTER_COUNT] = 1;
+}
+
+/** The kind of place that @pc is in, alike for every process that has the same modules. */
+static uint64_t place_kind(const struct uwf_layout *layout, uint64_t pc)
+{
+	const struct uwf_mapping *mapping = uwf_layout_find_mapping(layout, pc);
+	if (!mapping)
+		return 0;
+	if (mapping->placement == UWF_NO_PLACEMENT)
+		return mapping->flags + 1;
+	return uwf_id_key(&layout->placements[mapping->placement].module_id) + mapping->flags;
+}
+
+void uwf_feedback_give(const struct uwf_snapshot *snapshot, const struct uwf_outcome *outcome)
+{
+	if (!outcome) {
+		mark(FEATURE_NONE, 0, 0);
+		return;
+	}
+	size_t count = uwf_min(outcome->frame_count, UWF_FRAMES_MAX);
+	mark(FEATURE_DEPTH, outcome->verdict,
+	     count <= EXACT_DEPTH_MAX ? count : EXACT_DEPTH_MAX + (uint64_t)__builtin_clzll(count));
+	mark(FEATURE_SITE, outcome->verdict, outcome->site_key);
+	if (count)
+		mark(FEATURE_LAST_FRAME, uwf_mix(outcome->verdict, outcome->site_key) >> 56,
+		     place_kind(snapshot->layout, outcome->frames[count - 1].pc));
+}

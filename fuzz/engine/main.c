@@ -1,0 +1,75 @@
+// The fuzzing worker: libFuzzer's entry points. The arguments after the target are libFuzzer's.
+#include "fuzz/engine/engine.h"
+#include "fuzz/engine/feedback.h"
+
+int LLVMFuzzerRunDriver(int *argc, char ***argv, int (*test)(const uint8_t *data, size_t size));
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
+size_t LLVMFuzzerCustomCrossOver(const uint8_t *data, size_t size, const uint8_t *other_data,
+				 size_t other_size, uint8_t *out, size_t max_size, unsigned seed);
+
+// libFuzzer only keeps inputs that were new in some way, so it must be led to the other bases.
+enum { NEW_BASE_ONE_IN = 8 };
+
+static const struct uwf_dealt_case *parse(const uint8_t *data, size_t size, struct uwf_input *input)
+{
+	const struct uwf_dealt_case *base =
+		uwf_input_decode(data, size, input) ? uwf_engine_find_base(input->base_key) : NULL;
+	if (base)
+		uwf_input_keep_valid(input, base->snapshot->arch);
+	return base;
+}
+
+static struct uwf_subject subject_of(const uint8_t *data, size_t size, struct uwf_input *input,
+				     struct uwf_random *random)
+{
+	const struct uwf_dealt_case *base = parse(data, size, input);
+	if (!base || uwf_random_one_in(random, NEW_BASE_ONE_IN)) {
+		base = uwf_engine_pick_base(random);
+		input->base_key = uwf_id_key(&base->id);
+		uwf_dealt_case_edits(base, &input->edits);
+	}
+	return (struct uwf_subject){base->snapshot, uwf_engine_aim(base), &input->edits, random};
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
+{
+	struct uwf_random random = {uwf_mix(seed, 0)};
+	struct uwf_input input;
+	struct uwf_subject subject = subject_of(data, size, &input, &random);
+	uwf_mutate(&subject);
+	return uwf_input_encode(&input, data, max_size);
+}
+
+size_t LLVMFuzzerCustomCrossOver(const uint8_t *data, size_t size, const uint8_t *other_data,
+				 size_t other_size, uint8_t *out, size_t max_size, unsigned seed)
+{
+	struct uwf_random random = {uwf_mix(seed, 1)};
+	struct uwf_input input, other;
+	struct uwf_subject subject = subject_of(data, size, &input, &random);
+	struct uwf_subject donor = subject_of(other_data, other_size, &other, &random);
+	// libFuzzer crosses over half of the time, which would mostly repeat known edits.
+	if (uwf_random_one_in(&random, 3))
+		uwf_cross_over(&subject, &donor);
+	else
+		uwf_mutate(&subject);
+	return uwf_input_encode(&input, out, max_size);
+}
+
+static int test_one_input(const uint8_t *data, size_t size)
+{
+	struct uwf_input input;
+	const struct uwf_dealt_case *base = parse(data, size, &input);
+	if (base)
+		uwf_engine_execute(base, &input);
+	else
+		uwf_feedback_give(NULL, NULL);
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	uwf_engine_init(argc, argv);
+	argv[1] = argv[0];
+	argc--, argv++;
+	return LLVMFuzzerRunDriver(&argc, &argv, test_one_input);
+}

@@ -1,0 +1,42 @@
+// Class E: a chain of frames that leads back into itself.
+#include "fuzz/mutations/mutation.h"
+
+/** A saved pointer leads to its own slot, or to one that the walk has passed. */
+static void point_back(const struct uwf_subject *subject)
+{
+	struct uwf_edit later = uwf_pick_place(subject, UWF_ROLE_STACK);
+	struct uwf_edit earlier = uwf_pick_known_place(subject, UWF_ROLE_STACK);
+	uint64_t target = earlier.kind == UWF_EDIT_MEM ? earlier.where : earlier.value;
+	uwf_subject_set(subject, later,
+			later.kind == UWF_EDIT_MEM ? uwf_min(target, later.where) : target,
+			UWF_CLASS_CYCLE);
+}
+
+/** A frame record that is its own caller, for a pc whose function may turn out to use it. */
+static void close_record(const struct uwf_subject *subject)
+{
+	const struct uwf_arch *arch = subject->snapshot->arch;
+	uint64_t pc = uwf_random_one_in(subject->random, 2)
+			      ? uwf_subject_reg(subject, arch->pc_reg)
+			      : uwf_pick_known_place(subject, UWF_ROLE_CODE).value;
+	uint64_t record = uwf_subject_reg(subject, arch->sp_reg);
+	uwf_subject_set(subject, uwf_edit_reg(arch->pc_reg, 0, 0), pc, UWF_CLASS_CYCLE);
+	uwf_subject_set(subject, uwf_edit_reg(arch->fp_reg, 0, 0), record, UWF_CLASS_CYCLE);
+	uwf_subject_set(subject, uwf_edit_word(record, 0, 0), record, UWF_CLASS_CYCLE);
+	uwf_subject_set(subject, uwf_edit_word(record + UWF_WORD_SIZE, 0, 0), pc, UWF_CLASS_CYCLE);
+}
+
+static void repeat_caller(const struct uwf_subject *subject)
+{
+	uwf_subject_set(subject, uwf_pick_place(subject, UWF_ROLE_CODE),
+			uwf_pick_known_place(subject, UWF_ROLE_CODE).value, UWF_CLASS_CYCLE);
+}
+
+static void apply(const struct uwf_subject *subject)
+{
+	static void (*const ways[])(const struct uwf_subject *) = {point_back, close_record,
+								   repeat_caller};
+	ways[uwf_subject_below(subject, UWF_COUNT(ways))](subject);
+}
+
+const struct uwf_mutation uwf_mutation_cycle = {2, apply};

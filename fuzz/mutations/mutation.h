@@ -1,0 +1,53 @@
+/** One way of bending a case, and the choices that all of them make. */
+#pragma once
+
+#include "core/random.h"
+#include "fuzz/aim.h"
+
+/** The case that is being mutated. */
+struct uwf_subject {
+	const struct uwf_snapshot *snapshot;
+	const struct uwf_aim *aim;
+	struct uwf_edits *edits;
+	struct uwf_random *random;
+};
+
+struct uwf_mutation {
+	/** How often it is chosen, beside the others. */
+	unsigned weight;
+	void (*apply)(const struct uwf_subject *subject);
+};
+
+extern const struct uwf_mutation uwf_mutation_bad_pc, uwf_mutation_junk_pointer,
+	uwf_mutation_odd_code, uwf_mutation_cycle;
+
+static inline uint64_t uwf_subject_below(const struct uwf_subject *subject, uint64_t limit)
+{
+	return uwf_random_below(subject->random, limit);
+}
+
+/** Sets @place, one of those from uwf_pick_place(), to @value. */
+void uwf_subject_set(const struct uwf_subject *subject, struct uwf_edit place, uint64_t value,
+		     uint8_t class);
+
+/** A register's value, edits applied. */
+uint64_t uwf_subject_reg(const struct uwf_subject *subject, unsigned reg);
+
+/**
+ * Mostly a place with this role in the unedited walk. Once there are edits the walk may go
+ * elsewhere, so sometimes it is a word near one of those, or near sp.
+ */
+struct uwf_edit uwf_pick_place(const struct uwf_subject *subject, enum uwf_role role);
+
+/** One of the places with this role, and never another. */
+struct uwf_edit uwf_pick_known_place(const struct uwf_subject *subject, enum uwf_role role);
+
+/** A mapping with all of the flags in @with and none of those in @without, or NULL. */
+const struct uwf_mapping *uwf_pick_mapping(const struct uwf_subject *subject, uint32_t with,
+					   uint32_t without);
+
+/** An address a few bytes to either side of where a mapping meets unmapped or guarded memory. */
+uint64_t uwf_pick_edge(const struct uwf_subject *subject);
+
+/** A number of up to 24 bits, small ones being as likely as large ones. */
+uint64_t uwf_pick_small(const struct uwf_subject *subject);

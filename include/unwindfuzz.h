@@ -1,0 +1,118 @@
+/**
+ * The interface between unwindfuzz and a target: the unwinder or signal handler under test.
+ *
+ * A target is a shared object that defines `uwf_target`. The worker that loads it provides the
+ * functions below, so it links against nothing. Structs that start with `size` only ever grow.
+ */
+#ifndef UNWINDFUZZ_H
+#define UNWINDFUZZ_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** One thread's state when a signal arrived, edits applied. Valid until the target returns. */
+struct uwf_snapshot;
+
+enum uwf_mem_status {
+	UWF_MEM_PRESENT,
+	/** The recorded process would have faulted. */
+	UWF_MEM_UNMAPPED,
+	/** The process could have read it, but the snapshot lacks the bytes. */
+	UWF_MEM_UNCAPTURED,
+};
+
+/**
+ * Copies recorded memory into @buf, all or nothing. No verdict may rest on missing bytes, so
+ * UWF_MEM_UNCAPTURED makes the run `incomplete`.
+ */
+enum uwf_mem_status uwf_snapshot_read(const struct uwf_snapshot *snapshot, uint64_t addr, void *buf,
+				      size_t size);
+
+/** The recorded architecture, as ELF's e_machine. It need not be the host's. */
+uint16_t uwf_snapshot_machine(const struct uwf_snapshot *snapshot);
+
+/**
+ * Registers. One that was not captured holds filler, and a run whose result depends on it is
+ * `incomplete`. uwf_snapshot_reg() takes a DWARF number below uwf_snapshot_reg_count().
+ */
+uint64_t uwf_snapshot_pc(const struct uwf_snapshot *snapshot);
+uint64_t uwf_snapshot_sp(const struct uwf_snapshot *snapshot);
+uint64_t uwf_snapshot_fp(const struct uwf_snapshot *snapshot);
+uint64_t uwf_snapshot_reg(const struct uwf_snapshot *snapshot, unsigned dwarf_number);
+unsigned uwf_snapshot_reg_count(const struct uwf_snapshot *snapshot);
+
+/** An executable or shared library of the recorded process. */
+struct uwf_module_info {
+	/** Set by the caller to sizeof(struct uwf_module_info). */
+	size_t size;
+	/** Where the file was on the recording machine. Do not open it. */
+	const char *path;
+	/** The recorded addresses it spans, and what was added to its ELF addresses. */
+	uint64_t start_addr, end_addr, bias;
+	/**
+	 * The ELF file. Touching a page that was not kept ends the run as `incomplete`. The pointer
+	 * stays valid for the life of the worker.
+	 */
+	void *image;
+	size_t image_size;
+};
+
+/** Describes module @index, in address order. Returns false past the last one. */
+bool uwf_snapshot_module(const struct uwf_snapshot *snapshot, size_t index,
+			 struct uwf_module_info *info);
+
+/**
+ * Equal for snapshots with the same module bytes at the same addresses, edits included. Key any
+ * cache of unwind tables by it.
+ */
+uint64_t uwf_snapshot_modules_key(const struct uwf_snapshot *snapshot);
+
+/**
+ * Reports the next frame, starting with the interrupted pc and going on with return addresses.
+ * @sp is the frame's stack pointer, or 0 if the target does not know it. Async-signal-safe.
+ *
+ * Returns false once the walk is judged endless. The target may then wind up in good order. If it
+ * reports another frame instead, the run is abandoned.
+ */
+bool uwf_frame_report(uint64_t pc, uint64_t sp);
+
+enum uwf_target_flags {
+	/**
+	 * The target works as before after a run was abandoned at any instruction, once `reset` has
+	 * been called. Without this flag, a replay starts a new worker after each such run.
+	 */
+	UWF_TARGET_RECOVERS = 1 << 0,
+};
+
+/** Set exactly one of `handler` and `unwind`. */
+struct uwf_target {
+	/** sizeof(struct uwf_target) */
+	size_t size;
+	/** Stands at the start of every signature. */
+	const char *name;
+	/** The soname of the library under test, if that is not the plug-in itself. */
+	const char *library;
+	/** enum uwf_target_flags */
+	uint64_t flags;
+	/** Native: called as a signal handler, with the snapshot mapped at its own addresses. */
+	void (*handler)(int signal, siginfo_t *info, void *ucontext);
+	/** Callback: reads the snapshot through the functions above. */
+	void (*unwind)(const struct uwf_snapshot *snapshot);
+	/** Optional: called after a run was abandoned, to drop locks and half-made caches. */
+	void (*reset)(void);
+};
+
+/** What a target defines. */
+extern const struct uwf_target uwf_target;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

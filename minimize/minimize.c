@@ -1,0 +1,63 @@
+#include "minimize/minimize.h"
+
+#include "minimize/passes.h"
+
+#include <string.h>
+
+static struct uwf_error *start(struct uwf_trials *trials, const struct uwf_case *kase)
+{
+	trials->best = uwf_case_derive(kase);
+	UWF_TRY(uwf_runner_judge(trials->runner, &trials->best, 1, UWF_RIGOR_CONFIRM,
+				 &trials->result));
+	const char *target = uwf_runner_target(trials->runner)->name;
+	if (!uwf_verdict_is_failure(trials->result.verdict))
+		return uwf_error_hint(
+			uwf_error_create("there is nothing to minimize: the verdict of %s is '%s'",
+					 target, uwf_verdict_name(trials->result.verdict)),
+			"Give a case on which the target fails, such as one that 'fuzz' saved.");
+	return NULL;
+}
+
+/** Gives NULL if what the attempts led to does not hold up in fresh processes. */
+static struct uwf_error *shrink(struct uwf_trials *trials, const struct uwf_case *kase,
+				struct uwf_case **small_out)
+{
+	UWF_TRY(start(trials, kase));
+	uwf_shrink_edits(trials);
+	uwf_shrink_memory(trials);
+	uwf_shrink_modules(trials);
+	UWF_TRY(UWF_TAKE(trials->err));
+
+	UWF_AUTO(uwf_result_deinit) struct uwf_result result = {0};
+	UWF_TRY(uwf_runner_judge(trials->runner, &trials->best, 1, UWF_RIGOR_CONFIRM, &result));
+	if (!result.signature || strcmp(result.signature, trials->result.signature) != 0)
+		return NULL;
+	struct uwf_case *small = uwf_case_derive(kase);
+	uwf_snapshot_unref(small->snapshot);
+	small->snapshot = uwf_snapshot_ref(trials->best->snapshot);
+	small->edits = trials->best->edits;
+	uwf_runner_attach_finding(trials->runner, small, &result);
+	*small_out = small;
+	return NULL;
+}
+
+struct uwf_error *uwf_minimize(struct uwf_runner *runner, const struct uwf_case *kase,
+			       const struct uwf_observer *observer, struct uwf_case **small_out)
+{
+	// Quick attempts can mislead, as when a slow run passes for a hang. Then each is confirmed.
+	const enum uwf_rigor rigors[] = {UWF_RIGOR_TRIAL, UWF_RIGOR_CONFIRM};
+	for (size_t i = 0; i < UWF_COUNT(rigors); i++) {
+		UWF_AUTO(uwf_trials_deinit)
+		struct uwf_trials trials = {
+			.runner = runner, .observer = observer, .rigor = rigors[i]};
+		struct uwf_case *small = NULL;
+		UWF_TRY(shrink(&trials, kase, &small));
+		if (small) {
+			*small_out = small;
+			return NULL;
+		}
+	}
+	return uwf_error_hint(
+		uwf_error_create("the target does not fail in the same way every time"),
+		"Check whether it depends on the clock, on threads or on its own addresses.");
+}

@@ -1,0 +1,13 @@
+/** Shrinks a failing case, keeping its signature. */
+#pragma once
+
+#include "core/observer.h"
+#include "replay/runner.h"
+
+/**
+ * Gives a finding that has been confirmed in fresh processes, and fails if @kase does not. When the
+ * user interrupts, it gives the smallest one so far.
+ */
+UWF_CHECKED struct uwf_error *uwf_minimize(struct uwf_runner *runner, const struct uwf_case *kase,
+					   const struct uwf_observer *observer,
+					   struct uwf_case **small_out);

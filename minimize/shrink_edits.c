@@ -1,0 +1,153 @@
+#include "minimize/passes.h"
+
+enum { VALUES_MAX = 12, LAST_FRAME_COUNT = 2 };
+
+static bool try_edits(struct uwf_trials *trials, const struct uwf_edits *edits)
+{
+	struct uwf_case *candidate = uwf_case_create(trials->best->snapshot);
+	candidate->edits = *edits;
+	return uwf_trials_try(trials, candidate);
+}
+
+static void drop_edits(struct uwf_trials *trials)
+{
+	if (!trials->best->edits.count || try_edits(trials, &(struct uwf_edits){0}))
+		return;
+	for (size_t count = 0; count != trials->best->edits.count;) {
+		count = trials->best->edits.count;
+		for (size_t i = count; i--;) {
+			struct uwf_edits edits = trials->best->edits;
+			uwf_edits_remove(&edits, i);
+			try_edits(trials, &edits);
+		}
+	}
+}
+
+struct values {
+	uint64_t items[VALUES_MAX];
+	size_t count;
+};
+
+static void add_value(struct values *values, uint64_t value)
+{
+	for (size_t i = 0; i < values->count; i++)
+		if (values->items[i] == value)
+			return;
+	if (values->count < VALUES_MAX)
+		values->items[values->count++] = value;
+}
+
+/** The values that had a part in the failure, the likeliest first. */
+static struct values suspects(const struct uwf_trials *trials)
+{
+	const struct uwf_result *result = &trials->result;
+	struct values values = {0};
+	if (result->fault.has_addr)
+		add_value(&values, result->fault.addr);
+	for (size_t back = 1; back <= uwf_min(LAST_FRAME_COUNT, result->frame_count); back++) {
+		// A return address is looked up by the byte before it, and an interrupted pc is
+		// not.
+		add_value(&values, result->frames[result->frame_count - back].pc);
+		add_value(&values, result->frames[result->frame_count - back].pc - 1);
+	}
+	for (size_t i = trials->best->edits.count; i--;)
+		add_value(&values, trials->best->edits.items[i].value);
+	return values;
+}
+
+static struct uwf_edit set_reg(const struct uwf_snapshot *snapshot, unsigned reg, uint64_t value)
+{
+	const struct uwf_mapping *mapping = uwf_layout_find_mapping(snapshot->layout, value);
+	if (reg != snapshot->arch->pc_reg)
+		return uwf_edit_reg(reg, value, UWF_CLASS_JUNK_POINTER);
+	return uwf_edit_reg(reg, value,
+			    mapping && mapping->flags & UWF_MAP_EXEC ? UWF_CLASS_ODD_CODE
+								     : UWF_CLASS_BAD_PC);
+}
+
+/** Tries @base and one more register, set to each of @values. */
+static bool try_one_more(struct uwf_trials *trials, struct uwf_edits base,
+			 const struct values *values)
+{
+	const struct uwf_arch *arch = trials->best->snapshot->arch;
+	const unsigned regs[] = {arch->pc_reg, arch->sp_reg, arch->fp_reg};
+	size_t slot = base.count++;
+	for (size_t i = slot; i < UWF_COUNT(regs); i++) {
+		for (size_t j = 0; j < values->count; j++) {
+			base.items[slot] =
+				set_reg(trials->best->snapshot, regs[i], values->items[j]);
+			if (try_edits(trials, &base))
+				return true;
+		}
+	}
+	return false;
+}
+
+static bool edits_memory(const struct uwf_edits *edits)
+{
+	for (size_t i = 0; i < edits->count; i++)
+		if (edits->items[i].kind == UWF_EDIT_MEM)
+			return true;
+	return false;
+}
+
+/**
+ * What fails deep in a walk usually fails in the first frame too, given the same pc and pointer.
+ * That needs fewer edits, and none of the stack and tables that led there.
+ */
+static void move_to_registers(struct uwf_trials *trials)
+{
+	size_t count = trials->best->edits.count;
+	bool in_memory = edits_memory(&trials->best->edits);
+	if (uwf_trials_are_slow(trials) || (count < 2 && !in_memory))
+		return;
+	struct values values = suspects(trials);
+	if (try_one_more(trials, (struct uwf_edits){0}, &values) || count < (in_memory ? 2 : 3))
+		return;
+	for (size_t i = 0; i < values.count; i++) {
+		const struct uwf_snapshot *snapshot = trials->best->snapshot;
+		struct uwf_edits base = {
+			1, {set_reg(snapshot, snapshot->arch->pc_reg, values.items[i])}};
+		if (base.items[0].class == UWF_CLASS_ODD_CODE &&
+		    try_one_more(trials, base, &values))
+			return;
+	}
+}
+
+static bool try_value(struct uwf_trials *trials, size_t index, uint64_t value)
+{
+	struct uwf_edits edits = trials->best->edits;
+	struct uwf_edit *edit = &edits.items[index];
+	if (value >= edit->value)
+		return false;
+	edit->value = value;
+	const struct uwf_layout *layout = trials->best->snapshot->layout;
+	if (edit->class == UWF_CLASS_ODD_CODE && !uwf_layout_find_mapping(layout, value))
+		edit->class = UWF_CLASS_BAD_PC;
+	return try_edits(trials, &edits);
+}
+
+static void simplify_value(struct uwf_trials *trials, size_t index)
+{
+	static const uint64_t simplest[] = {0, 1, 8, 0x100, 0x1000, 0x10000, UINT64_C(1) << 63};
+	for (size_t i = 0; i < UWF_COUNT(simplest); i++)
+		if (try_value(trials, index, simplest[i]))
+			return;
+	// A real address says more as it is than with its low digits cleared.
+	const struct uwf_layout *layout = trials->best->snapshot->layout;
+	uint64_t value = trials->best->edits.items[index].value;
+	if (uwf_layout_find_mapping(layout, value) || uwf_trials_are_slow(trials))
+		return;
+	for (unsigned shift = 60; shift; shift -= 4)
+		if (try_value(trials, index, value >> shift << shift))
+			return;
+}
+
+void uwf_shrink_edits(struct uwf_trials *trials)
+{
+	drop_edits(trials);
+	move_to_registers(trials);
+	for (size_t i = 0; i < trials->best->edits.count; i++)
+		simplify_value(trials, i);
+	drop_edits(trials);
+}

@@ -1,0 +1,87 @@
+#include "core/view.h"
+#include "corpus/digest.h"
+#include "corpus/symbols.h"
+#include "minimize/passes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { PAGES_MAX = 2048 };
+
+/** A page of one placement's module. */
+struct page {
+	uint32_t placement;
+	uint64_t off;
+};
+
+static void keep_symbol(struct uwf_module *sparse, const struct uwf_placement *placement,
+			struct uwf_location location)
+{
+	struct uwf_symbols *kept = &sparse->kept_symbols;
+	if (location.placement != placement || !location.symbol)
+		return;
+	for (size_t i = 0; i < kept->count; i++)
+		if (kept->items[i].range.start == location.symbol->range.start)
+			return;
+	*UWF_APPEND(kept->items, kept->count) = (struct uwf_symbol){
+		location.symbol->range, uwf_alloc_string(location.symbol->name)};
+}
+
+static void keep_symbols(const struct uwf_trials *trials, const struct uwf_placement *placement,
+			 struct uwf_module *sparse)
+{
+	const struct uwf_case *best = trials->best;
+	const struct uwf_layout *layout = best->snapshot->layout;
+	keep_symbol(sparse, placement, uwf_locate(layout, uwf_snapshot_pc(best->snapshot)));
+	for (size_t i = 0; i < trials->result.frame_count; i++)
+		keep_symbol(sparse, placement, uwf_locate_frame(layout, trials->result.frames, i));
+	for (size_t i = 0; i < best->edits.count; i++) {
+		uint64_t original = 0;
+		uwf_view_original(best->snapshot, &best->edits.items[i], &original);
+		keep_symbol(sparse, placement, uwf_locate(layout, original));
+		keep_symbol(sparse, placement, uwf_locate(layout, best->edits.items[i].value));
+	}
+}
+
+static struct uwf_case *with_pages(const struct uwf_trials *trials, const struct page *pages,
+				   size_t count)
+{
+	const struct uwf_layout *whole = trials->best->snapshot->layout;
+	struct uwf_snapshot *snapshot = uwf_snapshot_clone(trials->best->snapshot);
+	struct uwf_layout *layout = uwf_snapshot_detach_layout(snapshot);
+	for (size_t i = 0; i < layout->placement_count; i++) {
+		const struct uwf_module *module = whole->placements[i].module;
+		struct uwf_module *sparse = uwf_module_create(module->size);
+		for (size_t j = 0; j < count; j++) {
+			if (pages[j].placement != i)
+				continue;
+			memcpy(sparse->image + pages[j].off, module->image + pages[j].off,
+			       UWF_PAGE_SIZE);
+			uwf_module_keep(sparse, (struct uwf_range){pages[j].off, UWF_PAGE_SIZE});
+		}
+		keep_symbols(trials, &whole->placements[i], sparse);
+		uwf_module_seal(sparse);
+		uwf_module_unref(layout->placements[i].module);
+		layout->placements[i].module = sparse;
+		layout->placements[i].module_id = sparse->id;
+	}
+	uwf_layout_seal(layout);
+	return uwf_trials_with_snapshot(trials, snapshot);
+}
+
+/** Starts with no page at all, and adds each one whose absence makes the run incomplete. */
+void uwf_shrink_modules(struct uwf_trials *trials)
+{
+	UWF_AUTO(uwf_freep) struct page *pages = NULL;
+	struct uwf_gap gap;
+	for (size_t count = 0; count < PAGES_MAX;) {
+		if (uwf_trials_try_noting_gap(trials, with_pages(trials, pages, count), &gap))
+			return;
+		const struct uwf_layout *layout = trials->best->snapshot->layout;
+		if (!gap.found || gap.placement >= layout->placement_count ||
+		    !uwf_module_find_extent(layout->placements[gap.placement].module, gap.file_off))
+			return;
+		*UWF_APPEND(pages, count) =
+			(struct page){gap.placement, uwf_page_floor(gap.file_off)};
+	}
+}

@@ -1,0 +1,33 @@
+/** The smallest case so far that fails with the wanted signature, and attempts to better it. */
+#pragma once
+
+#include "core/observer.h"
+#include "replay/runner.h"
+
+struct uwf_trials {
+	struct uwf_runner *runner;
+	const struct uwf_observer *observer;
+	enum uwf_rigor rigor;
+	struct uwf_case *best;
+	/** What `best` gave. Its signature is the one to keep. */
+	struct uwf_result result;
+	uint64_t count;
+	/** The first error. Once it is set, or the user interrupts, every attempt fails at once. */
+	struct uwf_error *err;
+};
+
+void uwf_trials_deinit(struct uwf_trials *trials);
+
+/** Takes @candidate, whose snapshot is sealed. It becomes the best if it fails in the same way. */
+bool uwf_trials_try(struct uwf_trials *trials, struct uwf_case *candidate);
+
+/** The same, and on a miss gives the gap that made the run incomplete, if one did. */
+bool uwf_trials_try_noting_gap(struct uwf_trials *trials, struct uwf_case *candidate,
+			       struct uwf_gap *gap_out);
+
+/** Seals @snapshot and makes a candidate of it, with the best case's edits. Takes the reference. */
+struct uwf_case *uwf_trials_with_snapshot(const struct uwf_trials *trials,
+					  struct uwf_snapshot *snapshot);
+
+/** Whether each attempt takes so long that only coarse steps are worth it. */
+bool uwf_trials_are_slow(const struct uwf_trials *trials);

@@ -1,0 +1,31 @@
+/**
+ * Hands cases to workers through shared memory. The deck is a run of records:
+ *
+ *   UWF_TAG_SHARED_MODULE  id, offset among the modules, size, extents, PLTs
+ *   UWF_TAG_SHARED_LAYOUT  id, a layout's body
+ *   UWF_TAG_SHARED_CASE    the case's id, a UWF_TAG_SNAPSHOT record, a UWF_TAG_EDITS record
+ *
+ * Nothing is compressed or hashed there, so a worker needs no library but libc.
+ */
+#pragma once
+
+#include "core/case.h"
+
+struct uwf_deck {
+	int modules_fd, cases_fd;
+	uint64_t version, size;
+	/** The modules that have been copied, each with its offset. */
+	struct uwf_id_set modules;
+	uint64_t modules_size;
+};
+
+/** Needs uwf_deck_deinit() even after an error. */
+UWF_CHECKED struct uwf_error *uwf_deck_init(struct uwf_deck *deck);
+void uwf_deck_deinit(struct uwf_deck *deck);
+
+/** Replaces the cases, whose ids must be up to date and whose modules must be loaded. */
+UWF_CHECKED struct uwf_error *uwf_deck_fill(struct uwf_deck *deck, struct uwf_case *const *cases,
+					    size_t count);
+
+/** For a call on shared memory that has just set errno. */
+UWF_CHECKED struct uwf_error *uwf_deck_sharing_error(void);

@@ -1,0 +1,76 @@
+/**
+ * What a supervisor and its worker share. All fields have fixed widths, so the two may be built for
+ * different architectures. A target can scribble on any of it, so the supervisor trusts none of it.
+ */
+#pragma once
+
+#include <signal.h>
+#include <stdint.h>
+
+/** The descriptors that a worker starts with. Its one argument is the target's shared object. */
+enum {
+	/** A socket for struct uwf_message. */
+	UWF_FD_MESSAGES = 3,
+	/** The pages of every module so far. It only grows. */
+	UWF_FD_MODULES,
+	/** The cases to run, as records: see replay/deck.h. */
+	UWF_FD_DECK,
+	/** struct uwf_control. */
+	UWF_FD_CONTROL,
+};
+
+enum uwf_message_type {
+	/** From the worker: the target is loaded and described in the control block. */
+	UWF_MESSAGE_READY = 1,
+	/** From the worker: it cannot go on, for the reason in the control block's `text`. */
+	UWF_MESSAGE_FAILED,
+	/** To the worker: do the jobs from `first` up to `end`. Job N is case N / 2 with filler N
+	   % 2. */
+	UWF_MESSAGE_RUN,
+	/** From the worker: the control block holds the results of some or all of them. */
+	UWF_MESSAGE_DONE,
+	/** From a fuzzing worker: judge the current input. */
+	UWF_MESSAGE_CANDIDATE,
+	/** To a fuzzing worker: go on. */
+	UWF_MESSAGE_CONTINUE,
+};
+
+enum uwf_message_flags {
+	/** RUN: give the target its full time, and let a cycle run on to see whether it ends. */
+	UWF_RUN_PATIENT = 1 << 0,
+	/** DONE: a run was abandoned, and this worker cannot be trusted with another. */
+	UWF_DONE_SPENT = 1 << 1,
+	/** DONE: the next case needs addresses that this worker itself occupies. */
+	UWF_DONE_COLLIDED = 1 << 2,
+};
+
+struct uwf_message {
+	uint32_t type, flags, first, end;
+};
+
+/** Makes a worker abandon the run whose `beat` is `hung_beat`. */
+#define UWF_HANG_SIGNAL SIGXCPU
+
+enum { UWF_CONTROL_AREA_SIZE = 64 << 20 };
+
+struct uwf_control {
+	/** Set by the supervisor. The deck's version changes whenever its content does. */
+	uint64_t deck_version, deck_size;
+	uint64_t timeout_ms, memory_limit_size;
+	volatile uint64_t hung_beat;
+
+	/** Changes with every run, and now and then in a long walk. */
+	volatile uint64_t beat;
+	/** How long the target may go without a beat. 0 while it is not running. */
+	volatile uint64_t limit_ms;
+	uint64_t results_size;
+
+	uint32_t native;
+	char name[60];
+	/** The file of the library under test. */
+	char library_path[4096];
+	char text[4096];
+
+	/** UWF_TAG_RESULT records when replaying, and struct uwf_board when fuzzing. */
+	_Alignas(64) uint8_t area[UWF_CONTROL_AREA_SIZE];
+};

@@ -1,0 +1,233 @@
+#include "replay/runner.h"
+
+#include "replay/signature.h"
+#include "replay/supervisor.h"
+
+#include <stdlib.h>
+
+// Each fresh worker has a new address space, and collides with a case a few times in 10,000.
+enum { SETBACKS_MAX = 8 };
+
+struct uwf_runner {
+	struct uwf_supervisor supervisor;
+	struct uwf_signer signer;
+	struct uwf_target_info target;
+};
+
+struct uwf_error *uwf_runner_create(const struct uwf_target_spec *spec,
+				    struct uwf_runner **runner_out)
+{
+	UWF_AUTO(uwf_runner_destroyp) struct uwf_runner *runner = uwf_alloc(1, sizeof(*runner));
+	UWF_TRY(uwf_supervisor_init(&runner->supervisor, "worker", spec));
+	UWF_TRY(uwf_supervisor_start(&runner->supervisor, NULL, 0));
+	const struct uwf_control *control = runner->supervisor.control;
+	struct uwf_target_info *target = &runner->target;
+	target->name = UWF_CONTROL_TEXT(control->name);
+	target->bundled = uwf_bundled_target_find(spec->name);
+	target->native = control->native;
+	target->library_path = UWF_CONTROL_TEXT(control->library_path);
+	target->build_id = uwf_signer_build_id(&runner->signer, target->library_path);
+	runner->signer.target_name = target->name;
+	runner->signer.glue_path = target->bundled ? runner->supervisor.target_path : NULL;
+	*runner_out = UWF_TAKE(runner);
+	return NULL;
+}
+
+void uwf_runner_destroy(struct uwf_runner *runner)
+{
+	if (!runner)
+		return;
+	uwf_supervisor_deinit(&runner->supervisor);
+	uwf_signer_deinit(&runner->signer);
+	free(runner->target.name);
+	free(runner->target.library_path);
+	free(runner->target.build_id);
+	free(runner);
+}
+
+const struct uwf_target_info *uwf_runner_target(const struct uwf_runner *runner)
+{
+	return &runner->target;
+}
+
+struct results {
+	struct uwf_result *items;
+	size_t count;
+};
+
+static void results_deinit(struct results *results)
+{
+	for (size_t i = 0; i < results->count; i++)
+		uwf_result_deinit(&results->items[i]);
+	free(results->items);
+}
+
+/** Appends up to @limit of the results that the worker has left. */
+static void collect(const struct uwf_control *control, size_t limit, struct results *results)
+{
+	struct uwf_reader area = uwf_reader_over(
+		control->area, uwf_min(control->results_size, sizeof(control->area)));
+	for (struct uwf_record record; limit-- && uwf_record_next(&area, &record);) {
+		struct uwf_result result = {0};
+		UWF_AUTO(uwf_error_destroyp)
+		struct uwf_error *err =
+			uwf_record_each(record.body, uwf_result_decode_record, &result);
+		if (err || record.tag != UWF_TAG_RESULT) {
+			uwf_result_deinit(&result);
+			return;
+		}
+		*UWF_APPEND(results->items, results->count) = result;
+	}
+}
+
+static struct uwf_error *collision_error(const struct uwf_supervisor *supervisor)
+{
+	UWF_AUTO(uwf_freep) char *text = UWF_CONTROL_TEXT(supervisor->control->text);
+	return uwf_error_hint(
+		uwf_error_create("%s", text),
+		"Native replay needs address randomization: 'sysctl kernel.randomize_va_space' "
+		"must not be 0. A callback target such as libdw maps nothing.");
+}
+
+/** Appends one result for each job of @request, whatever becomes of the workers. */
+static struct uwf_error *run_jobs(struct uwf_supervisor *supervisor, struct uwf_message request,
+				  struct results *results)
+{
+	for (unsigned setbacks = 0; request.first < request.end;) {
+		if (!supervisor->worker.pid)
+			UWF_TRY(uwf_supervisor_start(supervisor, NULL, 0));
+		uwf_supervisor_send(supervisor, request);
+		struct uwf_event event;
+		do
+			event = uwf_supervisor_wait(supervisor);
+		while (event.kind == UWF_EVENT_NONE);
+		size_t count_before = results->count, left = request.end - request.first;
+		collect(supervisor->control, left, results);
+		if (event.in_target && results->count - count_before < left)
+			*UWF_APPEND(results->items, results->count) =
+				uwf_supervisor_verdict(supervisor, &event);
+		request.first += (uint32_t)(results->count - count_before);
+
+		bool done =
+			event.kind == UWF_EVENT_MESSAGE && event.message.type == UWF_MESSAGE_DONE;
+		setbacks = results->count == count_before ? setbacks + 1 : 0;
+		if (setbacks == SETBACKS_MAX)
+			return done && event.message.flags & UWF_DONE_COLLIDED
+				       ? collision_error(supervisor)
+				       : uwf_supervisor_failure(supervisor, &event);
+		if (!done || event.message.flags || setbacks)
+			uwf_supervisor_stop(supervisor);
+	}
+	return NULL;
+}
+
+static struct uwf_error *run_fresh(struct uwf_supervisor *supervisor, uint32_t job,
+				   struct results *results)
+{
+	uwf_supervisor_stop(supervisor);
+	return run_jobs(supervisor,
+			(struct uwf_message){UWF_MESSAGE_RUN, UWF_RUN_PATIENT, job, job + 1},
+			results);
+}
+
+static bool agree_but_for_addr(const struct uwf_result *left, const struct uwf_result *right)
+{
+	if (left->verdict != right->verdict || left->fault.signal != right->fault.signal ||
+	    left->fault.code != right->fault.code || left->frame_count != right->frame_count)
+		return false;
+	for (size_t i = 0; i < left->frame_count; i++)
+		if (left->frames[i].pc != right->frames[i].pc)
+			return false;
+	return left->verdict == UWF_VERDICT_HANG || !left->site_count || !right->site_count ||
+	       left->sites[0].offset == right->sites[0].offset;
+}
+
+/** Moves the verdict that the runs with the two fillers support to @result. */
+static void reconcile(struct uwf_result pair[2], struct uwf_result *result)
+{
+	bool agreed =
+		agree_but_for_addr(&pair[0], &pair[1]) && pair[0].fault.addr == pair[1].fault.addr;
+	size_t chosen = pair[0].verdict != UWF_VERDICT_INCOMPLETE &&
+			pair[1].verdict == UWF_VERDICT_INCOMPLETE;
+	size_t common = 0;
+	while (common < pair[0].frame_count && common < pair[1].frame_count &&
+	       pair[0].frames[common].pc == pair[1].frames[common].pc)
+		common++;
+	uwf_result_deinit(result);
+	if (agreed || pair[chosen].verdict == UWF_VERDICT_INCOMPLETE) {
+		*result = pair[chosen];
+		pair[chosen] = (struct uwf_result){0};
+	} else {
+		result->verdict = UWF_VERDICT_INCOMPLETE;
+		result->frames = UWF_TAKE(pair[0].frames);
+		result->detail = uwf_alloc_string(
+			"the result depends on bytes or registers that were not captured");
+	}
+	result->frame_count = common;
+}
+
+static struct uwf_error *confirm(struct uwf_supervisor *supervisor, uint32_t index,
+				 struct uwf_result *result)
+{
+	UWF_AUTO(results_deinit) struct results runs = {0};
+	UWF_TRY(run_fresh(supervisor, 2 * index, &runs));
+	UWF_TRY(run_fresh(supervisor, 2 * index + 1, &runs));
+	if (agree_but_for_addr(&runs.items[0], &runs.items[1]) &&
+	    runs.items[0].fault.addr != runs.items[1].fault.addr) {
+		// An address that changes with the process, and not only with the filler, is the
+		// target's own.
+		UWF_TRY(run_fresh(supervisor, 2 * index, &runs));
+		if (runs.items[2].fault.addr != runs.items[0].fault.addr)
+			runs.items[0].fault = runs.items[1].fault =
+				(struct uwf_fault){.signal = runs.items[0].fault.signal,
+						   .code = runs.items[0].fault.code};
+	}
+	reconcile(runs.items, result);
+	return NULL;
+}
+
+struct uwf_error *uwf_runner_judge(struct uwf_runner *runner, struct uwf_case *const *cases,
+				   size_t count, enum uwf_rigor rigor,
+				   struct uwf_result *results_out)
+{
+	struct uwf_supervisor *supervisor = &runner->supervisor;
+	UWF_AUTO(results_deinit) struct results runs = {0};
+	UWF_AUTO(results_deinit)
+	struct results judged = {uwf_alloc(count, sizeof(*judged.items)), count};
+	UWF_TRY(uwf_deck_fill(&supervisor->deck, cases, count));
+	UWF_TRY(run_jobs(supervisor,
+			 (struct uwf_message){UWF_MESSAGE_RUN, 0, 0, (uint32_t)(2 * count)},
+			 &runs));
+	for (size_t i = 0; i < count; i++) {
+		struct uwf_result *pair = &runs.items[2 * i], *result = &judged.items[i];
+		// A short limit may have cut off one run and not the other.
+		bool cut_off =
+			pair[0].verdict == UWF_VERDICT_HANG || pair[1].verdict == UWF_VERDICT_HANG;
+		bool both_failed = uwf_verdict_is_failure(pair[0].verdict) &&
+				   pair[0].verdict == pair[1].verdict &&
+				   agree_but_for_addr(&pair[0], &pair[1]);
+		reconcile(pair, result);
+		if (rigor == UWF_RIGOR_CONFIRM && (cut_off || both_failed))
+			UWF_TRY(confirm(supervisor, (uint32_t)i, result));
+		if (uwf_verdict_is_failure(result->verdict))
+			uwf_signer_sign(&runner->signer, result);
+	}
+	for (size_t i = 0; i < count; i++)
+		results_out[i] = judged.items[i];
+	judged.count = 0;
+	return NULL;
+}
+
+void uwf_runner_attach_finding(const struct uwf_runner *runner, struct uwf_case *kase,
+			       struct uwf_result *result)
+{
+	struct uwf_finding finding = {
+		.target = uwf_alloc_string(runner->target.name),
+		.bundled = runner->target.bundled,
+		.build_id = uwf_alloc_string(runner->target.build_id),
+		.result = *result,
+	};
+	*result = (struct uwf_result){0};
+	uwf_finding_destroy(kase->finding);
+	kase->finding = uwf_alloc_copy(&finding, sizeof(finding));
+}

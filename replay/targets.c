@@ -1,0 +1,65 @@
+#include "replay/targets.h"
+
+#include "core/arch.h"
+#include "core/file.h"
+#include "core/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/** Each is built from replay/targets/NAME.c. */
+static const struct uwf_bundled_target bundled[] = {
+	{"libgcc", true, "_Unwind_Backtrace(), which glibc's backtrace() and most profilers use",
+	 "libgcc-s1"},
+	{"libdw", false, "elfutils' dwfl_getthread_frames(), as in perf and eu-stack", "libdw1"},
+};
+
+const struct uwf_bundled_target *uwf_bundled_target_at(size_t index)
+{
+	return index < UWF_COUNT(bundled) ? &bundled[index] : NULL;
+}
+
+const struct uwf_bundled_target *uwf_bundled_target_find(const char *name)
+{
+	for (size_t i = 0; i < UWF_COUNT(bundled); i++)
+		if (strcmp(bundled[i].name, name) == 0)
+			return &bundled[i];
+	return NULL;
+}
+
+struct uwf_error *uwf_installed_locate(const char *file, char **path_out)
+{
+	UWF_AUTO(uwf_freep) char *prefix = realpath("/proc/self/exe", NULL);
+	if (!prefix)
+		return uwf_error_hint(uwf_error_from_errno("cannot find this program's own file"),
+				      "Mount /proc.");
+	for (int level = 0; level < 2 && strrchr(prefix, '/'); level++)
+		*strrchr(prefix, '/') = '\0';
+	UWF_AUTO(uwf_freep)
+	char *path =
+		uwf_alloc_format("%s/lib/unwindfuzz/%s/%s", prefix, uwf_arch_host()->name, file);
+	if (!uwf_path_exists(path))
+		return uwf_error_hint(uwf_error_create("%s is missing", path),
+				      "Run 'make' again. The program needs its lib folder beside "
+				      "its bin folder.");
+	*path_out = UWF_TAKE(path);
+	return NULL;
+}
+
+struct uwf_error *uwf_target_locate(const char *name, char **path_out)
+{
+	if (uwf_bundled_target_find(name)) {
+		UWF_AUTO(uwf_freep) char *file = uwf_alloc_format("%s.so", name);
+		return uwf_installed_locate(file, path_out);
+	}
+	if (!strchr(name, '/') && !strstr(name, ".so"))
+		return uwf_error_hint(
+			uwf_error_create("there is no target '%s'", name),
+			"'unwindfuzz targets' lists the bundled ones. Give a plug-in by its path.");
+	// dlopen() would search the library path for a name without a slash.
+	char *path = realpath(name, NULL);
+	if (!path)
+		return uwf_error_from_errno("cannot find the plug-in %s", name);
+	*path_out = path;
+	return NULL;
+}

@@ -1,0 +1,5 @@
+/** Stands in for malloc() and its kin, to end a run that asks for more than the memory limit. */
+#pragma once
+
+/** Call before each run. */
+void uwf_heap_hooks_reset(void);

@@ -1,0 +1,86 @@
+#include "replay/worker/link.h"
+
+#include "core/range.h"
+#include "core/text.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+static struct uwf_control *control;
+
+struct uwf_control *uwf_link_open(int argc)
+{
+	control =
+		mmap(NULL, sizeof(*control), PROT_READ | PROT_WRITE, MAP_SHARED, UWF_FD_CONTROL, 0);
+	if (argc < 2 || control == MAP_FAILED) {
+		fputs("This is a part of unwindfuzz, which starts it when it is needed.\n", stderr);
+		_exit(2);
+	}
+	return control;
+}
+
+void uwf_link_send(uint32_t type, uint32_t flags)
+{
+	struct uwf_message message = {.type = type, .flags = flags};
+	if (TEMP_FAILURE_RETRY(send(UWF_FD_MESSAGES, &message, sizeof(message), MSG_NOSIGNAL)) < 0)
+		_exit(2);
+}
+
+struct uwf_message uwf_link_receive(void)
+{
+	struct uwf_message message;
+	if (TEMP_FAILURE_RETRY(recv(UWF_FD_MESSAGES, &message, sizeof(message), 0)) !=
+	    sizeof(message))
+		_exit(2);
+	return message;
+}
+
+void uwf_link_fail(const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	vsnprintf(control->text, sizeof(control->text), format, args);
+	va_end(args);
+	uwf_link_send(UWF_MESSAGE_FAILED, 0);
+	_exit(2);
+}
+
+static const char *library_path(const struct uwf_target *target, const char *plugin_path)
+{
+	if (!target->library)
+		return plugin_path;
+	void *library = dlopen(target->library, RTLD_NOW | RTLD_NOLOAD);
+	struct link_map *map;
+	if (!library || dlinfo(library, RTLD_DI_LINKMAP, &map) != 0)
+		uwf_link_fail("it names the library %s, but is not linked against it",
+			      target->library);
+	return map->l_name;
+}
+
+struct uwf_target uwf_link_load_target(const char *path)
+{
+	void *plugin = dlopen(path, RTLD_NOW);
+	if (!plugin)
+		uwf_link_fail("%s", dlerror());
+	const struct uwf_target *defined = dlsym(plugin, "uwf_target");
+	if (!defined)
+		uwf_link_fail("it does not define 'uwf_target'");
+	struct uwf_target target = {0};
+	memcpy(&target, defined, uwf_min(defined->size, sizeof(target)));
+	if (!target.handler == !target.unwind)
+		uwf_link_fail(
+			"its 'uwf_target' must set 'size', and one of 'handler' and 'unwind'");
+	control->native = target.handler != NULL;
+	snprintf(control->name, sizeof(control->name), "%s",
+		 target.name ? target.name : uwf_path_name(path));
+	snprintf(control->library_path, sizeof(control->library_path), "%s",
+		 library_path(&target, path));
+	return target;
+}

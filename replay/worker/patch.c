@@ -1,0 +1,90 @@
+#include "replay/worker/patch.h"
+
+#include "replay/worker/space.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+struct patch {
+	uint8_t *bytes;
+	/** The part of the edit that `bytes` stand for. */
+	struct uwf_range range;
+	const struct uwf_edit *edit;
+	bool read_only;
+	uint8_t old[UWF_WORD_SIZE];
+};
+
+// An edit may touch two pages, each at its address and in its image.
+static struct patch patches[4 * UWF_EDITS_MAX];
+static size_t patch_count;
+
+static void protect(const struct patch *patch, int access)
+{
+	if (patch->read_only)
+		mprotect((void *)uwf_page_floor(patch->range.start), UWF_PAGE_SIZE, access);
+}
+
+static void make(struct patch patch)
+{
+	if (patch.edit->kind == UWF_EDIT_MEM)
+		memcpy(patch.old, patch.bytes, patch.range.size);
+	protect(&patch, PROT_READ | PROT_WRITE);
+	uwf_edit_apply(patch.edit, patch.range, patch.bytes);
+	protect(&patch, PROT_READ);
+	patches[patch_count++] = patch;
+}
+
+static void patch_page(const struct uwf_snapshot *view, const struct uwf_edit *edit,
+		       struct uwf_range part, bool native)
+{
+	const struct uwf_mapping *mapping = uwf_layout_find_mapping(view->layout, part.start);
+	const struct uwf_module *module = uwf_layout_backing(view->layout, mapping);
+	uint64_t off = module ? mapping->file_off + (part.start - mapping->range.start) : 0;
+	// An edit does not stand in for a module's missing page: the run must find that gap.
+	if (module && !uwf_module_find_extent(module, off))
+		return;
+	if (module)
+		make((struct patch){.bytes = module->image + off, .range = part, .edit = edit});
+	if (!native)
+		return;
+	uwf_space_fault_in(view, part.start, true);
+	const struct uwf_span *span = uwf_space_find(part.start);
+	if (span)
+		make((struct patch){.bytes = (uint8_t *)part.start,
+				    .range = part,
+				    .edit = edit,
+				    .read_only = span->shared_off != UWF_SPAN_ANONYMOUS});
+}
+
+void uwf_patch_apply(const struct uwf_snapshot *view, bool native)
+{
+	for (size_t i = 0; i < view->edits->count; i++) {
+		const struct uwf_edit *edit = &view->edits->items[i];
+		struct uwf_range range = uwf_edit_range(edit);
+		// The fuzzer inverts only within one captured region, which is mapped as a whole.
+		if (edit->kind == UWF_EDIT_INVERT && native)
+			make((struct patch){
+				.bytes = (uint8_t *)range.start, .range = range, .edit = edit});
+		if (edit->kind != UWF_EDIT_MEM)
+			continue;
+		for (uint64_t page = uwf_page_floor(range.start); page < uwf_range_end(range);
+		     page += UWF_PAGE_SIZE)
+			patch_page(
+				view, edit,
+				uwf_range_overlap(range, (struct uwf_range){page, UWF_PAGE_SIZE}),
+				native);
+	}
+}
+
+void uwf_patch_undo(void)
+{
+	while (patch_count) {
+		const struct patch *patch = &patches[--patch_count];
+		protect(patch, PROT_READ | PROT_WRITE);
+		if (patch->edit->kind == UWF_EDIT_MEM)
+			memcpy(patch->bytes, patch->old, patch->range.size);
+		else
+			uwf_edit_apply(patch->edit, patch->range, patch->bytes);
+		protect(patch, PROT_READ);
+	}
+}

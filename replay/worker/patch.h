@@ -1,0 +1,8 @@
+/** Makes a view's memory edits where the target will look for them, and takes them back. */
+#pragma once
+
+#include "core/snapshot.h"
+
+/** A native target looks at the recorded addresses, and any target at the modules' images. */
+void uwf_patch_apply(const struct uwf_snapshot *view, bool native);
+void uwf_patch_undo(void);

@@ -1,0 +1,202 @@
+#include "replay/worker/space.h"
+
+#include "core/view.h"
+#include "replay/protocol.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+// Well under vm.max_map_count. Half of it is kept free for the case that is being loaded.
+enum { RESIDENT_MAX = 32768 };
+
+struct resident {
+	struct uwf_span span;
+	bool wanted;
+};
+
+/** This process has one address space, and the fault handler needs it. */
+static struct {
+	/** Sorted and disjoint. */
+	struct resident items[RESIDENT_MAX];
+	size_t count;
+	uint8_t filler;
+	uint64_t collision_addr;
+	/** What an inexact load may take as being in place already. */
+	const struct uwf_plan *plan;
+	const struct uwf_snapshot *snapshot;
+} space;
+
+static size_t search(uint64_t addr)
+{
+	return uwf_range_search(space.items, space.count, sizeof(*space.items), addr);
+}
+
+const struct uwf_span *uwf_space_find(uint64_t addr)
+{
+	return uwf_range_find(space.items, space.count, sizeof(*space.items), addr);
+}
+
+static void evict(size_t index)
+{
+	struct resident *item = &space.items[index];
+	munmap((void *)item->span.range.start, item->span.range.size);
+	memmove(item, item + 1, (--space.count - index) * sizeof(*item));
+}
+
+/** @span overlaps nothing that is resident. */
+static bool map(struct uwf_span span)
+{
+	void *wanted = (void *)span.range.start, *got = MAP_FAILED;
+	bool anonymous = span.shared_off == UWF_SPAN_ANONYMOUS;
+	if (space.count < RESIDENT_MAX)
+		got = anonymous ? mmap(wanted, span.range.size, PROT_READ | PROT_WRITE,
+				       MAP_PRIVATE | MAP_FIXED_NOREPLACE | MAP_ANONYMOUS, -1, 0)
+				: mmap(wanted, span.range.size, PROT_READ,
+				       MAP_PRIVATE | MAP_FIXED_NOREPLACE, UWF_FD_MODULES,
+				       (off_t)span.shared_off);
+	if (got != wanted) {
+		// Old kernels and qemu take the flag for a hint.
+		if (got != MAP_FAILED)
+			munmap(got, span.range.size);
+		space.collision_addr = span.range.start;
+		return false;
+	}
+	if (anonymous)
+		memset(got, space.filler, span.range.size);
+	size_t index = search(span.range.start);
+	memmove(&space.items[index + 1], &space.items[index],
+		(space.count++ - index) * sizeof(*space.items));
+	space.items[index] = (struct resident){span, false};
+	return true;
+}
+
+static struct resident *find_same(const struct uwf_span *span)
+{
+	struct resident *item = (struct resident *)uwf_space_find(span->range.start);
+	return item && memcmp(&item->span, span, sizeof(*span)) == 0 ? item : NULL;
+}
+
+static bool map_module_span(const struct uwf_span *span)
+{
+	if (find_same(span))
+		return true;
+	size_t index = search(span->range.start);
+	while (index < space.count &&
+	       space.items[index].span.range.start < uwf_range_end(span->range))
+		evict(index);
+	return map(*span);
+}
+
+static bool map_window(struct uwf_range window)
+{
+	for (uint64_t addr = window.start, end = uwf_range_end(window); addr < end;) {
+		size_t index = search(addr);
+		const struct uwf_span *next = index < space.count ? &space.items[index].span : NULL;
+		if (!next || next->range.start > addr) {
+			struct uwf_range gap = uwf_range_between(
+				addr, next ? uwf_min(next->range.start, end) : end);
+			if (!map((struct uwf_span){gap, UWF_SPAN_ANONYMOUS}))
+				return false;
+			addr += gap.size;
+		} else if (next->shared_off == UWF_SPAN_ANONYMOUS) {
+			addr = uwf_range_end(next->range);
+		} else {
+			evict(index);
+		}
+	}
+	return true;
+}
+
+/** A module's own bytes come first. Where it lacks a page, uwf_space_fault_in() makes one. */
+static bool needs_window(const struct uwf_snapshot *snapshot, const struct uwf_region *region)
+{
+	const struct uwf_layout *layout = snapshot->layout;
+	return !uwf_layout_backing(layout, uwf_layout_find_mapping(layout, region->range.start));
+}
+
+static void want_windows(const struct uwf_snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->memory.count; i++) {
+		struct uwf_range window = uwf_range_pages(snapshot->memory.regions[i].range);
+		if (!needs_window(snapshot, &snapshot->memory.regions[i]))
+			continue;
+		for (size_t index = search(window.start); index < space.count; index++) {
+			struct resident *item = &space.items[index];
+			if (item->span.range.start >= uwf_range_end(window))
+				break;
+			item->wanted |= item->span.shared_off == UWF_SPAN_ANONYMOUS &&
+					uwf_range_covers(window, item->span.range.start,
+							 item->span.range.size);
+		}
+	}
+}
+
+static void clear_for(const struct uwf_dealt_case *dealt)
+{
+	for (size_t i = 0; i < dealt->plan->span_count; i++) {
+		struct resident *item = find_same(&dealt->plan->spans[i]);
+		if (item)
+			item->wanted = true;
+	}
+	want_windows(dealt->snapshot);
+	for (size_t i = space.count; i--;) {
+		struct resident *item = &space.items[i];
+		if (!item->wanted) {
+			evict(i);
+			continue;
+		}
+		item->wanted = false;
+		if (item->span.shared_off == UWF_SPAN_ANONYMOUS)
+			memset((void *)item->span.range.start, space.filler, item->span.range.size);
+	}
+	space.plan = NULL;
+	space.snapshot = NULL;
+}
+
+static bool load(const struct uwf_dealt_case *dealt)
+{
+	const struct uwf_snapshot *snapshot = dealt->snapshot;
+	for (size_t i = 0; space.plan != dealt->plan && i < dealt->plan->span_count; i++)
+		if (!map_module_span(&dealt->plan->spans[i]))
+			return false;
+	for (size_t i = 0; space.snapshot != snapshot && i < snapshot->memory.count; i++) {
+		const struct uwf_region *region = &snapshot->memory.regions[i];
+		if (!needs_window(snapshot, region))
+			continue;
+		if (!map_window(uwf_range_pages(region->range)))
+			return false;
+		memcpy((void *)region->range.start, region->bytes, region->range.size);
+	}
+	return true;
+}
+
+bool uwf_space_load(const struct uwf_dealt_case *dealt, uint8_t filler, bool exact,
+		    uint64_t *collision_addr_out)
+{
+	space.filler = filler;
+	if (exact || space.count > RESIDENT_MAX / 2)
+		clear_for(dealt);
+	bool loaded = load(dealt);
+	space.plan = loaded ? dealt->plan : NULL;
+	space.snapshot = loaded ? dealt->snapshot : NULL;
+	*collision_addr_out = space.collision_addr;
+	return loaded;
+}
+
+bool uwf_space_fault_in(const struct uwf_snapshot *view, uint64_t addr, bool always)
+{
+	struct uwf_range page = {uwf_page_floor(addr), UWF_PAGE_SIZE};
+	if (uwf_space_find(addr) || !uwf_view_is_mapped(view, addr))
+		return false;
+	const struct uwf_mapping *mapping = uwf_layout_find_mapping(view->layout, addr);
+	bool is_module_data = mapping && mapping->placement != UWF_NO_PLACEMENT &&
+			      !(mapping->flags & UWF_MAP_BACKED);
+	if (!always && !is_module_data && !uwf_memory_touches(&view->memory, page) &&
+	    !uwf_memory_touches(&view->layout->memory, page))
+		return false;
+	if (!map((struct uwf_span){page, UWF_SPAN_ANONYMOUS}))
+		return false;
+	uwf_memory_overlay(&view->layout->memory, page, (uint8_t *)page.start);
+	uwf_memory_overlay(&view->memory, page, (uint8_t *)page.start);
+	return true;
+}

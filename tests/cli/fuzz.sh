@@ -1,0 +1,98 @@
+# shellcheck shell=bash
+
+test_from_an_rr_trace_to_a_crash_that_repeats() {
+	need_rr
+	"$RR" record -n -o trace "$BUILD/examples/profiler" 20 >/dev/null
+	expect 0 unwindfuzz import trace -c corpus
+	expect 1 unwindfuzz fuzz -t libgcc -c corpus --time 5 -o found --json
+	holds '.[-1] | .execs > 0 and .mean_frames > 1 and .seconds >= 5'
+	holds '.[-1].findings == length - 1 and (.[:-1] | length == (map(.signature) | unique | length))'
+	holds '.[:-1] | all(.grade == "plausible") and any(.verdict == "crash")'
+	has err 'cases, [0-9]+ a second, [0-9]+ findings?, [0-9]+ s left'
+	jq -r 'select(.verdict == "crash") | "\(.file) \(.signature)"' out >crashes
+	rm -rf corpus trace
+	bad_pcs=0
+	while read -r file signature; do
+		sha256sum "$file" >sum
+		expect 0 unwindfuzz minimize "$file" -o small.uwf --json
+		holds '.[0] | (.edits | length) <= 2 and .bytes <= 65536'
+		[ "$(zstd -dc small.uwf | wc -c)" -le 65536 ] || fail "over 64 KiB before compression"
+		sha256sum --quiet -c sum
+		pc=$(jq -r .regs.pc out)
+		for _ in {1..100}; do
+			unwindfuzz replay small.uwf --json 2>/dev/null || equal $? 1
+		done | uniq -c >repeats
+		read -r count result <repeats
+		equal "$count" 100
+		equal "$(jq -r .signature <<<"$result")" "$signature"
+		[ "$(jq -r .fault.addr <<<"$result")" != "$pc" ] || bad_pcs=$((bad_pcs + 1))
+	done <crashes
+	equal "$bad_pcs" 1
+}
+
+test_the_same_seed_and_runs_give_the_same_findings() {
+	profiler_corpus
+	for folder in first second; do
+		expect 1 unwindfuzz fuzz -t libgcc --runs 30000 --seed 7 -o "$folder" --json
+		holds '.[-1].execs == 30000'
+		jq -c 'del(.file, .seconds)' out >"$folder.json"
+	done
+	diff first.json second.json
+	diff -r -x libfuzzer.log first second
+	expect 1 unwindfuzz fuzz -t libgcc --runs 30000 --seed 8 -o third --json
+	! diff -rq first/.campaign/queue third/.campaign/queue >/dev/null || fail "the seed made no difference"
+}
+
+test_finds_stack_cycles() {
+	sample_case
+	for target in libgcc libdw; do
+		expect 1 unwindfuzz fuzz -t "$target" sample.uwf --runs 20000 --seed 1 -o "$target" --json
+		holds "any(.signature == \"$target:loop\")"
+		expect 0 unwindfuzz minimize "$target"/loop-*.uwf -o small.uwf
+		expect 1 unwindfuzz replay small.uwf
+		has out "$target:loop"
+	done
+}
+
+test_a_correct_target_has_no_finding() {
+	profiler_corpus
+	expect 0 unwindfuzz fuzz -t "$PLUGINS/checked_walker.so" --runs 100000 -o found --json
+	holds 'length == 1 and .[0].execs == 100000 and .[0].findings == 0'
+}
+
+test_carries_on_when_the_target_ends_its_process() {
+	sample_case
+	expect 1 unwindfuzz fuzz -t "$PLUGINS/quitter.so" sample.uwf --runs 3000 --seed 1 -o found --json
+	holds 'length == 2 and .[0].signature == "quitter:crash" and .[1].execs == 3000'
+	refuses 'not a bundled target' unwindfuzz replay found
+	expect 1 unwindfuzz replay found -t "$PLUGINS/quitter.so"
+}
+
+test_a_failure_with_no_edits_is_graded_recorded() {
+	expect 0 unwindfuzz record -- "$PROGRAMS/witness" jump
+	expect 1 unwindfuzz fuzz -t libgcc --runs 10 -o found --json
+	holds '.[0] | .grade == "recorded" and .verdict == "crash"'
+}
+
+test_sigterm_ends_a_campaign_cleanly() {
+	sample_case
+	unwindfuzz fuzz -t libgcc sample.uwf --time 200 -o found --json >out &
+	await test -s out
+	kill -TERM $!
+	wait $! || equal $? 1
+	holds '.[-1] | .seconds < 100 and .findings > 0'
+}
+
+test_flags_reach_libfuzzer() {
+	sample_case
+	expect 0 unwindfuzz fuzz -t "$PLUGINS/checked_walker.so" sample.uwf -o found --json -- -runs=500 -print_final_stats=1
+	holds '.[0].execs < 600'
+	has found/.campaign/libfuzzer.log 'number_of_executed_units: 500'
+}
+
+test_bad_requests() {
+	refuses 'no corpus' unwindfuzz fuzz -t libgcc -o found
+	refuses '-o DIR is missing' unwindfuzz fuzz -t libgcc
+	refuses 'seconds above 0' unwindfuzz fuzz -t libgcc -o found --time 5s
+	[ ! -e found ]
+}

@@ -1,0 +1,92 @@
+# shellcheck shell=bash
+# What every shell test can use. tests/run sets ROOT, BUILD, SCRATCH and RR.
+set -eEuo pipefail
+trap 'echo "failed at ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND"' ERR
+trap 'jobs -p | xargs -r kill -KILL 2>/dev/null || true' EXIT
+export PATH=$BUILD/bin:$PATH PROGRAMS=$BUILD/tests/programs PLUGINS=$BUILD/tests/plugins
+export UNWINDFUZZ_RR=$RR LC_ALL=C ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99
+
+fail() {
+	echo "$*" >&2
+	local i
+	for ((i = 1; i < ${#FUNCNAME[@]} - 1; i++)); do
+		echo "  in ${FUNCNAME[i]}, line ${BASH_LINENO[i - 1]}" >&2
+	done
+	exit 1
+}
+
+skip() {
+	echo "$*"
+	exit 77
+}
+
+need_rr() {
+	[ -n "$RR" ] || skip "rr cannot record here, even on the frozen counter"
+}
+
+# expect STATUS COMMAND...: leaves the output in the files `out` and `err`.
+expect() {
+	local wanted=$1 status=0
+	shift
+	"$@" >out 2>err || status=$?
+	[ "$status" = "$wanted" ] || fail "$(head -c 1500 out; tail -c 3000 err)"$'\n'"'$*' exited with $status, not $wanted"
+}
+
+# has FILE REGEX, and lacks FILE REGEX
+has() {
+	grep -qaE -- "$2" "$1" || fail "$(head -c 2000 "$1")"$'\n'"$1 does not match: $2"
+}
+
+lacks() {
+	! grep -aE -- "$2" "$1" >&2 || fail "$1 matches: $2"
+}
+
+equal() {
+	[ "$1" = "$2" ] || fail "got '$1', not '$2'"
+}
+
+# holds FILTER [JQ_OPTION...]: the filter is true of the JSON Lines in `out`, taken as one array.
+holds() {
+	jq -se "${@:2}" "$1" out >/dev/null || fail "$(head -c 2000 out)"$'\n'"not true: $1"
+}
+
+# refuses REGEX COMMAND...: exit status 2, with a cause that matches and a next step after it.
+refuses() {
+	local cause=$1
+	shift
+	expect 2 "$@"
+	has err "^unwindfuzz: .*($cause)"
+	has err '^  [^ ]'
+}
+
+# await COMMAND...: for up to 30 seconds.
+await() {
+	local i
+	for ((i = 0; i < 1500; i++)); do
+		! "$@" || return 0
+		sleep 0.02
+	done
+	fail "gave up waiting for: $*"
+}
+
+# A corpus of the example profiler's own signals.
+profiler_corpus() {
+	expect 0 unwindfuzz record -c "${1:-corpus}" -- "$BUILD/examples/profiler" "${2:-20}"
+}
+
+# sample.uwf: one snapshot, a few frames deep, under a function that has a frame pointer.
+sample_case() {
+	expect 0 unwindfuzz record -c sample-corpus -- "$PROGRAMS/witness" once
+	expect 0 unwindfuzz export -c sample-corpus "$(unwindfuzz ls -c sample-corpus --json | jq -r .id)" -o sample.uwf
+}
+
+# frames_match_witness TARGET FILE: every occurrence in `corpus` gives a stack that FILE lists.
+frames_match_witness() {
+	unwindfuzz ls --json >listing
+	expect 0 unwindfuzz replay -t "$1" --json
+	holds 'length > 0 and all(.verdict == "ok")'
+	jq -rn --slurpfile listing listing --slurpfile results out '
+		($results | INDEX(.id)) as $by_id | $listing[] | . as $case | .origins[]
+		| [.tid, $case.signal] + [$by_id[$case.id].frames[].pc] | map(tostring) | join(" ")' | sort >replayed
+	sort "$2" | diff - replayed || fail "$1 disagrees with the program's own backtrace()"
+}

@@ -1,0 +1,27 @@
+# shellcheck shell=bash
+
+test_a_million_cases_on_a_correct_target_find_nothing() {
+	profiler_corpus
+	expect 0 unwindfuzz record -- "$PROGRAMS/witness" all
+	expect 0 unwindfuzz fuzz -t "$PLUGINS/checked_walker.so" --runs 1000000 -o found
+}
+
+test_every_libgcc_crash_of_many_campaigns_minimizes_and_repeats() {
+	profiler_corpus profiler 100
+	expect 0 unwindfuzz record -c witness -- "$PROGRAMS/witness" all
+	# shellcheck disable=SC2016 # the recorded shell expands it
+	expect 0 unwindfuzz record -c shell --hz 500 -- bash -c 'for ((i = 0; i < 50000; i++)); do x=${i//1/2}; done'
+	for corpus in profiler witness shell; do
+		for seed in {1..8}; do
+			expect 1 unwindfuzz fuzz -t libgcc -c "$corpus" --runs 300000 --seed "$seed" -o "$corpus-$seed"
+		done
+	done
+	rm -rf profiler witness shell
+	for file in */crash-*.uwf; do
+		expect 0 unwindfuzz minimize "$file" -o small.uwf --json
+		holds '.[0] | (.edits | length) <= 2 and .bytes <= 65536'
+		[ "$(zstd -dc small.uwf | wc -c)" -le 65536 ] || fail "$file is over 64 KiB before compression"
+		expect 1 unwindfuzz replay --json "$file" small.uwf small.uwf
+		holds '.[0].signature == .[1].signature and .[1] == .[2]'
+	done
+}
