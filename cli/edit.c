@@ -26,10 +26,12 @@ static struct uwf_error *find_reg(const struct uwf_arch *arch, const char *name,
 static struct uwf_error *evaluate(const struct uwf_snapshot *view, char *text, uint64_t *value_out)
 {
 	uint64_t sum = 0;
-	for (char sign = *text == '-' ? *text++ : '+', next; sign; sign = next) {
+	int sign = *text == '-' ? '-' : '+';
+	text += sign == '-';
+	for (int next; sign; sign = next) {
 		char *term = text;
 		text += strcspn(text, "+-");
-		next = *text;
+		next = (unsigned char)*text;
 		*text++ = '\0';
 		uint64_t value;
 		unsigned reg;

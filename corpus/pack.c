@@ -199,9 +199,9 @@ struct uwf_error *uwf_pack_read_entry(const struct uwf_pack *pack, size_t entry,
 		block++;
 	UWF_AUTO(uwf_snapshots_deinit) struct uwf_snapshots snapshots = {0};
 	UWF_TRY(uwf_pack_read_block(pack, block, &snapshots));
-	struct uwf_snapshot *snapshot =
-		snapshots.items[position - pack->blocks[block].first_position];
-	if (uwf_id_compare(&snapshot->id, uwf_pack_entry_id(pack, entry)))
+	size_t index = position - pack->blocks[block].first_position;
+	struct uwf_snapshot *snapshot = index < snapshots.count ? snapshots.items[index] : NULL;
+	if (!snapshot || uwf_id_compare(&snapshot->id, uwf_pack_entry_id(pack, entry)))
 		return uwf_file_kind_blame(&uwf_pack_kind, pack->path,
 					   uwf_error_create("a snapshot does not match its id"));
 	*snapshot_out = uwf_snapshot_ref(snapshot);

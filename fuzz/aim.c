@@ -3,6 +3,7 @@
 #include "core/view.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { GUESSED_WORDS_MAX = 512, GUESSED_PLACES_MAX = 32, PROBES_MAX = 600, PENDING_MAX = 64 };
 
@@ -10,7 +11,7 @@ void uwf_aim_deinit(struct uwf_aim *aim)
 {
 	for (size_t role = 0; role < UWF_ROLE_COUNT; role++)
 		free(aim->places[role].items);
-	*aim = (struct uwf_aim){0};
+	memset(aim, 0, sizeof(*aim));
 }
 
 static enum uwf_role role_of(const struct uwf_snapshot *snapshot, uint64_t value)

@@ -132,7 +132,7 @@ static struct uwf_error *on_death_in_target(struct campaign *campaign,
 	enum uwf_verdict verdict = UWF_VERDICT_OK;
 	if (tally)
 		UWF_TRY(judge_input(campaign, &verdict));
-	if (verdict == end.verdict)
+	if (tally && verdict == end.verdict)
 		uwf_tally_settle(tally);
 	return NULL;
 }

@@ -14,7 +14,7 @@ void uwf_trials_deinit(struct uwf_trials *trials)
 bool uwf_trials_try_noting_gap(struct uwf_trials *trials, struct uwf_case *candidate,
 			       struct uwf_gap *gap_out)
 {
-	UWF_AUTO(uwf_case_destroyp) struct uwf_case *loser = candidate;
+	UWF_AUTO(uwf_case_destroyp) struct uwf_case *owned = candidate;
 	UWF_AUTO(uwf_result_deinit) struct uwf_result result = {0};
 	*gap_out = (struct uwf_gap){0};
 	if (trials->err || trials->observer->interrupted())
@@ -24,8 +24,8 @@ bool uwf_trials_try_noting_gap(struct uwf_trials *trials, struct uwf_case *candi
 	*gap_out = result.gap;
 	if (!result.signature || strcmp(result.signature, trials->result.signature) != 0)
 		return false;
-	loser = trials->best;
-	trials->best = candidate;
+	uwf_case_destroy(trials->best);
+	trials->best = UWF_TAKE(owned);
 	struct uwf_result old = trials->result;
 	trials->result = result;
 	result = old;

@@ -198,7 +198,7 @@ struct uwf_error *uwf_runner_judge(struct uwf_runner *runner, struct uwf_case *c
 	UWF_TRY(run_jobs(supervisor,
 			 (struct uwf_message){UWF_MESSAGE_RUN, 0, 0, (uint32_t)(2 * count)},
 			 &runs));
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < runs.count / 2; i++) {
 		struct uwf_result *pair = &runs.items[2 * i], *result = &judged.items[i];
 		// A short limit may have cut off one run and not the other.
 		bool cut_off =

@@ -137,16 +137,21 @@ static bool maps_segment(const struct uwf_mapping *mapping, const struct uwf_seg
 static bool find_bias(const struct uwf_elf_facts *facts, const struct uwf_mapping *code,
 		      uint64_t *bias_out)
 {
+	// Two segments may share a page of the file. rr's stand-in for the vdso has no executable
+	// one.
+	bool found = false;
 	for (size_t i = 0; i < facts->segment_count; i++) {
 		const struct uwf_segment *segment = &facts->segments[i];
 		uint64_t bias = code->range.start - code->file_off -
 				(segment->range.start - segment->file_off);
-		if (segment->executable && maps_segment(code, segment, bias)) {
-			*bias_out = bias;
-			return true;
-		}
+		if (!maps_segment(code, segment, bias))
+			continue;
+		*bias_out = bias;
+		found = true;
+		if (segment->executable)
+			break;
 	}
-	return false;
+	return found;
 }
 
 static bool is_backed(const struct uwf_mapping *mapping, const struct uwf_elf_facts *facts,
@@ -156,7 +161,8 @@ static bool is_backed(const struct uwf_mapping *mapping, const struct uwf_elf_fa
 	for (size_t i = 0; i < facts->segment_count; i++) {
 		if (!maps_segment(mapping, &facts->segments[i], bias))
 			continue;
-		if (facts->segments[i].writable)
+		if (facts->segments[i].writable &&
+		    (mapping->flags & (UWF_MAP_WRITE | UWF_MAP_EXEC)) != UWF_MAP_EXEC)
 			return false;
 		backed = true;
 	}
@@ -184,7 +190,7 @@ static void place(struct uwf_layout *layout, const struct uwf_process *process,
 		  const struct uwf_maps *maps, size_t code_index, const struct known_file *file)
 {
 	const struct uwf_elf_facts *facts = &file->facts;
-	uint64_t bias;
+	uint64_t bias = 0;
 	if (!find_bias(facts, &layout->mappings[code_index], &bias))
 		return;
 	struct uwf_range range = {facts->span.start + bias, facts->span.size};

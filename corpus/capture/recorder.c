@@ -119,7 +119,8 @@ static void on_stop(struct recorder *recorder, struct uwf_stop stop)
 		how = UWF_RESUME_TO_SYSCALL;
 	else if (stop.kind == UWF_STOP_SYSCALL)
 		how = UWF_RESUME_RUN;
-	if (how == UWF_RESUME_RUN && recorder->phase != RECORDING)
+	// Any stop uses up an interrupt, which may have been what cut this part of a write short.
+	if (how == UWF_RESUME_RUN && (thread->sampled || recorder->phase != RECORDING))
 		uwf_tracer_interrupt(thread);
 	// Hashing and compressing wait until the thread is running again.
 	uwf_tracer_resume(&recorder->tracer, thread, how, stop.signal);

@@ -335,6 +335,8 @@ struct uwf_error *uwf_rr_events_read(struct uwf_rr_trace *trace)
 	note_tasks(scan);
 	if (!trace->image_count && !scan->tasks.stream.damage && scan->event)
 		scan->tasks.stream.damage = "cut off";
+	if (!scan->mmaps.stream.file_size && scan->event)
+		scan->mmaps.stream.damage = "cut off";
 	trace->damage = find_damage(scan);
 	return NULL;
 }

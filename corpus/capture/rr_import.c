@@ -78,9 +78,7 @@ static struct uwf_error *set_layout(struct replay *replay, bool with_rr,
 	if (!replay->layouts[with_rr]) {
 		UWF_AUTO(uwf_maps_deinit) struct uwf_maps maps = {0};
 		uwf_maps_add_text(&maps, uwf_bytes_text(&replay->maps_text));
-		for (size_t i = maps.count; !with_rr && i--;)
-			if (uwf_rr_trace_owns(&replay->import->trace, &maps.entries[i].mapping))
-				uwf_maps_remove(&maps, i);
+		uwf_rr_trace_tidy_maps(&replay->import->trace, replay->image, with_rr, &maps);
 		UWF_TRY(uwf_placer_build(&replay->import->placer, &replay->process, &maps,
 					 &replay->layouts[with_rr]));
 	}

@@ -2,6 +2,7 @@
 
 #include "core/file.h"
 #include "core/text.h"
+#include "corpus/capture/capnp.h"
 #include "corpus/capture/rr_events.h"
 #include "corpus/digest.h"
 
@@ -21,6 +22,15 @@ bool uwf_rr_trace_recognize(const char *path)
 	return has_file(path, "events") + has_file(path, "mmaps") + has_file(path, "tasks") >= 2;
 }
 
+static bool is_whole_message(const void *start, const void *end)
+{
+	struct uwf_rr_stream stream = UWF_RR_STREAM_INIT;
+	stream.rest = uwf_reader_over(start, (size_t)((const char *)end - (const char *)start));
+	UWF_AUTO(uwf_capnp_message_deinit) struct uwf_capnp_message message = {0};
+	struct uwf_capnp_struct root;
+	return uwf_capnp_read(&stream, &message, &root);
+}
+
 static struct uwf_error *read_version(struct uwf_rr_trace *trace)
 {
 	if (!has_file(trace->path, "version") && has_file(trace->path, "incomplete"))
@@ -36,7 +46,8 @@ static struct uwf_error *read_version(struct uwf_rr_trace *trace)
 				      "Check that the whole trace folder is there, and readable.");
 	char *end;
 	long version = strtol(uwf_bytes_text(&file), &end, 10);
-	if (*end != '\n')
+	if (*end != '\n' ||
+	    (version == TRACE_VERSION && !is_whole_message(end + 1, file.data + file.size)))
 		return uwf_error_hint(uwf_error_create("the trace's 'version' file is damaged"),
 				      "Copy the trace again, or record it again.");
 	if (version != TRACE_VERSION)
@@ -107,7 +118,7 @@ const char *uwf_rr_trace_find_file(const struct uwf_rr_trace *trace,
 	return NULL;
 }
 
-bool uwf_rr_trace_owns(const struct uwf_rr_trace *trace, const struct uwf_mapping *mapping)
+static bool is_rrs_own(const struct uwf_rr_trace *trace, const struct uwf_mapping *mapping)
 {
 	const char *name = uwf_path_name(mapping->name);
 	if (uwf_text_starts(name, "librrp") || uwf_text_starts(name, "rr_page_") ||
@@ -119,4 +130,36 @@ bool uwf_rr_trace_owns(const struct uwf_rr_trace *trace, const struct uwf_mappin
 		if (uwf_range_has(trace->scratches[i], mapping->range.start))
 			return true;
 	return false;
+}
+
+/** rr lists what the main stack has grown by as nameless mappings below it. */
+static bool is_stack_growth(const struct uwf_mapping *mapping, const struct uwf_mapping *above)
+{
+	return strcmp(above->name, "[stack]") == 0 && mapping->flags == above->flags &&
+	       uwf_range_end(mapping->range) == above->range.start &&
+	       (!*mapping->name || strcmp(mapping->name, above->name) == 0);
+}
+
+void uwf_rr_trace_tidy_maps(const struct uwf_rr_trace *trace, const struct uwf_rr_image *image,
+			    bool with_rr, struct uwf_maps *maps)
+{
+	for (size_t i = maps->count; i--;) {
+		struct uwf_mapping *mapping = &maps->entries[i].mapping;
+		if (i + 1 < maps->count &&
+		    is_stack_growth(mapping, &maps->entries[i + 1].mapping)) {
+			struct uwf_mapping *above = &maps->entries[i + 1].mapping;
+			above->range = uwf_range_between(mapping->range.start,
+							 uwf_range_end(above->range));
+			uwf_maps_remove(maps, i);
+		} else if (!with_rr && is_rrs_own(trace, mapping)) {
+			uwf_maps_remove(maps, i);
+		} else if (strcmp(mapping->name, "[stack]") == 0 &&
+			   !uwf_range_has(mapping->range, image->initial_sp)) {
+			// rr gives that name to the stacks of threads too.
+			mapping->name[0] = '\0';
+		} else if (uwf_text_starts(uwf_path_name(mapping->name), "rr-shared-")) {
+			// The name is new in each replay, and would change the snapshot's id.
+			mapping->name[0] = '\0';
+		}
+	}
 }

@@ -88,5 +88,6 @@ UWF_CHECKED struct uwf_error *uwf_rr_trace_snapshot(const struct uwf_rr_trace *t
 const char *uwf_rr_trace_find_file(const struct uwf_rr_trace *trace,
 				   const struct uwf_maps_entry *entry, uint64_t event);
 
-/** Whether rr, not the recorded program, made this mapping. */
-bool uwf_rr_trace_owns(const struct uwf_rr_trace *trace, const struct uwf_mapping *mapping);
+/** Makes rr's list of mappings the kernel's. Those that rr made for itself stay only @with_rr. */
+void uwf_rr_trace_tidy_maps(const struct uwf_rr_trace *trace, const struct uwf_rr_image *image,
+			    bool with_rr, struct uwf_maps *maps);

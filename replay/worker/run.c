@@ -49,9 +49,11 @@ static void note_restorer(int signal)
 static void note_fork(void)
 {
 	worker.is_forked_copy = uwf_current.armed;
-	if (worker.is_forked_copy)
-		mmap(uwf_current.control, sizeof(struct uwf_control), PROT_READ | PROT_WRITE,
-		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
+	// A copy that the target forks must not answer for this worker.
+	if (worker.is_forked_copy &&
+	    mmap(uwf_current.control, sizeof(struct uwf_control), PROT_READ | PROT_WRITE,
+		 MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, UWF_FD_CONTROL, 0) == MAP_FAILED)
+		_exit(2);
 }
 
 struct uwf_control *uwf_run_init(int argc, char **argv)

@@ -76,6 +76,7 @@ test_a_failure_with_no_edits_is_graded_recorded() {
 
 test_sigterm_ends_a_campaign_cleanly() {
 	sample_case
+	rm out
 	unwindfuzz fuzz -t libgcc sample.uwf --time 200 -o found --json >out &
 	await test -s out
 	kill -TERM $!

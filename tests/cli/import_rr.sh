@@ -52,7 +52,7 @@ test_takes_siginfo_extended_state_and_signal_stack() {
 	holds '.[:3] | all(.signal_stack.size == 131072) and any(.signal == 12)'
 	holds '.[0].memory | length == 2'
 	holds 'all(any(.modules[]; .path == "[vdso]") and all(.mappings[]; .name | test("librr|rr-shared") | not))'
-	holds 'all(.[].mappings[]; .access != "rwxp")'
+	holds 'all(.[].mappings[]; .access != "rwxp") and all(.mappings | map(select(.name == "[stack]")) | length == 1)'
 }
 
 test_filters() {
@@ -106,19 +106,17 @@ test_missing_or_unsuitable_rr() {
 }
 
 test_diverging_replay_keeps_what_came_before() {
-	cp "$PROGRAMS/witness" second
-	rr_record trace sh -c "$PROGRAMS/witness burst 5; ./second once"
-	# Another signal number in the trace's copy of the second program, with the same size and date.
-	copy=$(echo trace/mmap_*_second)
-	cp -p "$copy" original
-	rm "$copy"
-	perl -0777 -pe 's/\xbe\x0a\0\0\0\xbf\x04\0\0\0/\xbe\x0c\0\0\0\xbf\x03\0\0\0/' original >"$copy"
-	! cmp -s original "$copy" || fail "the call to change was not found"
-	chmod +x "$copy" && touch -r original "$copy"
+	rr_record trace sh -c "trap : USR1; kill -USR1 \$\$; exec $PROGRAMS/witness once"
+	# Only the second program uses libgcc. Its code becomes `hlt`, with the same size and date.
+	copy=$(echo trace/mmap_*_libgcc_s.so.1)
+	mv "$copy" original
+	read -r offset size < <(readelf -lW original | awk '$1 == "LOAD" && $8 == "E" { print $2, $5 }')
+	perl -0777 -pe "substr(\$_, $offset, $size) = qq(\xf4) x $size" original >"$copy"
+	touch -r original "$copy"
 	refuses 'diverge' unwindfuzz import trace
-	has err 'saved [56] snapshots'
+	has err 'saved 1 snapshot'
 	expect 0 unwindfuzz replay -t libgcc --json
-	holds 'map(select(any(.frames[]; .symbol == "descend"))) | length == 5'
+	holds 'length == 1 and .[0].frames[0].symbol == "kill"'
 }
 
 test_cut_off_trace_keeps_what_is_whole() {

@@ -112,6 +112,7 @@ static void handler(int signal, siginfo_t *info, void *context)
 	default:
 		break;
 	}
+	sink++;
 }
 
 const struct uwf_target uwf_target = {

@@ -73,6 +73,16 @@ static void fault_on_signal_stack(void *stack)
 	fault_in_handler = 0;
 }
 
+__attribute__((noinline)) static void fault_on_local_signal_stack(void)
+{
+	// rr cannot grow the stack for a signal frame, so the pages are touched first.
+	char stack[STACK_SIZE];
+	for (size_t i = sizeof(stack); i--;)
+		((volatile char *)stack)[i] = 0;
+	fault_on_signal_stack(stack);
+	sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+}
+
 static void take_timers(void)
 {
 	setitimer(ITIMER_PROF, &(struct itimerval){{0, 1000}, {0, 1000}}, NULL);
@@ -129,9 +139,7 @@ static void run_everything(char *program, int with_unhandled)
 		descend(1, SIGUSR2);
 		run_child(program, "die");
 	}
-	char stack[STACK_SIZE];
-	fault_on_signal_stack(stack);
-	sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+	fault_on_local_signal_stack();
 }
 
 int main(int argc, char **argv)
