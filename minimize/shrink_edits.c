@@ -42,8 +42,9 @@ static struct values suspects(const struct uwf_trials *trials)
 {
 	const struct uwf_result *result = &trials->result;
 	struct values values = {0};
-	if (result->fault.has_addr)
-		add_value(&values, result->fault.addr);
+	// The CPU does not tell a non-canonical address, so any unmapped one stands in for it.
+	if (result->fault.signal)
+		add_value(&values, result->fault.has_addr ? result->fault.addr : 1);
 	for (size_t back = 1; back <= uwf_min(LAST_FRAME_COUNT, result->frame_count); back++) {
 		// A return address is looked up by the byte before it, and an interrupted pc is
 		// not.
@@ -99,7 +100,11 @@ static void move_to_registers(struct uwf_trials *trials)
 {
 	size_t count = trials->best->edits.count;
 	bool in_memory = edits_memory(&trials->best->edits);
-	if (uwf_trials_are_slow(trials) || (count < 2 && !in_memory))
+	if (uwf_trials_are_slow(trials) || !count)
+		return;
+	// A single register that is itself the fault address cannot be bettered.
+	if (count == 1 && !in_memory &&
+	    trials->best->edits.items[0].value == trials->result.fault.addr)
 		return;
 	struct values values = suspects(trials);
 	if (try_one_more(trials, (struct uwf_edits){0}, &values) || count < (in_memory ? 2 : 3))

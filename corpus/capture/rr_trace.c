@@ -140,6 +140,14 @@ static bool is_stack_growth(const struct uwf_mapping *mapping, const struct uwf_
 	       (!*mapping->name || strcmp(mapping->name, above->name) == 0);
 }
 
+/** rr calls a thread's stack "[stack]" too, and its shared memory has a new name in each replay. */
+static bool is_misnamed(const struct uwf_rr_image *image, const struct uwf_mapping *mapping)
+{
+	if (strcmp(mapping->name, "[stack]") == 0)
+		return !uwf_range_has(mapping->range, image->initial_sp);
+	return uwf_text_starts(uwf_path_name(mapping->name), "rr-shared-");
+}
+
 void uwf_rr_trace_tidy_maps(const struct uwf_rr_trace *trace, const struct uwf_rr_image *image,
 			    bool with_rr, struct uwf_maps *maps)
 {
@@ -153,12 +161,7 @@ void uwf_rr_trace_tidy_maps(const struct uwf_rr_trace *trace, const struct uwf_r
 			uwf_maps_remove(maps, i);
 		} else if (!with_rr && is_rrs_own(trace, mapping)) {
 			uwf_maps_remove(maps, i);
-		} else if (strcmp(mapping->name, "[stack]") == 0 &&
-			   !uwf_range_has(mapping->range, image->initial_sp)) {
-			// rr gives that name to the stacks of threads too.
-			mapping->name[0] = '\0';
-		} else if (uwf_text_starts(uwf_path_name(mapping->name), "rr-shared-")) {
-			// The name is new in each replay, and would change the snapshot's id.
+		} else if (is_misnamed(image, mapping)) {
 			mapping->name[0] = '\0';
 		}
 	}
