@@ -13,7 +13,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wvla -Wstrict-prototypes -Wmiss
 	-Wformat=2 $(if $(WERROR),-Werror)
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DUWF_VERSION='"$(VERSION)"' -I. -Iinclude
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
-LIBS := -ldw -lelf -lzstd -lbrotlidec -lnettle -ljansson -lstdc++
+LIBS := -ldw -lelf -ldebuginfod -lcapstone -lzstd -lbrotlidec -lnettle -ljansson -lstdc++
 
 # With SANITIZE=1. A worker gets no ASan, whose shadow memory covers recorded addresses.
 ifdef SANITIZE
@@ -27,7 +27,7 @@ sources = $(filter-out $(OTHER_HOSTS),$(wildcard $(addsuffix /*.c,$(1))))
 
 CORE := $(wildcard core/*.c)
 MUTATOR := fuzz/aim.c fuzz/board.c fuzz/input.c fuzz/mutator.c $(call sources,fuzz/mutations)
-LIBRARY := $(CORE) $(call sources,corpus corpus/capture replay minimize fuzz fuzz/mutations)
+LIBRARY := $(CORE) $(call sources,corpus corpus/* corpus/capture/* replay minimize fuzz fuzz/mutations)
 WORKER := $(CORE) $(filter-out %/main.c,$(call sources,replay/worker))
 TARGETS := $(patsubst replay/targets/%.c,$(HELPERS)/%.so,$(wildcard replay/targets/*.c))
 EXAMPLES := $(BUILD)/examples/profiler

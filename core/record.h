@@ -35,6 +35,7 @@ enum uwf_tag {
 	UWF_TAG_SIGINFO = 0x305,
 	UWF_TAG_SIGNAL_STACK = 0x307,
 	UWF_TAG_XSTATE = 0x309,
+	UWF_TAG_TRUE_STACK = 0x30a,
 
 	// In a finding or a worker's result.
 	UWF_TAG_TARGET = 0x401,

@@ -25,6 +25,7 @@ void uwf_snapshot_unref(struct uwf_snapshot *snapshot)
 	uwf_layout_unref(snapshot->layout);
 	uwf_memory_deinit(&snapshot->memory);
 	uwf_bytes_deinit(&snapshot->xstate);
+	free(snapshot->true_frames);
 	uwf_bytes_deinit(&snapshot->unknown_records);
 	free(snapshot);
 }
@@ -36,6 +37,8 @@ struct uwf_snapshot *uwf_snapshot_clone(const struct uwf_snapshot *snapshot)
 	uwf_layout_ref(copy->layout);
 	copy->memory = (struct uwf_memory){0};
 	uwf_memory_add_except(&copy->memory, &snapshot->memory, (struct uwf_range){0});
+	copy->true_frames = uwf_alloc_copy(
+		snapshot->true_frames, snapshot->true_frame_count * sizeof(*snapshot->true_frames));
 	copy->xstate = copy->unknown_records = (struct uwf_bytes){0};
 	uwf_bytes_put(&copy->xstate, snapshot->xstate.data, snapshot->xstate.size);
 	uwf_bytes_put(&copy->unknown_records, snapshot->unknown_records.data,
@@ -69,6 +72,30 @@ void uwf_snapshot_take_signal_frame(struct uwf_snapshot *snapshot,
 	}
 }
 
+static void encode_true_stack(const struct uwf_snapshot *snapshot, struct uwf_bytes *out)
+{
+	size_t body_off = uwf_record_begin(out, UWF_TAG_TRUE_STACK);
+	uwf_bytes_put_u32(out, (uint32_t)snapshot->true_frame_count);
+	for (size_t i = 0; i < snapshot->true_frame_count; i++) {
+		uwf_bytes_put_u64(out, snapshot->true_frames[i].pc);
+		uwf_bytes_put_u64(out, snapshot->true_frames[i].sp);
+		uwf_bytes_put_u8(out, snapshot->true_frames[i].interrupted);
+	}
+	uwf_record_end(out, body_off);
+}
+
+static void decode_true_stack(struct uwf_snapshot *snapshot, struct uwf_reader *body)
+{
+	snapshot->true_frame_count = uwf_reader_count(body, 2 * UWF_WORD_SIZE + 1);
+	snapshot->true_frames = uwf_alloc_resize(snapshot->true_frames, snapshot->true_frame_count,
+						 sizeof(*snapshot->true_frames));
+	for (size_t i = 0; i < snapshot->true_frame_count; i++) {
+		snapshot->true_frames[i].pc = uwf_reader_u64(body);
+		snapshot->true_frames[i].sp = uwf_reader_u64(body);
+		snapshot->true_frames[i].interrupted = uwf_reader_u8(body);
+	}
+}
+
 void uwf_snapshot_encode(const struct uwf_snapshot *snapshot, struct uwf_bytes *out)
 {
 	size_t body_off = uwf_record_begin(out, UWF_TAG_THREAD);
@@ -92,6 +119,8 @@ void uwf_snapshot_encode(const struct uwf_snapshot *snapshot, struct uwf_bytes *
 	}
 	if (snapshot->xstate.size)
 		uwf_record_put(out, UWF_TAG_XSTATE, snapshot->xstate.data, snapshot->xstate.size);
+	if (snapshot->true_frame_count)
+		encode_true_stack(snapshot, out);
 	uwf_memory_encode(&snapshot->memory, out);
 	uwf_bytes_put(out, snapshot->unknown_records.data, snapshot->unknown_records.size);
 }
@@ -138,6 +167,9 @@ static struct uwf_error *decode_record(void *context, struct uwf_record *record)
 	case UWF_TAG_XSTATE:
 		body->failed = snapshot->xstate.size || body->size > UWF_XSTATE_MAX_SIZE;
 		uwf_bytes_put(&snapshot->xstate, body->data, body->size);
+		return NULL;
+	case UWF_TAG_TRUE_STACK:
+		decode_true_stack(snapshot, body);
 		return NULL;
 	case UWF_TAG_REGION:
 		uwf_memory_decode_region(&snapshot->memory, body);

@@ -14,6 +14,16 @@ struct uwf_gap {
 	uint64_t file_off;
 };
 
+/** One level of the call stack that a thread really had. */
+struct uwf_true_frame {
+	/** A return address, or the instruction itself if `interrupted`. */
+	uint64_t pc;
+	/** What sp is, or will be again, when that instruction runs. */
+	uint64_t sp;
+	/** It is the innermost frame, or one that a signal interrupted. */
+	bool interrupted;
+};
+
 /** Shared by counting references, and not changed once it is. */
 struct uwf_snapshot {
 	struct uwf_id id;
@@ -34,6 +44,13 @@ struct uwf_snapshot {
 	struct uwf_range signal_stack;
 	/** Floating-point and vector state, in the kernel's format. Empty if unknown. */
 	struct uwf_bytes xstate;
+	/**
+	 * Innermost first, where the calls were watched. Frames that were there before the watching
+	 * began are not known, so a right walk starts with these and may go on. A handler's caller
+	 * is the sigreturn trampoline, and the interrupted frame follows that.
+	 */
+	struct uwf_true_frame *true_frames;
+	size_t true_frame_count;
 	/** Skippable records from a later version, kept so that the id stays the same. */
 	struct uwf_bytes unknown_records;
 
