@@ -1,0 +1,54 @@
+/**
+ * The registers in extended state. An x86-64 area is in XSAVE's standard format, as a snapshot
+ * stores it or as a signal frame holds it. Nothing here allocates.
+ */
+#pragma once
+
+#include "core/arch.h"
+
+enum { UWF_XSTATE_LANE_SIZE = 16, UWF_XSTATE_LANE_COUNT = 4, UWF_XSTATE_VECTOR_COUNT = 32 };
+
+/**
+ * Calls @visit, which may be NULL, with such words as "zmm0 bits 256-511 zeroed" or "k1 changed"
+ * for each change, and returns how many there are. A component that is disabled, or marked as
+ * being in its initial state, has its initial values whatever its bytes are. An empty area is an
+ * unknown one, and differs from nothing. The state of other architectures is compared as a whole.
+ */
+size_t uwf_xstate_compare(const struct uwf_arch *arch, struct uwf_reader before,
+			  struct uwf_reader after, void (*visit)(void *context, const char *change),
+			  void *context);
+
+struct uwf_xstate_change {
+	/** Such as "ymm7 bits 128-255" or "mxcsr". */
+	char place[32];
+	bool zeroed;
+	/** Little-endian, and `size` bytes long. That is 0 if the state was not decoded. */
+	uint8_t before[2 * UWF_XSTATE_LANE_SIZE], after[2 * UWF_XSTATE_LANE_SIZE];
+	size_t size;
+};
+
+typedef void uwf_xstate_visitor(void *context, const struct uwf_xstate_change *change);
+
+/** As uwf_xstate_compare(), with the values. */
+size_t uwf_xstate_each_change(const struct uwf_arch *arch, struct uwf_reader before,
+			      struct uwf_reader after, uwf_xstate_visitor *visit, void *context);
+
+struct uwf_xstate_lane {
+	size_t off;
+	/** The bit of XSTATE_BV, as a mask, without which the bytes at `off` are ignored. */
+	uint64_t component;
+};
+
+/** Finds bits 128 * @lane and up of vector register @reg. Returns false if @area has none. */
+bool uwf_xstate_find_lane(const struct uwf_arch *arch, struct uwf_reader area, unsigned reg,
+			  unsigned lane, struct uwf_xstate_lane *lane_out);
+
+/**
+ * The lane's bytes in @area, ready to be written, or NULL if there is no such lane. If their
+ * component was in its initial state, it is cleared and marked as in use, so no register changes.
+ */
+uint8_t *uwf_xstate_open_lane(const struct uwf_arch *arch, uint8_t *area, size_t size, unsigned reg,
+			      unsigned lane);
+
+/** The bytes that say how @area is laid out, and hold no data of the program. May be empty. */
+struct uwf_range uwf_xstate_description(const struct uwf_arch *arch, struct uwf_reader area);
