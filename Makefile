@@ -28,7 +28,7 @@ sources = $(filter-out $(OTHER_HOSTS),$(wildcard $(addsuffix /*.c,$(1))))
 CORE := $(wildcard core/*.c)
 MUTATOR := fuzz/aim.c fuzz/board.c fuzz/input.c fuzz/mutator.c $(call sources,fuzz/mutations)
 LIBRARY := $(CORE) $(call sources,corpus corpus/* corpus/capture/* replay minimize fuzz fuzz/mutations)
-WORKER := $(CORE) $(filter-out %/main.c,$(call sources,replay/worker))
+WORKER := $(CORE) $(filter-out %/main.c %/no_coverage.c,$(call sources,replay/worker))
 TARGETS := $(patsubst replay/targets/%.c,$(HELPERS)/%.so,$(wildcard replay/targets/*.c))
 EXAMPLES := $(BUILD)/examples/profiler
 
@@ -65,7 +65,8 @@ LINK_WORKER = $(CC) $(CFLAGS) $(LDFLAGS) -pie -static-libgcc -Wl,-z,now \
 	-Wl,--dynamic-list=replay/worker/exports.list $(filter %.o,$^) -o $@
 LIBFUZZER = $(shell $(CLANG) -print-file-name=libclang_rt.fuzzer_no_main-$(ARCH).a)
 
-$(HELPERS)/worker: $(call worker_objects,$(WORKER) replay/worker/main.c) replay/worker/exports.list
+$(HELPERS)/worker: $(call worker_objects,$(WORKER) replay/worker/main.c replay/worker/no_coverage.c) \
+		replay/worker/exports.list
 	@mkdir -p $(@D)
 	$(LINK_WORKER)
 
@@ -77,9 +78,12 @@ $(HELPERS)/fuzzer: $(call worker_objects,$(WORKER) $(MUTATOR) $(call sources,fuz
 
 TARGET_LIBS_libgcc := -lgcc_s
 TARGET_LIBS_libdw := -ldw -lelf
+TARGET_LIBS_libunwind := -l:libunwind.so.8
+TARGET_LIBS_libunwind-backtrace := -l:libunwind.so.8
+TARGET_LIBS_llvm-libunwind := -l:libunwind.so.1
 $(HELPERS)/%.so: replay/targets/%.c include/unwindfuzz.h
 	@mkdir -p $(@D)
-	$(CC) -std=gnu11 -Iinclude $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -shared -fPIC -Wl,-z,now \
+	$(CC) -std=gnu11 -D_GNU_SOURCE -Iinclude $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -shared -fPIC -Wl,-z,now \
 		$< $(TARGET_LIBS_$*) -o $@
 
 $(BUILD)/examples/%: examples/%.c

@@ -33,13 +33,35 @@ struct uwf_error *uwf_usage_error(const struct uwf_verb *verb, const char *forma
 struct uwf_target_spec uwf_target_options_spec(const struct uwf_target_options *options,
 					       const char *name)
 {
-	return (struct uwf_target_spec){
-		.name = options->name ? options->name : name,
-		.timeout_ms = options->timeout > 0 ? uwf_max((uint64_t)(options->timeout * 1000), 1)
-						   : UWF_DEFAULT_TIMEOUT_MS,
-		.memory_limit_size = options->memory_limit ? options->memory_limit << 20
-							   : UWF_DEFAULT_MEMORY_LIMIT_SIZE,
-	};
+	return uwf_target_options_spec_for(options, name, NULL);
+}
+
+struct uwf_target_spec uwf_target_options_spec_for(const struct uwf_target_options *options,
+						   const char *name,
+						   const struct uwf_finding *finding)
+{
+	struct uwf_target_spec spec = uwf_target_spec_default(options->name ? options->name : name);
+	// A file may tighten the limits on time and memory, and never loosen them.
+	if (finding && finding->timeout_ms)
+		spec.timeout_ms = uwf_min(spec.timeout_ms, finding->timeout_ms);
+	if (finding && finding->memory_limit_size)
+		spec.memory_limit_size =
+			uwf_min(spec.memory_limit_size, finding->memory_limit_size);
+	if (finding && finding->stack_budget_size) {
+		spec.stack_budget_size = finding->stack_budget_size;
+		spec.stack_choice = finding->stack_choice;
+	}
+	if (options->timeout > 0)
+		spec.timeout_ms = uwf_max((uint64_t)(options->timeout * 1000), 1);
+	if (options->memory_limit)
+		spec.memory_limit_size = options->memory_limit << 20;
+	if (options->stack_budget)
+		spec.stack_budget_size = options->stack_budget;
+	if (options->stack)
+		spec.stack_choice = (uint8_t)options->stack;
+	spec.library = options->library;
+	spec.allowed_calls = options->allowed;
+	return spec;
 }
 
 static size_t own_option_count(const struct uwf_verb *verb)
@@ -78,6 +100,31 @@ static bool parse_seconds(const char *text, double *seconds)
 	return !*end && *seconds > 0 && *seconds <= SECONDS_MAX;
 }
 
+static bool parse_size(const char *text, uint64_t max, uint64_t *size)
+{
+	static const char *const units[] = {"", "B", "K", "KiB", "M", "MiB"};
+	char *unit;
+	uint64_t number = strtoull(text, &unit, 10);
+	for (size_t i = 0; i < UWF_COUNT(units) && *text != '-'; i++) {
+		*size = number << 10 * (i / 2);
+		if (strcasecmp(unit, units[i]) == 0)
+			return number && number <= max && *size <= max;
+	}
+	return false;
+}
+
+/** @choices has bars between its words, which count from 1. */
+static bool parse_choice(const char *text, const char *choices, uint64_t *choice)
+{
+	for (*choice = 1; *choices; ++*choice) {
+		size_t length = strcspn(choices, "|");
+		if (strlen(text) == length && strncmp(text, choices, length) == 0)
+			return true;
+		choices += length + (choices[length] != '\0');
+	}
+	return false;
+}
+
 static struct uwf_error *store(const struct uwf_verb *verb, const struct uwf_option *option,
 			       char *text, void *field)
 {
@@ -110,6 +157,15 @@ static struct uwf_error *store(const struct uwf_verb *verb, const struct uwf_opt
 		wanted = parse_seconds(text, field)
 				 ? NULL
 				 : uwf_alloc_string("a number of seconds above 0");
+		break;
+	case UWF_OPTION_SIZE:
+		if (!parse_size(text, option->max, number))
+			wanted = uwf_alloc_format("a size such as 4096 or 64K, up to %" PRIu64 "M",
+						  option->max >> 20);
+		break;
+	case UWF_OPTION_CHOICE:
+		if (!parse_choice(text, option->value_name, number))
+			wanted = uwf_alloc_format("one of %s", option->value_name);
 		break;
 	case UWF_OPTION_SIGNALS:
 		wanted = parse_signals(text, number)
@@ -201,9 +257,9 @@ void uwf_args_print_help(const struct uwf_verb *verb)
 		snprintf(form, sizeof(form), "--%s %s", option->name,
 			 option->value_name ? option->value_name : "");
 		if (option->letter)
-			printf("  -%c, %-22s %s\n", option->letter, form, option->help);
+			printf("  -%c, %-26s %s\n", option->letter, form, option->help);
 		else
-			printf("      %-22s %s\n", form, option->help);
+			printf("      %-26s %s\n", form, option->help);
 	}
 	printf("\nExample: unwindfuzz %s\n", verb->example);
 }

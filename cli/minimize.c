@@ -43,7 +43,8 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 	const char *remembered = NULL;
 	if (!options->target.name)
 		UWF_TRY(uwf_cases_remembered_target(kase, &remembered));
-	struct uwf_target_spec spec = uwf_target_options_spec(&options->target, remembered);
+	struct uwf_target_spec spec =
+		uwf_target_options_spec_for(&options->target, remembered, kase->finding);
 	UWF_AUTO(uwf_runner_destroyp) struct uwf_runner *runner = NULL;
 	UWF_TRY(uwf_runner_create(&spec, &runner));
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *small = NULL;

@@ -21,6 +21,10 @@ enum uwf_option_type {
 	UWF_OPTION_SECONDS,
 	/** uint64_t with bit N - 1 for signal N: a list with commas, which may be repeated */
 	UWF_OPTION_SIGNALS,
+	/** uint64_t: bytes, or with a unit such as K, from 1 to the option's `max` */
+	UWF_OPTION_SIZE,
+	/** uint64_t: which of the words in `value_name`, as in "one|other", counting from 1 */
+	UWF_OPTION_CHOICE,
 };
 
 /** The strings are the program's arguments. */
@@ -75,35 +79,40 @@ extern const struct uwf_verb uwf_verb_import, uwf_verb_record, uwf_verb_ls, uwf_
 
 /** The options of every verb that runs a target. */
 struct uwf_target_options {
-	const char *name;
+	const char *name, *library, *allowed;
 	double timeout;
-	uint64_t memory_limit;
+	uint64_t memory_limit, stack_budget, stack;
 };
 
-/** Rows for a struct of options that has those as its member `target`. */
-#define UWF_TARGET_OPTIONS(type)                                                                 \
-	{"target",                                                                               \
-	 't',                                                                                    \
-	 UWF_OPTION_TEXT,                                                                        \
-	 offsetof(type, target.name),                                                            \
-	 "TARGET",                                                                               \
-	 "a bundled target's name, or a plug-in's path",                                         \
-	 0},                                                                                     \
-		{"timeout",                                                                      \
-		 0,                                                                              \
-		 UWF_OPTION_SECONDS,                                                             \
-		 offsetof(type, target.timeout),                                                 \
-		 "SECONDS",                                                                      \
-		 "call a run that takes longer a hang (default 1)",                              \
-		 0},                                                                             \
-	{                                                                                        \
-		"memory-limit", 0, UWF_OPTION_COUNT, offsetof(type, target.memory_limit), "MIB", \
-			"call a run that allocates more an oom (default 512)", 1 << 24           \
-	}
+/** Rows for a struct of options that has those as its member `target`, without and with -t. */
+// clang-format off
+#define UWF_RUN_OPTIONS(type) \
+	{"library", 0, UWF_OPTION_TEXT, offsetof(type, target.library), "FILE", \
+	 "test this build of the target's library", 0}, \
+	{"timeout", 0, UWF_OPTION_SECONDS, offsetof(type, target.timeout), "SECONDS", \
+	 "call a run that takes longer a hang (default 1)", 0}, \
+	{"memory-limit", 0, UWF_OPTION_COUNT, offsetof(type, target.memory_limit), "MIB", \
+	 "call a run that allocates more an oom (default 512)", 1 << 24}, \
+	{"stack-budget", 0, UWF_OPTION_SIZE, offsetof(type, target.stack_budget), "SIZE", \
+	 "the most stack that a handler may use (default 64K)", 8 << 20}, \
+	{"stack", 0, UWF_OPTION_CHOICE, offsetof(type, target.stack), "restored|alternate", \
+	 "where a handler runs (default: as it declares)", 0}, \
+	{"allow", 0, UWF_OPTION_TEXT, offsetof(type, target.allowed), "FUNCTION,...", \
+	 "calls that are not unsafe; also errno, or all", 0}
+#define UWF_TARGET_HELP "a bundled target, a plug-in's path, or LIBRARY:HANDLER"
+#define UWF_TARGET_OPTIONS(type) \
+	{"target", 't', UWF_OPTION_TEXT, offsetof(type, target.name), "TARGET", UWF_TARGET_HELP, 0}, \
+	UWF_RUN_OPTIONS(type)
+// clang-format on
 
 /** @name is the target to run if the user named none. */
 struct uwf_target_spec uwf_target_options_spec(const struct uwf_target_options *options,
 					       const char *name);
+
+/** The same, and under the conditions of @finding, which may be NULL, where the user set none. */
+struct uwf_target_spec uwf_target_options_spec_for(const struct uwf_target_options *options,
+						   const char *name,
+						   const struct uwf_finding *finding);
 
 /** An error about the command line, whose hint points to the verb's help. */
 UWF_CHECKED struct uwf_error *uwf_usage_error(const struct uwf_verb *verb, const char *format, ...)

@@ -20,6 +20,8 @@ struct uwf_signal_frame {
 	struct uwf_range signal_stack;
 	/** The extended state, within the bytes that the frame was parsed from. */
 	struct uwf_reader xstate;
+	/** Where the frame says that is. */
+	uint64_t xstate_addr;
 };
 
 struct uwf_arch {
@@ -46,6 +48,13 @@ struct uwf_arch {
 	 */
 	bool (*parse_signal_frame)(struct uwf_reader bytes, uint64_t addr,
 				   struct uwf_signal_frame *frame_out);
+
+	/** Reads @bytes as such a frame, whatever they hold. NULL where there is no native worker.
+	 */
+	void (*read_signal_frame)(struct uwf_reader bytes, struct uwf_signal_frame *frame_out);
+	/** A mask of the registers that the kernel takes from the frame when the handler returns.
+	 */
+	uint64_t restored_regs;
 
 	/** Appends the canonical form of extended state, with no leftovers in its unused parts. */
 	void (*clean_xstate)(struct uwf_reader xstate, struct uwf_bytes *out);

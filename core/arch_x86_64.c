@@ -64,16 +64,11 @@ static struct uwf_reader frame_xstate(struct uwf_reader bytes, uint64_t off)
 	return uwf_reader_slice(bytes, off, uwf_min(size, UWF_XSTATE_MAX_SIZE));
 }
 
-static bool parse_signal_frame(struct uwf_reader bytes, uint64_t addr,
-			       struct uwf_signal_frame *frame_out)
+static void read_signal_frame(struct uwf_reader bytes, struct uwf_signal_frame *frame_out)
 {
-	uint64_t xstate_off = uwf_reader_peek(bytes, UWF_X86_64_FRAME_FPSTATE, 8) - addr;
-	if (xstate_off != UWF_X86_64_FRAME_SIZE || (addr + xstate_off) % 16 ||
-	    bytes.size < UWF_X86_64_FRAME_SIZE ||
-	    uwf_reader_peek(bytes, UWF_X86_64_FRAME_SELECTORS, 2) != USER_CS)
-		return false;
-
-	struct uwf_signal_frame frame = {.xstate = frame_xstate(bytes, xstate_off)};
+	struct uwf_signal_frame frame = {
+		.xstate = frame_xstate(bytes, UWF_X86_64_FRAME_SIZE),
+		.xstate_addr = uwf_reader_peek(bytes, UWF_X86_64_FRAME_FPSTATE, 8)};
 	for (size_t i = 0; i < sizeof(sigcontext_order); i++)
 		uwf_regs_set(&frame.regs, sigcontext_order[i],
 			     uwf_reader_peek(bytes, UWF_X86_64_FRAME_REGS + 8 * i, 8));
@@ -86,6 +81,18 @@ static bool parse_signal_frame(struct uwf_reader bytes, uint64_t addr,
 	if (!uwf_range_is_valid(frame.signal_stack))
 		frame.signal_stack = (struct uwf_range){0};
 	*frame_out = frame;
+}
+
+static bool parse_signal_frame(struct uwf_reader bytes, uint64_t addr,
+			       struct uwf_signal_frame *frame_out)
+{
+	uint64_t xstate_off = uwf_reader_peek(bytes, UWF_X86_64_FRAME_FPSTATE, 8) - addr;
+	if (xstate_off != UWF_X86_64_FRAME_SIZE || (addr + xstate_off) % 16 ||
+	    bytes.size < UWF_X86_64_FRAME_SIZE ||
+	    uwf_reader_peek(bytes, UWF_X86_64_FRAME_SELECTORS, 2) != USER_CS)
+		return false;
+
+	read_signal_frame(bytes, frame_out);
 	return true;
 }
 
@@ -168,5 +175,7 @@ const struct uwf_arch uwf_arch_x86_64 = {
 	.user_end_addr = UINT64_C(1) << 47,
 	.parse_user_regs = parse_user_regs,
 	.parse_signal_frame = parse_signal_frame,
+	.read_signal_frame = read_signal_frame,
+	.restored_regs = (UINT64_C(1) << UWF_DS) - 1,
 	.clean_xstate = clean_xstate,
 };

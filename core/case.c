@@ -20,7 +20,25 @@ void uwf_finding_encode(const struct uwf_finding *finding, struct uwf_bytes *out
 	uwf_bytes_put_u8(out, finding->bundled);
 	uwf_bytes_put_string(out, finding->build_id);
 	uwf_record_end(out, body_off);
+	body_off = uwf_record_begin(out, UWF_TAG_CONDITIONS);
+	uwf_bytes_put_u64(out, finding->timeout_ms);
+	uwf_bytes_put_u64(out, finding->memory_limit_size);
+	uwf_bytes_put_u64(out, finding->stack_budget_size);
+	uwf_bytes_put_u8(out, finding->stack_choice);
+	uwf_record_end(out, body_off);
 	uwf_result_encode(&finding->result, out);
+}
+
+static struct uwf_error *decode_record(void *context, struct uwf_record *record)
+{
+	struct uwf_finding *finding = context;
+	if (record->tag != UWF_TAG_CONDITIONS)
+		return uwf_result_decode_record(&finding->result, record);
+	finding->timeout_ms = uwf_reader_u64(&record->body);
+	finding->memory_limit_size = uwf_reader_u64(&record->body);
+	finding->stack_budget_size = uwf_reader_u64(&record->body);
+	finding->stack_choice = uwf_reader_u8(&record->body);
+	return NULL;
 }
 
 struct uwf_error *uwf_finding_decode(struct uwf_reader body, struct uwf_finding **finding_out)
@@ -32,7 +50,7 @@ struct uwf_error *uwf_finding_decode(struct uwf_reader body, struct uwf_finding 
 	finding->target = uwf_reader_string(&first.body);
 	finding->bundled = uwf_reader_u8(&first.body);
 	finding->build_id = uwf_reader_string(&first.body);
-	UWF_TRY(uwf_record_each(body, uwf_result_decode_record, &finding->result));
+	UWF_TRY(uwf_record_each(body, decode_record, finding));
 	if (first.body.failed || !finding->result.signature)
 		return uwf_error_create("a finding is malformed");
 	*finding_out = UWF_TAKE(finding);

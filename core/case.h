@@ -4,6 +4,9 @@
 #include "core/origin.h"
 #include "core/result.h"
 
+/** Where a native target runs. */
+enum uwf_stack_choice { UWF_STACK_AS_DECLARED, UWF_STACK_RESTORED, UWF_STACK_ALTERNATE };
+
 /** How a case failed when it was saved. */
 struct uwf_finding {
 	/** The target's name. */
@@ -12,6 +15,9 @@ struct uwf_finding {
 	bool bundled;
 	/** Of the library under test, in hex. May be empty. */
 	char *build_id;
+	/** The options that the failure may depend on. 0 stands for the default. */
+	uint64_t timeout_ms, memory_limit_size, stack_budget_size;
+	uint8_t stack_choice;
 	struct uwf_result result;
 };
 

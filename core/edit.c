@@ -1,5 +1,7 @@
 #include "core/edit.h"
 
+#include "core/xstate.h"
+
 #include <string.h>
 
 struct uwf_range uwf_edit_range(const struct uwf_edit *edit)
@@ -26,10 +28,28 @@ void uwf_edit_apply(const struct uwf_edit *edit, struct uwf_range range, uint8_t
 
 bool uwf_edit_is_valid(const struct uwf_edit *edit, const struct uwf_arch *arch)
 {
-	if (edit->kind == UWF_EDIT_REG)
+	switch (edit->kind) {
+	case UWF_EDIT_REG:
 		return edit->where < arch->reg_count;
-	return edit->kind == UWF_EDIT_MEM && edit->size <= UWF_WORD_SIZE &&
-	       uwf_range_is_valid(uwf_edit_range(edit));
+	case UWF_EDIT_MEM:
+		return edit->size <= UWF_WORD_SIZE && uwf_range_is_valid(uwf_edit_range(edit));
+	case UWF_EDIT_ARGUMENT:
+		return edit->where < UWF_ARGUMENT_COUNT;
+	case UWF_EDIT_VECTOR:
+		return edit->where / UWF_VECTOR_WORD_COUNT < UWF_XSTATE_VECTOR_COUNT;
+	case UWF_EDIT_CPU:
+		return edit->value <= UWF_XSTATE_MAX_SIZE;
+	case UWF_EDIT_ROOM:
+		return !edit->where;
+	case UWF_EDIT_LOCK:
+		return edit->where < UWF_LOCK_COUNT;
+	case UWF_EDIT_UNMAP:
+	case UWF_EDIT_UNLOAD:
+		return uwf_range_is_valid((struct uwf_range){edit->where, edit->value}) &&
+		       (edit->where | edit->value) % UWF_PAGE_SIZE == 0;
+	default:
+		return false;
+	}
 }
 
 const char *uwf_edit_class_describe(uint8_t class)
@@ -45,6 +65,16 @@ const char *uwf_edit_class_describe(uint8_t class)
 		return "a pc in a PLT, the vdso, JIT code or another function";
 	case UWF_CLASS_CYCLE:
 		return "a chain of frames that does not advance";
+	case UWF_CLASS_LITTLE_ROOM:
+		return "little room under sp";
+	case UWF_CLASS_LOCK_HELD:
+		return "a signal that arrives while a lock is held";
+	case UWF_CLASS_MODULE_GONE:
+		return "a module that is being unloaded";
+	case UWF_CLASS_CHAINED:
+		return "arguments spoilt by another handler that chains to this one";
+	case UWF_CLASS_VECTORS:
+		return "vector registers that are in use";
 	default:
 		return "arbitrary damage";
 	}
@@ -67,6 +97,33 @@ void uwf_edits_remove(struct uwf_edits *edits, size_t index)
 {
 	struct uwf_edit *edit = &edits->items[index];
 	memmove(edit, edit + 1, (--edits->count - index) * sizeof(*edit));
+}
+
+const struct uwf_edit *uwf_edits_find(const struct uwf_edits *edits, uint8_t kind, uint64_t where)
+{
+	for (size_t i = edits ? edits->count : 0; i--;)
+		if (edits->items[i].kind == kind && edits->items[i].where == where)
+			return &edits->items[i];
+	return NULL;
+}
+
+bool uwf_edits_unmap(const struct uwf_edits *edits, uint64_t addr)
+{
+	for (size_t i = 0; edits && i < edits->count; i++)
+		if (uwf_range_has(uwf_edit_unmapped(&edits->items[i]), addr))
+			return true;
+	return false;
+}
+
+bool uwf_edits_keep_true_stack(const struct uwf_edits *edits)
+{
+	for (size_t i = 0; i < edits->count; i++) {
+		uint8_t kind = edits->items[i].kind;
+		if (kind != UWF_EDIT_VECTOR && kind != UWF_EDIT_CPU && kind != UWF_EDIT_ROOM &&
+		    kind != UWF_EDIT_LOCK)
+			return false;
+	}
+	return true;
 }
 
 void uwf_edits_apply_to_regs(const struct uwf_edits *edits, struct uwf_regs *regs)

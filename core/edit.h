@@ -9,12 +9,31 @@ enum uwf_edit_kind {
 	UWF_EDIT_REG = 1,
 	/** The `size` bytes at address `where` become `value`, little-endian. */
 	UWF_EDIT_MEM = 2,
+	/** The handler's argument number `where`, from 0 to 2, becomes `value`. */
+	UWF_EDIT_ARGUMENT = 3,
+	/** Word `where` % 8 of vector register `where` / 8 becomes `value`. */
+	UWF_EDIT_VECTOR = 4,
+	/** The extended state is that of a CPU with the components in `where`, and `value` bytes
+	   long. */
+	UWF_EDIT_CPU = 5,
+	/** The stack has only `value` bytes free, for the kernel's frame and the handler. */
+	UWF_EDIT_ROOM = 6,
+	/** The interrupted code is inside the lock `where`, an enum uwf_lock. */
+	UWF_EDIT_LOCK = 7,
+	/** The `value` bytes at address `where`, whole pages, are unmapped. */
+	UWF_EDIT_UNMAP = 8,
+	/** The same, and the loader no longer lists the module that started at `where`. */
+	UWF_EDIT_UNLOAD = 9,
 	/**
 	 * Every captured byte among the `value` at address `where` is inverted. The fuzzer asks
 	 * with it which memory a target depends on. Never stored.
 	 */
 	UWF_EDIT_INVERT = 255,
 };
+
+enum uwf_lock { UWF_LOCK_LOADER, UWF_LOCK_ALLOCATOR, UWF_LOCK_TARGET, UWF_LOCK_COUNT };
+
+enum { UWF_ARGUMENT_COUNT = 3, UWF_VECTOR_WORD_COUNT = 8 };
 
 /** Why an edit is believable: the kinds of damage that are seen in the field. */
 enum uwf_edit_class {
@@ -23,6 +42,11 @@ enum uwf_edit_class {
 	UWF_CLASS_JUNK_POINTER = 'C',
 	UWF_CLASS_ODD_CODE = 'D',
 	UWF_CLASS_CYCLE = 'E',
+	UWF_CLASS_LITTLE_ROOM = 'F',
+	UWF_CLASS_LOCK_HELD = 'H',
+	UWF_CLASS_MODULE_GONE = 'K',
+	UWF_CLASS_CHAINED = 'S',
+	UWF_CLASS_VECTORS = 'V',
 	/** Not believable: arbitrary bytes, or a changed module. */
 	UWF_CLASS_CORRUPT = '!',
 };
@@ -52,8 +76,15 @@ static inline struct uwf_edit uwf_edit_word(uint64_t addr, uint64_t value, uint8
 	return (struct uwf_edit){UWF_EDIT_MEM, class, UWF_WORD_SIZE, addr, value};
 }
 
-/** The addresses that an edit changes. Empty for a register. */
+/** The bytes of memory that an edit changes. Empty for the other kinds. */
 struct uwf_range uwf_edit_range(const struct uwf_edit *edit);
+
+/** The addresses that an edit unmaps. Empty for the other kinds. */
+static inline struct uwf_range uwf_edit_unmapped(const struct uwf_edit *edit)
+{
+	bool unmaps = edit->kind == UWF_EDIT_UNMAP || edit->kind == UWF_EDIT_UNLOAD;
+	return (struct uwf_range){edit->where, unmaps ? edit->value : 0};
+}
 
 /** Makes the change in @buf, which holds the bytes of @range. */
 void uwf_edit_apply(const struct uwf_edit *edit, struct uwf_range range, uint8_t *buf);
@@ -66,6 +97,15 @@ const char *uwf_edit_class_describe(uint8_t class);
 /** Appends @edit, dropping an earlier one of the same place. Returns false if there is no room. */
 bool uwf_edits_put(struct uwf_edits *edits, struct uwf_edit edit);
 void uwf_edits_remove(struct uwf_edits *edits, size_t index);
+
+/** The last edit of this kind and place, or NULL. @edits may be NULL. */
+const struct uwf_edit *uwf_edits_find(const struct uwf_edits *edits, uint8_t kind, uint64_t where);
+
+/** Whether one of @edits, which may be NULL, has unmapped @addr. */
+bool uwf_edits_unmap(const struct uwf_edits *edits, uint64_t addr);
+
+/** Whether the call stack, and all that an unwinder is told of it, stay as they were. */
+bool uwf_edits_keep_true_stack(const struct uwf_edits *edits);
 
 void uwf_edits_apply_to_regs(const struct uwf_edits *edits, struct uwf_regs *regs);
 

@@ -42,6 +42,8 @@ enum uwf_tag {
 	UWF_TAG_OUTCOME = 0x403,
 	UWF_TAG_FRAMES = 0x405,
 	UWF_TAG_SITE = 0x407,
+	UWF_TAG_EVIDENCE = 0x408,
+	UWF_TAG_CONDITIONS = 0x40a,
 
 	// Only between a supervisor and its worker.
 	UWF_TAG_SHARED_MODULE = 0x7f01,

@@ -11,6 +11,8 @@ void uwf_result_deinit(struct uwf_result *result)
 	free(result->sites);
 	free(result->frames);
 	free(result->detail);
+	free(result->subject);
+	free(result->report);
 	free(result->signature);
 	*result = (struct uwf_result){0};
 }
@@ -71,7 +73,13 @@ static void decode_outcome(struct uwf_result *result, struct uwf_reader *body)
 void uwf_result_encode(const struct uwf_result *result, struct uwf_bytes *out)
 {
 	encode_outcome(result, out);
-	size_t body_off = uwf_record_begin(out, UWF_TAG_FRAMES);
+	size_t body_off = uwf_record_begin(out, UWF_TAG_EVIDENCE);
+	uwf_bytes_put_u64(out, result->stack_peak_size);
+	uwf_bytes_put_u32(out, result->wrong_index);
+	uwf_bytes_put_string(out, result->subject);
+	uwf_bytes_put_string(out, result->report);
+	uwf_record_end(out, body_off);
+	body_off = uwf_record_begin(out, UWF_TAG_FRAMES);
 	for (size_t i = 0; i < result->frame_count; i++) {
 		uwf_bytes_put_u64(out, result->frames[i].pc);
 		uwf_bytes_put_u64(out, result->frames[i].sp);
@@ -85,6 +93,14 @@ void uwf_result_encode(const struct uwf_result *result, struct uwf_bytes *out)
 		uwf_bytes_put_string(out, result->sites[i].symbol);
 		uwf_record_end(out, body_off);
 	}
+}
+
+static void decode_evidence(struct uwf_result *result, struct uwf_reader *body)
+{
+	result->stack_peak_size = uwf_reader_u64(body);
+	result->wrong_index = uwf_reader_u32(body);
+	read_optional_string(body, &result->subject);
+	read_optional_string(body, &result->report);
 }
 
 static void decode_frames(struct uwf_result *result, struct uwf_reader *body)
@@ -111,6 +127,8 @@ struct uwf_error *uwf_result_decode_record(void *result, struct uwf_record *reco
 {
 	if (record->tag == UWF_TAG_OUTCOME)
 		decode_outcome(result, &record->body);
+	else if (record->tag == UWF_TAG_EVIDENCE)
+		decode_evidence(result, &record->body);
 	else if (record->tag == UWF_TAG_FRAMES)
 		decode_frames(result, &record->body);
 	else if (record->tag == UWF_TAG_SITE)

@@ -51,6 +51,14 @@ struct uwf_result {
 	/** Innermost first. */
 	struct uwf_site *sites;
 	size_t site_count;
+	/** The most stack that a native target used, or had used when it was stopped. */
+	uint64_t stack_peak_size;
+	/** For `wrong`: the index of the first frame that is not the true one. */
+	uint32_t wrong_index;
+	/** What the failure is about, for the signature: a function or a register. May be NULL. */
+	char *subject;
+	/** A sanitizer's report. May be NULL. */
+	char *report;
 	/** What happened, in words. May be NULL. */
 	char *detail;
 	/** Set for a failure, by replay/signature.h. */

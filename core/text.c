@@ -66,6 +66,16 @@ const char *uwf_path_name(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+bool uwf_library_is_runtime(const char *name)
+{
+	static const char *const starts[] = {"libc.so", "ld-linux", "libasan.so", "libubsan.so",
+					     "libclang_rt."};
+	for (size_t i = 0; i < sizeof(starts) / sizeof(starts[0]); i++)
+		if (uwf_text_starts(name, starts[i]))
+			return true;
+	return false;
+}
+
 const char *uwf_plural(uint64_t count)
 {
 	return count == 1 ? "" : "s";

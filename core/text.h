@@ -20,6 +20,9 @@ bool uwf_text_ends(const char *text, const char *suffix);
 /** What follows the last slash. */
 const char *uwf_path_name(const char *path);
 
+/** Whether a shared object of this name is libc, the loader or a sanitizer's runtime. */
+bool uwf_library_is_runtime(const char *name);
+
 /** "s" unless @count is 1. */
 const char *uwf_plural(uint64_t count);
 

@@ -27,6 +27,8 @@ void uwf_view_init(struct uwf_snapshot *view, const struct uwf_snapshot *snapsho
 bool uwf_view_is_mapped(const struct uwf_snapshot *view, uint64_t addr)
 {
 	const struct uwf_mapping *mapping = uwf_layout_find_mapping(view->layout, addr);
+	if (uwf_edits_unmap(view->edits, addr))
+		return false;
 	if (mapping)
 		return mapping->flags & (UWF_MAP_READ | UWF_MAP_WRITE);
 	if (view->layout->partial)
@@ -188,12 +190,30 @@ unsigned uwf_snapshot_reg_count(const struct uwf_snapshot *snapshot)
 	return snapshot->arch->dwarf_reg_count;
 }
 
+bool uwf_view_is_loaded(const struct uwf_snapshot *view, const struct uwf_placement *placement)
+{
+	return !uwf_edits_find(view->edits, UWF_EDIT_UNLOAD, placement->range.start);
+}
+
+const struct uwf_placement *uwf_view_loaded_module(const struct uwf_snapshot *view, size_t index)
+{
+	const struct uwf_layout *layout = view->layout;
+	for (size_t i = 0; view->edits && i < view->edits->count; i++) {
+		if (view->edits->items[i].kind != UWF_EDIT_UNLOAD)
+			continue;
+		for (size_t at = 0; at <= index && at < layout->placement_count; at++)
+			index += !uwf_view_is_loaded(view, &layout->placements[at]);
+		break;
+	}
+	return index < layout->placement_count ? &layout->placements[index] : NULL;
+}
+
 bool uwf_snapshot_module(const struct uwf_snapshot *snapshot, size_t index,
 			 struct uwf_module_info *info)
 {
-	if (index >= snapshot->layout->placement_count)
+	const struct uwf_placement *placement = uwf_view_loaded_module(snapshot, index);
+	if (!placement)
 		return false;
-	const struct uwf_placement *placement = &snapshot->layout->placements[index];
 	struct uwf_module_info full = {
 		.size = info->size,
 		.path = placement->path,
@@ -216,10 +236,13 @@ uint64_t uwf_snapshot_modules_key(const struct uwf_snapshot *snapshot)
 			      uwf_id_key(&layout->placements[i].module_id));
 	for (size_t i = 0; snapshot->edits && i < snapshot->edits->count; i++) {
 		const struct uwf_edit *edit = &snapshot->edits->items[i];
-		struct uwf_range range = uwf_edit_range(edit);
+		struct uwf_range range = uwf_edit_unmapped(edit).size ? uwf_edit_unmapped(edit)
+								      : uwf_edit_range(edit);
 		if (range.size && (uwf_layout_find_placement(layout, range.start) ||
 				   uwf_layout_find_placement(layout, uwf_range_end(range) - 1)))
-			key = uwf_mix(uwf_mix(key + edit->size, edit->where), edit->value);
+			key = uwf_mix(
+				uwf_mix(key + edit->size + (uint64_t)edit->kind * 16, edit->where),
+				edit->value);
 	}
 	return key;
 }

@@ -13,6 +13,14 @@ void uwf_view_init(struct uwf_snapshot *view, const struct uwf_snapshot *snapsho
 /** Whether the process could have read @addr, whether or not the byte was captured. */
 bool uwf_view_is_mapped(const struct uwf_snapshot *view, uint64_t addr);
 
+/** Whether the loader still lists @placement, and the one that it lists at @index, or NULL. */
+bool uwf_view_is_loaded(const struct uwf_snapshot *view, const struct uwf_placement *placement);
+const struct uwf_placement *uwf_view_loaded_module(const struct uwf_snapshot *view, size_t index);
+
+/** Replaces @out with the extended state, edits applied. Returns false, doing nothing, if it has
+ * none. */
+bool uwf_view_edit_xstate(const struct uwf_snapshot *view, struct uwf_bytes *out);
+
 /** Notes that a run needed @addr, unless it has met a gap already. */
 void uwf_view_note_gap(const struct uwf_snapshot *view, uint64_t addr);
 

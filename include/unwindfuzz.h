@@ -82,19 +82,34 @@ uint64_t uwf_snapshot_modules_key(const struct uwf_snapshot *snapshot);
  */
 bool uwf_frame_report(uint64_t pc, uint64_t sp);
 
+/**
+ * Says that the walk ends early, and that the target knows it: at an error that it would pass on to
+ * its user, or at a depth limit. A short stack is then not `wrong`. Async-signal-safe.
+ */
+void uwf_walk_give_up(void);
+
 enum uwf_target_flags {
 	/**
-	 * The target works as before after a run was abandoned at any instruction, once `reset` has
-	 * been called. Without this flag, a replay starts a new worker after each such run.
+	 * No run changes the result of a later one, even if it is abandoned at any instruction,
+	 * once `reset` has been called. Without this flag, replay gives each run a process of its
+	 * own.
 	 */
-	UWF_TARGET_RECOVERS = 1 << 0,
+	UWF_TARGET_STATELESS = 1 << 0,
+	/** The handler is installed with SA_ONSTACK. Otherwise it runs on the interrupted stack. */
+	UWF_TARGET_ALTERNATE_STACK = 1 << 1,
+	/**
+	 * What the target unwinds with. It is not judged `wrong` past a frame that lacks this. With
+	 * both flags, either will do.
+	 */
+	UWF_TARGET_NEEDS_CFI = 1 << 2,
+	UWF_TARGET_NEEDS_FRAME_POINTERS = 1 << 3,
 };
 
-/** Set exactly one of `handler` and `unwind`. */
+/** Set `size`, and exactly one of `handler` and `unwind`. The rest may be left zero. */
 struct uwf_target {
 	/** sizeof(struct uwf_target) */
 	size_t size;
-	/** Stands at the start of every signature. */
+	/** Stands at the start of every signature. The default is the file's name. */
 	const char *name;
 	/** The soname of the library under test, if that is not the plug-in itself. */
 	const char *library;
@@ -104,12 +119,24 @@ struct uwf_target {
 	void (*handler)(int signal, siginfo_t *info, void *ucontext);
 	/** Callback: reads the snapshot through the functions above. */
 	void (*unwind)(const struct uwf_snapshot *snapshot);
-	/** Optional: called after a run was abandoned, to drop locks and half-made caches. */
+	/** Called after a run was abandoned, to drop locks and half-made caches. */
 	void (*reset)(void);
+	/**
+	 * Called outside any handler, once a process's modules are mapped, so that
+	 * dl_iterate_phdr() and /proc/self/maps list them. A campaign calls it again for each other
+	 * process.
+	 */
+	void (*setup)(void);
+	/**
+	 * The handler's known habits, which are not `unsafe`: functions, and `errno`, with commas
+	 * between them. A call that would deadlock on a lock which the case holds is still
+	 * reported.
+	 */
+	const char *habits;
 };
 
 /** What a target defines. */
-extern const struct uwf_target uwf_target;
+extern const struct uwf_target uwf_target __attribute__((visibility("default")));
 
 #ifdef __cplusplus
 }

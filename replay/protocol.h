@@ -48,6 +48,9 @@ struct uwf_message {
 	uint32_t type, flags, first, end;
 };
 
+/** The subject of a crash that a sanitizer reported on standard error. */
+#define UWF_SANITIZER_SUBJECT "sanitizer"
+
 /** Makes a worker abandon the run whose `beat` is `hung_beat`. */
 #define UWF_HANG_SIGNAL SIGXCPU
 
@@ -56,7 +59,13 @@ enum { UWF_CONTROL_AREA_SIZE = 64 << 20 };
 struct uwf_control {
 	/** Set by the supervisor. The deck's version changes whenever its content does. */
 	uint64_t deck_version, deck_size;
-	uint64_t timeout_ms, memory_limit_size;
+	uint64_t timeout_ms, memory_limit_size, stack_budget_size;
+	/** enum uwf_stack_choice */
+	uint64_t stack_choice;
+	/** Each may be empty: the handler's symbol, a library to load first, and calls to allow. */
+	char symbol[1024], own_library_path[4096], allowed_calls[1024];
+	/** The ELF address of `symbol`, which need not be exported. */
+	uint64_t symbol_offset;
 	volatile uint64_t hung_beat;
 
 	/** Changes with every run, and now and then in a long walk. */
@@ -64,8 +73,12 @@ struct uwf_control {
 	/** How long the target may go without a beat. 0 while it is not running. */
 	volatile uint64_t limit_ms;
 	uint64_t results_size;
+	/** The forked copy of the worker that runs the target, or 0. */
+	volatile int32_t copy_pid;
+	/** Set by that copy: one more than the flags of its job's UWF_MESSAGE_DONE. */
+	uint32_t copy_flags;
 
-	uint32_t native;
+	uint32_t native, flags;
 	char name[60];
 	/** The file of the library under test. */
 	char library_path[4096];

@@ -1,9 +1,11 @@
 #include "replay/runner.h"
 
+#include "replay/blame.h"
 #include "replay/signature.h"
 #include "replay/supervisor.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 // Each fresh worker has a new address space, and collides with a case a few times in 10,000.
 enum { SETBACKS_MAX = 8 };
@@ -12,6 +14,10 @@ struct uwf_runner {
 	struct uwf_supervisor supervisor;
 	struct uwf_signer signer;
 	struct uwf_target_info target;
+	/** Another unwinder, whose opinion says who is to blame for a wrong stack. Made when
+	 * needed. */
+	struct uwf_runner *reference;
+	bool is_reference;
 };
 
 struct uwf_error *uwf_runner_create(const struct uwf_target_spec *spec,
@@ -25,10 +31,11 @@ struct uwf_error *uwf_runner_create(const struct uwf_target_spec *spec,
 	target->name = UWF_CONTROL_TEXT(control->name);
 	target->bundled = uwf_bundled_target_find(spec->name);
 	target->native = control->native;
+	target->flags = control->flags;
 	target->library_path = UWF_CONTROL_TEXT(control->library_path);
 	target->build_id = uwf_signer_build_id(&runner->signer, target->library_path);
 	runner->signer.target_name = target->name;
-	runner->signer.glue_path = target->bundled ? runner->supervisor.target_path : NULL;
+	runner->signer.glue_path = target->bundled ? runner->supervisor.plugin.path : NULL;
 	*runner_out = UWF_TAKE(runner);
 	return NULL;
 }
@@ -37,6 +44,7 @@ void uwf_runner_destroy(struct uwf_runner *runner)
 {
 	if (!runner)
 		return;
+	uwf_runner_destroy(runner->reference);
 	uwf_supervisor_deinit(&runner->supervisor);
 	uwf_signer_deinit(&runner->signer);
 	free(runner->target.name);
@@ -125,15 +133,22 @@ static struct uwf_error *run_fresh(struct uwf_supervisor *supervisor, uint32_t j
 				   struct results *results)
 {
 	uwf_supervisor_stop(supervisor);
-	return run_jobs(supervisor,
-			(struct uwf_message){UWF_MESSAGE_RUN, UWF_RUN_PATIENT, job, job + 1},
-			results);
+	UWF_TRY(run_jobs(supervisor,
+			 (struct uwf_message){UWF_MESSAGE_RUN, UWF_RUN_PATIENT, job, job + 1},
+			 results));
+	struct uwf_result *result = &results->items[results->count - 1];
+	if (result->subject && strcmp(result->subject, UWF_SANITIZER_SUBJECT) == 0) {
+		uwf_child_drain(&supervisor->worker);
+		uwf_blame_take_report(uwf_bytes_text(&supervisor->worker.output), result);
+	}
+	return NULL;
 }
 
 static bool agree_but_for_addr(const struct uwf_result *left, const struct uwf_result *right)
 {
 	if (left->verdict != right->verdict || left->fault.signal != right->fault.signal ||
-	    left->fault.code != right->fault.code || left->frame_count != right->frame_count)
+	    left->fault.code != right->fault.code || left->frame_count != right->frame_count ||
+	    strcmp(left->subject ? left->subject : "", right->subject ? right->subject : "") != 0)
 		return false;
 	for (size_t i = 0; i < left->frame_count; i++)
 		if (left->frames[i].pc != right->frames[i].pc)
@@ -186,6 +201,27 @@ static struct uwf_error *confirm(struct uwf_supervisor *supervisor, uint32_t ind
 	return NULL;
 }
 
+/** If a second unwinder goes wrong at the same frame, the tables that both read are the likelier
+ * cause. */
+static struct uwf_error *assign_blame(struct uwf_runner *runner, struct uwf_case *kase,
+				      struct uwf_result *result)
+{
+	UWF_AUTO(uwf_result_deinit) struct uwf_result opinion = {0};
+	bool reads_cfi = runner->target.flags & UWF_TARGET_NEEDS_CFI ||
+			 !(runner->target.flags & UWF_TARGET_NEEDS_FRAME_POINTERS);
+	if (reads_cfi && !runner->reference) {
+		struct uwf_target_spec spec = uwf_target_spec_default(
+			strcmp(runner->target.name, "libdw") == 0 ? "libgcc" : "libdw");
+		spec.allowed_calls = "all";
+		UWF_TRY(uwf_runner_create(&spec, &runner->reference));
+		runner->reference->is_reference = true;
+	}
+	if (reads_cfi)
+		UWF_TRY(uwf_runner_judge(runner->reference, &kase, 1, UWF_RIGOR_TRIAL, &opinion));
+	uwf_blame_wrong(kase->snapshot, reads_cfi ? &opinion : NULL, result);
+	return NULL;
+}
+
 struct uwf_error *uwf_runner_judge(struct uwf_runner *runner, struct uwf_case *const *cases,
 				   size_t count, enum uwf_rigor rigor,
 				   struct uwf_result *results_out)
@@ -209,6 +245,8 @@ struct uwf_error *uwf_runner_judge(struct uwf_runner *runner, struct uwf_case *c
 		reconcile(pair, result);
 		if (rigor == UWF_RIGOR_CONFIRM && (cut_off || both_failed))
 			UWF_TRY(confirm(supervisor, (uint32_t)i, result));
+		if (result->verdict == UWF_VERDICT_WRONG && !runner->is_reference)
+			UWF_TRY(assign_blame(runner, cases[i], result));
 		if (uwf_verdict_is_failure(result->verdict))
 			uwf_signer_sign(&runner->signer, result);
 	}
@@ -225,6 +263,10 @@ void uwf_runner_attach_finding(const struct uwf_runner *runner, struct uwf_case 
 		.target = uwf_alloc_string(runner->target.name),
 		.bundled = runner->target.bundled,
 		.build_id = uwf_alloc_string(runner->target.build_id),
+		.timeout_ms = runner->supervisor.spec.timeout_ms,
+		.memory_limit_size = runner->supervisor.spec.memory_limit_size,
+		.stack_budget_size = runner->supervisor.spec.stack_budget_size,
+		.stack_choice = runner->supervisor.spec.stack_choice,
 		.result = *result,
 	};
 	*result = (struct uwf_result){0};

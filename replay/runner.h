@@ -16,6 +16,8 @@ struct uwf_target_info {
 	/** The target's own name for itself. */
 	char *name;
 	bool bundled, native;
+	/** enum uwf_target_flags */
+	uint32_t flags;
 	/** The file of the library under test, and its build-id in hex. */
 	char *library_path, *build_id;
 };

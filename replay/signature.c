@@ -69,13 +69,6 @@ static void name_sites(struct uwf_signer *signer, struct uwf_result *result)
 	result->site_count = kept_count;
 }
 
-/** A failure in abort() or memcpy() belongs to whoever called it. */
-static bool is_c_library(const struct uwf_site *site)
-{
-	return uwf_text_starts(site->module, "libc.so") ||
-	       uwf_text_starts(site->module, "ld-linux");
-}
-
 static void put_function(struct uwf_bytes *text, const struct uwf_site *site)
 {
 	// A compiler's suffixes, as in "step.isra.0" and "step.cold", come and go between builds.
@@ -93,8 +86,13 @@ void uwf_signer_sign(struct uwf_signer *signer, struct uwf_result *result)
 	uwf_bytes_printf(&text, "%s:%s", signer->target_name, uwf_verdict_name(result->verdict));
 	// Where a hang is interrupted is a matter of chance.
 	size_t count = result->verdict == UWF_VERDICT_HANG ? 0 : result->site_count;
-	for (size_t i = 0, depth = 0; i < count && depth < SIGNATURE_DEPTH; i++) {
-		if (is_c_library(&result->sites[i]) && (depth || i + 1 < count))
+	if (result->subject)
+		uwf_bytes_printf(&text, ":%s", result->subject);
+	// An overflow belongs to the largest frame, whoever called that.
+	size_t max_depth = result->verdict == UWF_VERDICT_STACK ? 1 : SIGNATURE_DEPTH;
+	for (size_t i = 0, depth = 0; i < count && depth < max_depth; i++) {
+		// A failure in abort() or memcpy() belongs to whoever called it.
+		if (uwf_library_is_runtime(result->sites[i].module) && (depth || i + 1 < count))
 			continue;
 		uwf_bytes_put_u8(&text, depth++ ? ',' : ':');
 		put_function(&text, &result->sites[i]);

@@ -32,7 +32,7 @@ struct uwf_error *uwf_supervisor_init(struct uwf_supervisor *supervisor, const c
 		.socket_fd = -1,
 	};
 	UWF_TRY(uwf_deck_init(&supervisor->deck));
-	UWF_TRY(uwf_target_locate(spec->name, &supervisor->target_path));
+	UWF_TRY(uwf_plugin_init(&supervisor->plugin, spec));
 	UWF_TRY(uwf_installed_locate(program, &supervisor->program_path));
 	void *control = MAP_FAILED;
 	if (ftruncate(supervisor->control_fd, sizeof(struct uwf_control)) == 0)
@@ -53,7 +53,7 @@ void uwf_supervisor_deinit(struct uwf_supervisor *supervisor)
 	uwf_fd_close(&supervisor->control_fd);
 	uwf_deck_deinit(&supervisor->deck);
 	free(supervisor->program_path);
-	free(supervisor->target_path);
+	uwf_plugin_deinit(&supervisor->plugin);
 }
 
 void uwf_supervisor_stop(struct uwf_supervisor *supervisor)
@@ -69,6 +69,9 @@ static void publish_settings(struct uwf_supervisor *supervisor)
 	control->deck_size = supervisor->deck.size;
 	control->timeout_ms = supervisor->spec.timeout_ms;
 	control->memory_limit_size = supervisor->spec.memory_limit_size;
+	control->stack_budget_size = supervisor->spec.stack_budget_size;
+	control->stack_choice = supervisor->spec.stack_choice;
+	control->copy_pid = 0;
 	control->hung_beat = control->limit_ms = control->results_size = 0;
 	supervisor->stalled_seconds = 0;
 	supervisor->checked_at = uwf_clock_seconds();
@@ -82,11 +85,17 @@ static struct uwf_error *spawn(struct uwf_supervisor *supervisor, char *const *a
 		return uwf_error_from_errno("cannot make a socket for a worker");
 	supervisor->socket_fd = ends[0];
 	UWF_AUTO(uwf_fd_close) int worker_end = ends[1];
-	UWF_AUTO(uwf_freep) const char **argv = uwf_alloc(argument_count + 3, sizeof(*argv));
-	argv[0] = supervisor->program_path;
-	argv[1] = supervisor->target_path;
+	const struct uwf_plugin *plugin = &supervisor->plugin;
+	UWF_AUTO(uwf_freep)
+	const char **argv = uwf_alloc(plugin->launcher.count + argument_count + 3, sizeof(*argv));
+	size_t count = 0;
+	for (size_t i = 0; i < plugin->launcher.count; i++)
+		argv[count++] = plugin->launcher.items[i];
+	argv[count++] = supervisor->program_path;
+	argv[count++] = plugin->path;
 	for (size_t i = 0; i < argument_count; i++)
-		argv[2 + i] = arguments[i];
+		argv[count++] = arguments[i];
+	uwf_plugin_describe(plugin, &supervisor->spec, supervisor->control);
 	const int fds[] = {worker_end, supervisor->deck.modules_fd, supervisor->deck.cases_fd,
 			   supervisor->control_fd};
 	return uwf_child_start(&supervisor->worker, argv, fds, UWF_COUNT(fds));
@@ -111,7 +120,8 @@ struct uwf_error *uwf_supervisor_start(struct uwf_supervisor *supervisor, char *
 	const struct uwf_bundled_target *bundled = uwf_bundled_target_find(supervisor->spec.name);
 	return bundled ? uwf_error_hint(err, "Install its library: 'apt install %s'.",
 					bundled->package)
-		       : uwf_error_hint(err, "docs/targets.md says what a plug-in must define.");
+		       : uwf_error_hint(
+				 err, "'unwindfuzz init' writes a working plug-in to start from.");
 }
 
 void uwf_supervisor_send(struct uwf_supervisor *supervisor, struct uwf_message message)
@@ -137,10 +147,10 @@ static bool is_asleep(pid_t pid)
 	return name_end && strncmp(name_end, ") R", 3) != 0 && strncmp(name_end, ") D", 3) != 0;
 }
 
-static bool is_bloated(const struct uwf_supervisor *supervisor)
+static bool is_bloated(const struct uwf_supervisor *supervisor, pid_t pid)
 {
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
-	const char *statm = uwf_proc_read(supervisor->worker.pid, "statm", &text);
+	const char *statm = uwf_proc_read(pid, "statm", &text);
 	uint64_t resident, shared;
 	return statm && sscanf(statm, "%*u %" SCNu64 " %" SCNu64, &resident, &shared) == 2 &&
 	       (resident - shared) * (uint64_t)getpagesize() >
@@ -151,16 +161,21 @@ static bool is_bloated(const struct uwf_supervisor *supervisor)
 static enum uwf_event_kind check(struct uwf_supervisor *supervisor, double elapsed_seconds)
 {
 	struct uwf_control *control = supervisor->control;
-	pid_t pid = supervisor->worker.pid;
+	// The target can write any number here, so it counts only within the worker's process
+	// group.
+	pid_t pid = control->copy_pid;
+	if (pid <= 0 || getpgid(pid) != supervisor->worker.pid)
+		pid = supervisor->worker.pid;
 	double used = cpu_seconds(pid), used_before = supervisor->cpu_seconds;
 	uint64_t beat = control->beat, limit_ms = control->limit_ms;
 	supervisor->cpu_seconds = used;
-	if (beat != supervisor->beat)
+	if (beat != supervisor->beat || pid != supervisor->watched_pid)
 		supervisor->stalled_seconds = 0;
 	else
 		supervisor->stalled_seconds +=
 			is_asleep(pid) ? elapsed_seconds : used - used_before;
 	supervisor->beat = beat;
+	supervisor->watched_pid = pid;
 
 	double limit = limit_ms ? (double)uwf_min(limit_ms, supervisor->spec.timeout_ms) / 1000
 				: IDLE_MAX_SECONDS;
@@ -170,7 +185,7 @@ static enum uwf_event_kind check(struct uwf_supervisor *supervisor, double elaps
 	}
 	if (supervisor->stalled_seconds >= limit + GRACE_SECONDS)
 		return UWF_EVENT_STALLED;
-	return is_bloated(supervisor) ? UWF_EVENT_BLOATED : UWF_EVENT_NONE;
+	return is_bloated(supervisor, pid) ? UWF_EVENT_BLOATED : UWF_EVENT_NONE;
 }
 
 struct uwf_event uwf_supervisor_wait(struct uwf_supervisor *supervisor)

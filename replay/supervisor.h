@@ -4,12 +4,14 @@
 #include "core/child.h"
 #include "core/result.h"
 #include "replay/deck.h"
+#include "replay/plugin.h"
 #include "replay/protocol.h"
 #include "replay/targets.h"
 
 struct uwf_supervisor {
 	struct uwf_target_spec spec;
-	char *program_path, *target_path;
+	char *program_path;
+	struct uwf_plugin plugin;
 	struct uwf_deck deck;
 	int control_fd;
 	struct uwf_control *control;
@@ -18,6 +20,7 @@ struct uwf_supervisor {
 	int socket_fd;
 	/** The watchdog's state: the last beat seen, and what the worker has done since. */
 	uint64_t beat;
+	pid_t watched_pid;
 	double checked_at, cpu_seconds, stalled_seconds;
 };
 

@@ -12,6 +12,11 @@ static const struct uwf_bundled_target bundled[] = {
 	{"libgcc", true, "_Unwind_Backtrace(), which glibc's backtrace() and most profilers use",
 	 "libgcc-s1"},
 	{"libdw", false, "elfutils' dwfl_getthread_frames(), as in perf and eu-stack", "libdw1"},
+	{"libunwind", true, "libunwind's unw_step(), as in gperftools and Julia", "libunwind8"},
+	{"libunwind-backtrace", true, "libunwind's unw_backtrace(), its fast path with a cache",
+	 "libunwind8"},
+	{"llvm-libunwind", true, "LLVM's unw_step(), as in ClickHouse and Android", "libunwind-14"},
+	{"frame-pointer", false, "a walker of frame records that checks each step", "libc6"},
 };
 
 const struct uwf_bundled_target *uwf_bundled_target_at(size_t index)
@@ -46,20 +51,12 @@ struct uwf_error *uwf_installed_locate(const char *file, char **path_out)
 	return NULL;
 }
 
-struct uwf_error *uwf_target_locate(const char *name, char **path_out)
+struct uwf_target_spec uwf_target_spec_default(const char *name)
 {
-	if (uwf_bundled_target_find(name)) {
-		UWF_AUTO(uwf_freep) char *file = uwf_alloc_format("%s.so", name);
-		return uwf_installed_locate(file, path_out);
-	}
-	if (!strchr(name, '/') && !strstr(name, ".so"))
-		return uwf_error_hint(
-			uwf_error_create("there is no target '%s'", name),
-			"'unwindfuzz targets' lists the bundled ones. Give a plug-in by its path.");
-	// dlopen() would search the library path for a name without a slash.
-	char *path = realpath(name, NULL);
-	if (!path)
-		return uwf_error_from_errno("cannot find the plug-in %s", name);
-	*path_out = path;
-	return NULL;
+	return (struct uwf_target_spec){
+		.name = name,
+		.timeout_ms = UWF_DEFAULT_TIMEOUT_MS,
+		.memory_limit_size = UWF_DEFAULT_MEMORY_LIMIT_SIZE,
+		.stack_budget_size = UWF_DEFAULT_STACK_BUDGET_SIZE,
+	};
 }

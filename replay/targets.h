@@ -19,19 +19,25 @@ const struct uwf_bundled_target *uwf_bundled_target_at(size_t index);
 
 /** A target, and the limits that it runs under. */
 struct uwf_target_spec {
-	/** A bundled target's name, or a plug-in's path. */
+	/** A bundled target's name, a plug-in's path, or PATH:SYMBOL. */
 	const char *name;
-	uint64_t timeout_ms, memory_limit_size;
+	uint64_t timeout_ms, memory_limit_size, stack_budget_size;
+	/** enum uwf_stack_choice */
+	uint8_t stack_choice;
+	/** The user's own build of the library under test. May be NULL. */
+	const char *library;
+	/** Functions that are never `unsafe`, with commas between them. May be NULL. */
+	const char *allowed_calls;
 };
 
 #define UWF_DEFAULT_TIMEOUT_MS 1000
+#define UWF_DEFAULT_STACK_BUDGET_SIZE (UINT64_C(64) << 10)
 #define UWF_DEFAULT_MEMORY_LIMIT_SIZE (UINT64_C(512) << 20)
+
+struct uwf_target_spec uwf_target_spec_default(const char *name);
 
 /** NULL if @name is not that of a bundled target. */
 const struct uwf_bundled_target *uwf_bundled_target_find(const char *name);
-
-/** The shared object to load for @name. The caller frees it. */
-UWF_CHECKED struct uwf_error *uwf_target_locate(const char *name, char **path_out);
 
 /** One of the files that are installed beside this program. The caller frees the path. */
 UWF_CHECKED struct uwf_error *uwf_installed_locate(const char *file, char **path_out);

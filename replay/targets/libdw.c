@@ -133,7 +133,7 @@ const struct uwf_target uwf_target = {
 	.size = sizeof(struct uwf_target),
 	.name = "libdw",
 	.library = "libdw.so.1",
-	.flags = UWF_TARGET_RECOVERS,
+	.flags = UWF_TARGET_STATELESS | UWF_TARGET_NEEDS_CFI,
 	.unwind = unwind,
 	.reset = reset,
 };

@@ -26,6 +26,7 @@ const struct uwf_target uwf_target = {
 	.size = sizeof(struct uwf_target),
 	.name = "libgcc",
 	.library = "libgcc_s.so.1",
-	.flags = UWF_TARGET_RECOVERS,
+	.flags = UWF_TARGET_STATELESS | UWF_TARGET_ALTERNATE_STACK | UWF_TARGET_NEEDS_CFI,
 	.handler = handler,
+	.habits = "pthread_once",
 };

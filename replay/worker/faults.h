@@ -1,4 +1,19 @@
-/** Turns the target's fatal signals, and the supervisor's watchdog, into verdicts. */
+/**
+ * Turns the target's fatal signals, and the supervisor's watchdog, into verdicts. The handlers and
+ * the mask that the target sets are only noted, so that no fault can pass the worker by.
+ */
 #pragma once
 
+#include "replay/worker/imports.h"
+
+extern const struct uwf_hook uwf_signal_hooks[];
+
+/** Takes over the handlers that the target's constructors have installed. */
 void uwf_faults_install(void);
+
+/** Call before a handler runs, and after it. It finds the target's own handlers as set-up left
+ * them. */
+void uwf_faults_begin(void);
+void uwf_faults_end(void);
+
+bool uwf_faults_target_blocks(int signal);

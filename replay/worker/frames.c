@@ -33,6 +33,11 @@ size_t uwf_frames_before_repeating(void)
 	return walk.repeated_at ? walk.repeated_at : SHOWN_COUNT;
 }
 
+void uwf_walk_give_up(void)
+{
+	uwf_current.outcome.gave_up = true;
+}
+
 bool uwf_frame_report(uint64_t pc, uint64_t sp)
 {
 	struct uwf_outcome *outcome = &uwf_current.outcome;

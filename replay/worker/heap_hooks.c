@@ -2,16 +2,8 @@
 
 #include "replay/worker/current.h"
 
-#include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
-
-// glibc's own entry points. dlsym() cannot find the next malloc, since it allocates.
-void *libc_malloc(size_t size) __asm__("__libc_malloc");
-void *libc_calloc(size_t count, size_t size) __asm__("__libc_calloc");
-void *libc_realloc(void *memory, size_t size) __asm__("__libc_realloc");
-void *libc_memalign(size_t alignment, size_t size) __asm__("__libc_memalign");
-void libc_free(void *memory) __asm__("__libc_free");
 
 /** What the current run has allocated and not freed. */
 static uint64_t held_size;
@@ -38,52 +30,51 @@ static void refund(void *memory)
 		held_size -= uwf_min(held_size, malloc_usable_size(memory));
 }
 
-void *malloc(size_t size)
+static void *charged_malloc(size_t size)
 {
 	charge(size);
-	return libc_malloc(size);
+	return malloc(size);
 }
 
-void *calloc(size_t nmemb, size_t size)
+static void *charged_calloc(size_t count, size_t size)
 {
 	size_t total;
-	charge(__builtin_mul_overflow(nmemb, size, &total) ? SIZE_MAX : total);
-	return libc_calloc(nmemb, size);
+	charge(__builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total);
+	return calloc(count, size);
 }
 
-void *realloc(void *ptr, size_t size)
+static void *charged_realloc(void *memory, size_t size)
 {
-	refund(ptr);
+	refund(memory);
 	charge(size);
-	return libc_realloc(ptr, size);
+	return realloc(memory, size);
 }
 
-void *memalign(size_t alignment, size_t size)
-{
-	charge(size);
-	return libc_memalign(alignment, size);
-}
-
-void *aligned_alloc(size_t alignment, size_t size)
+static void *charged_memalign(size_t alignment, size_t size)
 {
 	charge(size);
-	return libc_memalign(alignment, size);
+	return memalign(alignment, size);
 }
 
-int posix_memalign(void **memptr, size_t alignment, size_t size)
+static int charged_posix_memalign(void **memory_out, size_t alignment, size_t size)
 {
-	if (alignment < sizeof(void *) || alignment & (alignment - 1))
-		return EINVAL;
 	charge(size);
-	void *memory = libc_memalign(alignment, size);
-	if (!memory)
-		return ENOMEM;
-	*memptr = memory;
-	return 0;
+	return posix_memalign(memory_out, alignment, size);
 }
 
-void free(void *ptr)
+static void charged_free(void *memory)
 {
-	refund(ptr);
-	libc_free(ptr);
+	refund(memory);
+	free(memory);
 }
+
+const struct uwf_hook uwf_heap_hooks[] = {
+	{"malloc", charged_malloc},
+	{"calloc", charged_calloc},
+	{"realloc", charged_realloc},
+	{"memalign", charged_memalign},
+	{"aligned_alloc", charged_memalign},
+	{"posix_memalign", charged_posix_memalign},
+	{"free", charged_free},
+	{0},
+};

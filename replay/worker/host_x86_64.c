@@ -2,12 +2,19 @@
 
 #include "core/arch_x86_64.h"
 
+#include <elf.h>
 #include <ucontext.h>
 
 struct uwf_frame uwf_host_interrupted(const void *context)
 {
 	const greg_t *regs = ((const ucontext_t *)context)->uc_mcontext.gregs;
 	return (struct uwf_frame){(uint64_t)regs[REG_RIP], (uint64_t)regs[REG_RSP]};
+}
+
+size_t uwf_host_frame_size(const struct uwf_snapshot *view)
+{
+	struct uwf_signal_frame frame = {.xstate.size = view->xstate.size};
+	return uwf_x86_64_signal_frame_size(&frame) + 63;
 }
 
 struct uwf_delivery uwf_host_build_frame(const struct uwf_snapshot *view, uint8_t *top,
@@ -23,11 +30,73 @@ struct uwf_delivery uwf_host_build_frame(const struct uwf_snapshot *view, uint8_
 	uwf_x86_64_build_signal_frame(&frame, (uint64_t)bytes, bytes);
 	uwf_le_store(bytes, (uint64_t)restorer, UWF_WORD_SIZE);
 	return (struct uwf_delivery){bytes, (siginfo_t *)(void *)(bytes + UWF_X86_64_FRAME_SIGINFO),
-				     bytes + UWF_X86_64_FRAME_UCONTEXT};
+				     bytes + UWF_X86_64_FRAME_UCONTEXT,
+				     bytes + uwf_x86_64_signal_frame_size(&frame)};
 }
 
 void uwf_host_enter(void *sp, void (*entry)(void))
 {
 	__asm__ volatile("mov %0, %%rsp\n\tjmp *%1" : : "r"(sp), "r"(entry) : "memory");
 	__builtin_unreachable();
+}
+
+void uwf_host_trap(void)
+{
+	__asm__ volatile("int3" : : : "memory");
+}
+
+bool uwf_host_is_import(uint32_t relocation_type)
+{
+	return relocation_type == R_X86_64_JUMP_SLOT || relocation_type == R_X86_64_GLOB_DAT;
+}
+
+#define TEXT(macro) #macro
+#define EXPANDED(macro) TEXT(macro)
+
+enum { THUNK_SIZE = 16 };
+extern uint8_t thunks[] __attribute__((visibility("hidden")));
+
+// r11 is free at a call. rax counts the vector arguments of a variadic one.
+__asm__(".pushsection .text\n"
+	".p2align 4\n"
+	"thunks:\n"
+	".cfi_startproc\n"
+	".set thunk_index, 0\n"
+	".rept " EXPANDED(UWF_THUNK_COUNT) "\n"
+					   "	mov $thunk_index, %r11d\n"
+					   "	jmp 1f\n"
+					   "	.p2align 4\n"
+					   "	.set thunk_index, thunk_index + 1\n"
+					   ".endr\n"
+					   "1:\n"
+					   ".irp reg, rdi, rsi, rdx, rcx, r8, r9, rax\n"
+					   "	push %\\reg\n"
+					   "	.cfi_adjust_cfa_offset 8\n"
+					   ".endr\n"
+					   "	sub $128, %rsp\n"
+					   "	.cfi_adjust_cfa_offset 128\n"
+					   ".irp n, 0, 1, 2, 3, 4, 5, 6, 7\n"
+					   "	movups %xmm\\n, 16 * \\n(%rsp)\n"
+					   ".endr\n"
+					   "	mov %r11d, %edi\n"
+					   "	lea 184(%rsp), %rdx\n"
+					   "	mov (%rdx), %rsi\n"
+					   "	call uwf_imports_note\n"
+					   "	mov %rax, %r11\n"
+					   ".irp n, 0, 1, 2, 3, 4, 5, 6, 7\n"
+					   "	movups 16 * \\n(%rsp), %xmm\\n\n"
+					   ".endr\n"
+					   "	add $128, %rsp\n"
+					   "	.cfi_adjust_cfa_offset -128\n"
+					   ".irp reg, rax, r9, r8, rcx, rdx, rsi, rdi\n"
+					   "	pop %\\reg\n"
+					   "	.cfi_adjust_cfa_offset -8\n"
+					   ".endr\n"
+					   "	jmp *%r11\n"
+					   ".cfi_endproc\n"
+					   ".popsection");
+
+void *uwf_host_thunk(uint32_t index)
+{
+	return thunks + (size_t)index * THUNK_SIZE;
 }

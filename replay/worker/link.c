@@ -2,6 +2,7 @@
 
 #include "core/range.h"
 #include "core/text.h"
+#include "replay/worker/imports.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -54,6 +55,11 @@ void uwf_link_fail(const char *format, ...)
 
 static const char *library_path(const struct uwf_target *target, const char *plugin_path)
 {
+	if (*control->own_library_path) {
+		if (!uwf_imports_use(plugin_path, control->own_library_path))
+			uwf_link_fail("it calls no function of %s", control->own_library_path);
+		return control->own_library_path;
+	}
 	if (!target->library)
 		return plugin_path;
 	void *library = dlopen(target->library, RTLD_NOW | RTLD_NOLOAD);
@@ -64,21 +70,41 @@ static const char *library_path(const struct uwf_target *target, const char *plu
 	return map->l_name;
 }
 
-struct uwf_target uwf_link_load_target(const char *path)
+static struct uwf_target defined_target(void *plugin)
 {
-	void *plugin = dlopen(path, RTLD_NOW);
-	if (!plugin)
-		uwf_link_fail("%s", dlerror());
 	const struct uwf_target *defined = dlsym(plugin, "uwf_target");
 	if (!defined)
-		uwf_link_fail("it does not define 'uwf_target'");
+		uwf_link_fail(
+			"it does not define 'uwf_target', and no :SYMBOL names a handler in it");
 	struct uwf_target target = {0};
 	memcpy(&target, defined, uwf_min(defined->size, sizeof(target)));
 	if (!target.handler == !target.unwind)
 		uwf_link_fail(
 			"its 'uwf_target' must set 'size', and one of 'handler' and 'unwind'");
+	return target;
+}
+
+static struct uwf_target plain_target(void *plugin)
+{
+	struct link_map *map = NULL;
+	dlinfo(plugin, RTLD_DI_LINKMAP, &map);
+	return (struct uwf_target){.name = control->symbol,
+				   .handler = (void *)(map->l_addr + control->symbol_offset)};
+}
+
+struct uwf_target uwf_link_load_target(const char *path)
+{
+	// Loaded first, the user's build of a library comes before the system's.
+	if (*control->own_library_path &&
+	    !dlopen(control->own_library_path, RTLD_NOW | RTLD_GLOBAL))
+		uwf_link_fail("%s", dlerror());
+	void *plugin = dlopen(path, RTLD_NOW);
+	if (!plugin)
+		uwf_link_fail("%s", dlerror());
+	struct uwf_target target = *control->symbol ? plain_target(plugin) : defined_target(plugin);
 	control->native = target.handler != NULL;
-	snprintf(control->name, sizeof(control->name), "%s",
+	control->flags = (uint32_t)target.flags;
+	snprintf(control->name, sizeof(control->name), "%.*s", (int)sizeof(control->name) - 1,
 		 target.name ? target.name : uwf_path_name(path));
 	snprintf(control->library_path, sizeof(control->library_path), "%s",
 		 library_path(&target, path));

@@ -1,5 +1,6 @@
 #include "replay/worker/loader_hooks.h"
 
+#include "core/view.h"
 #include "replay/worker/current.h"
 
 #include <dlfcn.h>
@@ -14,11 +15,6 @@ static size_t own_module_count;
 
 static int (*real_find_object)(void *addr, struct dl_find_object *result);
 
-static bool is_replaying(void)
-{
-	return uwf_current.armed && uwf_current.native;
-}
-
 static int note_own_module(struct dl_phdr_info *info, size_t size, void *data)
 {
 	(void)data;
@@ -28,6 +24,7 @@ static int note_own_module(struct dl_phdr_info *info, size_t size, void *data)
 
 void uwf_loader_hooks_init(void)
 {
+	own_module_count = 0;
 	struct dl_find_object unused;
 	_dl_find_object(NULL, &unused);
 	dl_iterate_phdr(note_own_module, NULL);
@@ -49,10 +46,10 @@ static void *tableless_header(uint64_t eh_frame_addr)
 int _dl_find_object(void *address, struct dl_find_object *result)
 {
 	const struct uwf_placement *placement =
-		is_replaying()
+		uwf_current_is_replaying()
 			? uwf_layout_find_placement(uwf_current.view.layout, (uint64_t)address)
 			: NULL;
-	if (!placement) {
+	if (!placement || !uwf_view_is_loaded(&uwf_current.view, placement)) {
 		if (!real_find_object)
 			real_find_object = dlsym(RTLD_NEXT, "_dl_find_object");
 		return real_find_object(address, result);
@@ -71,7 +68,7 @@ int _dl_find_object(void *address, struct dl_find_object *result)
 
 int dl_iterate_phdr(phdr_visitor *callback, void *data)
 {
-	if (!is_replaying()) {
+	if (!uwf_current_is_replaying()) {
 		int (*real)(phdr_visitor *, void *) = dlsym(RTLD_NEXT, "dl_iterate_phdr");
 		return real(callback, data);
 	}
@@ -83,6 +80,8 @@ int dl_iterate_phdr(phdr_visitor *callback, void *data)
 		struct dl_phdr_info info;
 		if (i < layout->placement_count) {
 			const struct uwf_placement *placement = &layout->placements[i];
+			if (!uwf_view_is_loaded(&uwf_current.view, placement))
+				continue;
 			info = (struct dl_phdr_info){
 				.dlpi_addr = placement->bias,
 				.dlpi_name = placement->path,

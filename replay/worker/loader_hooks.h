@@ -4,5 +4,5 @@
  */
 #pragma once
 
-/** Call once the target is loaded. */
+/** Call once the target is loaded, and again when it may have loaded more. */
 void uwf_loader_hooks_init(void);

@@ -56,12 +56,23 @@ static void patch_page(const struct uwf_snapshot *view, const struct uwf_edit *e
 				    .read_only = span->shared_off != UWF_SPAN_ANONYMOUS});
 }
 
+static void hide_unmapped(const struct uwf_edits *edits, bool hidden)
+{
+	for (size_t i = 0; i < edits->count; i++)
+		if (uwf_edit_unmapped(&edits->items[i]).size)
+			uwf_space_hide(uwf_edit_unmapped(&edits->items[i]), hidden);
+}
+
 void uwf_patch_apply(const struct uwf_snapshot *view, bool native)
 {
 	for (size_t i = 0; i < view->edits->count; i++) {
 		const struct uwf_edit *edit = &view->edits->items[i];
 		struct uwf_range range = uwf_edit_range(edit);
-		// The fuzzer inverts only within one captured region, which is mapped as a whole.
+		// The fuzzer inverts only within one captured region, which is not a module's.
+		for (uint64_t addr = range.start;
+		     edit->kind == UWF_EDIT_INVERT && native && addr < uwf_range_end(range);
+		     addr = uwf_page_floor(addr) + UWF_PAGE_SIZE)
+			uwf_space_fault_in(view, addr, true);
 		if (edit->kind == UWF_EDIT_INVERT && native)
 			make((struct patch){
 				.bytes = (uint8_t *)range.start, .range = range, .edit = edit});
@@ -74,10 +85,14 @@ void uwf_patch_apply(const struct uwf_snapshot *view, bool native)
 				uwf_range_overlap(range, (struct uwf_range){page, UWF_PAGE_SIZE}),
 				native);
 	}
+	if (native)
+		hide_unmapped(view->edits, true);
 }
 
-void uwf_patch_undo(void)
+void uwf_patch_undo(const struct uwf_snapshot *view, bool native)
 {
+	if (native)
+		hide_unmapped(view->edits, false);
 	while (patch_count) {
 		const struct patch *patch = &patches[--patch_count];
 		protect(patch, PROT_READ | PROT_WRITE);

@@ -1,8 +1,9 @@
-/** Makes a view's memory edits where the target will look for them, and takes them back. */
+/** Makes a view's edits of memory and mappings where the target will look for them, and takes them
+ * back. */
 #pragma once
 
 #include "core/snapshot.h"
 
 /** A native target looks at the recorded addresses, and any target at the modules' images. */
 void uwf_patch_apply(const struct uwf_snapshot *view, bool native);
-void uwf_patch_undo(void);
+void uwf_patch_undo(const struct uwf_snapshot *view, bool native);

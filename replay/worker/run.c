@@ -1,6 +1,7 @@
 #include "replay/worker/run.h"
 
 #include "core/view.h"
+#include "replay/worker/clobber.h"
 #include "replay/worker/faults.h"
 #include "replay/worker/frames.h"
 #include "replay/worker/heap_hooks.h"
@@ -10,6 +11,9 @@
 #include "replay/worker/patch.h"
 #include "replay/worker/sites.h"
 #include "replay/worker/space.h"
+#include "replay/worker/stack.h"
+#include "replay/worker/unsafe.h"
+#include "replay/worker/wrong.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -18,26 +22,21 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum {
-	STACK_SIZE = 8 << 20,
-	STACK_GUARD_SIZE = 1 << 20,
-	// How much of the stack an exact run finds zeroed.
-	STACK_CLEAN_SIZE = 32 << 10,
-	QUICK_LIMIT_MS = 20,
-	EXACT_LIMIT_MS = 50,
-};
+enum { QUICK_LIMIT_MS = 20, EXACT_LIMIT_MS = 50, SET_UP_KEYS_MAX = 4096 };
 
 /** As a pointer, one is not canonical and the other null, and they differ in half their bits. */
 static const uint8_t fillers[2] = {0xa5, 0x00};
 
 static struct {
-	struct uwf_target target;
-	uint8_t *stack_top;
 	struct uwf_frame *frames;
 	/** libc's sigreturn trampoline, which unwinders recognize. */
 	void *restorer;
-	struct uwf_delivery delivery;
-	bool is_forked_copy;
+	bool in_setup;
+	uint64_t arguments[UWF_ARGUMENT_COUNT];
+	struct uwf_bytes edited_xstate;
+	bool is_forked_by_target;
+	/** The sets of modules that the target has been set up for, by their keys. */
+	uint64_t set_up_keys[SET_UP_KEYS_MAX];
 } worker;
 
 static void note_restorer(int signal)
@@ -48,91 +47,159 @@ static void note_restorer(int signal)
 
 static void note_fork(void)
 {
-	worker.is_forked_copy = uwf_current.armed;
+	worker.is_forked_by_target = uwf_current.armed;
 	// A copy that the target forks must not answer for this worker.
-	if (worker.is_forked_copy &&
+	if (worker.is_forked_by_target &&
 	    mmap(uwf_current.control, sizeof(struct uwf_control), PROT_READ | PROT_WRITE,
 		 MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, UWF_FD_CONTROL, 0) == MAP_FAILED)
 		_exit(2);
 }
 
+/** Returning would make a real sigreturn into the recorded context, so this jumps back instead. */
+static void entry(void)
+{
+	const struct uwf_target *target = &uwf_current.target;
+	uwf_current.armed = true;
+	if (worker.in_setup) {
+		target->setup();
+	} else if (uwf_current.native) {
+		uwf_current.handling = true;
+		target->handler((int)worker.arguments[0], (siginfo_t *)worker.arguments[1],
+				(void *)worker.arguments[2]);
+	} else {
+		target->unwind(&uwf_current.view);
+	}
+	uwf_current_leave();
+}
+
 struct uwf_control *uwf_run_init(int argc, char **argv)
 {
-	uwf_current.control = uwf_link_open(argc);
+	uwf_current_init(uwf_link_open(argc));
+	// ASan's sigaction() would put a frame of its own between the handler and the trampoline.
+	int (*install)(int, const struct sigaction *, struct sigaction *) =
+		uwf_libc_symbol("sigaction");
 	struct sigaction old;
-	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_restorer}, &old);
+	install(SIGUSR1, &(struct sigaction){.sa_handler = note_restorer}, &old);
 	raise(SIGUSR1);
-	sigaction(SIGUSR1, &old, NULL);
-
-	uint8_t *stack = uwf_alloc_pages(STACK_SIZE + 2 * STACK_GUARD_SIZE);
-	worker.stack_top = stack + STACK_GUARD_SIZE + STACK_SIZE;
-	mprotect(stack, STACK_GUARD_SIZE, PROT_NONE);
-	mprotect(worker.stack_top, STACK_GUARD_SIZE, PROT_NONE);
-	// A handler may copy a whole ucontext_t, which is larger than the kernel's.
-	worker.stack_top -= UWF_PAGE_SIZE;
+	install(SIGUSR1, &old, NULL);
 	worker.frames = uwf_alloc_pages(UWF_FRAMES_MAX * sizeof(*worker.frames));
 
-	worker.target = uwf_link_load_target(argv[1]);
-	uwf_current.native = worker.target.handler;
+	uwf_current.target = uwf_link_load_target(argv[1]);
+	uwf_current.native = uwf_current.target.handler;
+	uwf_sites_init(entry);
+	uwf_stack_init();
 	uwf_loader_hooks_init();
+	uwf_imports_redirect();
 	uwf_faults_install();
 	pthread_atfork(NULL, NULL, note_fork);
 	uwf_link_send(UWF_MESSAGE_READY, 0);
 	return uwf_current.control;
 }
 
-/** Returning would make a real sigreturn into the recorded context, so this jumps back instead. */
-static void entry(void)
+static void call_target(void *sp, uint64_t limit_ms)
 {
-	uwf_current.armed = true;
-	if (uwf_current.native)
-		worker.target.handler(worker.delivery.info->si_signo, worker.delivery.info,
-				      worker.delivery.context);
-	else
-		worker.target.unwind(&uwf_current.view);
-	uwf_current.armed = false;
-	siglongjmp(uwf_current.exit, 1);
-}
-
-static void deliver(const struct uwf_snapshot *view)
-{
-	if (!uwf_current.native) {
-		// A null return address ends any walk of this stack.
-		worker.delivery.sp = memset(worker.stack_top - UWF_WORD_SIZE, 0, UWF_WORD_SIZE);
-		return;
-	}
-	worker.delivery = uwf_host_build_frame(view, worker.stack_top, worker.restorer);
-	if (view->has_siginfo)
-		memcpy(worker.delivery.info, view->siginfo, UWF_SIGINFO_SIZE);
-	else
-		worker.delivery.info->si_code = SI_KERNEL;
-	worker.delivery.info->si_signo = view->signal ? (int)view->signal : SIGPROF;
-}
-
-static void call_target(uint64_t limit_ms)
-{
-	struct uwf_control *control = uwf_current.control;
-	uwf_current.stack_top = worker.delivery.sp;
-	control->beat++;
-	control->limit_ms = limit_ms;
+	uwf_current.entry_sp = (uint64_t)sp;
+	uwf_current.control->beat++;
+	uwf_current.control->limit_ms = limit_ms;
 	if (!sigsetjmp(uwf_current.exit, 0))
-		uwf_host_enter(worker.delivery.sp, entry);
-	if (worker.is_forked_copy)
+		uwf_host_enter(sp, entry);
+	if (worker.is_forked_by_target)
 		_exit(0);
 	uwf_current.control->limit_ms = 0;
 }
 
+static void call_as_function(uint64_t limit_ms)
+{
+	uwf_patch_apply(&uwf_current.view, uwf_current.native);
+	// A null return address ends any walk of this stack.
+	call_target(memset(uwf_stack_unlimited() - UWF_WORD_SIZE, 0, UWF_WORD_SIZE), limit_ms);
+	uwf_patch_undo(&uwf_current.view, uwf_current.native);
+}
+
+/** Returns false if set-up did not finish, which is then the run's outcome. */
+static bool set_up(const struct uwf_snapshot *snapshot)
+{
+	uint64_t key = uwf_current.target.setup ? uwf_snapshot_modules_key(snapshot) : 0;
+	uint64_t *known = &worker.set_up_keys[key % SET_UP_KEYS_MAX];
+	if (*known == key)
+		return true;
+	worker.in_setup = true;
+	call_as_function(uwf_current.control->timeout_ms);
+	worker.in_setup = false;
+	if (uwf_current.outcome.abandoned)
+		return false;
+	*known = key;
+	uwf_loader_hooks_init();
+	uwf_imports_redirect();
+	return true;
+}
+
+static struct uwf_delivery deliver(const struct uwf_snapshot *view, uint8_t *top)
+{
+	struct uwf_delivery delivery = uwf_host_build_frame(view, top, worker.restorer);
+	if (view->has_siginfo)
+		memcpy(delivery.info, view->siginfo, UWF_SIGINFO_SIZE);
+	else
+		delivery.info->si_code = SI_KERNEL;
+	delivery.info->si_signo = view->signal ? (int)view->signal : SIGPROF;
+	const uint64_t given[] = {(uint64_t)delivery.info->si_signo, (uint64_t)delivery.info,
+				  (uint64_t)delivery.context};
+	for (size_t i = 0; i < UWF_ARGUMENT_COUNT; i++) {
+		const struct uwf_edit *edit = uwf_edits_find(view->edits, UWF_EDIT_ARGUMENT, i);
+		worker.arguments[i] = edit ? edit->value : given[i];
+	}
+	return delivery;
+}
+
+/** Returns false if the worker is in the way of the stack. */
+static bool call_as_handler(uint64_t limit_ms, uint8_t filler)
+{
+	struct uwf_snapshot *view = &uwf_current.view;
+	struct uwf_outcome *outcome = &uwf_current.outcome;
+	if (uwf_view_edit_xstate(view, &worker.edited_xstate))
+		view->xstate = worker.edited_xstate;
+	uint8_t *top = NULL;
+	enum uwf_stack_status status = uwf_stack_prepare(uwf_host_frame_size(view), filler, &top);
+	if (status != UWF_STACK_READY) {
+		uwf_current_judge(UWF_VERDICT_INCOMPLETE, 0,
+				  "the stack has no room for any handler");
+		return status != UWF_STACK_COLLIDED;
+	}
+	uwf_patch_apply(view, true);
+	struct uwf_delivery delivery = deliver(view, top);
+	uwf_clobber_begin(uwf_range_between((uint64_t)delivery.sp, (uint64_t)delivery.end));
+	uwf_faults_begin();
+	uwf_unsafe_begin();
+	call_target(delivery.sp, limit_ms);
+	uwf_unsafe_end();
+	uwf_faults_end();
+	if (outcome->verdict == UWF_VERDICT_OK)
+		uwf_clobber_judge();
+	uwf_patch_undo(view, true);
+	if (outcome->verdict != UWF_VERDICT_INCOMPLETE)
+		uwf_stack_judge();
+	return true;
+}
+
 static void settle(struct uwf_outcome *outcome)
 {
-	if (outcome->verdict == UWF_VERDICT_LOOP)
+	if (outcome->verdict == UWF_VERDICT_OK)
+		uwf_wrong_judge();
+	if (outcome->verdict == UWF_VERDICT_OK && uwf_current.native)
+		uwf_unsafe_judge();
+	if (outcome->verdict == UWF_VERDICT_LOOP) {
 		outcome->frame_count = uwf_min(outcome->frame_count, uwf_frames_before_repeating());
-	if (outcome->gap.found) {
-		outcome->verdict = UWF_VERDICT_INCOMPLETE;
-		outcome->fault = (struct uwf_fault){0};
-		outcome->detail = "it read memory that was not captured";
+		uwf_sites_forget();
 	}
-	if (outcome->abandoned && worker.target.reset)
-		worker.target.reset();
+	if (outcome->gap.found) {
+		outcome->fault = (struct uwf_fault){0};
+		outcome->subject = NULL;
+		uwf_current_judge(UWF_VERDICT_INCOMPLETE, 0,
+				  "it read memory that was not captured");
+	}
+	uwf_current.entry_sp = 0;
+	if (outcome->abandoned && uwf_current.target.reset)
+		uwf_current.target.reset();
 }
 
 const struct uwf_outcome *uwf_run(const struct uwf_dealt_case *dealt, const struct uwf_edits *edits,
@@ -141,34 +208,36 @@ const struct uwf_outcome *uwf_run(const struct uwf_dealt_case *dealt, const stru
 	struct uwf_current *current = &uwf_current;
 	current->exact = mode != UWF_MODE_QUICK;
 	current->patient = mode == UWF_MODE_PATIENT;
-	uint64_t addr;
-	if (current->native &&
-	    !uwf_space_load(dealt, fillers[filler_index], current->exact, &addr)) {
-		snprintf(current->control->text, sizeof(current->control->text),
-			 "a worker cannot map the recorded address 0x%" PRIx64, addr);
-		return NULL;
-	}
+	uint64_t limit_ms = current->patient ? current->control->timeout_ms
+			    : current->exact ? EXACT_LIMIT_MS
+					     : QUICK_LIMIT_MS;
+	uint64_t addr = uwf_snapshot_sp(dealt->snapshot);
+	uint8_t filler = fillers[filler_index];
 	current->outcome = (struct uwf_outcome){.frames = worker.frames};
-	uwf_view_init(&current->view, dealt->snapshot, edits, fillers[filler_index]);
+	uwf_view_init(&current->view, dealt->snapshot, edits, filler);
 	current->view.gap = &current->outcome.gap;
-	if (current->exact)
-		memset(worker.stack_top - STACK_CLEAN_SIZE, 0, STACK_CLEAN_SIZE);
 	uwf_frames_reset();
-	uwf_sites_reset(entry);
+	uwf_sites_forget();
 	uwf_heap_hooks_reset();
-	uwf_patch_apply(&current->view, current->native);
-	deliver(&current->view);
-	call_target(current->patient ? current->control->timeout_ms
-		    : current->exact ? EXACT_LIMIT_MS
-				     : QUICK_LIMIT_MS);
-	uwf_patch_undo();
-	settle(&current->outcome);
-	return &current->outcome;
-}
 
-bool uwf_run_left_clean(const struct uwf_outcome *outcome)
-{
-	// A hang may have been interrupted inside libc.
-	return !outcome->abandoned ||
-	       (worker.target.flags & UWF_TARGET_RECOVERS && outcome->verdict != UWF_VERDICT_HANG);
+	bool placed = true;
+	if (current->native && dealt->snapshot->arch != uwf_arch_host()) {
+		uwf_current_judge(UWF_VERDICT_INCOMPLETE, 0,
+				  "a native target cannot run %s cases on this machine",
+				  dealt->snapshot->arch->name);
+	} else if (current->native && !uwf_space_load(dealt, filler, current->exact, &addr)) {
+		placed = false;
+	} else if (set_up(dealt->snapshot)) {
+		if (current->native)
+			placed = call_as_handler(limit_ms, filler);
+		else
+			call_as_function(limit_ms);
+	}
+	if (placed) {
+		settle(&current->outcome);
+		return &current->outcome;
+	}
+	snprintf(current->control->text, sizeof(current->control->text),
+		 "a worker cannot map the recorded address 0x%" PRIx64, addr);
+	return NULL;
 }

@@ -22,6 +22,3 @@ enum uwf_run_mode {
  */
 const struct uwf_outcome *uwf_run(const struct uwf_dealt_case *dealt, const struct uwf_edits *edits,
 				  enum uwf_run_mode mode, unsigned filler_index);
-
-/** Whether the next run would be as in a fresh process, after the one that gave @outcome. */
-bool uwf_run_left_clean(const struct uwf_outcome *outcome);

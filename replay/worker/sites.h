@@ -5,14 +5,25 @@
 
 enum { UWF_SITES_MAX = 24 };
 
-/** @entry is the function that calls the target: the walk ends there. Forgets the last stack. */
-void uwf_sites_reset(void (*entry)(void));
+/** @entry is the function that calls the target: a walk ends there. */
+void uwf_sites_init(void (*entry)(void));
+
+void uwf_sites_forget(void);
 
 /**
- * Walks from the caller. With @in_handler, starts at the code that the signal interrupted. This may
- * itself fault, and then keeps what it has.
+ * From a signal handler, walks the code that the signal interrupted. This may itself fault, and
+ * then keeps what it has.
  */
-void uwf_sites_collect(bool in_handler);
+void uwf_sites_collect_interrupted(void);
+
+/** Walks from the caller. It does that from a trap, so as to use none of the target's stack. */
+void uwf_sites_collect(void);
+
+/** For the handler of SIGTRAP: does the work if the trap is that one, and says whether it was. */
+bool uwf_sites_take_trap(void);
+
+/** Drops the frames inside the largest one, which is to blame for a stack that overflows. */
+void uwf_sites_start_at_largest(void);
 
 /** Leaves out the worker's own frames. The strings belong to the dynamic loader. Allocates nothing.
  */

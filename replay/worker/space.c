@@ -3,6 +3,7 @@
 #include "core/view.h"
 #include "replay/protocol.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -43,6 +44,14 @@ static void evict(size_t index)
 	memmove(item, item + 1, (--space.count - index) * sizeof(*item));
 }
 
+static void insert(struct uwf_span span)
+{
+	size_t index = search(span.range.start);
+	memmove(&space.items[index + 1], &space.items[index],
+		(space.count++ - index) * sizeof(*space.items));
+	space.items[index] = (struct resident){span, false};
+}
+
 /** @span overlaps nothing that is resident. */
 static bool map(struct uwf_span span)
 {
@@ -61,12 +70,9 @@ static bool map(struct uwf_span span)
 		space.collision_addr = span.range.start;
 		return false;
 	}
-	if (anonymous)
+	if (anonymous && space.filler)
 		memset(got, space.filler, span.range.size);
-	size_t index = search(span.range.start);
-	memmove(&space.items[index + 1], &space.items[index],
-		(space.count++ - index) * sizeof(*space.items));
-	space.items[index] = (struct resident){span, false};
+	insert(span);
 	return true;
 }
 
@@ -102,13 +108,14 @@ static bool map_window(struct uwf_range window)
 			addr = uwf_range_end(next->range);
 		} else {
 			evict(index);
+			space.plan = NULL;
 		}
 	}
 	return true;
 }
 
 /** A module's own bytes come first. Where it lacks a page, uwf_space_fault_in() makes one. */
-static bool needs_window(const struct uwf_snapshot *snapshot, const struct uwf_region *region)
+bool uwf_space_holds(const struct uwf_snapshot *snapshot, const struct uwf_region *region)
 {
 	const struct uwf_layout *layout = snapshot->layout;
 	return !uwf_layout_backing(layout, uwf_layout_find_mapping(layout, region->range.start));
@@ -118,7 +125,7 @@ static void want_windows(const struct uwf_snapshot *snapshot)
 {
 	for (size_t i = 0; i < snapshot->memory.count; i++) {
 		struct uwf_range window = uwf_range_pages(snapshot->memory.regions[i].range);
-		if (!needs_window(snapshot, &snapshot->memory.regions[i]))
+		if (!uwf_space_holds(snapshot, &snapshot->memory.regions[i]))
 			continue;
 		for (size_t index = search(window.start); index < space.count; index++) {
 			struct resident *item = &space.items[index];
@@ -161,7 +168,7 @@ static bool load(const struct uwf_dealt_case *dealt)
 			return false;
 	for (size_t i = 0; space.snapshot != snapshot && i < snapshot->memory.count; i++) {
 		const struct uwf_region *region = &snapshot->memory.regions[i];
-		if (!needs_window(snapshot, region))
+		if (!uwf_space_holds(snapshot, region))
 			continue;
 		if (!map_window(uwf_range_pages(region->range)))
 			return false;
@@ -199,4 +206,70 @@ bool uwf_space_fault_in(const struct uwf_snapshot *view, uint64_t addr, bool alw
 	uwf_memory_overlay(&view->layout->memory, page, (uint8_t *)page.start);
 	uwf_memory_overlay(&view->memory, page, (uint8_t *)page.start);
 	return true;
+}
+
+/** Unmaps the anonymous memory in @range, which is whole pages. */
+static void carve(struct uwf_range range)
+{
+	for (size_t index = search(range.start); index < space.count;) {
+		struct uwf_span span = space.items[index].span;
+		struct uwf_range cut = uwf_range_overlap(span.range, range);
+		if (!cut.size)
+			return;
+		if (span.shared_off != UWF_SPAN_ANONYMOUS) {
+			index++;
+			continue;
+		}
+		space.items[index].span.range = cut;
+		evict(index);
+		struct uwf_range rests[] = {
+			uwf_range_between(span.range.start, cut.start),
+			uwf_range_between(uwf_range_end(cut), uwf_range_end(span.range))};
+		for (size_t i = 0; i < UWF_COUNT(rests); i++)
+			if (rests[i].size)
+				insert((struct uwf_span){rests[i], UWF_SPAN_ANONYMOUS});
+		index = search(uwf_range_end(cut));
+	}
+}
+
+bool uwf_space_make_scratch(const struct uwf_snapshot *view, struct uwf_range range,
+			    uint64_t guard_size)
+{
+	uint64_t last_page = uwf_page_floor(uwf_range_end(range) - 1);
+	carve(uwf_range_between(range.start - uwf_min(range.start, guard_size), range.start));
+	uwf_space_forget_contents();
+	if (!uwf_space_find(last_page))
+		uwf_space_fault_in(view, last_page, true);
+	// The caller paints what it needs, and pages that are never touched then cost nothing.
+	uint8_t filler = space.filler;
+	space.filler = 0;
+	bool mapped = map_window(uwf_range_pages(range));
+	space.filler = filler;
+	return mapped;
+}
+
+void uwf_space_forget_contents(void)
+{
+	space.snapshot = NULL;
+}
+
+void uwf_space_hide(struct uwf_range range, bool hidden)
+{
+	for (size_t index = search(range.start); index < space.count; index++) {
+		const struct uwf_span *span = &space.items[index].span;
+		struct uwf_range part = uwf_range_overlap(span->range, range);
+		if (!part.size)
+			return;
+		int access =
+			span->shared_off == UWF_SPAN_ANONYMOUS ? PROT_READ | PROT_WRITE : PROT_READ;
+		mprotect((void *)part.start, part.size, hidden ? PROT_NONE : access);
+	}
+}
+
+bool uwf_space_is_own(uint64_t addr)
+{
+	int saved_errno = errno;
+	bool mapped = msync((void *)uwf_page_floor(addr), UWF_PAGE_SIZE, MS_ASYNC) == 0;
+	errno = saved_errno;
+	return mapped && !uwf_space_find(addr);
 }

@@ -22,5 +22,24 @@ bool uwf_space_load(const struct uwf_dealt_case *dealt, uint8_t filler, bool exa
  */
 bool uwf_space_fault_in(const struct uwf_snapshot *view, uint64_t addr, bool always);
 
+/**
+ * Makes @range writable, for a handler on the restored stack, and leaves @guard_size bytes below it
+ * unmapped. It starts at a page. Returns false if this process is itself in the way.
+ */
+bool uwf_space_make_scratch(const struct uwf_snapshot *view, struct uwf_range range,
+			    uint64_t guard_size);
+
+/** Whether loading @snapshot has put all of its @region in place. */
+bool uwf_space_holds(const struct uwf_snapshot *snapshot, const struct uwf_region *region);
+
+/** Makes the next load copy the captured bytes again. */
+void uwf_space_forget_contents(void);
+
+/** Denies all access to what is mapped in @range, or gives it back. */
+void uwf_space_hide(struct uwf_range range, bool hidden);
+
+/** Whether this process has memory of its own at @addr. Async-signal-safe. */
+bool uwf_space_is_own(uint64_t addr);
+
 /** What is mapped at @addr, or NULL. */
 const struct uwf_span *uwf_space_find(uint64_t addr);

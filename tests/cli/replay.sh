@@ -48,7 +48,7 @@ test_crash_signatures_name_the_targets_functions() {
 	planted 1 2 0
 	holds '.[0] | .signature == "planted:crash:give_up,handler" and .fault.signal == 6'
 	planted 1 9 0
-	holds '.[0].signature == "planted:crash:recurse,recurse,recurse"'
+	holds '.[0].signature == "planted:stack:recurse"'
 	planted 1 8 0
 	holds '.[0] | .verdict == "crash" and .detail == "the process exited with status 7"'
 }

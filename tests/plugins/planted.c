@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -42,7 +43,7 @@ static void spin(bool blocked)
 	sigset_t all;
 	sigfillset(&all);
 	if (blocked)
-		sigprocmask(SIG_BLOCK, &all, NULL);
+		syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, NULL, 8);
 	for (;;)
 		sink++;
 }
@@ -115,5 +116,8 @@ static void handler(int signal, siginfo_t *info, void *context)
 	sink++;
 }
 
-const struct uwf_target uwf_target = {
-	.size = sizeof(uwf_target), .name = "planted", .handler = handler};
+const struct uwf_target uwf_target = {.size = sizeof(uwf_target),
+				      .name = "planted",
+				      .flags = UWF_TARGET_ALTERNATE_STACK,
+				      .handler = handler,
+				      .habits = "malloc,free"};

@@ -1,0 +1,51 @@
+#include "core/arch_x86_64.h"
+#include "core/view.h"
+#include "core/xstate.h"
+
+#include <string.h>
+
+// Intel's layout for x87, SSE, AVX, AVX-512 and protection keys.
+enum { AVX512_COMPONENTS = 0x2e7, AVX512_SIZE = 2696, UP_TO_AVX = 7 };
+
+/** What lies past the ymm halves is at other offsets on another CPU, so it starts afresh. */
+static void change_cpu(struct uwf_bytes *area, uint64_t components, uint64_t size)
+{
+	area->size = uwf_min(area->size, UWF_XSAVE_YMM_END);
+	size_t added = uwf_max(size, UWF_XSAVE_YMM_END) - area->size;
+	memset(uwf_bytes_extend(area, added), 0, added);
+	uwf_le_store(area->data + UWF_XSAVE_SOFTWARE, components | UP_TO_AVX, 8);
+	uwf_le_store(area->data + UWF_XSAVE_HEADER, area->data[UWF_XSAVE_HEADER] & UP_TO_AVX, 8);
+}
+
+static void set_word(const struct uwf_arch *arch, struct uwf_bytes *area,
+		     const struct uwf_edit *edit)
+{
+	unsigned reg = (unsigned)(edit->where / UWF_VECTOR_WORD_COUNT);
+	unsigned lane = (unsigned)(edit->where % UWF_VECTOR_WORD_COUNT / 2);
+	uint8_t *bytes = uwf_xstate_open_lane(arch, area->data, area->size, reg, lane);
+	if (!bytes) {
+		change_cpu(area, AVX512_COMPONENTS, AVX512_SIZE);
+		bytes = uwf_xstate_open_lane(arch, area->data, area->size, reg, lane);
+	}
+	uwf_le_store(bytes + edit->where % 2 * UWF_WORD_SIZE, edit->value, UWF_WORD_SIZE);
+}
+
+bool uwf_view_edit_xstate(const struct uwf_snapshot *view, struct uwf_bytes *out)
+{
+	bool edited = false;
+	for (size_t i = 0; view->arch == &uwf_arch_x86_64 && i < view->edits->count; i++) {
+		const struct uwf_edit *edit = &view->edits->items[i];
+		if (edit->kind != UWF_EDIT_CPU && edit->kind != UWF_EDIT_VECTOR)
+			continue;
+		if (!edited) {
+			out->size = 0;
+			uwf_bytes_put(out, view->xstate.data, view->xstate.size);
+		}
+		edited = true;
+		if (edit->kind == UWF_EDIT_CPU)
+			change_cpu(out, edit->where, edit->value);
+		else
+			set_word(view->arch, out, edit);
+	}
+	return edited;
+}

@@ -1,0 +1,141 @@
+#include "replay/worker/imports.h"
+
+#include "core/text.h"
+#include "replay/worker/faults.h"
+#include "replay/worker/file_hooks.h"
+#include "replay/worker/heap_hooks.h"
+#include "replay/worker/host.h"
+#include "replay/worker/link.h"
+#include "replay/worker/probe_hooks.h"
+#include "replay/worker/sanitizers.h"
+#include "replay/worker/stack.h"
+#include "replay/worker/unsafe.h"
+
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
+#include <link.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static const struct uwf_hook *const hook_lists[] = {
+	uwf_heap_hooks, uwf_signal_hooks, uwf_probe_hooks, uwf_file_hooks, uwf_thread_hooks,
+};
+
+static struct uwf_import imports[UWF_THUNK_COUNT];
+static uint32_t import_count;
+/** The loader appends to its list, so all up to here are done. */
+static const struct link_map *last_done;
+
+void *uwf_libc_symbol(const char *name)
+{
+	static void *libc;
+	if (!libc)
+		libc = dlopen(LIBC_SO, RTLD_NOW | RTLD_NOLOAD);
+	return dlsym(libc, name);
+}
+
+void *uwf_imports_note(uint32_t index, uint64_t caller_pc, uint64_t caller_sp)
+{
+	imports[index].watch(&imports[index], caller_pc, caller_sp);
+	return imports[index].function;
+}
+
+static void *replacement_of(const char *name, void *function)
+{
+	for (size_t i = 0; i < UWF_COUNT(hook_lists); i++)
+		for (const struct uwf_hook *hook = hook_lists[i]; hook->name; hook++)
+			if (strcmp(hook->name, name) == 0)
+				return hook->replacement;
+	return function;
+}
+
+static void *thunk_of(struct uwf_import import)
+{
+	uint32_t index = 0;
+	while (index < import_count && (imports[index].function != import.function ||
+					strcmp(imports[index].name, import.name) != 0))
+		index++;
+	if (index == UWF_THUNK_COUNT)
+		uwf_link_fail("it calls more than %d functions that need watching",
+			      UWF_THUNK_COUNT);
+	imports[index] = import;
+	import_count += index == import_count;
+	return uwf_host_thunk(index);
+}
+
+static bool redirect(void *unused, const char *name, void **slot)
+{
+	(void)unused;
+	struct uwf_import import = {.name = name, .function = replacement_of(name, *slot)};
+	void *destination = uwf_sanitizers_watch(&import) || uwf_unsafe_watch(&import)
+				    ? thunk_of(import)
+				    : import.function;
+	uintptr_t page_size = (uintptr_t)getpagesize();
+	if (destination != *slot && mprotect((void *)((uintptr_t)slot & -page_size), page_size,
+					     PROT_READ | PROT_WRITE) == 0)
+		*slot = destination;
+	return false;
+}
+
+static uint64_t dynamic_value(const struct link_map *map, int64_t tag)
+{
+	for (const Elf64_Dyn *entry = map->l_ld; entry->d_tag != DT_NULL; entry++)
+		if (entry->d_tag == tag)
+			return entry->d_un.d_val;
+	return 0;
+}
+
+/** Visits each slot that holds a function of another module, until @visit returns true. */
+static bool each_import(const struct link_map *map,
+			bool (*visit)(void *context, const char *name, void **slot), void *context)
+{
+	static const int64_t tables[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
+	// glibc has already added the load address to these.
+	const Elf64_Sym *symbols = (const void *)dynamic_value(map, DT_SYMTAB);
+	const char *names = (const char *)dynamic_value(map, DT_STRTAB);
+	for (size_t i = 0; i < UWF_COUNT(tables); i++) {
+		const Elf64_Rela *relocations = (const void *)dynamic_value(map, tables[i][0]);
+		for (size_t j = 0;
+		     relocations && j < dynamic_value(map, tables[i][1]) / sizeof(*relocations);
+		     j++) {
+			const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocations[j].r_info)];
+			void **slot = (void **)(map->l_addr + relocations[j].r_offset);
+			if (uwf_host_is_import((uint32_t)ELF64_R_TYPE(relocations[j].r_info)) &&
+			    symbol->st_shndx == SHN_UNDEF &&
+			    ELF64_ST_TYPE(symbol->st_info) != STT_OBJECT && *slot &&
+			    visit(context, names + symbol->st_name, slot))
+				return true;
+		}
+	}
+	return false;
+}
+
+void uwf_imports_redirect(void)
+{
+	for (const struct link_map *map = last_done ? last_done->l_next : _r_debug.r_map; map;
+	     map = map->l_next) {
+		last_done = map;
+		if (strchr(map->l_name, '/') && !uwf_library_is_runtime(uwf_path_name(map->l_name)))
+			each_import(map, redirect, NULL);
+	}
+}
+
+static const struct link_map *map_of(const char *path)
+{
+	struct link_map *map = NULL;
+	dlinfo(dlopen(path, RTLD_NOW | RTLD_NOLOAD), RTLD_DI_LINKMAP, &map);
+	return map;
+}
+
+static bool is_bound_to(void *library, const char *name, void **slot)
+{
+	(void)name;
+	struct dl_find_object found;
+	return _dl_find_object(*slot, &found) == 0 && found.dlfo_link_map == library;
+}
+
+bool uwf_imports_use(const char *path, const char *library_path)
+{
+	return each_import(map_of(path), is_bound_to, (void *)map_of(library_path));
+}
