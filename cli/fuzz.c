@@ -15,6 +15,7 @@ struct options {
 	double seconds;
 	uint64_t runs;
 	struct uwf_maybe_number seed;
+	bool corrupt;
 };
 
 static struct uwf_error *offer(void *bases, struct uwf_case *kase)
@@ -81,6 +82,17 @@ static uint64_t choose_seed(const struct options *options)
 	return seed;
 }
 
+static void warn_of_corrupt_bases(const struct uwf_bases *bases)
+{
+	size_t count = 0;
+	for (size_t i = 0; i < bases->count; i++)
+		count += uwf_edits_grade(&bases->items[i].kase->edits) == UWF_GRADE_CORRUPT;
+	if (count)
+		uwf_console.notice(
+			"leaving out the corrupt edits of %zu case%s: --corrupt runs them", count,
+			uwf_plural(count));
+}
+
 static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 {
 	const struct options *options = parsed;
@@ -99,6 +111,7 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 		.runs = options->runs,
 		.seconds =
 			options->seconds > 0 || options->runs ? options->seconds : DEFAULT_SECONDS,
+		.corrupt = options->corrupt,
 		.libfuzzer_flags = cli->rest.items,
 		.libfuzzer_flag_count = cli->rest.count,
 		.observer = &uwf_console,
@@ -110,6 +123,8 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 		uwf_console.notice("the seed picks %zu of the %" PRIu64
 				   " cases, since not all fit in memory",
 				   bases.count, bases.offered_count);
+	if (!options->corrupt)
+		warn_of_corrupt_bases(&bases);
 	uwf_console.notice("fuzzing %s from %zu case%s, with --seed %" PRIu64, campaign.target.name,
 			   bases.count, uwf_plural(bases.count), bases.seed);
 	struct uwf_campaign_stats stats;
@@ -129,6 +144,8 @@ static const struct uwf_option options[] = {
 	 INT64_MAX},
 	{"seed", 0, UWF_OPTION_NUMBER, offsetof(struct options, seed), "N",
 	 "repeat a campaign (default: random)", 0},
+	{"corrupt", 0, UWF_OPTION_FLAG, offsetof(struct options, corrupt), NULL,
+	 "also break unwind tables, and write arbitrary bytes", 0},
 	{0},
 };
 

@@ -1,6 +1,7 @@
 #include "fuzz/aim.h"
 
 #include "core/view.h"
+#include "fuzz/mutations/trampoline.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -36,6 +37,7 @@ static void start(struct uwf_aim *aim, const struct uwf_snapshot *snapshot)
 {
 	const struct uwf_arch *arch = snapshot->arch;
 	uwf_aim_deinit(aim);
+	aim->trampoline_addr = uwf_trampoline_find(snapshot);
 	add(aim, UWF_ROLE_CODE, reg_place(snapshot, arch->pc_reg));
 	add(aim, UWF_ROLE_STACK, reg_place(snapshot, arch->sp_reg));
 	add(aim, UWF_ROLE_STACK, reg_place(snapshot, arch->fp_reg));

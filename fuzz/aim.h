@@ -23,6 +23,8 @@ struct uwf_aim {
 	enum { UWF_AIM_NONE, UWF_AIM_GUESSED, UWF_AIM_PROBED } quality;
 	/** By role: registers first, then words from the lowest address up. */
 	struct uwf_places places[UWF_ROLE_COUNT];
+	/** Where a signal handler returns to, or 0 if that was not found. */
+	uint64_t trampoline_addr;
 };
 
 void uwf_aim_deinit(struct uwf_aim *aim);

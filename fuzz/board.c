@@ -2,16 +2,42 @@
 
 enum { PROBES_MAX = 64 };
 
+// In ordinary runs. A target that is abandoned with much allocated or walked costs a little.
+enum { STALL_COST = 1000, ABANDON_COST = 8, WASTE_ALLOWANCE = 8 * STALL_COST, WASTE_SHARE = 16 };
+
 struct uwf_tally *uwf_board_tally(struct uwf_board *board, uint64_t key)
 {
 	struct uwf_tally *tally = NULL;
+	key = uwf_mix(key, board->input_is_corrupt);
 	// In a table this full, sharing a neighbour's tally only delays a judgement.
 	for (uint64_t i = 0; i < PROBES_MAX && (!tally || (tally->count && tally->key != key)); i++)
 		tally = &board->tallies[(key + i) % UWF_TALLY_COUNT];
-	if (!tally->count)
+	if (!tally->count++)
 		tally->key = key;
-	if (++tally->count < tally->next_judged)
-		return NULL;
-	tally->next_judged = tally->count + tally->count / 2 + 1;
 	return tally;
+}
+
+bool uwf_tally_take_turn(struct uwf_tally *tally)
+{
+	if (tally->count < tally->next_judged)
+		return false;
+	tally->next_judged = tally->count + tally->count / 2 + 1;
+	return true;
+}
+
+void uwf_board_charge(struct uwf_board *board, enum uwf_verdict verdict, bool is_fatal)
+{
+	uint32_t corruption = board->blamed - 1;
+	board->blamed = 0;
+	if (corruption >= UWF_CORRUPTION_COUNT)
+		return;
+	if (is_fatal || verdict == UWF_VERDICT_HANG)
+		board->waste[corruption] += STALL_COST;
+	else if (verdict == UWF_VERDICT_OOM || verdict == UWF_VERDICT_LOOP)
+		board->waste[corruption] += ABANDON_COST;
+}
+
+bool uwf_board_affords(const struct uwf_board *board, size_t corruption)
+{
+	return board->waste[corruption] < WASTE_ALLOWANCE + board->execs / WASTE_SHARE;
 }

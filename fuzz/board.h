@@ -3,6 +3,7 @@
 
 #include "core/result.h"
 #include "fuzz/input.h"
+#include "fuzz/mutator.h"
 
 enum { UWF_TALLY_COUNT = 4096 };
 
@@ -19,6 +20,8 @@ struct uwf_board {
 	uint32_t skip_collisions;
 	/** Set once a worker has died of a probe. */
 	uint32_t no_probing;
+	/** Whether corrupt edits may run. */
+	uint32_t corrupt;
 
 	uint32_t probing;
 	/** Every base is run as it is before any is mutated. */
@@ -27,18 +30,43 @@ struct uwf_board {
 	uint64_t verdict_counts[UWF_VERDICT_COUNT];
 
 	/** What is running, or is to be judged, and how it came out. */
-	uint32_t input_size, verdict;
+	uint32_t input_size, input_is_corrupt, verdict;
 	uint8_t input[UWF_INPUT_MAX_SIZE];
 	/** The campaign's answer: this kind of failure needs no more judging. */
 	uint32_t settled;
 	struct uwf_tally tallies[UWF_TALLY_COUNT];
+
+	/** Which corruption made the running input, plus 1. 0 if none did. */
+	uint32_t blamed;
+	/** The time that each has lost to slow failures, counted in ordinary runs. */
+	uint64_t waste[UWF_CORRUPTION_COUNT];
 };
 
+/** Charges the running input's verdict, or with @is_fatal its worker's death, to what made it. */
+void uwf_board_charge(struct uwf_board *board, enum uwf_verdict verdict, bool is_fatal);
+
 /**
- * Counts a failure. Returns its tally if it should be judged, or NULL. A quick run can mislead, so
- * a kind whose candidates were rejected gets further tries, at growing intervals.
+ * Whether @corruption has time left. One that keeps hanging the target is rationed by the count of
+ * runs, not by the clock, so that a campaign can be repeated.
+ */
+bool uwf_board_affords(const struct uwf_board *board, size_t corruption);
+
+/**
+ * Counts a failure of the running input, and returns the tally of its kind. Corrupt inputs have
+ * their own, so that they cannot hide a plausible way to the same failure.
  */
 struct uwf_tally *uwf_board_tally(struct uwf_board *board, uint64_t key);
+
+/**
+ * Whether the failure just counted should be judged. A quick run can mislead, so a kind whose
+ * candidates were rejected gets further tries, at growing intervals.
+ */
+bool uwf_tally_take_turn(struct uwf_tally *tally);
+
+static inline bool uwf_tally_is_settled(const struct uwf_tally *tally)
+{
+	return tally->next_judged == UINT64_MAX;
+}
 
 static inline void uwf_tally_settle(struct uwf_tally *tally)
 {

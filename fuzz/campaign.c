@@ -33,6 +33,7 @@ static void campaign_deinit(struct campaign *campaign)
 {
 	uwf_supervisor_deinit(&campaign->fuzzer);
 	uwf_runner_destroy(campaign->judge);
+	uwf_findings_report_held(&campaign->findings);
 	uwf_findings_deinit(&campaign->findings);
 	free(campaign->state_folder);
 }
@@ -72,6 +73,34 @@ static struct uwf_error *start_fuzzer(struct campaign *campaign)
 	return uwf_supervisor_start(&campaign->fuzzer, flags.items, flags.count);
 }
 
+/** Attaches the finding to @kase if it fails. */
+static struct uwf_error *judge_case(struct campaign *campaign, struct uwf_case *kase,
+				    enum uwf_verdict *verdict_out)
+{
+	UWF_AUTO(uwf_result_deinit) struct uwf_result result = {0};
+	UWF_TRY(uwf_runner_judge(campaign->judge, &kase, 1, UWF_RIGOR_CONFIRM, &result));
+	*verdict_out = result.verdict;
+	if (uwf_verdict_is_failure(result.verdict))
+		uwf_runner_attach_finding(campaign->judge, kase, &result);
+	return NULL;
+}
+
+/** A finding is not graded corrupt for edits that have no part in it. */
+static struct uwf_error *drop_idle_corruption(struct campaign *campaign, struct uwf_case **kase)
+{
+	UWF_AUTO(uwf_case_destroyp) struct uwf_case *milder = uwf_case_derive(*kase);
+	if (!uwf_edits_drop_corrupt(&milder->edits))
+		return NULL;
+	enum uwf_verdict verdict;
+	UWF_TRY(judge_case(campaign, milder, &verdict));
+	if (milder->finding &&
+	    strcmp(milder->finding->result.signature, (*kase)->finding->result.signature) == 0) {
+		uwf_case_destroy(*kase);
+		*kase = UWF_TAKE(milder);
+	}
+	return NULL;
+}
+
 /** Judges the input on the board, and saves it if it is a new finding. */
 static struct uwf_error *judge_input(struct campaign *campaign, enum uwf_verdict *verdict_out)
 {
@@ -84,19 +113,13 @@ static struct uwf_error *judge_input(struct campaign *campaign, enum uwf_verdict
 	if (!base)
 		return NULL;
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *kase = uwf_case_derive(base);
-	UWF_AUTO(uwf_result_deinit) struct uwf_result result = {0};
 	uwf_input_keep_valid(&input, base->snapshot->arch);
 	kase->edits = input.edits;
-	UWF_TRY(uwf_runner_judge(campaign->judge, &kase, 1, UWF_RIGOR_CONFIRM, &result));
-	*verdict_out = result.verdict;
-	if (!uwf_verdict_is_failure(result.verdict))
+	UWF_TRY(judge_case(campaign, kase, verdict_out));
+	if (!kase->finding)
 		return NULL;
-	uwf_runner_attach_finding(campaign->judge, kase, &result);
-	UWF_AUTO(uwf_freep) char *path = NULL;
-	UWF_TRY(uwf_findings_add(&campaign->findings, &kase, &path));
-	if (path)
-		campaign->options->on_finding(campaign->options->context, path, kase);
-	return NULL;
+	UWF_TRY(drop_idle_corruption(campaign, &kase));
+	return uwf_findings_add(&campaign->findings, &kase);
 }
 
 static struct uwf_error *on_candidate(struct campaign *campaign)
@@ -129,10 +152,12 @@ static struct uwf_error *on_death_in_target(struct campaign *campaign,
 	board->verdict_counts[end.verdict]++;
 	struct uwf_tally *tally = uwf_board_tally(
 		board, uwf_mix(event->kind, (uint64_t)campaign->fuzzer.worker.status));
-	enum uwf_verdict verdict = UWF_VERDICT_OK;
-	if (tally)
-		UWF_TRY(judge_input(campaign, &verdict));
-	if (tally && verdict == end.verdict)
+	uwf_board_charge(board, end.verdict, true);
+	if (!uwf_tally_take_turn(tally))
+		return NULL;
+	enum uwf_verdict verdict;
+	UWF_TRY(judge_input(campaign, &verdict));
+	if (verdict == end.verdict)
 		uwf_tally_settle(tally);
 	return NULL;
 }
@@ -181,6 +206,7 @@ static struct uwf_error *prepare(struct campaign *campaign)
 	_Static_assert(sizeof(struct uwf_board) <= UWF_CONTROL_AREA_SIZE, "the board must fit");
 	UWF_TRY(uwf_supervisor_init(&campaign->fuzzer, "fuzzer", &options->target));
 	campaign->board = (struct uwf_board *)(void *)campaign->fuzzer.control->area;
+	campaign->board->corrupt = options->corrupt;
 	UWF_TRY(uwf_runner_create(&options->target, &campaign->judge));
 	UWF_TRY(uwf_folder_create(options->folder));
 	// libFuzzer would take a folder whose name starts with a dash for a flag.
@@ -209,7 +235,9 @@ struct uwf_error *uwf_campaign_run(const struct uwf_campaign_options *options,
 		.options = options,
 		.bases = bases,
 		.stats = stats,
-		.findings.folder = options->folder,
+		.findings = {.folder = options->folder,
+			     .report = options->on_finding,
+			     .context = options->context},
 	};
 	*stats = (struct uwf_campaign_stats){0};
 	UWF_TRY(prepare(&campaign));

@@ -20,6 +20,8 @@ struct uwf_campaign_options {
 	/** Whichever comes first ends the campaign. 0 is no limit. */
 	uint64_t runs;
 	double seconds;
+	/** Whether corrupt edits may run. If not, the bases run without theirs. */
+	bool corrupt;
 	char *const *libfuzzer_flags;
 	size_t libfuzzer_flag_count;
 
@@ -27,7 +29,10 @@ struct uwf_campaign_options {
 	/** Called many times a second. */
 	void (*on_progress)(const struct uwf_campaign_options *options,
 			    const struct uwf_campaign_stats *stats);
-	/** Called once for each signature, when its file is on disk. */
+	/**
+	 * Called once for each signature, when its file is on disk. For a corrupt finding that is
+	 * at the end, since a plausible one may yet take its place.
+	 */
 	void (*on_finding)(void *context, const char *path, const struct uwf_case *kase);
 	void *context;
 };

@@ -3,20 +3,27 @@
 
 #include "core/case.h"
 
-/** Set `folder` and leave the rest zero. */
+/** Set the first three members and leave the rest zero. */
 struct uwf_findings {
 	const char *folder;
-	/** The hashes of the signatures that this campaign has met. */
+	/** Called once for each signature, when its file is on disk and will not change. */
+	void (*report)(void *context, const char *path, const struct uwf_case *kase);
+	void *context;
+	/** What the campaign knows of each signature that it has met, by its hash. */
 	struct uwf_id_set signatures;
-	uint64_t count;
+	/** The same, in the order in which they were met. */
+	struct uwf_met_signature **met;
+	size_t count;
 };
 
 void uwf_findings_deinit(struct uwf_findings *findings);
 
 /**
- * Saves a finding, and gives its path for the caller to free, or NULL if the campaign has met its
- * signature before. A sound file that an earlier campaign left for the signature stays, and
- * replaces *@kase.
+ * Saves a finding, and may take *@kase. A signature keeps the first sound file that this or an
+ * earlier campaign left, except that a corrupt case gives way to one that is not. So the report of
+ * a corrupt finding is held back.
  */
 UWF_CHECKED struct uwf_error *uwf_findings_add(struct uwf_findings *findings,
-					       struct uwf_case **kase, char **path_out);
+					       struct uwf_case **kase);
+
+void uwf_findings_report_held(struct uwf_findings *findings);

@@ -31,3 +31,12 @@ void uwf_input_keep_valid(struct uwf_input *input, const struct uwf_arch *arch)
 		if (!uwf_edit_is_valid(&input->edits.items[i], arch))
 			uwf_edits_remove(&input->edits, i);
 }
+
+bool uwf_edits_drop_corrupt(struct uwf_edits *edits)
+{
+	size_t count = edits->count;
+	for (size_t i = count; i--;)
+		if (edits->items[i].class == UWF_CLASS_CORRUPT)
+			uwf_edits_remove(edits, i);
+	return edits->count != count;
+}

@@ -21,5 +21,8 @@ size_t uwf_input_encode(const struct uwf_input *input, uint8_t *bytes, size_t ro
 /** Returns false if @bytes are not an input. Whether the edits suit the base is not checked. */
 bool uwf_input_decode(const uint8_t *bytes, size_t size, struct uwf_input *input);
 
+/** Returns whether there were any. */
+bool uwf_edits_drop_corrupt(struct uwf_edits *edits);
+
 /** Drops the edits that a case of this architecture cannot have. */
 void uwf_input_keep_valid(struct uwf_input *input, const struct uwf_arch *arch);

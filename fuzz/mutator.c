@@ -4,22 +4,34 @@
 enum { EDITS_USUAL_MAX = 6 };
 
 static const struct uwf_mutation *const mutations[] = {
-	&uwf_mutation_bad_pc,
-	&uwf_mutation_junk_pointer,
-	&uwf_mutation_odd_code,
-	&uwf_mutation_cycle,
+	&uwf_mutation_bad_pc, &uwf_mutation_junk_pointer, &uwf_mutation_odd_code,
+	&uwf_mutation_cycle,  &uwf_mutation_sigreturn,
 };
 
-static const struct uwf_mutation *choose(const struct uwf_subject *subject)
+static const struct uwf_mutation *const corruptions[] = {
+	&uwf_mutation_cfi_rules,      &uwf_mutation_cfi_expression, &uwf_mutation_cfi_loop,
+	&uwf_mutation_cfi_standstill, &uwf_mutation_cfi_states,	    &uwf_mutation_cfi_entry,
+	&uwf_mutation_cfi_index,      &uwf_mutation_cfi_bytes,	    &uwf_mutation_stack_bytes,
+};
+_Static_assert(UWF_COUNT(corruptions) == UWF_CORRUPTION_COUNT, "each one has a budget");
+
+static size_t choose(const struct uwf_mutation *const *table, size_t count,
+		     struct uwf_random *random)
 {
 	uint64_t total = 0;
-	for (size_t i = 0; i < UWF_COUNT(mutations); i++)
-		total += mutations[i]->weight;
+	for (size_t i = 0; i < count; i++)
+		total += table[i]->weight;
 	size_t index = 0;
-	for (uint64_t point = uwf_subject_below(subject, total); point >= mutations[index]->weight;
+	for (uint64_t point = uwf_random_below(random, total); point >= table[index]->weight;
 	     index++)
-		point -= mutations[index]->weight;
-	return mutations[index];
+		point -= table[index]->weight;
+	return index;
+}
+
+/** A signal frame takes many edits, which mean nothing apart. */
+static bool is_frame_part(const struct uwf_edit *edit)
+{
+	return edit->class == UWF_CLASS_SIGRETURN;
 }
 
 static void make_room(const struct uwf_subject *subject)
@@ -27,14 +39,39 @@ static void make_room(const struct uwf_subject *subject)
 	struct uwf_edits *edits = subject->edits;
 	if (uwf_random_one_in(subject->random, 4))
 		edits->count = 0;
-	while (edits->count > uwf_subject_below(subject, EDITS_USUAL_MAX + 1))
-		uwf_edits_remove(edits, uwf_subject_below(subject, edits->count));
+	size_t loose_count = 0;
+	for (size_t i = 0; i < edits->count; i++)
+		loose_count += !is_frame_part(&edits->items[i]);
+	bool keeps_frames = loose_count == edits->count || uwf_random_one_in(subject->random, 2);
+	size_t wanted_count = loose_count;
+	while (wanted_count > uwf_subject_below(subject, EDITS_USUAL_MAX + 1))
+		wanted_count--;
+	for (size_t i = edits->count; i--;) {
+		bool stays = keeps_frames;
+		if (!is_frame_part(&edits->items[i])) {
+			stays = uwf_subject_below(subject, loose_count--) < wanted_count;
+			wanted_count -= stays;
+		}
+		if (!stays)
+			uwf_edits_remove(edits, i);
+	}
 }
 
 void uwf_mutate(const struct uwf_subject *subject)
 {
 	make_room(subject);
-	choose(subject)->apply(subject);
+	mutations[choose(mutations, UWF_COUNT(mutations), subject->random)]->apply(subject);
+}
+
+size_t uwf_corruption_choose(struct uwf_random *random)
+{
+	return choose(corruptions, UWF_COUNT(corruptions), random);
+}
+
+void uwf_corrupt(const struct uwf_subject *subject, size_t corruption)
+{
+	make_room(subject);
+	corruptions[corruption]->apply(subject);
 }
 
 /** The address in @to that plays the part of @addr in @from: same module and offset, or same depth.
@@ -67,6 +104,37 @@ static uint64_t translate_place(const struct uwf_subject *donor, const struct uw
 	return translate(donor->snapshot, subject->snapshot, edit->where);
 }
 
+/** Bytes of a module mean the same only at the same offset of the same module. */
+static void take_module_edit(const struct uwf_subject *subject, const struct uwf_subject *donor,
+			     const struct uwf_placement *given, struct uwf_edit edit)
+{
+	edit.where = translate(donor->snapshot, subject->snapshot, edit.where);
+	const struct uwf_placement *own =
+		uwf_layout_find_placement(subject->snapshot->layout, edit.where);
+	if (own && uwf_id_compare(&own->module_id, &given->module_id) == 0)
+		uwf_edits_put(subject->edits, edit);
+}
+
+static void take_edit(const struct uwf_subject *subject, const struct uwf_subject *donor,
+		      struct uwf_edit edit)
+{
+	if (edit.kind != UWF_EDIT_REG && edit.kind != UWF_EDIT_MEM) {
+		uwf_edits_put(subject->edits, edit);
+		return;
+	}
+	if (edit.kind == UWF_EDIT_MEM) {
+		const struct uwf_placement *placement =
+			uwf_layout_find_placement(donor->snapshot->layout, edit.where);
+		if (placement && edit.class == UWF_CLASS_CORRUPT) {
+			take_module_edit(subject, donor, placement, edit);
+			return;
+		}
+		edit.where = translate_place(donor, subject, &edit);
+	}
+	uwf_subject_set(subject, edit, translate(donor->snapshot, subject->snapshot, edit.value),
+			edit.class);
+}
+
 void uwf_cross_over(const struct uwf_subject *subject, const struct uwf_subject *donor)
 {
 	if (!donor->edits->count || donor->snapshot->arch != subject->snapshot->arch) {
@@ -76,12 +144,7 @@ void uwf_cross_over(const struct uwf_subject *subject, const struct uwf_subject 
 	make_room(subject);
 	size_t first = uwf_subject_below(subject, donor->edits->count);
 	size_t end = first + 1 + uwf_subject_below(subject, donor->edits->count - first);
-	for (size_t i = first; i < end; i++) {
-		struct uwf_edit edit = donor->edits->items[i];
-		if (edit.kind == UWF_EDIT_MEM)
-			edit.where = translate_place(donor, subject, &edit);
-		uwf_subject_set(subject, edit,
-				translate(donor->snapshot, subject->snapshot, edit.value),
-				edit.class);
-	}
+	for (size_t i = first; i < end; i++)
+		if (!is_frame_part(&donor->edits->items[i]))
+			take_edit(subject, donor, donor->edits->items[i]);
 }

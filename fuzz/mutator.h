@@ -3,7 +3,14 @@
 
 #include "fuzz/mutations/mutation.h"
 
+enum { UWF_CORRUPTION_COUNT = 9 };
+
+/** Adds plausible edits only. */
 void uwf_mutate(const struct uwf_subject *subject);
+
+/** Picks one of the UWF_CORRUPTION_COUNT ways to make corrupt edits. */
+size_t uwf_corruption_choose(struct uwf_random *random);
+void uwf_corrupt(const struct uwf_subject *subject, size_t corruption);
 
 /** Gives @subject some of @donor's edits, moved to the matching places if the snapshots differ. */
 void uwf_cross_over(const struct uwf_subject *subject, const struct uwf_subject *donor);

@@ -1,6 +1,8 @@
 #include "fuzz/engine/engine.h"
 
 #include "fuzz/engine/feedback.h"
+#include "fuzz/engine/lineage.h"
+#include "fuzz/mutations/steps.h"
 #include "replay/worker/link.h"
 #include "replay/worker/run.h"
 #include "replay/worker/space.h"
@@ -9,12 +11,17 @@
 
 // Probing may take this many runs at once, and after that one for every PROBE_SHARE cases.
 enum { PROBE_ALLOWANCE = 2000, PROBE_SHARE = 16 };
+// However few the single-stepped bases are, they get this share of the fresh starts.
+enum { STEPPED_ONE_IN = 3 };
+// The share of plausible mutations where corrupt ones are allowed.
+enum { PLAUSIBLE_ONE_IN = 3 };
 
 static struct {
 	struct uwf_board *board;
 	/** Sorted by id. */
 	struct uwf_hand hand;
 	struct uwf_aim *aims;
+	struct uwf_steps steps;
 	uint64_t exec_count, probe_count;
 } engine;
 
@@ -37,6 +44,20 @@ static void check_room(void)
 	}
 }
 
+void uwf_engine_admit(const struct uwf_dealt_case *base, struct uwf_input *input)
+{
+	uwf_input_keep_valid(input, base->snapshot->arch);
+	if (!engine.board->corrupt)
+		uwf_edits_drop_corrupt(&input->edits);
+}
+
+void uwf_engine_start_input(const struct uwf_dealt_case *base, struct uwf_input *input)
+{
+	input->base_key = uwf_id_key(&base->id);
+	uwf_dealt_case_edits(base, &input->edits);
+	uwf_engine_admit(base, input);
+}
+
 void uwf_engine_init(int argc, char **argv)
 {
 	struct uwf_control *control = uwf_run_init(argc, argv);
@@ -46,12 +67,15 @@ void uwf_engine_init(int argc, char **argv)
 	if (err)
 		uwf_link_fail("%s", err->message);
 	engine.aims = uwf_alloc(engine.hand.count, sizeof(*engine.aims));
+	for (size_t i = 0; i < engine.hand.count; i++)
+		uwf_steps_add(&engine.steps, engine.hand.cases[i].snapshot, i);
+	uwf_steps_finish(&engine.steps);
 	if (uwf_current.native && !engine.board->skip_collisions)
 		check_room();
 	while (engine.board->next_base < engine.hand.count) {
 		const struct uwf_dealt_case *base = &engine.hand.cases[engine.board->next_base++];
-		struct uwf_input input = {.base_key = uwf_id_key(&base->id)};
-		uwf_dealt_case_edits(base, &input.edits);
+		struct uwf_input input;
+		uwf_engine_start_input(base, &input);
 		uwf_engine_execute(base, &input);
 	}
 }
@@ -65,7 +89,29 @@ const struct uwf_dealt_case *uwf_engine_find_base(uint64_t key)
 
 const struct uwf_dealt_case *uwf_engine_pick_base(struct uwf_random *random)
 {
+	if (engine.steps.count && uwf_random_one_in(random, STEPPED_ONE_IN))
+		return &engine.hand.cases[uwf_steps_pick(&engine.steps, NULL, random)];
 	return &engine.hand.cases[uwf_random_below(random, engine.hand.count)];
+}
+
+const struct uwf_dealt_case *uwf_engine_pick_step(const struct uwf_dealt_case *base,
+						  struct uwf_random *random)
+{
+	return &engine.hand.cases[uwf_steps_pick(&engine.steps, base->snapshot, random)];
+}
+
+void uwf_engine_mutate(const struct uwf_subject *subject)
+{
+	struct uwf_board *board = engine.board;
+	if (board->corrupt && !uwf_random_one_in(subject->random, PLAUSIBLE_ONE_IN)) {
+		size_t corruption = uwf_corruption_choose(subject->random);
+		if (uwf_board_affords(board, corruption)) {
+			uwf_corrupt(subject, corruption);
+			board->blamed = (uint32_t)corruption + 1;
+			return;
+		}
+	}
+	uwf_mutate(subject);
 }
 
 static uint64_t probe(void *base, const struct uwf_edits *edits)
@@ -94,18 +140,20 @@ const struct uwf_aim *uwf_engine_aim(const struct uwf_dealt_case *base)
 	return aim;
 }
 
-static void have_judged(const struct uwf_outcome *outcome)
+/** Returns whether this kind of failure is a known finding. */
+static bool have_judged(const struct uwf_outcome *outcome)
 {
 	struct uwf_board *board = engine.board;
 	struct uwf_tally *tally = uwf_board_tally(
 		board, uwf_mix(outcome->site_key, outcome->verdict << 8 | outcome->fault.signal));
-	if (!tally)
-		return;
-	board->verdict = outcome->verdict;
-	uwf_link_send(UWF_MESSAGE_CANDIDATE, 0);
-	uwf_link_receive();
-	if (board->settled)
-		uwf_tally_settle(tally);
+	if (uwf_tally_take_turn(tally)) {
+		board->verdict = outcome->verdict;
+		uwf_link_send(UWF_MESSAGE_CANDIDATE, 0);
+		uwf_link_receive();
+		if (board->settled)
+			uwf_tally_settle(tally);
+	}
+	return uwf_tally_is_settled(tally);
 }
 
 void uwf_engine_execute(const struct uwf_dealt_case *base, const struct uwf_input *input)
@@ -113,14 +161,19 @@ void uwf_engine_execute(const struct uwf_dealt_case *base, const struct uwf_inpu
 	struct uwf_board *board = engine.board;
 	end_if_over();
 	board->input_size = (uint32_t)uwf_input_encode(input, board->input, sizeof(board->input));
+	board->input_is_corrupt = uwf_edits_grade(&input->edits) == UWF_GRADE_CORRUPT;
 	board->execs++;
 	engine.exec_count++;
 	const struct uwf_outcome *outcome = uwf_run(base, &input->edits, UWF_MODE_QUICK, 0);
-	uwf_feedback_give(base->snapshot, outcome);
-	board->verdict_counts[outcome ? outcome->verdict : UWF_VERDICT_INCOMPLETE]++;
-	if (!outcome)
-		return;
-	board->frame_sum += outcome->frame_count;
-	if (uwf_verdict_is_failure(outcome->verdict))
-		have_judged(outcome);
+	enum uwf_verdict verdict = outcome ? outcome->verdict : UWF_VERDICT_INCOMPLETE;
+	board->verdict_counts[verdict]++;
+	board->frame_sum += outcome ? outcome->frame_count : 0;
+	uwf_board_charge(board, verdict, false);
+	// Whatever is added to a known failure mostly fails there again, and a hang is too slow
+	// to be worth keeping in any case.
+	bool is_known = uwf_verdict_is_failure(verdict) && have_judged(outcome);
+	bool is_dead_end =
+		is_known || verdict == UWF_VERDICT_INCOMPLETE || verdict == UWF_VERDICT_HANG;
+	uwf_feedback_give(base->snapshot, is_dead_end ? NULL : outcome);
+	uwf_lineage_note(input, is_dead_end ? 0 : uwf_max(outcome->frame_count, 1));
 }

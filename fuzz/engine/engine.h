@@ -12,6 +12,19 @@ void uwf_engine_init(int argc, char **argv);
 const struct uwf_dealt_case *uwf_engine_find_base(uint64_t key);
 const struct uwf_dealt_case *uwf_engine_pick_base(struct uwf_random *random);
 
+/** Another instant of the function that @base, which was single-stepped, is in. */
+const struct uwf_dealt_case *uwf_engine_pick_step(const struct uwf_dealt_case *base,
+						  struct uwf_random *random);
+
+/** Drops the edits that @base cannot have, or that the campaign does not allow. */
+void uwf_engine_admit(const struct uwf_dealt_case *base, struct uwf_input *input);
+
+/** Makes @input stand for @base as it is. */
+void uwf_engine_start_input(const struct uwf_dealt_case *base, struct uwf_input *input);
+
+/** Applies one of the mutations that the campaign allows and can afford. */
+void uwf_engine_mutate(const struct uwf_subject *subject);
+
 /** What is known of where to mutate @base. Learning more may run the target. */
 const struct uwf_aim *uwf_engine_aim(const struct uwf_dealt_case *base);
 

@@ -1,6 +1,8 @@
 // The fuzzing worker: libFuzzer's entry points. The arguments after the target are libFuzzer's.
 #include "fuzz/engine/engine.h"
 #include "fuzz/engine/feedback.h"
+#include "fuzz/engine/lineage.h"
+#include "fuzz/mutations/steps.h"
 
 int LLVMFuzzerRunDriver(int *argc, char ***argv, int (*test)(const uint8_t *data, size_t size));
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
@@ -8,27 +10,49 @@ size_t LLVMFuzzerCustomCrossOver(const uint8_t *data, size_t size, const uint8_t
 				 size_t other_size, uint8_t *out, size_t max_size, unsigned seed);
 
 // libFuzzer only keeps inputs that were new in some way, so it must be led to the other bases.
-enum { NEW_BASE_ONE_IN = 8 };
+enum { NEW_BASE_ONE_IN = 8, STEP_ONE_IN = 4 };
 
 static const struct uwf_dealt_case *parse(const uint8_t *data, size_t size, struct uwf_input *input)
 {
 	const struct uwf_dealt_case *base =
 		uwf_input_decode(data, size, input) ? uwf_engine_find_base(input->base_key) : NULL;
 	if (base)
-		uwf_input_keep_valid(input, base->snapshot->arch);
+		uwf_engine_admit(base, input);
 	return base;
 }
 
+static struct uwf_subject subject_on(const struct uwf_dealt_case *base, struct uwf_input *input,
+				     struct uwf_random *random)
+{
+	return (struct uwf_subject){base->snapshot, uwf_engine_aim(base), &input->edits, random};
+}
+
+static const struct uwf_dealt_case *step(const struct uwf_dealt_case *base, struct uwf_input *input,
+					 struct uwf_random *random)
+{
+	struct uwf_input old = *input;
+	const struct uwf_dealt_case *next = uwf_engine_pick_step(base, random);
+	uwf_engine_start_input(next, input);
+	struct uwf_subject from = subject_on(base, &old, random),
+			   to = subject_on(next, input, random);
+	uwf_steps_carry_edits(&to, &from);
+	return next;
+}
+
+/** What to build on: libFuzzer's choice if that is promising, and otherwise a base as it is. */
 static struct uwf_subject subject_of(const uint8_t *data, size_t size, struct uwf_input *input,
 				     struct uwf_random *random)
 {
 	const struct uwf_dealt_case *base = parse(data, size, input);
 	if (!base || uwf_random_one_in(random, NEW_BASE_ONE_IN)) {
 		base = uwf_engine_pick_base(random);
-		input->base_key = uwf_id_key(&base->id);
-		uwf_dealt_case_edits(base, &input->edits);
+		uwf_engine_start_input(base, input);
+	} else if (!uwf_lineage_is_promising(input, uwf_engine_aim(base), random)) {
+		uwf_engine_start_input(base, input);
 	}
-	return (struct uwf_subject){base->snapshot, uwf_engine_aim(base), &input->edits, random};
+	if (base->snapshot->true_frame_count && uwf_random_one_in(random, STEP_ONE_IN))
+		base = step(base, input, random);
+	return subject_on(base, input, random);
 }
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
@@ -36,7 +60,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
 	struct uwf_random random = {uwf_mix(seed, 0)};
 	struct uwf_input input;
 	struct uwf_subject subject = subject_of(data, size, &input, &random);
-	uwf_mutate(&subject);
+	uwf_engine_mutate(&subject);
 	return uwf_input_encode(&input, data, max_size);
 }
 
@@ -46,12 +70,15 @@ size_t LLVMFuzzerCustomCrossOver(const uint8_t *data, size_t size, const uint8_t
 	struct uwf_random random = {uwf_mix(seed, 1)};
 	struct uwf_input input, other;
 	struct uwf_subject subject = subject_of(data, size, &input, &random);
-	struct uwf_subject donor = subject_of(other_data, other_size, &other, &random);
 	// libFuzzer crosses over half of the time, which would mostly repeat known edits.
-	if (uwf_random_one_in(&random, 3))
+	const struct uwf_dealt_case *base =
+		uwf_random_one_in(&random, 4) ? parse(other_data, other_size, &other) : NULL;
+	if (base) {
+		struct uwf_subject donor = subject_on(base, &other, &random);
 		uwf_cross_over(&subject, &donor);
-	else
-		uwf_mutate(&subject);
+	} else {
+		uwf_engine_mutate(&subject);
+	}
 	return uwf_input_encode(&input, out, max_size);
 }
 

@@ -1,0 +1,123 @@
+// Class G: a signal frame inside the walk, as when one signal strikes in the handler of another.
+#include "core/view.h"
+#include "fuzz/mutations/eh_frame.h"
+#include "fuzz/mutations/mutation.h"
+#include "fuzz/mutations/trampoline.h"
+
+enum { FRAME_ALIGNMENT = 64, OTHER_EDITS_MAX = 8 };
+
+/** A signal frame in the making. */
+struct frame {
+	const struct uwf_trampoline *trampoline;
+	uint64_t addr, trampoline_addr;
+	/** Those that it saves. */
+	struct uwf_regs regs;
+};
+
+static void set_reg(const struct uwf_subject *subject, unsigned reg, uint64_t value)
+{
+	uwf_edits_put(subject->edits, uwf_edit_reg(reg, value, UWF_CLASS_SIGRETURN));
+}
+
+/** What the signal interrupted: mostly what is there, or else this very frame, or a wild call. */
+static void vary_context(const struct uwf_subject *subject, struct frame *frame)
+{
+	const struct uwf_arch *arch = subject->snapshot->arch;
+	uint64_t choice = uwf_subject_below(subject, 8);
+	if (choice == 0) {
+		uwf_regs_set(&frame->regs, arch->pc_reg, frame->trampoline_addr);
+		uwf_regs_set(&frame->regs, arch->sp_reg, frame->addr + UWF_WORD_SIZE);
+	} else if (choice == 1) {
+		uwf_regs_set(&frame->regs, arch->pc_reg, uwf_pick_small(subject));
+	}
+}
+
+static void write_frame(const struct uwf_subject *subject, struct frame *frame)
+{
+	vary_context(subject, frame);
+	uwf_edits_put(subject->edits,
+		      uwf_edit_word(frame->addr, frame->trampoline_addr, UWF_CLASS_SIGRETURN));
+	for (unsigned reg = 0; reg < subject->snapshot->arch->dwarf_reg_count; reg++)
+		if (uwf_regs_has(&frame->regs, reg))
+			uwf_edits_put(subject->edits,
+				      uwf_edit_word(frame->addr + frame->trampoline->reg_offs[reg],
+						    frame->regs.value[reg], UWF_CLASS_SIGRETURN));
+}
+
+/** The thread is at the first instruction of a handler, or at either one of the trampoline. */
+static void enter_handler(const struct uwf_subject *subject, const struct frame *frame)
+{
+	const struct uwf_arch *arch = subject->snapshot->arch;
+	uint64_t pc = frame->trampoline_addr, sp = frame->addr + UWF_WORD_SIZE;
+	struct uwf_cfi cfi;
+	uint64_t choice = uwf_subject_below(subject, 4);
+	if (choice == 0) {
+		pc += frame->trampoline->syscall_off;
+	} else if (choice > 1 &&
+		   uwf_cfi_find(subject->snapshot->layout,
+				uwf_pick_known_place(subject, UWF_ROLE_CODE).value, &cfi)) {
+		pc = cfi.function.start;
+		sp = frame->addr;
+	}
+	set_reg(subject, arch->pc_reg, pc);
+	set_reg(subject, arch->sp_reg, sp);
+}
+
+/** Does as the kernel does, below sp. On a case that has such a frame already, this nests. */
+static void push(const struct uwf_subject *subject, struct frame *frame)
+{
+	const struct uwf_arch *arch = subject->snapshot->arch;
+	struct uwf_snapshot view;
+	uwf_view_init(&view, subject->snapshot, subject->edits, 0);
+	uint64_t sp = uwf_snapshot_sp(&view);
+	frame->regs = view.regs;
+	frame->addr = ((sp - arch->red_zone_size) & -(uint64_t)FRAME_ALIGNMENT) -
+		      frame->trampoline->frame_size;
+	const struct uwf_mapping *stack = uwf_layout_find_mapping(view.layout, sp);
+	if (!stack || !(stack->flags & UWF_MAP_WRITE) ||
+	    !(uwf_range_has(stack->range, frame->addr) ||
+	      uwf_range_has(view.layout->stack_growth, frame->addr)) ||
+	    subject->edits->count + arch->dwarf_reg_count + OTHER_EDITS_MAX > UWF_EDITS_MAX)
+		return;
+	write_frame(subject, frame);
+	enter_handler(subject, frame);
+}
+
+/** One of the walk's functions was called as a handler, and the signal struck further out. */
+static void splice(const struct uwf_subject *subject, struct frame *frame)
+{
+	const struct uwf_arch *arch = subject->snapshot->arch;
+	const struct uwf_places *callers = &subject->aim->places[UWF_ROLE_CODE];
+	size_t index = uwf_subject_below(subject, callers->count);
+	const struct uwf_edit *slot = &callers->items[index];
+	const struct uwf_edit *resumed = slot + uwf_subject_below(subject, callers->count - index);
+	const struct uwf_region *region = uwf_memory_find(&subject->snapshot->memory, slot->where);
+	if (slot->kind != UWF_EDIT_MEM || !region ||
+	    !uwf_range_covers(region->range, slot->where,
+			      frame->trampoline->reg_offs[arch->pc_reg] + UWF_WORD_SIZE)) {
+		push(subject, frame);
+		return;
+	}
+	// The other registers may hold anything, so the stack's old contents serve for them.
+	frame->addr = slot->where;
+	uwf_regs_set(&frame->regs, arch->pc_reg, resumed->value);
+	uwf_regs_set(&frame->regs, arch->sp_reg, resumed->where + UWF_WORD_SIZE);
+	uint64_t fp;
+	if (uwf_view_peek_word(subject->snapshot, resumed->where - UWF_WORD_SIZE, &fp))
+		uwf_regs_set(&frame->regs, arch->fp_reg, fp);
+	write_frame(subject, frame);
+}
+
+static void apply(const struct uwf_subject *subject)
+{
+	struct frame frame = {.trampoline = uwf_trampoline_of(subject->snapshot->arch),
+			      .trampoline_addr = subject->aim->trampoline_addr};
+	if (!frame.trampoline_addr)
+		return;
+	if (uwf_random_one_in(subject->random, 2))
+		push(subject, &frame);
+	else
+		splice(subject, &frame);
+}
+
+const struct uwf_mutation uwf_mutation_sigreturn = {2, apply};

@@ -1,0 +1,69 @@
+#include "fuzz/mutations/trampoline.h"
+
+#include "core/arch_x86_64.h"
+#include "core/text.h"
+#include "fuzz/mutations/eh_frame.h"
+
+#include <elf.h>
+#include <string.h>
+
+enum { SEARCHED_MAX_SIZE = 4 << 20 };
+
+#define SLOT(index) (UWF_X86_64_FRAME_REGS + 8 * (index))
+static const uint8_t x86_64_reg_offs[] = {
+	[UWF_R8] = SLOT(0),   [UWF_R9] = SLOT(1),   [UWF_R10] = SLOT(2),  [UWF_R11] = SLOT(3),
+	[UWF_R12] = SLOT(4),  [UWF_R13] = SLOT(5),  [UWF_R14] = SLOT(6),  [UWF_R15] = SLOT(7),
+	[UWF_RDI] = SLOT(8),  [UWF_RSI] = SLOT(9),  [UWF_RBP] = SLOT(10), [UWF_RBX] = SLOT(11),
+	[UWF_RDX] = SLOT(12), [UWF_RAX] = SLOT(13), [UWF_RCX] = SLOT(14), [UWF_RSP] = SLOT(15),
+	[UWF_RIP] = SLOT(16),
+};
+
+static const struct uwf_trampoline trampolines[] = {
+	// mov $15, %rax; syscall. Unwinders match these bytes, so every C library has them.
+	{EM_X86_64, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9, 7, UWF_X86_64_FRAME_SIZE, x86_64_reg_offs},
+};
+
+const struct uwf_trampoline *uwf_trampoline_of(const struct uwf_arch *arch)
+{
+	for (size_t i = 0; i < UWF_COUNT(trampolines); i++)
+		if (trampolines[i].machine == arch->machine)
+			return &trampolines[i];
+	return NULL;
+}
+
+static bool is_c_library(const char *path)
+{
+	const char *name = uwf_path_name(path);
+	return uwf_text_starts(name, "libc.") || uwf_text_starts(name, "libc-") ||
+	       uwf_text_starts(name, "ld-musl");
+}
+
+static uint64_t search(const struct uwf_layout *layout, const struct uwf_trampoline *trampoline,
+		       bool in_c_library)
+{
+	size_t allowance = SEARCHED_MAX_SIZE;
+	for (size_t i = 0; i < layout->mapping_count; i++) {
+		const struct uwf_mapping *mapping = &layout->mappings[i];
+		if (!(mapping->flags & UWF_MAP_EXEC) || is_c_library(mapping->name) != in_c_library)
+			continue;
+		struct uwf_reader code = uwf_module_bytes_at(layout, mapping->range.start);
+		size_t size = uwf_min(code.size, allowance);
+		const uint8_t *found =
+			size ? memmem(code.data, size, trampoline->code, trampoline->code_size)
+			     : NULL;
+		if (found)
+			return mapping->range.start + (uint64_t)(found - code.data);
+		allowance -= size;
+	}
+	return 0;
+}
+
+uint64_t uwf_trampoline_find(const struct uwf_snapshot *snapshot)
+{
+	const struct uwf_trampoline *trampoline = uwf_trampoline_of(snapshot->arch);
+	if (!trampoline)
+		return 0;
+	uint64_t addr = search(snapshot->layout, trampoline, true);
+	// A static program has its own.
+	return addr ? addr : search(snapshot->layout, trampoline, false);
+}
