@@ -54,10 +54,74 @@ test_finds_stack_cycles() {
 	done
 }
 
+test_nested_signal_frames_lead_back_to_the_recorded_stack() {
+	for program in witness witness-static; do
+		expect 0 unwindfuzz record -c "$program" -- "$PROGRAMS/$program" once
+		expect 1 unwindfuzz fuzz -t "$PLUGINS/nesting_walker.so" -c "$program" --runs 20000 --seed 1 -o "$program.found" --json
+		holds 'any(.grade == "plausible" and (.signature | test("refuse_nesting")))'
+		expect 0 unwindfuzz show --json "$(jq -r 'select(.signature // "" | test("refuse_nesting")) | .file' out)"
+		holds 'any(.[0].edits[]; .class == "G")'
+	done
+}
+
+test_mutants_walk_at_least_half_as_far_as_their_base() {
+	sample_case
+	depth=$(unwindfuzz replay -t libgcc sample.uwf --json | jq '.frames | length')
+	expect 1 unwindfuzz fuzz -t libgcc sample.uwf --runs 30000 --seed 1 -o found --json
+	holds ".[-1].mean_frames * 2 >= $depth"
+}
+
+# Prints the number $1 as $2 little-endian bytes.
+little_endian() {
+	local i
+	for ((i = 0; i < $2; i++)); do
+		printf '%b' "\\x$(printf %02x $(($1 >> 8 * i & 255)))"
+	done
+}
+
+test_corrupt_edits_run_only_when_asked_for() {
+	sample_case
+	expect 1 unwindfuzz fuzz -t libdw sample.uwf --corrupt --runs 3000 --seed 1 -o first --json
+	holds 'any(.verdict == "oom" and .grade == "corrupt")'
+	holds '.[-1].findings == length - 1 and (.[:-1] | length == (map(.signature) | unique | length))'
+	oom=$(jq -rs 'map(select(.verdict == "oom"))[0].file' out)
+	expect 0 unwindfuzz minimize "$oom" -o small.uwf
+
+	# The same edits as an input in libFuzzer's queue.
+	mkdir -p queued/.campaign/queue
+	{
+		little_endian "0x$(unwindfuzz show sample.uwf --json | jq -r '.id[:16]')" 8
+		unwindfuzz show small.uwf --json | jq -r '.edits[] | select(.class == "!") | "\(.size) \(.addr) \(.value)"' |
+			while read -r size addr value; do
+				printf '\2!' && little_endian "$size" 1 && little_endian "$addr" 8 && little_endian "$value" 8
+			done
+	} >queued/.campaign/queue/input
+	cp -r queued allowed
+	expect 1 unwindfuzz fuzz -t libdw sample.uwf --corrupt --runs 2 -o allowed --json
+	holds '.[0].verdict == "oom"'
+	for arguments in 'sample.uwf -o queued' 'sample.uwf -o first' "$oom -o based"; do
+		# shellcheck disable=SC2086 # several words
+		expect 1 unwindfuzz fuzz -t libdw $arguments --runs 10000 --seed 1 --json
+		holds '.[:-1] | all(.grade == "plausible" and .verdict != "oom")'
+	done
+	has err 'leaving out the corrupt edits of 1 case: --corrupt'
+}
+
+test_a_corrupt_edit_with_no_part_in_a_failure_is_dropped() {
+	sample_case
+	expect 1 unwindfuzz fuzz -t libgcc sample.uwf --runs 20000 --seed 1 -o plain --json
+	loop=$(jq -r 'select(.verdict == "loop") | .file' out)
+	code=$(unwindfuzz show sample.uwf --json | jq -r .regs.pc)
+	expect 0 unwindfuzz edit "$loop" --set "[$code+64]=0" -o marked.uwf
+	expect 1 unwindfuzz fuzz -t libgcc marked.uwf --corrupt --runs 1 -o found --json
+	holds '.[0] | .verdict == "loop" and .grade == "plausible"'
+}
+
 test_a_correct_target_has_no_finding() {
 	profiler_corpus
 	expect 0 unwindfuzz fuzz -t "$PLUGINS/checked_walker.so" --runs 100000 -o found --json
 	holds 'length == 1 and .[0].execs == 100000 and .[0].findings == 0'
+	expect 0 unwindfuzz fuzz -t "$PLUGINS/checked_walker.so" --corrupt --runs 20000 -o found
 }
 
 test_carries_on_when_the_target_ends_its_process() {

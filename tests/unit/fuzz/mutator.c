@@ -62,12 +62,29 @@ static void crossover_moves_stack_addresses_with_sp(void **state)
 	assert_int_equal(taken.items[0].value, SAMPLE_SP + 24);
 }
 
+static void an_edit_of_an_unknown_kind_crosses_over_unchanged(void **state)
+{
+	(void)state;
+	UWF_AUTO(uwf_snapshot_unrefp) struct uwf_snapshot *first = sample_snapshot(0);
+	UWF_AUTO(uwf_snapshot_unrefp) struct uwf_snapshot *second = sample_snapshot(0);
+	uwf_regs_set(&second->regs, second->arch->sp_reg, SAMPLE_SP + 8);
+	struct uwf_aim aim = {0};
+	struct uwf_random random = {1};
+	struct uwf_edits given = {1, {{200, 'Z', 3, SAMPLE_SP, SAMPLE_SP}}}, taken = {0};
+	uwf_cross_over(&(struct uwf_subject){second, &aim, &taken, &random},
+		       &(struct uwf_subject){first, &aim, &given, &random});
+	assert_int_equal(taken.count, 1);
+	assert_int_equal(taken.items[0].where, SAMPLE_SP);
+	assert_int_equal(taken.items[0].value, SAMPLE_SP);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(probing_finds_just_the_words_that_are_read),
 		cmocka_unit_test(mutations_are_valid_plausible_and_of_every_class),
 		cmocka_unit_test(crossover_moves_stack_addresses_with_sp),
+		cmocka_unit_test(an_edit_of_an_unknown_kind_crosses_over_unchanged),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

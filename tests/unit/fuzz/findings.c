@@ -1,0 +1,76 @@
+#include "fuzz/findings.h"
+#include "corpus/case_file.h"
+#include "fuzz/board.h"
+#include "tests/unit/sample.h"
+
+#include <stdlib.h>
+
+/** Checks that what is reported is what the file holds. */
+static void count_report(void *counts, const char *path, const struct uwf_case *kase)
+{
+	UWF_AUTO(uwf_case_destroyp) struct uwf_case *saved = NULL;
+	assert_succeeds(uwf_case_load(path, &saved));
+	assert_int_equal(uwf_edits_grade(&saved->edits), uwf_edits_grade(&kase->edits));
+	((size_t *)counts)[uwf_edits_grade(&kase->edits)]++;
+}
+
+/** One campaign, which meets one signature with an edit of each of @classes in turn. */
+static void expect_reports(const char *folder, const char *classes, enum uwf_grade grade)
+{
+	size_t counts[UWF_GRADE_CORRUPT + 1] = {0};
+	UWF_AUTO(uwf_findings_deinit)
+	struct uwf_findings findings = {
+		.folder = folder, .report = count_report, .context = counts};
+	UWF_AUTO(uwf_snapshot_unrefp) struct uwf_snapshot *snapshot = sample_snapshot(0);
+	for (; *classes; classes++) {
+		UWF_AUTO(uwf_case_destroyp) struct uwf_case *kase = uwf_case_create(snapshot);
+		uwf_edits_put(&kase->edits, uwf_edit_word(SAMPLE_SP, 1, (uint8_t)*classes));
+		kase->finding = uwf_alloc(1, sizeof(*kase->finding));
+		kase->finding->target = uwf_alloc_string("sample");
+		kase->finding->build_id = uwf_alloc_string("");
+		kase->finding->result.verdict = UWF_VERDICT_LOOP;
+		kase->finding->result.signature = uwf_alloc_string("sample:loop");
+		assert_succeeds(uwf_findings_add(&findings, &kase));
+	}
+	uwf_findings_report_held(&findings);
+	assert_int_equal(findings.count, 1);
+	for (size_t i = 0; i < UWF_COUNT(counts); i++)
+		assert_int_equal(counts[i], i == grade);
+}
+
+static void a_corrupt_finding_gives_way_to_a_plausible_one(void **state)
+{
+	(void)state;
+	char first[] = "firstXXXXXX", second[] = "secondXXXXXX";
+	expect_reports(mkdtemp(first), "!!A!A", UWF_GRADE_PLAUSIBLE);
+	expect_reports(mkdtemp(second), "!!", UWF_GRADE_CORRUPT);
+	expect_reports(second, "A", UWF_GRADE_PLAUSIBLE);
+	expect_reports(second, "!", UWF_GRADE_PLAUSIBLE);
+}
+
+static void a_corruption_that_always_hangs_is_rationed_but_not_dropped(void **state)
+{
+	(void)state;
+	UWF_AUTO(uwf_freep) struct uwf_board *board = uwf_alloc(1, sizeof(*board));
+	size_t hang_count = 0;
+	for (; board->execs < 1000000; board->execs++) {
+		size_t corruption = board->execs % 2;
+		if (!uwf_board_affords(board, corruption)) {
+			assert_int_equal(corruption, 1);
+			continue;
+		}
+		board->blamed = (uint32_t)corruption + 1;
+		uwf_board_charge(board, corruption ? UWF_VERDICT_HANG : UWF_VERDICT_CRASH, false);
+		hang_count += corruption;
+	}
+	assert_in_range(hang_count, 20, 100);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_corrupt_finding_gives_way_to_a_plausible_one),
+		cmocka_unit_test(a_corruption_that_always_hangs_is_rationed_but_not_dropped),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
