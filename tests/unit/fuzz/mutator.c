@@ -45,37 +45,36 @@ static void mutations_are_valid_plausible_and_of_every_class(void **state)
 	assert_true(counts['A'] && counts['C'] && counts['D'] && counts['E']);
 }
 
-static void crossover_moves_stack_addresses_with_sp(void **state)
+/** What @edit becomes in a snapshot whose sp is one word higher. */
+static struct uwf_edit crossed_over(struct uwf_edit edit)
 {
-	(void)state;
 	UWF_AUTO(uwf_snapshot_unrefp) struct uwf_snapshot *first = sample_snapshot(0);
 	UWF_AUTO(uwf_snapshot_unrefp) struct uwf_snapshot *second = sample_snapshot(0);
 	uwf_regs_set(&second->regs, second->arch->sp_reg, SAMPLE_SP + 8);
 	struct uwf_aim aim = {0};
 	struct uwf_random random = {1};
-	struct uwf_edits given = {1, {uwf_edit_word(SAMPLE_SP, SAMPLE_SP + 16, UWF_CLASS_CYCLE)}},
-			 taken = {0};
+	struct uwf_edits given = {1, {edit}}, taken = {0};
 	uwf_cross_over(&(struct uwf_subject){second, &aim, &taken, &random},
 		       &(struct uwf_subject){first, &aim, &given, &random});
 	assert_int_equal(taken.count, 1);
-	assert_int_equal(taken.items[0].where, SAMPLE_SP + 8);
-	assert_int_equal(taken.items[0].value, SAMPLE_SP + 24);
+	return taken.items[0];
+}
+
+static void crossover_moves_stack_addresses_with_sp(void **state)
+{
+	(void)state;
+	struct uwf_edit edit =
+		crossed_over(uwf_edit_word(SAMPLE_SP, SAMPLE_SP + 16, UWF_CLASS_CYCLE));
+	assert_int_equal(edit.where, SAMPLE_SP + 8);
+	assert_int_equal(edit.value, SAMPLE_SP + 24);
 }
 
 static void an_edit_of_an_unknown_kind_crosses_over_unchanged(void **state)
 {
 	(void)state;
-	UWF_AUTO(uwf_snapshot_unrefp) struct uwf_snapshot *first = sample_snapshot(0);
-	UWF_AUTO(uwf_snapshot_unrefp) struct uwf_snapshot *second = sample_snapshot(0);
-	uwf_regs_set(&second->regs, second->arch->sp_reg, SAMPLE_SP + 8);
-	struct uwf_aim aim = {0};
-	struct uwf_random random = {1};
-	struct uwf_edits given = {1, {{200, 'Z', 3, SAMPLE_SP, SAMPLE_SP}}}, taken = {0};
-	uwf_cross_over(&(struct uwf_subject){second, &aim, &taken, &random},
-		       &(struct uwf_subject){first, &aim, &given, &random});
-	assert_int_equal(taken.count, 1);
-	assert_int_equal(taken.items[0].where, SAMPLE_SP);
-	assert_int_equal(taken.items[0].value, SAMPLE_SP);
+	struct uwf_edit edit = crossed_over((struct uwf_edit){200, 'Z', 3, SAMPLE_SP, SAMPLE_SP});
+	assert_int_equal(edit.where, SAMPLE_SP);
+	assert_int_equal(edit.value, SAMPLE_SP);
 }
 
 int main(void)
