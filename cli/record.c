@@ -7,8 +7,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum { DEFAULT_PER_PC = 2 };
+
 struct options {
-	uint64_t signals, pid, max, hz;
+	uint64_t signals, pid, max, hz, per_pc;
+	const char *step;
+	bool wait;
 };
 
 /** The program was let go early. It runs to its end, unless this one is told to stop. */
@@ -46,6 +50,16 @@ static struct uwf_error *check(const struct uwf_cli *cli, const struct options *
 		return uwf_usage_error(
 			&uwf_verb_record,
 			"--hz takes samples instead of signals, so --signal does not apply");
+	if (options->step && (options->hz || options->signals))
+		return uwf_usage_error(
+			&uwf_verb_record,
+			"--step takes a snapshot at each instruction, so %s does not apply",
+			options->hz ? "--hz" : "--signal");
+	if (options->step && !*options->step)
+		return uwf_usage_error(&uwf_verb_record, "--step needs a function's name");
+	if (!options->step && (options->per_pc || options->wait))
+		return uwf_usage_error(&uwf_verb_record, "%s needs --step FUNC",
+				       options->wait ? "--wait" : "--per-pc");
 	return NULL;
 }
 
@@ -62,8 +76,14 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 		&capture, cli->corpus_path,
 		&(struct uwf_filter){.signals = options->signals, .max_count = options->max},
 		&observer);
-	struct uwf_record_options what = {options->pid ? NULL : cli->rest.items,
-					  (pid_t)options->pid, (uint32_t)options->hz};
+	struct uwf_record_options what = {
+		.argv = options->pid ? NULL : cli->rest.items,
+		.pid = (pid_t)options->pid,
+		.hz = (uint32_t)options->hz,
+		.function = options->step,
+		.per_pc_max = options->per_pc ? options->per_pc : DEFAULT_PER_PC,
+		.waits = options->wait,
+	};
 	struct uwf_record_end end = {0};
 	struct uwf_error *err = uwf_record(&capture, &what, &end);
 	await_program(&end);
@@ -73,7 +93,7 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 	if (ending && end.status)
 		uwf_console.notice("the program %s", ending);
 	uwf_saved_report(cli, &capture, json_pack("{so}", "program", uwf_json_text(ending)));
-	if (!capture.saved_count && !options->hz)
+	if (!capture.saved_count && !options->hz && !options->step)
 		uwf_console.notice(
 			"no signal arrived; --hz N takes samples of a program that gets none");
 	return err;
@@ -82,6 +102,12 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 static const struct uwf_option options[] = {
 	{"hz", 0, UWF_OPTION_COUNT, offsetof(struct options, hz), "N",
 	 "take N samples a second, instead of the signals", 100000},
+	{"step", 0, UWF_OPTION_TEXT, offsetof(struct options, step), "FUNC",
+	 "take each instruction of FUNC and its callees, with the true stack", 0},
+	{"per-pc", 0, UWF_OPTION_COUNT, offsetof(struct options, per_pc), "N",
+	 "with --step, take at most N snapshots at one pc (default 2)", INT64_MAX},
+	{"wait", 0, UWF_OPTION_FLAG, offsetof(struct options, wait), NULL,
+	 "with --step and -p, wait for a library that has FUNC", 0},
 	{"signal", 0, UWF_OPTION_SIGNALS, offsetof(struct options, signals), "NAME,...",
 	 "take only these signals", 0},
 	{"max", 0, UWF_OPTION_COUNT, offsetof(struct options, max), "N",
@@ -94,7 +120,8 @@ static const struct uwf_option options[] = {
 const struct uwf_verb uwf_verb_record = {
 	.name = "record",
 	.usage = "[OPTIONS] (-p PID | -- COMMAND...)",
-	.summary = "Take snapshots of a live program, at its signals or at a fixed rate",
+	.summary =
+		"Take snapshots of a live program, at its signals, at a fixed rate or at each step",
 	.example = "record --hz 200 --max 500 -c corpus -- ./server --port 8080",
 	.options = options,
 	.options_size = sizeof(struct options),

@@ -58,6 +58,14 @@ static int open_file(void *context, const struct uwf_maps_entry *entry)
 	return fd;
 }
 
+struct uwf_process uwf_live_process(struct uwf_thread *thread)
+{
+	return (struct uwf_process){.context = thread,
+				    .read = read_memory,
+				    .open_file = open_file,
+				    .stack_limit = UWF_DEFAULT_STACK_LIMIT};
+}
+
 static uint64_t read_initial_sp(pid_t tid)
 {
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
@@ -98,7 +106,7 @@ struct uwf_error *uwf_live_snapshot(struct uwf_placer *placer, const struct uwf_
 	UWF_AUTO(uwf_snapshot_unrefp) struct uwf_snapshot *snapshot = uwf_snapshot_create(arch);
 	struct uwf_thread *leader = uwf_tracer_find(tracer, thread->pid);
 	struct uwf_thread *cache = leader ? leader : thread;
-	struct uwf_process process = {thread, read_memory, open_file, UWF_DEFAULT_STACK_LIMIT, 0};
+	struct uwf_process process = uwf_live_process(thread);
 	*snapshot_out = NULL;
 	if (!uwf_live_regs(thread, &snapshot->regs))
 		return NULL;

@@ -7,6 +7,9 @@
 /** Returns false if the thread is gone, or runs code of another architecture. */
 bool uwf_live_regs(const struct uwf_thread *thread, struct uwf_regs *regs_out);
 
+/** Reads through @thread. `initial_sp` and `stack_limit` are not looked up. */
+struct uwf_process uwf_live_process(struct uwf_thread *thread);
+
 /** A snapshot with registers, extended state, layout and stacks. NULL where the above fails. */
 UWF_CHECKED struct uwf_error *uwf_live_snapshot(struct uwf_placer *placer,
 						const struct uwf_tracer *tracer,

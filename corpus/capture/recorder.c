@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "corpus/capture/live.h"
+#include "corpus/capture/step/harvest.h"
 #include "corpus/capture/syscall_repair.h"
 
 #include <stdlib.h>
@@ -18,7 +19,9 @@ struct recorder {
 	struct uwf_tracer tracer;
 	struct uwf_placer placer;
 	struct uwf_origin origin;
-	uint32_t hz;
+	const struct uwf_record_options *options;
+	struct uwf_stepper stepper;
+	struct uwf_harvest harvest;
 	struct uwf_bytes text;
 	/** The first failure. It ends the recording, but only after the threads are let go. */
 	struct uwf_error *err;
@@ -27,6 +30,8 @@ struct recorder {
 
 static void recorder_deinit(struct recorder *recorder)
 {
+	uwf_stepper_deinit(&recorder->stepper);
+	uwf_harvest_deinit(&recorder->harvest);
 	uwf_tracer_deinit(&recorder->tracer);
 	uwf_placer_deinit(&recorder->placer);
 	uwf_bytes_deinit(&recorder->text);
@@ -36,7 +41,10 @@ static void recorder_deinit(struct recorder *recorder)
 
 static bool is_done(const struct recorder *recorder)
 {
-	return recorder->err || uwf_capture_is_done(recorder->capture);
+	const struct uwf_capture *capture = recorder->capture;
+	uint64_t max_count = capture->filter.max_count;
+	return recorder->err || uwf_capture_is_done(capture) ||
+	       (max_count && capture->added_count + recorder->harvest.held_count >= max_count);
 }
 
 static struct uwf_snapshot *take(struct recorder *recorder, struct uwf_thread *thread, int signal)
@@ -51,9 +59,17 @@ static struct uwf_snapshot *take(struct recorder *recorder, struct uwf_thread *t
 	return snapshot;
 }
 
-static void keep(struct recorder *recorder, struct uwf_snapshot *snapshot, pid_t pid, pid_t tid)
+static struct uwf_snapshot *take_sample(void *recorder, struct uwf_thread *thread)
 {
-	if (snapshot && !is_done(recorder)) {
+	return take(recorder, thread, SIGPROF);
+}
+
+static void keep(void *context, struct uwf_snapshot *snapshot, pid_t pid, pid_t tid)
+{
+	struct recorder *recorder = context;
+	uint64_t max_count = recorder->capture->filter.max_count;
+	if (snapshot && !recorder->err &&
+	    (!max_count || recorder->capture->added_count < max_count)) {
 		recorder->origin.event++;
 		recorder->origin.pid = (uint32_t)pid;
 		recorder->origin.tid = (uint32_t)tid;
@@ -80,14 +96,16 @@ static bool is_our_trap(const struct uwf_stop *stop)
 
 /** Returns a snapshot that is whole. One that needs the handler's frame is left pending. */
 static struct uwf_snapshot *on_signal(struct recorder *recorder, struct uwf_thread *thread,
-				      int signal)
+				      int signal, bool *caught_out)
 {
-	struct uwf_snapshot *snapshot = recorder->hz ? NULL : take(recorder, thread, signal);
+	bool wanted = !recorder->options->hz && !recorder->options->function;
+	struct uwf_snapshot *snapshot = wanted ? take(recorder, thread, signal) : NULL;
 	if (snapshot)
 		snapshot->has_siginfo =
 			ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, snapshot->siginfo) == 0;
 	const char *status = uwf_proc_read(thread->tid, "status", &recorder->text);
-	if (is_in_set(status, "SigCgt", signal))
+	*caught_out = is_in_set(status, "SigCgt", signal);
+	if (*caught_out)
 		thread->pending = UWF_TAKE(snapshot);
 	else if (is_in_set(status, "SigIgn", signal) || signal == SIGCHLD || signal == SIGURG ||
 		 signal == SIGWINCH)
@@ -95,30 +113,42 @@ static struct uwf_snapshot *on_signal(struct recorder *recorder, struct uwf_thre
 	return snapshot;
 }
 
+static enum uwf_resume choose_resume(struct recorder *recorder, const struct uwf_stop *stop,
+				     bool caught)
+{
+	struct uwf_thread *thread = stop->thread;
+	if (thread->pending)
+		return UWF_RESUME_STEP;
+	if (uwf_repair_is_under_way(thread))
+		return UWF_RESUME_TO_SYSCALL;
+	if (recorder->phase == RECORDING)
+		return thread->track ? uwf_stepper_proceed(&recorder->stepper, thread, caught)
+				     : UWF_RESUME_RUN;
+	if (thread->track && !uwf_stepper_release(&recorder->stepper, thread))
+		return UWF_RESUME_STEP;
+	return stop->kind == UWF_STOP_SYSCALL ? UWF_RESUME_RUN : UWF_RESUME_DETACH;
+}
+
 static void on_stop(struct recorder *recorder, struct uwf_stop stop)
 {
 	struct uwf_thread *thread = stop.thread;
 	pid_t pid = thread->pid, tid = thread->tid;
 	struct uwf_snapshot *earlier = UWF_TAKE(thread->pending), *taken = NULL;
+	bool caught = false;
+	bool stepped = recorder->options->function && uwf_stepper_handle(&recorder->stepper, &stop);
 	if (earlier && is_our_trap(&stop)) {
 		uwf_live_take_signal_frame(thread, earlier);
 		stop.signal = 0;
-	} else if (uwf_repair_advance(&stop)) {
+	} else if (uwf_repair_advance(&stop) || stepped) {
 		stop.signal = 0;
 	} else if (stop.kind == UWF_STOP_SIGNAL) {
-		taken = on_signal(recorder, thread, stop.signal);
+		taken = on_signal(recorder, thread, stop.signal, &caught);
 	} else if (stop.kind == UWF_STOP_INTERRUPT) {
-		taken = thread->sampled ? take(recorder, thread, SIGPROF) : NULL;
+		taken = thread->sampled ? take_sample(recorder, thread) : NULL;
 		thread->sampled = false;
 		uwf_repair_begin(thread, recorder->phase != HURRYING);
 	}
-	enum uwf_resume how = recorder->phase == RECORDING ? UWF_RESUME_RUN : UWF_RESUME_DETACH;
-	if (thread->pending)
-		how = UWF_RESUME_STEP;
-	else if (uwf_repair_is_under_way(thread))
-		how = UWF_RESUME_TO_SYSCALL;
-	else if (stop.kind == UWF_STOP_SYSCALL)
-		how = UWF_RESUME_RUN;
+	enum uwf_resume how = choose_resume(recorder, &stop, caught);
 	// Any stop uses up an interrupt, which may have been what cut this part of a write short.
 	if (how == UWF_RESUME_RUN && (thread->sampled || recorder->phase != RECORDING))
 		uwf_tracer_interrupt(thread);
@@ -146,16 +176,29 @@ static void request_samples(struct recorder *recorder)
 	}
 }
 
+static void check_stepper(struct recorder *recorder)
+{
+	struct uwf_stepper *stepper = &recorder->stepper;
+	const struct uwf_record_options *options = recorder->options;
+	if (!recorder->err)
+		recorder->err = UWF_TAKE(stepper->err);
+	if (!recorder->err && stepper->has_searched && !stepper->finder.found && !options->argv &&
+	    !options->waits)
+		recorder->err = uwf_entry_finder_explain(&stepper->finder);
+}
+
 static void record_until_done(struct recorder *recorder)
 {
 	const struct uwf_capture *capture = recorder->capture;
-	double period = recorder->hz ? 1.0 / recorder->hz : IDLE_SECONDS;
+	uint32_t hz = recorder->options->hz;
+	double period = hz ? 1.0 / hz : IDLE_SECONDS;
 	double due = uwf_clock_seconds() + period;
 	while (recorder->tracer.thread_count && !is_done(recorder)) {
 		double now = uwf_clock_seconds();
 		struct uwf_stop stop;
 		if (uwf_tracer_wait(&recorder->tracer, due > now ? due - now : 0, &stop)) {
 			on_stop(recorder, stop);
+			check_stepper(recorder);
 			// However high the rate, the program gets time to run between two samples.
 			if (stop.kind == UWF_STOP_INTERRUPT &&
 			    due < uwf_clock_seconds() + period / 2)
@@ -163,7 +206,7 @@ static void record_until_done(struct recorder *recorder)
 		}
 		if (uwf_clock_seconds() < due)
 			continue;
-		if (recorder->hz)
+		if (hz)
 			request_samples(recorder);
 		due = uwf_clock_seconds() + period;
 		capture->observer->progress("snapshots", capture->added_count,
@@ -173,11 +216,54 @@ static void record_until_done(struct recorder *recorder)
 	}
 }
 
+static void interrupt_all(const struct uwf_tracer *tracer)
+{
+	for (size_t i = 0; i < tracer->thread_count; i++)
+		uwf_tracer_interrupt(tracer->threads[i]);
+}
+
+static struct uwf_error *start_stepping(struct recorder *recorder)
+{
+	const struct uwf_record_options *options = recorder->options;
+	recorder->harvest = (struct uwf_harvest){.context = recorder,
+						 .take = take_sample,
+						 .keep = keep,
+						 .per_pc_max = options->per_pc_max};
+	return uwf_stepper_init(&recorder->stepper, &recorder->tracer, options->function,
+				uwf_harvest_watcher(&recorder->harvest));
+}
+
+/** Steps on, taking no more, until the true stacks of the last snapshots are certain. */
+static void settle(struct recorder *recorder)
+{
+	double deadline = uwf_clock_seconds() + LEAVING_SECONDS;
+	struct uwf_stop stop;
+	while (recorder->harvest.held_count && !recorder->err && uwf_clock_seconds() < deadline)
+		if (uwf_tracer_wait(&recorder->tracer, IDLE_SECONDS, &stop))
+			on_stop(recorder, stop);
+}
+
+static struct uwf_error *finish_stepping(struct recorder *recorder)
+{
+	struct uwf_stepper *stepper = &recorder->stepper;
+	const struct uwf_observer *observer = recorder->capture->observer;
+	struct uwf_error *err =
+		stepper->finder.found ? NULL : uwf_entry_finder_explain(&stepper->finder);
+	if (stepper->finder.found_too_many)
+		observer->notice(
+			"several functions are named '%s', and only the first %d were watched",
+			stepper->finder.function, UWF_BREAKPOINT_MAX - 1);
+	if (!err && !recorder->err && !stepper->call_count)
+		observer->notice("'%s' was never called; the compiler may have inlined it",
+				 stepper->finder.function);
+	uwf_stepper_deinit(stepper);
+	return err;
+}
+
 static void let_go(struct recorder *recorder)
 {
 	for (recorder->phase = LEAVING;; recorder->phase = HURRYING) {
-		for (size_t i = 0; i < recorder->tracer.thread_count; i++)
-			uwf_tracer_interrupt(recorder->tracer.threads[i]);
+		interrupt_all(&recorder->tracer);
 		double deadline = uwf_clock_seconds() + LEAVING_SECONDS;
 		struct uwf_stop stop;
 		while (recorder->tracer.thread_count && uwf_clock_seconds() < deadline)
@@ -193,8 +279,10 @@ struct uwf_error *uwf_record(struct uwf_capture *capture, const struct uwf_recor
 {
 	UWF_AUTO(recorder_deinit)
 	struct recorder recorder = {
-		.capture = capture, .placer.capture = capture, .hz = options->hz};
+		.capture = capture, .placer.capture = capture, .options = options};
 	struct uwf_tracer *tracer = &recorder.tracer;
+	if (options->function)
+		UWF_TRY(start_stepping(&recorder));
 	UWF_TRY(options->argv ? uwf_tracer_launch(tracer, options->argv)
 			      : uwf_tracer_attach(tracer, options->pid));
 	recorder.origin.source = "record";
@@ -202,9 +290,15 @@ struct uwf_error *uwf_record(struct uwf_capture *capture, const struct uwf_recor
 					     : uwf_alloc_format("pid %d", options->pid);
 	if (getrandom(&recorder.origin.run, sizeof(recorder.origin.run), 0) < 0)
 		return uwf_error_from_errno("cannot get random bytes");
+	// Breakpoints can be set only in a thread that is stopped.
+	if (options->function && !options->argv)
+		interrupt_all(tracer);
 	record_until_done(&recorder);
+	settle(&recorder);
 	let_go(&recorder);
+	struct uwf_error *err = options->function ? finish_stepping(&recorder) : NULL;
+	err = uwf_error_first(UWF_TAKE(recorder.err), err);
 	*end_out = (struct uwf_record_end){tracer->child, options->argv && !tracer->child,
 					   tracer->status};
-	return uwf_error_first(UWF_TAKE(recorder.err), uwf_capture_flush(capture));
+	return uwf_error_first(err, uwf_capture_flush(capture));
 }

@@ -1,4 +1,4 @@
-/** Takes snapshots of a live program, at its signals or at a fixed rate. */
+/** Takes snapshots of a live program, at its signals, at a fixed rate or at each step. */
 #pragma once
 
 #include "corpus/capture/capture.h"
@@ -11,6 +11,12 @@ struct uwf_record_options {
 	pid_t pid;
 	/** Samples a second. 0 records the signals that the program receives instead. */
 	uint32_t hz;
+	/** A function to single-step instead, or NULL, and how many snapshots to take at each pc.
+	 */
+	const char *function;
+	uint64_t per_pc_max;
+	/** When attaching: a function that is not loaded yet is no error. */
+	bool waits;
 };
 
 struct uwf_record_end {

@@ -48,6 +48,8 @@ static void forget(struct uwf_tracer *tracer, pid_t tid)
 		struct uwf_thread *thread = tracer->threads[i];
 		if (thread->tid != tid)
 			continue;
+		if (tracer->on_forget)
+			tracer->on_forget(tracer->forget_context, thread);
 		tracer->threads[i] = tracer->threads[--tracer->thread_count];
 		uwf_bytes_deinit(&thread->maps_text);
 		uwf_layout_unref(thread->layout);
@@ -115,9 +117,15 @@ static int await_exec(struct uwf_tracer *tracer, int failure_fd)
 {
 	int number = 0;
 	for (struct uwf_stop stop;
-	     read(failure_fd, &number, sizeof(number)) < 0 && errno == EAGAIN;)
-		if (uwf_tracer_wait(tracer, 0.001, &stop))
-			uwf_tracer_resume(tracer, stop.thread, UWF_RESUME_RUN, stop.signal);
+	     read(failure_fd, &number, sizeof(number)) < 0 && errno == EAGAIN;) {
+		if (!uwf_tracer_wait(tracer, 0.001, &stop))
+			continue;
+		if (stop.kind == UWF_STOP_OTHER) {
+			tracer->early_stop = stop;
+			break;
+		}
+		uwf_tracer_resume(tracer, stop.thread, UWF_RESUME_RUN, stop.signal);
+	}
 	return number;
 }
 
@@ -203,6 +211,11 @@ static struct uwf_stop classify(struct uwf_tracer *tracer, pid_t tid, int status
 
 bool uwf_tracer_wait(struct uwf_tracer *tracer, double seconds, struct uwf_stop *stop_out)
 {
+	if (tracer->early_stop.thread) {
+		*stop_out = tracer->early_stop;
+		tracer->early_stop.thread = NULL;
+		return true;
+	}
 	int status;
 	pid_t tid;
 	sigset_t set = child_signal();

@@ -23,6 +23,9 @@ struct uwf_thread {
 	/** For the recorder: it has been interrupted to take a sample. */
 	bool sampled;
 
+	/** For step/stepper.h. */
+	struct uwf_track *track;
+
 	/** For syscall_repair.h. */
 	struct {
 		enum { UWF_WRITE_NONE, UWF_WRITE_RESTARTING, UWF_WRITE_ENTERED } write_state;
@@ -30,26 +33,6 @@ struct uwf_thread {
 		bool times_out;
 	} repair;
 };
-
-/** `{0}` traces nothing. */
-struct uwf_tracer {
-	struct uwf_thread **threads;
-	size_t thread_count;
-	/** The program, if it was launched here, until it ends. `status` is then as from waitpid().
-	 */
-	pid_t child;
-	int status;
-	sigset_t old_mask;
-	struct sigaction old_child_action;
-	bool started;
-};
-
-/** Runs @argv with this process's environment, descriptors and signal settings. */
-UWF_CHECKED struct uwf_error *uwf_tracer_launch(struct uwf_tracer *tracer, char *const *argv);
-UWF_CHECKED struct uwf_error *uwf_tracer_attach(struct uwf_tracer *tracer, pid_t pid);
-
-/** Threads that are still attached run on, and are let go when this process ends. */
-void uwf_tracer_deinit(struct uwf_tracer *tracer);
 
 enum uwf_stop_kind {
 	/** `signal` is about to be delivered. */
@@ -68,6 +51,31 @@ struct uwf_stop {
 	enum uwf_stop_kind kind;
 	int signal;
 };
+
+/** `{0}` traces nothing. */
+struct uwf_tracer {
+	struct uwf_thread **threads;
+	size_t thread_count;
+	/** The program, if it was launched here, until it ends. `status` is then as from waitpid().
+	 */
+	pid_t child;
+	int status;
+	sigset_t old_mask;
+	struct sigaction old_child_action;
+	bool started;
+	/** The launched program's exec, if it came before the first wait. */
+	struct uwf_stop early_stop;
+	/** If set, it is called before a thread that has ended or been let go is destroyed. */
+	void (*on_forget)(void *context, struct uwf_thread *thread);
+	void *forget_context;
+};
+
+/** Runs @argv with this process's environment, descriptors and signal settings, up to its exec. */
+UWF_CHECKED struct uwf_error *uwf_tracer_launch(struct uwf_tracer *tracer, char *const *argv);
+UWF_CHECKED struct uwf_error *uwf_tracer_attach(struct uwf_tracer *tracer, pid_t pid);
+
+/** Threads that are still attached run on, and are let go when this process ends. */
+void uwf_tracer_deinit(struct uwf_tracer *tracer);
 
 /** Returns false if no thread stops in time, one ends, or a signal to this process comes first. */
 bool uwf_tracer_wait(struct uwf_tracer *tracer, double seconds, struct uwf_stop *stop_out);
