@@ -75,6 +75,8 @@ const char *uwf_edit_class_describe(uint8_t class)
 		return "arguments spoilt by another handler that chains to this one";
 	case UWF_CLASS_VECTORS:
 		return "vector registers that are in use";
+	case UWF_CLASS_SIGRETURN:
+		return "an inserted or nested signal frame";
 	default:
 		return "arbitrary damage";
 	}

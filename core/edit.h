@@ -47,6 +47,7 @@ enum uwf_edit_class {
 	UWF_CLASS_MODULE_GONE = 'K',
 	UWF_CLASS_CHAINED = 'S',
 	UWF_CLASS_VECTORS = 'V',
+	UWF_CLASS_SIGRETURN = 'G',
 	/** Not believable: arbitrary bytes, or a changed module. */
 	UWF_CLASS_CORRUPT = '!',
 };

@@ -148,11 +148,35 @@ static void simplify_value(struct uwf_trials *trials, size_t index)
 			return;
 }
 
+static bool try_shorter(struct uwf_trials *trials, size_t index, bool from_start)
+{
+	struct uwf_edits edits = trials->best->edits;
+	struct uwf_edit *edit = &edits.items[index];
+	if (edit->size-- == 1)
+		return false;
+	edit->where += from_start;
+	edit->value = from_start ? edit->value >> 8
+				 : edit->value & ((UINT64_C(1) << 8 * edit->size) - 1);
+	return try_edits(trials, &edits);
+}
+
+/** A corrupt edit is a run of bytes and not a number, so a simpler one is a shorter one. */
+static void trim_bytes(struct uwf_trials *trials, size_t index)
+{
+	while (try_shorter(trials, index, false) || try_shorter(trials, index, true))
+		;
+}
+
 void uwf_shrink_edits(struct uwf_trials *trials)
 {
 	drop_edits(trials);
 	move_to_registers(trials);
-	for (size_t i = 0; i < trials->best->edits.count; i++)
-		simplify_value(trials, i);
+	for (size_t i = 0; i < trials->best->edits.count; i++) {
+		const struct uwf_edit *edit = &trials->best->edits.items[i];
+		if (edit->kind == UWF_EDIT_MEM && edit->class == UWF_CLASS_CORRUPT)
+			trim_bytes(trials, i);
+		else
+			simplify_value(trials, i);
+	}
 	drop_edits(trials);
 }
