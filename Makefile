@@ -30,7 +30,8 @@ MUTATOR := fuzz/aim.c fuzz/board.c fuzz/input.c fuzz/mutator.c $(call sources,fu
 LIBRARY := $(CORE) $(call sources,corpus corpus/* corpus/capture/* replay minimize fuzz fuzz/mutations)
 WORKER := $(CORE) $(filter-out %/main.c %/no_coverage.c,$(call sources,replay/worker))
 TARGETS := $(patsubst replay/targets/%.c,$(HELPERS)/%.so,$(wildcard replay/targets/*.c))
-EXAMPLES := $(BUILD)/examples/profiler
+EXAMPLES := $(BUILD)/examples/profiler \
+	$(patsubst examples/handlers/%.c,$(BUILD)/examples/%.so,$(wildcard examples/handlers/*.c))
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 worker_objects = $(patsubst %.c,$(BUILD)/obj-worker/%.o,$(1))
@@ -89,6 +90,12 @@ $(HELPERS)/%.so: replay/targets/%.c include/unwindfuzz.h
 $(BUILD)/examples/%: examples/%.c
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) $(LDFLAGS) -rdynamic $< -o $@
+
+$(BUILD)/examples/%.so: examples/handlers/%.c
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) $(LDFLAGS) -shared -fPIC $< -o $@
+
+$(BUILD)/obj/cli/init.o: include/unwindfuzz.h examples/native_target.c examples/callback_target.c
 
 deps:
 	scripts/install-deps

@@ -1,6 +1,7 @@
 #include "cli/describe.h"
 
 #include "cli/console.h"
+#include "cli/places.h"
 #include "core/text.h"
 #include "core/view.h"
 #include "corpus/digest.h"
@@ -8,6 +9,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { FRAMES_SHOWN_MAX = 256 };
 
@@ -64,9 +66,7 @@ char *uwf_describe_addr(const struct uwf_snapshot *snapshot, uint64_t addr)
 
 char *uwf_describe_place(const struct uwf_snapshot *snapshot, const struct uwf_edit *edit)
 {
-	if (edit->kind == UWF_EDIT_REG)
-		return uwf_alloc_string(uwf_arch_reg_label(snapshot->arch, (unsigned)edit->where));
-	return uwf_alloc_format("[0x%" PRIx64 "]", edit->where);
+	return uwf_place_name(snapshot->arch, edit);
 }
 
 static char *describe_gap(const struct uwf_snapshot *snapshot, const struct uwf_gap *gap)
@@ -108,14 +108,22 @@ char *uwf_describe_verdict_counts(const uint64_t counts[UWF_VERDICT_COUNT])
 	return uwf_bytes_text(&text);
 }
 
-void uwf_describe_print_sites(const struct uwf_result *result)
+void uwf_describe_print_failure(const struct uwf_snapshot *snapshot,
+				const struct uwf_result *result)
 {
+	UWF_AUTO(uwf_freep) char *outcome = uwf_describe_outcome(snapshot, result);
+	uwf_print_line("  %s", outcome);
 	for (size_t i = 0; i < result->site_count; i++) {
 		const struct uwf_site *site = &result->sites[i];
 		UWF_AUTO(uwf_freep)
 		char *where = describe_code(site->symbol, site->offset - site->function_offset,
 					    site->module, site->offset);
 		uwf_print_line("  %s %s", i ? "from" : "in  ", where);
+	}
+	for (const char *line = result->report; line && *line;) {
+		size_t length = strcspn(line, "\n");
+		uwf_print_line("  | %.*s", (int)length, line);
+		line += length + (line[length] != '\0');
 	}
 }
 

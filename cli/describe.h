@@ -21,7 +21,8 @@ char *uwf_describe_outcome(const struct uwf_snapshot *snapshot, const struct uwf
 char *uwf_describe_verdict_counts(const uint64_t counts[UWF_VERDICT_COUNT]);
 
 /** Indented lines. */
-void uwf_describe_print_sites(const struct uwf_result *result);
+void uwf_describe_print_failure(const struct uwf_snapshot *snapshot,
+				const struct uwf_result *result);
 void uwf_describe_print_frames(const struct uwf_snapshot *snapshot,
 			       const struct uwf_result *result);
 

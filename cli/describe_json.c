@@ -1,5 +1,6 @@
 #include "cli/console.h"
 #include "cli/describe.h"
+#include "cli/places.h"
 #include "core/text.h"
 #include "core/view.h"
 #include "corpus/digest.h"
@@ -23,13 +24,15 @@ static json_t *edits_json(const struct uwf_case *kase)
 	json_t *list = json_array();
 	for (size_t i = 0; i < kase->edits.count; i++) {
 		const struct uwf_edit *edit = &kase->edits.items[i];
+		UWF_AUTO(uwf_freep) char *place = uwf_describe_place(kase->snapshot, edit);
 		json_t *object =
-			edit->kind == UWF_EDIT_REG
-				? json_pack("{ss ss}", "kind", "register", "register",
-					    uwf_arch_reg_label(kase->snapshot->arch,
-							       (unsigned)edit->where))
-				: json_pack("{ss so si}", "kind", "memory", "addr",
-					    uwf_json_addr(edit->where), "size", edit->size);
+			json_pack("{ss ss}", "kind", uwf_place_kind_name(edit), "place", place);
+		if (edit->kind == UWF_EDIT_REG)
+			json_object_set_new(object, "register", json_string(place));
+		if (edit->kind == UWF_EDIT_MEM)
+			json_object_update_new(object, json_pack("{so si}", "addr",
+								 uwf_json_addr(edit->where), "size",
+								 edit->size));
 		uint64_t original;
 		bool known = uwf_view_original(kase->snapshot, edit, &original);
 		json_object_set_new(object, "value", uwf_json_addr(edit->value));
@@ -133,6 +136,15 @@ void uwf_describe_result_json(const struct uwf_snapshot *snapshot, const struct 
 	json_object_set_new(object, "signature", uwf_json_text(result->signature));
 	json_object_set_new(object, "frames", frames_json(snapshot->layout, result));
 	json_object_set_new(object, "fault", fault_json(result));
+	if (result->stack_peak_size)
+		json_object_set_new(object, "stack_peak",
+				    json_integer((json_int_t)result->stack_peak_size));
+	if (result->report)
+		json_object_set_new(object, "report", uwf_json_text(result->report));
+	if (result->verdict == UWF_VERDICT_WRONG)
+		json_object_update_new(
+			object, json_pack("{sI ss}", "wrong_frame", (json_int_t)result->wrong_index,
+					  "likelier_cause", result->subject ? "cfi" : "target"));
 	if (result->verdict == UWF_VERDICT_OK)
 		return;
 	UWF_AUTO(uwf_freep) char *detail = uwf_describe_outcome(snapshot, result);

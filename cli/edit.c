@@ -1,4 +1,5 @@
 #include "cli/cases.h"
+#include "cli/places.h"
 #include "core/text.h"
 #include "core/view.h"
 
@@ -52,12 +53,11 @@ static struct uwf_error *evaluate(const struct uwf_snapshot *view, char *text, u
 static struct uwf_error *parse_place(const struct uwf_snapshot *view, char *text,
 				     struct uwf_edit *edit_out)
 {
-	if (text[0] != '[' || !uwf_text_ends(text, "]")) {
-		unsigned reg;
-		UWF_TRY(find_reg(view->arch, text, &reg));
-		*edit_out = uwf_edit_reg(reg, 0, UWF_CLASS_MANUAL);
-		return NULL;
-	}
+	unsigned reg;
+	if (text[0] != '[' || !uwf_text_ends(text, "]"))
+		return uwf_place_find(view->arch, text, edit_out)
+			       ? NULL
+			       : find_reg(view->arch, text, &reg);
 	text[strlen(text) - 1] = '\0';
 	uint64_t addr = 0;
 	UWF_TRY(evaluate(view, text + 1, &addr));

@@ -1,9 +1,8 @@
 #include "cli/cases.h"
 #include "cli/console.h"
 #include "cli/describe.h"
+#include "cli/replay_report.h"
 #include "core/text.h"
-#include "corpus/digest.h"
-#include "replay/runner.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -12,119 +11,126 @@
 enum { BATCH_MAX_COUNT = 128, BATCH_MAX_SIZE = 32 << 20 };
 
 struct options {
+	struct uwf_words names;
 	struct uwf_target_options target;
 	bool quiet;
+};
+
+struct lane {
+	struct uwf_target_spec spec;
+	struct uwf_runner *runner;
+	struct uwf_result results[BATCH_MAX_COUNT];
 };
 
 struct replaying {
 	struct uwf_cli *cli;
 	const struct options *options;
-	struct uwf_target_spec spec;
-	struct uwf_runner *runner;
+	/** One for each target. */
+	struct lane *lanes;
+	size_t lane_count;
 	struct uwf_case *batch[BATCH_MAX_COUNT];
 	size_t batch_count;
-	uint64_t batch_size, count, verdict_counts[UWF_VERDICT_COUNT];
+	uint64_t batch_size, count, disagreement_count, stack_peak_size,
+		verdict_counts[UWF_VERDICT_COUNT];
 };
 
 static void drop_batch(struct replaying *replaying)
 {
-	while (replaying->batch_count)
+	while (replaying->batch_count) {
 		uwf_case_destroy(replaying->batch[--replaying->batch_count]);
+		for (size_t i = 0; i < replaying->lane_count; i++)
+			uwf_result_deinit(&replaying->lanes[i].results[replaying->batch_count]);
+	}
 	replaying->batch_size = 0;
 }
 
 static void replaying_deinit(struct replaying *replaying)
 {
 	drop_batch(replaying);
-	uwf_runner_destroy(replaying->runner);
+	for (size_t i = 0; i < replaying->lane_count; i++)
+		uwf_runner_destroy(replaying->lanes[i].runner);
+	uwf_freep(&replaying->lanes);
 }
 
-static void compare_with_finding(const struct uwf_target_info *target, const struct uwf_case *kase,
-				 const struct uwf_result *result)
+static void report(struct replaying *replaying, size_t index)
 {
-	const struct uwf_finding *finding = kase->finding;
-	if (!finding || strcmp(finding->target, target->name) != 0)
-		return;
-	if (strcmp(finding->build_id, target->build_id) != 0)
-		uwf_console.notice(
-			"warning: case %s was found with another build of %s (build-id %s, now %s)",
-			uwf_describe_id(kase).text, target->name, finding->build_id,
-			target->build_id);
-	if (!result->signature || strcmp(result->signature, finding->result.signature) != 0)
-		uwf_console.notice("case %s was saved as %s, and does not fail that way now",
-				   uwf_describe_id(kase).text, finding->result.signature);
-}
-
-static void print_result(const struct uwf_case *kase, const struct uwf_result *result)
-{
-	uwf_print_line("%s  %s%s%s", uwf_describe_id(kase).text, uwf_verdict_name(result->verdict),
-		       result->signature ? "  " : "", result->signature ? result->signature : "");
-	if (result->verdict != UWF_VERDICT_OK) {
-		UWF_AUTO(uwf_freep) char *outcome = uwf_describe_outcome(kase->snapshot, result);
-		uwf_print_line("  %s", outcome);
-		uwf_describe_print_sites(result);
+	struct uwf_replayed replayed = {.kase = replaying->batch[index],
+					.count = replaying->lane_count};
+	bool failed = false;
+	for (size_t i = 0; i < replayed.count; i++) {
+		const struct uwf_result *result = replayed.results[i] =
+			&replaying->lanes[i].results[index];
+		replayed.targets[i] = uwf_runner_target(replaying->lanes[i].runner);
+		replaying->verdict_counts[result->verdict]++;
+		replaying->stack_peak_size =
+			uwf_max(replaying->stack_peak_size, result->stack_peak_size);
+		failed |= uwf_verdict_is_failure(result->verdict);
 	}
-	uwf_describe_print_frames(kase->snapshot, result);
-}
-
-static void report(struct replaying *replaying, const struct uwf_case *kase,
-		   const struct uwf_result *result)
-{
-	const struct uwf_target_info *target = uwf_runner_target(replaying->runner);
-	replaying->verdict_counts[result->verdict]++;
-	replaying->cli->found |= uwf_verdict_is_failure(result->verdict);
-	compare_with_finding(target, kase, result);
-	if (replaying->options->quiet && !uwf_verdict_is_failure(result->verdict))
-		return;
-	if (!replaying->cli->json) {
-		print_result(kase, result);
-		return;
-	}
-	struct uwf_id id = uwf_case_id(kase);
-	json_t *object = json_pack("{ss so}", "id", uwf_id_format(&id).text, "target",
-				   uwf_json_text(target->name));
-	uwf_describe_result_json(kase->snapshot, result, object);
-	uwf_print_json(object);
+	bool disagree = uwf_replayed_disagree(&replayed);
+	replaying->cli->found |= failed;
+	replaying->disagreement_count += disagree;
+	uwf_replayed_compare_with_finding(&replayed);
+	if (!replaying->options->quiet || failed || disagree)
+		(replaying->cli->json ? uwf_replayed_print_json : uwf_replayed_print)(&replayed);
 }
 
 static struct uwf_error *run_batch(struct replaying *replaying)
 {
 	if (!replaying->batch_count)
 		return NULL;
-	struct uwf_result results[BATCH_MAX_COUNT];
-	UWF_TRY(uwf_runner_judge(replaying->runner, replaying->batch, replaying->batch_count,
-				 UWF_RIGOR_CONFIRM, results));
-	for (size_t i = 0; i < replaying->batch_count; i++) {
-		report(replaying, replaying->batch[i], &results[i]);
-		uwf_result_deinit(&results[i]);
-	}
+	for (size_t i = 0; i < replaying->lane_count; i++)
+		UWF_TRY(uwf_runner_judge(replaying->lanes[i].runner, replaying->batch,
+					 replaying->batch_count, UWF_RIGOR_CONFIRM,
+					 replaying->lanes[i].results));
+	for (size_t i = 0; i < replaying->batch_count; i++)
+		report(replaying, i);
 	replaying->count += replaying->batch_count;
 	drop_batch(replaying);
 	uwf_console.progress("cases", replaying->count, uwf_cases_total(replaying->cli));
 	return NULL;
 }
 
-static struct uwf_error *use_target(struct replaying *replaying, const char *name)
+static bool is_same_spec(const struct uwf_target_spec *left, const struct uwf_target_spec *right)
 {
-	if (replaying->runner && strcmp(replaying->spec.name, name) == 0)
-		return NULL;
-	UWF_TRY(run_batch(replaying));
-	uwf_runner_destroy(UWF_TAKE(replaying->runner));
-	replaying->spec = uwf_target_options_spec(&replaying->options->target, name);
-	return uwf_runner_create(&replaying->spec, &replaying->runner);
+	return strcmp(left->name, right->name) == 0 && left->timeout_ms == right->timeout_ms &&
+	       left->memory_limit_size == right->memory_limit_size &&
+	       left->stack_budget_size == right->stack_budget_size &&
+	       left->stack_choice == right->stack_choice;
+}
+
+/** @remembered is the target if the user named none. @finding may be NULL. */
+static struct uwf_error *prepare_lanes(struct replaying *replaying, const char *remembered,
+				       const struct uwf_finding *finding)
+{
+	const struct options *options = replaying->options;
+	for (size_t i = 0; i < replaying->lane_count; i++) {
+		struct lane *lane = &replaying->lanes[i];
+		struct uwf_target_spec spec = uwf_target_options_spec_for(
+			&options->target, remembered ? remembered : options->names.items[i],
+			finding);
+		if (lane->runner && is_same_spec(&lane->spec, &spec))
+			continue;
+		UWF_TRY(run_batch(replaying));
+		uwf_runner_destroy(UWF_TAKE(lane->runner));
+		lane->spec = spec;
+		UWF_TRY(uwf_runner_create(&lane->spec, &lane->runner));
+	}
+	return NULL;
 }
 
 static struct uwf_error *visit(void *context, struct uwf_case *given)
 {
 	struct replaying *replaying = context;
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *kase = given;
-	const char *name = replaying->options->target.name;
-	struct uwf_error *err = name ? NULL : uwf_cases_remembered_target(kase, &name);
+	const char *remembered = NULL;
+	struct uwf_error *err = replaying->options->names.count
+					? NULL
+					: uwf_cases_remembered_target(kase, &remembered);
 	if (err) {
 		uwf_console.problem(err);
 		return NULL;
 	}
-	UWF_TRY(use_target(replaying, name));
+	UWF_TRY(prepare_lanes(replaying, remembered, kase->finding));
 	replaying->batch_size += uwf_memory_size(&kase->snapshot->memory);
 	// A file brings its own copy of every module.
 	bool is_from_file = replaying->cli->operands.count;
@@ -141,32 +147,52 @@ static struct uwf_error *summarize(const struct replaying *replaying)
 	UWF_AUTO(uwf_freep) char *counts = uwf_describe_verdict_counts(replaying->verdict_counts);
 	uwf_console.notice("%" PRIu64 " case%s: %s", replaying->count, uwf_plural(replaying->count),
 			   counts);
+	if (replaying->lane_count > 1)
+		uwf_console.notice("the targets disagree on %" PRIu64 " of them",
+				   replaying->disagreement_count);
+	if (replaying->stack_peak_size)
+		uwf_console.notice("peak stack use: %" PRIu64 " bytes", replaying->stack_peak_size);
 	return uwf_cases_check_tested(replaying->verdict_counts);
 }
 
 static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 {
 	const struct options *options = parsed;
-	if (!options->target.name && !cli->operands.count)
+	size_t count = uwf_max(options->names.count, 1);
+	if (!options->names.count && !cli->operands.count)
 		return uwf_usage_error(&uwf_verb_replay, "-t TARGET is missing");
-	UWF_AUTO(replaying_deinit) struct replaying replaying = {.cli = cli, .options = options};
-	if (options->target.name)
-		UWF_TRY(use_target(&replaying, options->target.name));
+	if (count > UWF_REPLAY_TARGETS_MAX)
+		return uwf_usage_error(&uwf_verb_replay, "-t can be given at most %d times",
+				       UWF_REPLAY_TARGETS_MAX);
+	if (count > 1 && options->target.library)
+		return uwf_usage_error(&uwf_verb_replay,
+				       "--library goes with one target, not several");
+	UWF_AUTO(replaying_deinit)
+	struct replaying replaying = {
+		.cli = cli,
+		.options = options,
+		.lanes = uwf_alloc(count, sizeof(*replaying.lanes)),
+		.lane_count = count,
+	};
+	if (options->names.count)
+		UWF_TRY(prepare_lanes(&replaying, NULL, NULL));
 	UWF_TRY(uwf_cases_each(cli, true, visit, &replaying));
 	UWF_TRY(run_batch(&replaying));
 	return summarize(&replaying);
 }
 
 static const struct uwf_option options[] = {
-	UWF_TARGET_OPTIONS(struct options),
+	{"target", 't', UWF_OPTION_WORDS, offsetof(struct options, names), "TARGET",
+	 UWF_TARGET_HELP "; repeat to compare", 0},
+	UWF_RUN_OPTIONS(struct options),
 	{"quiet", 'q', UWF_OPTION_FLAG, offsetof(struct options, quiet), NULL,
-	 "print only the failures", 0},
+	 "print only failures and disagreements", 0},
 	{0},
 };
 
 const struct uwf_verb uwf_verb_replay = {
 	.name = "replay",
-	.usage = "[-t TARGET] [OPTIONS] [CASE...]",
+	.usage = "[-t TARGET]... [OPTIONS] [CASE...]",
 	.summary = "Run a target on the corpus, or on the given cases",
 	.example = "replay -t libgcc -c corpus",
 	.options = options,

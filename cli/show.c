@@ -18,7 +18,9 @@ static void print_heading(const char *heading)
 static void print_edit(const struct uwf_snapshot *snapshot, const struct uwf_edit *edit)
 {
 	UWF_AUTO(uwf_freep) char *place = uwf_describe_place(snapshot, edit);
-	UWF_AUTO(uwf_freep) char *now = uwf_describe_addr(snapshot, edit->value);
+	UWF_AUTO(uwf_freep)
+	char *now = uwf_describe_addr(snapshot,
+				      uwf_edit_unmapped(edit).size ? edit->where : edit->value);
 	uint64_t from_sp = edit->where - uwf_snapshot_sp(snapshot), original;
 	const struct uwf_mapping *stack =
 		uwf_layout_find_mapping(snapshot->layout, uwf_snapshot_sp(snapshot));
@@ -32,20 +34,26 @@ static void print_edit(const struct uwf_snapshot *snapshot, const struct uwf_edi
 		UWF_AUTO(uwf_freep) char *before = uwf_describe_addr(snapshot, original);
 		uwf_print_line("    was 0x%-16" PRIx64 " %s", original, before);
 	}
-	uwf_print_line("    now 0x%-16" PRIx64 " %s", edit->value, now);
+	if (uwf_edit_unmapped(edit).size)
+		uwf_print_line("    %" PRIu64 " bytes from %s", edit->value, now);
+	else if (edit->kind == UWF_EDIT_REG || edit->kind == UWF_EDIT_MEM ||
+		 (edit->kind == UWF_EDIT_ARGUMENT && edit->where))
+		uwf_print_line("    now 0x%-16" PRIx64 " %s", edit->value, now);
+	else
+		uwf_print_line(edit->kind == UWF_EDIT_VECTOR ? "    now 0x%" PRIx64
+							     : "    now %" PRIu64,
+			       edit->value);
 }
 
 static void print_failure(const struct uwf_case *kase)
 {
 	const struct uwf_result *result = &kase->finding->result;
-	UWF_AUTO(uwf_freep) char *outcome = uwf_describe_outcome(kase->snapshot, result);
 	print_heading("Where the target failed");
-	uwf_print_line("  %s", outcome);
-	uwf_describe_print_sites(result);
+	uwf_describe_print_failure(kase->snapshot, result);
 	print_heading("Frames that it had reported");
 	uwf_describe_print_frames(kase->snapshot, result);
 	if (!result->frame_count)
-		uwf_print_line("  none: it failed on the interrupted frame");
+		uwf_print_line("  none");
 }
 
 static bool fault_addr(const struct uwf_snapshot *snapshot, int32_t *code_out, uint64_t *addr_out)

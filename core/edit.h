@@ -18,7 +18,7 @@ enum uwf_edit_kind {
 	UWF_EDIT_CPU = 5,
 	/** The stack has only `value` bytes free, for the kernel's frame and the handler. */
 	UWF_EDIT_ROOM = 6,
-	/** The interrupted code is inside the lock `where`, an enum uwf_lock. */
+	/** The interrupted code is inside the lock `where`, an enum uwf_lock, if `value` is set. */
 	UWF_EDIT_LOCK = 7,
 	/** The `value` bytes at address `where`, whole pages, are unmapped. */
 	UWF_EDIT_UNMAP = 8,
@@ -75,6 +75,12 @@ static inline struct uwf_edit uwf_edit_reg(unsigned reg, uint64_t value, uint8_t
 static inline struct uwf_edit uwf_edit_word(uint64_t addr, uint64_t value, uint8_t class)
 {
 	return (struct uwf_edit){UWF_EDIT_MEM, class, UWF_WORD_SIZE, addr, value};
+}
+
+static inline struct uwf_edit uwf_edit_other(uint8_t kind, uint64_t where, uint64_t value,
+					     uint8_t class)
+{
+	return (struct uwf_edit){kind, class, UWF_WORD_SIZE, where, value};
 }
 
 /** The bytes of memory that an edit changes. Empty for the other kinds. */

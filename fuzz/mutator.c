@@ -4,14 +4,16 @@
 enum { EDITS_USUAL_MAX = 6 };
 
 static const struct uwf_mutation *const mutations[] = {
-	&uwf_mutation_bad_pc, &uwf_mutation_junk_pointer, &uwf_mutation_odd_code,
-	&uwf_mutation_cycle,  &uwf_mutation_sigreturn,
+	&uwf_mutation_bad_pc,	   &uwf_mutation_junk_pointer, &uwf_mutation_odd_code,
+	&uwf_mutation_cycle,	   &uwf_mutation_sigreturn,    &uwf_mutation_surroundings,
+	&uwf_mutation_module_gone, &uwf_mutation_arguments,    &uwf_mutation_vectors,
 };
 
 static const struct uwf_mutation *const corruptions[] = {
-	&uwf_mutation_cfi_rules,      &uwf_mutation_cfi_expression, &uwf_mutation_cfi_loop,
-	&uwf_mutation_cfi_standstill, &uwf_mutation_cfi_states,	    &uwf_mutation_cfi_entry,
-	&uwf_mutation_cfi_index,      &uwf_mutation_cfi_bytes,	    &uwf_mutation_stack_bytes,
+	&uwf_mutation_cfi_rules,       &uwf_mutation_cfi_expression, &uwf_mutation_cfi_loop,
+	&uwf_mutation_cfi_standstill,  &uwf_mutation_cfi_states,     &uwf_mutation_cfi_entry,
+	&uwf_mutation_cfi_index,       &uwf_mutation_cfi_bytes,	     &uwf_mutation_stack_bytes,
+	&uwf_mutation_any_module_gone, &uwf_mutation_wild_arguments,
 };
 _Static_assert(UWF_COUNT(corruptions) == UWF_CORRUPTION_COUNT, "each one has a budget");
 
@@ -119,7 +121,10 @@ static void take_edit(const struct uwf_subject *subject, const struct uwf_subjec
 		      struct uwf_edit edit)
 {
 	if (edit.kind != UWF_EDIT_REG && edit.kind != UWF_EDIT_MEM) {
-		uwf_edits_put(subject->edits, edit);
+		// These hold addresses, which are believable only in their own snapshot.
+		bool is_tied = edit.kind == UWF_EDIT_ARGUMENT || uwf_edit_unmapped(&edit).size;
+		if (!is_tied || donor->snapshot == subject->snapshot)
+			uwf_edits_put(subject->edits, edit);
 		return;
 	}
 	if (edit.kind == UWF_EDIT_MEM) {

@@ -3,7 +3,7 @@
 
 #include "fuzz/mutations/mutation.h"
 
-enum { UWF_CORRUPTION_COUNT = 9 };
+enum { UWF_CORRUPTION_COUNT = 11 };
 
 /** Adds plausible edits only. */
 void uwf_mutate(const struct uwf_subject *subject);

@@ -155,8 +155,8 @@ static bool try_shorter(struct uwf_trials *trials, size_t index, bool from_start
 	if (edit->size-- == 1)
 		return false;
 	edit->where += from_start;
-	edit->value = from_start ? edit->value >> 8
-				 : edit->value & ((UINT64_C(1) << 8 * edit->size) - 1);
+	edit->value =
+		from_start ? edit->value >> 8 : edit->value & ((UINT64_C(1) << 8 * edit->size) - 1);
 	return try_edits(trials, &edits);
 }
 
@@ -175,7 +175,8 @@ void uwf_shrink_edits(struct uwf_trials *trials)
 		const struct uwf_edit *edit = &trials->best->edits.items[i];
 		if (edit->kind == UWF_EDIT_MEM && edit->class == UWF_CLASS_CORRUPT)
 			trim_bytes(trials, i);
-		else
+		else if (edit->kind == UWF_EDIT_REG || edit->kind == UWF_EDIT_MEM ||
+			 edit->kind == UWF_EDIT_ARGUMENT || edit->kind == UWF_EDIT_VECTOR)
 			simplify_value(trials, i);
 	}
 	drop_edits(trials);

@@ -55,9 +55,12 @@ void uwf_blame_wrong(const struct uwf_snapshot *snapshot, const struct uwf_resul
 	UWF_AUTO(uwf_freep) char *from_words = describe(snapshot, from);
 	UWF_AUTO(uwf_freep) char *true_words = describe(snapshot, &snapshot->true_frames[index]);
 	UWF_AUTO(uwf_freep) char *what = result->detail;
+	UWF_AUTO(uwf_freep)
+	char *where = index ? uwf_alloc_format("when it unwound from %s: frame #%zu is really %s",
+					       from_words, index, true_words)
+			    : uwf_alloc_format("in place of the interrupted one, %s", from_words);
 	result->detail = uwf_alloc_format(
-		"%s when it unwound from %s: frame #%zu is really %s. The likelier cause is %s",
-		what, from_words, index, true_words,
+		"%s %s. The likelier cause is %s", what, where,
 		cfi ? "the module's CFI at that instruction, since a second unwinder fails there "
 		      "too"
 		: !opinion ? "the target, since the frame pointers are right"

@@ -1,8 +1,11 @@
 // The fuzzing worker: libFuzzer's entry points. The arguments after the target are libFuzzer's.
+#include "fuzz/engine/comparisons.h"
 #include "fuzz/engine/engine.h"
 #include "fuzz/engine/feedback.h"
+#include "fuzz/engine/guided.h"
 #include "fuzz/engine/lineage.h"
 #include "fuzz/mutations/steps.h"
+#include "replay/worker/imports.h"
 
 int LLVMFuzzerRunDriver(int *argc, char ***argv, int (*test)(const uint8_t *data, size_t size));
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
@@ -11,6 +14,9 @@ size_t LLVMFuzzerCustomCrossOver(const uint8_t *data, size_t size, const uint8_t
 
 // libFuzzer only keeps inputs that were new in some way, so it must be led to the other bases.
 enum { NEW_BASE_ONE_IN = 8, STEP_ONE_IN = 4 };
+
+// With coverage, all but this share of the mutations are libFuzzer's to guide.
+enum { UNGUIDED_ONE_IN = 8 };
 
 static const struct uwf_dealt_case *parse(const uint8_t *data, size_t size, struct uwf_input *input)
 {
@@ -59,8 +65,15 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
 {
 	struct uwf_random random = {uwf_mix(seed, 0)};
 	struct uwf_input input;
-	struct uwf_subject subject = subject_of(data, size, &input, &random);
-	uwf_engine_mutate(&subject);
+	const struct uwf_dealt_case *base =
+		uwf_imports_have_coverage() ? parse(data, size, &input) : NULL;
+	if (base && !uwf_random_one_in(&random, UNGUIDED_ONE_IN)) {
+		struct uwf_subject subject = subject_on(base, &input, &random);
+		uwf_guided_mutate(&subject);
+	} else {
+		struct uwf_subject subject = subject_of(data, size, &input, &random);
+		uwf_engine_mutate(&subject);
+	}
 	return uwf_input_encode(&input, data, max_size);
 }
 
@@ -95,6 +108,7 @@ static int test_one_input(const uint8_t *data, size_t size)
 
 int main(int argc, char **argv)
 {
+	uwf_imports_add_hooks(uwf_comparison_hooks);
 	uwf_engine_init(argc, argv);
 	argv[1] = argv[0];
 	argc--, argv++;

@@ -19,13 +19,15 @@ struct uwf_mutation {
 };
 
 extern const struct uwf_mutation uwf_mutation_bad_pc, uwf_mutation_junk_pointer,
-	uwf_mutation_odd_code, uwf_mutation_cycle, uwf_mutation_sigreturn;
+	uwf_mutation_odd_code, uwf_mutation_cycle, uwf_mutation_sigreturn,
+	uwf_mutation_surroundings, uwf_mutation_module_gone, uwf_mutation_arguments,
+	uwf_mutation_vectors;
 
 /** These make corrupt edits. */
 extern const struct uwf_mutation uwf_mutation_cfi_rules, uwf_mutation_cfi_expression,
 	uwf_mutation_cfi_loop, uwf_mutation_cfi_standstill, uwf_mutation_cfi_states,
 	uwf_mutation_cfi_entry, uwf_mutation_cfi_index, uwf_mutation_cfi_bytes,
-	uwf_mutation_stack_bytes;
+	uwf_mutation_stack_bytes, uwf_mutation_any_module_gone, uwf_mutation_wild_arguments;
 
 static inline uint64_t uwf_subject_below(const struct uwf_subject *subject, uint64_t limit)
 {

@@ -1,6 +1,7 @@
 #include "replay/worker/clobber.h"
 
 #include "core/random.h"
+#include "core/text.h"
 #include "core/xstate.h"
 #include "replay/worker/current.h"
 #include "replay/worker/sites.h"
@@ -72,6 +73,8 @@ void uwf_clobber_judge(void)
 	static char subject[32];
 	snprintf(subject, sizeof(subject), "%.*s",
 		 (int)strcspn(changes.words, reg_count ? " " : " 0123456789"), changes.words);
+	if (uwf_text_ends(subject, "mm"))
+		snprintf(subject, sizeof(subject), "vectors");
 	uwf_sites_forget();
 	uwf_current.outcome.subject = subject;
 	uint64_t key = 0;

@@ -25,6 +25,9 @@ struct uwf_delivery uwf_host_build_frame(const struct uwf_snapshot *view, uint8_
 /** Starts @entry with its stack pointer at @sp, as the kernel starts a handler. */
 void uwf_host_enter(void *sp, void (*entry)(void)) __attribute__((noreturn));
 
+/** Makes the function that was started at @entry_sp the outermost one, for unwinders. */
+void uwf_host_end_walks_at(uint64_t entry_sp);
+
 /** Raises SIGTRAP without a call, and goes on when the handler returns. */
 void uwf_host_trap(void);
 

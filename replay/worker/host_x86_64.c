@@ -40,6 +40,11 @@ void uwf_host_enter(void *sp, void (*entry)(void))
 	__builtin_unreachable();
 }
 
+void uwf_host_end_walks_at(uint64_t entry_sp)
+{
+	uwf_le_store((uint8_t *)entry_sp, 0, UWF_WORD_SIZE);
+}
+
 void uwf_host_trap(void)
 {
 	__asm__ volatile("int3" : : : "memory");

@@ -18,12 +18,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static const struct uwf_hook *const hook_lists[] = {
-	uwf_heap_hooks, uwf_signal_hooks, uwf_probe_hooks, uwf_file_hooks, uwf_thread_hooks,
+/** The first is for uwf_imports_add_hooks(). */
+static const struct uwf_hook *hook_lists[] = {
+	NULL, uwf_heap_hooks, uwf_signal_hooks, uwf_probe_hooks, uwf_file_hooks, uwf_thread_hooks,
 };
 
 static struct uwf_import imports[UWF_THUNK_COUNT];
 static uint32_t import_count;
+static bool has_coverage;
 /** The loader appends to its list, so all up to here are done. */
 static const struct link_map *last_done;
 
@@ -41,10 +43,15 @@ void *uwf_imports_note(uint32_t index, uint64_t caller_pc, uint64_t caller_sp)
 	return imports[index].function;
 }
 
+void uwf_imports_add_hooks(const struct uwf_hook *hooks)
+{
+	hook_lists[0] = hooks;
+}
+
 static void *replacement_of(const char *name, void *function)
 {
 	for (size_t i = 0; i < UWF_COUNT(hook_lists); i++)
-		for (const struct uwf_hook *hook = hook_lists[i]; hook->name; hook++)
+		for (const struct uwf_hook *hook = hook_lists[i]; hook && hook->name; hook++)
 			if (strcmp(hook->name, name) == 0)
 				return hook->replacement;
 	return function;
@@ -67,6 +74,7 @@ static void *thunk_of(struct uwf_import import)
 static bool redirect(void *unused, const char *name, void **slot)
 {
 	(void)unused;
+	has_coverage |= uwf_text_starts(name, "__sanitizer_cov_");
 	struct uwf_import import = {.name = name, .function = replacement_of(name, *slot)};
 	void *destination = uwf_sanitizers_watch(&import) || uwf_unsafe_watch(&import)
 				    ? thunk_of(import)
@@ -119,6 +127,11 @@ void uwf_imports_redirect(void)
 		if (strchr(map->l_name, '/') && !uwf_library_is_runtime(uwf_path_name(map->l_name)))
 			each_import(map, redirect, NULL);
 	}
+}
+
+bool uwf_imports_have_coverage(void)
+{
+	return has_coverage;
 }
 
 static const struct link_map *map_of(const char *path)

@@ -25,8 +25,14 @@ struct uwf_import {
 	uint32_t traits;
 };
 
+/** Adds one more list of hooks to the worker's own. Call it before the target is loaded. */
+void uwf_imports_add_hooks(const struct uwf_hook *hooks);
+
 /** Does the libraries that have been loaded since the last call. */
 void uwf_imports_redirect(void);
+
+/** Whether one of them was built with -fsanitize=fuzzer-no-link. */
+bool uwf_imports_have_coverage(void);
 
 /** Whether some import of the shared object at @path is bound to the one at @library_path. */
 bool uwf_imports_use(const char *path, const char *library_path);

@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "replay/worker/current.h"
+#include "replay/worker/host.h"
 #include "replay/worker/sites.h"
 
 #include <unistd.h>
@@ -34,6 +35,8 @@ static void let_report(void)
 	outcome->abandoned = true;
 	uwf_current.control->limit_ms = 0;
 	uwf_sites_collect();
+	// The report's own walk must not go on into the case, which may be anything.
+	uwf_host_end_walks_at(uwf_current.entry_sp);
 }
 
 /** A report takes long and spoils the runtime, so only a confirming run waits for it. */

@@ -16,6 +16,7 @@ enum {
 	OWN_SIZE = 16 << 20,
 	// No frame is so large that it skips this.
 	GUARD_SIZE = 256 << 20,
+	RESTORED_GUARD_SIZE = 16 << 20,
 	// With less room than this under the kernel's frame, nearly every handler would fail.
 	LEAST_ROOM_SIZE = 4096,
 	// For the worker's own call, between the kernel's frame and the handler.
@@ -29,7 +30,7 @@ static struct {
 	/** The worker's own stack for targets, with a guard below it. */
 	uint64_t own_addr;
 	bool restored, limited;
-	/** The handler may write from `limit` up to `top`. Below its page, it faults. */
+	/** The handler may write from `limit` up to `top`. Below that, it faults. */
 	uint64_t limit, top;
 	uint64_t allowed_size;
 	/** Whether the stack ends before the budget does. */
@@ -104,33 +105,18 @@ enum uwf_stack_status uwf_stack_prepare(size_t frame_size, uint8_t filler, uint8
 	stack.by_room = free_size < budget;
 	stack.allowed_size = uwf_min(free_size, budget);
 	uint64_t size = stack.allowed_size + ENTRY_SIZE + frame_size;
-	stack.top = stack.restored ? top : stack.own_addr + size;
-	stack.limit = stack.top - size;
+	// The frame moves down by less than a page, so that the first byte too many faults.
+	stack.limit = stack.restored ? uwf_page_floor(top - size) : stack.own_addr;
+	stack.top = stack.restored ? top : stack.limit + size;
 	// On the restored stack, what the handler has not written is memory that was not captured.
 	stack.paint = stack.restored ? filler : PAINT;
 	if (stack.restored &&
-	    !uwf_space_make_scratch(view, uwf_range_between(uwf_page_floor(stack.limit), top),
-				    GUARD_SIZE / 16))
+	    !uwf_space_make_scratch(view, uwf_range_between(stack.limit, top), RESTORED_GUARD_SIZE))
 		return UWF_STACK_COLLIDED;
-	uint64_t painted = uwf_page_floor(stack.limit);
-	memset((void *)painted, PAINT, stack.limit - painted);
 	if (uwf_current.exact)
-		memset((void *)stack.limit, stack.paint, size);
-	*top_out = (uint8_t *)stack.top;
+		memset((void *)stack.limit, stack.paint, stack.top - stack.limit);
+	*top_out = (uint8_t *)(stack.limit + size);
 	return UWF_STACK_READY;
-}
-
-static void overflowed(uint64_t lowest_addr, uint64_t site_key, const char *at_least)
-{
-	uint64_t used = uwf_current.entry_sp - ENTRY_SIZE - lowest_addr;
-	uwf_current.outcome.stack_peak_size = used;
-	uwf_current.outcome.fault = (struct uwf_fault){0};
-	uwf_current_judge(UWF_VERDICT_STACK, site_key,
-			  stack.by_room ? "it used %s%" PRIu64 " bytes of stack where %" PRIu64
-					  " were free, and overwrote what lies below"
-					: "it used %s%" PRIu64
-					  " bytes of stack, over the budget of %" PRIu64,
-			  at_least, used, stack.allowed_size);
 }
 
 void uwf_stack_check_fault(uint64_t addr, struct uwf_frame at)
@@ -162,9 +148,10 @@ static bool find_overwritten(uint64_t *addr_out)
 {
 	const struct uwf_snapshot *view = &uwf_current.view;
 	struct uwf_range given =
-		stack.restored ? uwf_range_between(stack.limit - GUARD_SIZE / 16 - UWF_PAGE_SIZE,
-						   stack.top)
-			       : (struct uwf_range){0};
+		stack.restored
+			? uwf_range_between(stack.limit - uwf_min(stack.limit, RESTORED_GUARD_SIZE),
+					    stack.top)
+			: (struct uwf_range){0};
 	for (size_t i = 0; i < view->memory.count; i++) {
 		const struct uwf_region *region = &view->memory.regions[i];
 		struct uwf_range live = region->range;
@@ -184,17 +171,15 @@ static bool find_overwritten(uint64_t *addr_out)
 void uwf_stack_judge(void)
 {
 	struct uwf_outcome *outcome = &uwf_current.outcome;
-	uint64_t addr =
-		first_written(uwf_range_between(uwf_page_floor(stack.limit), stack.limit), PAINT);
 	if (outcome->verdict == UWF_VERDICT_STACK) {
 		uwf_sites_start_at_largest();
-		overflowed(uwf_current.entry_sp - ENTRY_SIZE - outcome->stack_peak_size,
-			   outcome->site_key, "at least ");
-		return;
-	}
-	if (stack.limited && addr < stack.limit) {
-		uwf_sites_forget();
-		overflowed(addr, 0, "");
+		uwf_current_judge(UWF_VERDICT_STACK, outcome->site_key,
+				  stack.by_room ? "it used at least %" PRIu64
+						  " bytes of stack where %" PRIu64
+						  " were free, and overwrote what lies below"
+						: "it used at least %" PRIu64
+						  " bytes of stack, over the budget of %" PRIu64,
+				  outcome->stack_peak_size, stack.allowed_size);
 		return;
 	}
 	if (stack.limited && uwf_current.exact) {
@@ -202,6 +187,7 @@ void uwf_stack_judge(void)
 		outcome->stack_peak_size =
 			start - first_written(uwf_range_between(stack.limit, start), stack.paint);
 	}
+	uint64_t addr;
 	if (!find_overwritten(&addr))
 		return;
 	uwf_space_forget_contents();

@@ -103,12 +103,17 @@ static bool is_allowed(const char *name)
 	return is_listed(allowed, name) || is_listed(allowed, "all");
 }
 
+static bool is_held(unsigned lock)
+{
+	const struct uwf_edit *edit = uwf_edits_find(uwf_current.view.edits, UWF_EDIT_LOCK, lock);
+	return edit && edit->value;
+}
+
 static bool would_deadlock(const struct uwf_import *import)
 {
 	for (unsigned lock = 0; lock < UWF_LOCK_COUNT; lock++)
 		// No signal arrives inside a lock that the target only takes with signals blocked.
-		if (import->traits >> lock & 1 &&
-		    uwf_edits_find(uwf_current.view.edits, UWF_EDIT_LOCK, lock))
+		if (import->traits >> lock & 1 && is_held(lock))
 			return lock != UWF_LOCK_TARGET || !uwf_faults_target_blocks(SIGPROF);
 	return false;
 }

@@ -1,0 +1,73 @@
+#include "cli/console.h"
+#include "cli/verb.h"
+#include "core/file.h"
+
+#include <string.h>
+
+#define EMBED(name, path)                                                                        \
+	__asm__(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n.byte 0\n.popsection"); \
+	extern const char name[] __attribute__((visibility("hidden")))
+
+// The Makefile lists these files too, since the compiler cannot know that they are read.
+EMBED(header_text, "include/unwindfuzz.h");
+EMBED(native_text, "examples/native_target.c");
+EMBED(callback_text, "examples/callback_target.c");
+
+enum { KIND_NATIVE = 1, KIND_CALLBACK };
+
+struct options {
+	uint64_t kind;
+};
+
+static struct uwf_error *check_free(const char *path, const char *text)
+{
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes old = {0};
+	if (!uwf_path_exists(path))
+		return NULL;
+	UWF_AUTO(uwf_error_destroyp)
+	struct uwf_error *err = uwf_file_read(path, strlen(text), &old);
+	if (!err && strcmp(uwf_bytes_text(&old), text) == 0)
+		return NULL;
+	return uwf_error_hint(uwf_error_create("%s exists, and is not overwritten", path),
+			      "Move it away, or name another folder.");
+}
+
+static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
+{
+	const struct options *options = parsed;
+	const char *folder = cli->operands.count ? cli->operands.items[0] : ".";
+	const char *text = options->kind == KIND_CALLBACK ? callback_text : native_text;
+	UWF_AUTO(uwf_freep) char *source = uwf_alloc_format("%s/target.c", folder);
+	UWF_AUTO(uwf_freep) char *header = uwf_alloc_format("%s/unwindfuzz.h", folder);
+	UWF_TRY(check_free(source, text));
+	UWF_TRY(check_free(header, header_text));
+	UWF_TRY(uwf_folder_create(folder));
+	UWF_TRY(uwf_file_write(header, header_text, strlen(header_text)));
+	UWF_TRY(uwf_file_write(source, text, strlen(text)));
+	if (cli->json) {
+		uwf_print_json(json_pack("{so so}", "source", uwf_json_text(source), "header",
+					 uwf_json_text(header)));
+		return NULL;
+	}
+	uwf_print_line("Wrote %s and %s. In that folder:", source, header);
+	uwf_print_line("  cc -O2 -g -shared -fPIC target.c -o target.so");
+	uwf_print_line("  unwindfuzz fuzz -t ./target.so -c corpus -o found");
+	return NULL;
+}
+
+static const struct uwf_option options[] = {
+	{"kind", 0, UWF_OPTION_CHOICE, offsetof(struct options, kind), "native|callback",
+	 "a signal handler (the default), or a reader of snapshots", 0},
+	{0},
+};
+
+const struct uwf_verb uwf_verb_init = {
+	.name = "init",
+	.usage = "[--kind native|callback] [DIR]",
+	.summary = "Write a working plug-in, to put your own unwinder in",
+	.example = "init my-target",
+	.options = options,
+	.options_size = sizeof(struct options),
+	.max_operands = 1,
+	.run = run,
+};

@@ -1,0 +1,111 @@
+#include "cli/replay_report.h"
+
+#include "cli/console.h"
+#include "cli/describe.h"
+#include "corpus/digest.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/** The first frame in which two results differ. Where one was cut short, the rest is no evidence.
+ */
+static bool find_difference(const struct uwf_result *left, const struct uwf_result *right,
+			    size_t *index_out)
+{
+	size_t index = 0;
+	while (index < left->frame_count && index < right->frame_count &&
+	       left->frames[index].pc == right->frames[index].pc)
+		index++;
+	*index_out = index;
+	const struct uwf_result *shorter = left->frame_count < right->frame_count ? left : right;
+	return index < shorter->frame_count || (left->frame_count != right->frame_count &&
+						shorter->verdict != UWF_VERDICT_INCOMPLETE);
+}
+
+bool uwf_replayed_disagree(const struct uwf_replayed *replayed)
+{
+	for (size_t i = 0, index; i < replayed->count; i++)
+		for (size_t j = 0; j < i; j++)
+			if (find_difference(replayed->results[i], replayed->results[j], &index))
+				return true;
+	return false;
+}
+
+void uwf_replayed_compare_with_finding(const struct uwf_replayed *replayed)
+{
+	const struct uwf_finding *finding = replayed->kase->finding;
+	for (size_t i = 0; finding && i < replayed->count; i++) {
+		const struct uwf_target_info *target = replayed->targets[i];
+		const char *signature = replayed->results[i]->signature;
+		if (strcmp(finding->target, target->name) != 0)
+			continue;
+		if (strcmp(finding->build_id, target->build_id) != 0)
+			uwf_console.notice("warning: case %s was found with another build of %s "
+					   "(build-id %s, now %s)",
+					   uwf_describe_id(replayed->kase).text, target->name,
+					   finding->build_id, target->build_id);
+		if (!signature || strcmp(signature, finding->result.signature) != 0)
+			uwf_console.notice(
+				"case %s was saved as %s, and does not fail that way now",
+				uwf_describe_id(replayed->kase).text, finding->result.signature);
+	}
+}
+
+static void print_verdict(const struct uwf_replayed *replayed, size_t index)
+{
+	const struct uwf_result *result = replayed->results[index];
+	const char *name = result->signature	 ? result->signature
+			   : replayed->count > 1 ? replayed->targets[index]->name
+						 : "";
+	uwf_print_line("%s  %s%s%s", uwf_describe_id(replayed->kase).text,
+		       uwf_verdict_name(result->verdict), *name ? "  " : "", name);
+	if (result->verdict != UWF_VERDICT_OK)
+		uwf_describe_print_failure(replayed->kase->snapshot, result);
+}
+
+void uwf_replayed_print(const struct uwf_replayed *replayed)
+{
+	bool disagree = uwf_replayed_disagree(replayed);
+	const struct uwf_result *longest = replayed->results[0];
+	for (size_t i = 0; i < replayed->count; i++) {
+		print_verdict(replayed, i);
+		if (disagree)
+			uwf_describe_print_frames(replayed->kase->snapshot, replayed->results[i]);
+		if (replayed->results[i]->frame_count > longest->frame_count)
+			longest = replayed->results[i];
+	}
+	if (!disagree)
+		uwf_describe_print_frames(replayed->kase->snapshot, longest);
+	for (size_t i = 0, index; i < replayed->count; i++)
+		for (size_t j = i + 1; j < replayed->count; j++)
+			if (find_difference(replayed->results[i], replayed->results[j], &index))
+				uwf_print_line("  %s and %s disagree from frame #%zu on",
+					       replayed->targets[i]->name,
+					       replayed->targets[j]->name, index);
+}
+
+static json_t *disagreements_json(const struct uwf_replayed *replayed, size_t own)
+{
+	json_t *list = json_array();
+	for (size_t i = 0, index; i < replayed->count; i++)
+		if (find_difference(replayed->results[own], replayed->results[i], &index))
+			json_array_append_new(list,
+					      json_pack("{so sI}", "target",
+							uwf_json_text(replayed->targets[i]->name),
+							"frame", (json_int_t)index));
+	return list;
+}
+
+void uwf_replayed_print_json(const struct uwf_replayed *replayed)
+{
+	struct uwf_id id = uwf_case_id(replayed->kase);
+	for (size_t i = 0; i < replayed->count; i++) {
+		json_t *object = json_pack("{ss so}", "id", uwf_id_format(&id).text, "target",
+					   uwf_json_text(replayed->targets[i]->name));
+		uwf_describe_result_json(replayed->kase->snapshot, replayed->results[i], object);
+		if (replayed->count > 1)
+			json_object_set_new(object, "disagreements",
+					    disagreements_json(replayed, i));
+		uwf_print_json(object);
+	}
+}

@@ -1,0 +1,20 @@
+/**
+ * The latest operands of each comparison with a constant in an instrumented target. libFuzzer keeps
+ * only those of 4 and 8 bytes, and an unwinder mostly compares single bytes of code and of tables.
+ */
+#pragma once
+
+#include "core/random.h"
+#include "replay/worker/imports.h"
+
+struct uwf_comparison {
+	/** In bytes. */
+	size_t size;
+	uint64_t seen, wanted;
+};
+
+/** These note the operands and go on to libFuzzer's own. */
+extern const struct uwf_hook uwf_comparison_hooks[];
+
+/** Returns false if the target has made none. */
+bool uwf_comparisons_pick(struct uwf_random *random, struct uwf_comparison *comparison_out);

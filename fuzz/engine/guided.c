@@ -1,0 +1,99 @@
+#include "fuzz/engine/guided.h"
+
+#include "core/view.h"
+#include "fuzz/engine/comparisons.h"
+
+#include <string.h>
+
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
+
+enum { PLACES_MAX = 96, NEAR_WORD_COUNT = 32, CHANGED_MAX = 2, TRIES_MAX = 4, EDITS_MAX = 16 };
+
+/** Registers and stack words side by side, so that libFuzzer can find a compared value among them.
+ */
+struct sheet {
+	struct uwf_edit places[PLACES_MAX];
+	uint64_t values[PLACES_MAX];
+	size_t count;
+};
+
+static void add(struct sheet *sheet, const struct uwf_snapshot *view, struct uwf_edit place)
+{
+	if (sheet->count == PLACES_MAX ||
+	    (place.kind != UWF_EDIT_REG && place.kind != UWF_EDIT_MEM))
+		return;
+	uint64_t *value = &sheet->values[sheet->count];
+	if (place.kind == UWF_EDIT_REG)
+		*value = view->regs.value[place.where];
+	else if (!uwf_memory_find(&view->memory, place.where) ||
+		 !uwf_view_peek_word(view, place.where, value))
+		return;
+	place.size = UWF_WORD_SIZE;
+	sheet->places[sheet->count++] = place;
+}
+
+static void fill(struct sheet *sheet, const struct uwf_subject *subject)
+{
+	struct uwf_snapshot view;
+	uwf_view_init(&view, subject->snapshot, subject->edits, 0);
+	// The place that has got this far is the likeliest to get further.
+	if (subject->edits->count && uwf_random_one_in(subject->random, 2))
+		add(sheet, &view,
+		    subject->edits->items[uwf_subject_below(subject, subject->edits->count)]);
+	if (sheet->count)
+		return;
+	for (unsigned reg = 0; reg < view.arch->dwarf_reg_count; reg++)
+		add(sheet, &view, uwf_edit_reg(reg, 0, 0));
+	for (uint64_t i = 0; i < NEAR_WORD_COUNT; i++)
+		add(sheet, &view, uwf_edit_word(uwf_snapshot_sp(&view) + i * UWF_WORD_SIZE, 0, 0));
+	for (size_t role = 0; role < UWF_ROLE_COUNT; role++)
+		for (size_t i = 0; i < subject->aim->places[role].count; i++)
+			if (subject->aim->places[role].items[i].kind == UWF_EDIT_MEM)
+				add(sheet, &view, subject->aim->places[role].items[i]);
+}
+
+/** Puts what a comparison wanted in one of the places that hold what it saw. */
+static void satisfy_comparison(struct uwf_random *random, uint8_t *bytes, size_t size)
+{
+	struct uwf_comparison comparison;
+	if (!uwf_comparisons_pick(random, &comparison))
+		return;
+	size_t chosen_off = 0, match_count = 0;
+	for (size_t off = 0; off + comparison.size <= size; off += comparison.size)
+		if (uwf_le_load(bytes + off, comparison.size) == comparison.seen &&
+		    uwf_random_one_in(random, ++match_count))
+			chosen_off = off;
+	if (match_count)
+		uwf_le_store(bytes + chosen_off, comparison.wanted, comparison.size);
+}
+
+void uwf_guided_mutate(const struct uwf_subject *subject)
+{
+	struct sheet sheet;
+	sheet.count = 0;
+	fill(&sheet, subject);
+	if (subject->edits->count >= EDITS_MAX)
+		uwf_edits_remove(subject->edits, uwf_subject_below(subject, subject->edits->count));
+	uint64_t mutated[PLACES_MAX];
+	size_t size = sheet.count * sizeof(*mutated), changed_count = 0;
+	// A mutation that inserts or erases bytes shifts them all, which means nothing here.
+	for (size_t tries = 0; !changed_count || changed_count > CHANGED_MAX; tries++) {
+		if (tries == TRIES_MAX)
+			return;
+		uint8_t *bytes = memcpy(mutated, sheet.values, size);
+		if (uwf_random_one_in(subject->random, 2))
+			satisfy_comparison(subject->random, bytes, size);
+		else
+			LLVMFuzzerMutate(bytes, size, size);
+		changed_count = 0;
+		for (size_t i = 0; i < sheet.count; i++)
+			changed_count += mutated[i] != sheet.values[i];
+	}
+	for (size_t i = 0; i < sheet.count; i++) {
+		bool is_pc = sheet.places[i].kind == UWF_EDIT_REG &&
+			     sheet.places[i].where == subject->snapshot->arch->pc_reg;
+		if (mutated[i] != sheet.values[i])
+			uwf_subject_set(subject, sheet.places[i], mutated[i],
+					is_pc ? UWF_CLASS_BAD_PC : UWF_CLASS_JUNK_POINTER);
+	}
+}

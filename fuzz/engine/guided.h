@@ -1,0 +1,7 @@
+/** For a target with coverage: takes values from its comparisons, and from libFuzzer's mutator. */
+#pragma once
+
+#include "fuzz/mutations/mutation.h"
+
+/** Keeps the subject's edits, since each may have got past one test in the target. */
+void uwf_guided_mutate(const struct uwf_subject *subject);

@@ -1,0 +1,38 @@
+// A handler that is called by another, which passes on only the signal's number, or NULL.
+#include "fuzz/mutations/mutation.h"
+
+enum { ARGUMENT_SIGNAL, ARGUMENT_INFO, ARGUMENT_CONTEXT, CONTEXT_MAX_SIZE = 1024 };
+
+/** What such a caller leaves in the registers mostly points to its own stack. NULL if none fits. */
+static uint64_t stale_stack(const struct uwf_subject *subject)
+{
+	uint64_t sp = uwf_snapshot_sp(subject->snapshot);
+	const struct uwf_region *region = uwf_memory_find(&subject->snapshot->memory, sp);
+	uint64_t size = region ? uwf_range_end(region->range) - sp : 0;
+	return size > CONTEXT_MAX_SIZE
+		       ? sp + (uwf_subject_below(subject, size - CONTEXT_MAX_SIZE) & -UWF_WORD_SIZE)
+		       : 0;
+}
+
+static void apply(const struct uwf_subject *subject)
+{
+	uint64_t argument = uwf_subject_below(subject, UWF_ARGUMENT_COUNT);
+	uint64_t value = uwf_random_one_in(subject->random, 2) ? stale_stack(subject) : 0;
+	if (argument == ARGUMENT_SIGNAL)
+		value = 1 + uwf_subject_below(subject, 64);
+	uwf_edits_put(subject->edits,
+		      uwf_edit_other(UWF_EDIT_ARGUMENT, argument, value, UWF_CLASS_CHAINED));
+}
+
+/** No handler that uses its arguments at all can be expected to survive these. */
+static void apply_wild(const struct uwf_subject *subject)
+{
+	uint64_t value = uwf_random_one_in(subject->random, 2) ? uwf_pick_small(subject)
+							       : uwf_pick_edge(subject);
+	uwf_edits_put(subject->edits, uwf_edit_other(UWF_EDIT_ARGUMENT,
+						     ARGUMENT_INFO + uwf_subject_below(subject, 2),
+						     value, UWF_CLASS_CORRUPT));
+}
+
+const struct uwf_mutation uwf_mutation_arguments = {1, apply};
+const struct uwf_mutation uwf_mutation_wild_arguments = {1, apply_wild};

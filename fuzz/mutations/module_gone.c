@@ -1,0 +1,51 @@
+// Class K: a module that is gone, or half gone, while the loader or the target still knows of it.
+#include "core/text.h"
+#include "fuzz/mutations/mutation.h"
+
+/** The program, libc, the loader and the vdso stay to the end, and so does code that is running. */
+static bool can_be_unloaded(const struct uwf_subject *subject,
+			    const struct uwf_placement *placement)
+{
+	const char *name = uwf_path_name(placement->path);
+	return placement != subject->snapshot->layout->placements && name[0] != '[' &&
+	       !uwf_library_is_runtime(name) &&
+	       !uwf_range_has(placement->range,
+			      uwf_subject_reg(subject, subject->snapshot->arch->pc_reg));
+}
+
+static void take_away(const struct uwf_subject *subject, bool any)
+{
+	const struct uwf_layout *layout = subject->snapshot->layout;
+	const struct uwf_placement *chosen = NULL;
+	for (size_t i = 0, seen = 0; i < layout->placement_count; i++)
+		if ((any || can_be_unloaded(subject, &layout->placements[i])) &&
+		    uwf_random_one_in(subject->random, ++seen))
+			chosen = &layout->placements[i];
+	if (!chosen) {
+		uwf_mutation_junk_pointer.apply(subject);
+		return;
+	}
+	struct uwf_range range = uwf_range_pages(chosen->range);
+	uint8_t kind = uwf_random_one_in(subject->random, 3) ? UWF_EDIT_UNLOAD : UWF_EDIT_UNMAP;
+	// The loader maps a module from its start up, so one that is half there lacks its end.
+	if (kind == UWF_EDIT_UNMAP && uwf_random_one_in(subject->random, 2))
+		range = uwf_range_between(
+			uwf_page_floor(range.start + uwf_subject_below(subject, range.size)),
+			uwf_range_end(range));
+	uwf_edits_put(subject->edits,
+		      uwf_edit_other(kind, range.start, range.size,
+				     any ? UWF_CLASS_CORRUPT : UWF_CLASS_MODULE_GONE));
+}
+
+static void apply(const struct uwf_subject *subject)
+{
+	take_away(subject, false);
+}
+
+static void apply_to_any(const struct uwf_subject *subject)
+{
+	take_away(subject, true);
+}
+
+const struct uwf_mutation uwf_mutation_module_gone = {1, apply};
+const struct uwf_mutation uwf_mutation_any_module_gone = {1, apply_to_any};
