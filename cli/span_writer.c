@@ -89,6 +89,7 @@ static void put_json(struct uwf_bytes *text, const struct uwf_span_event *event)
 	put(text, event->inferred ? ",\"inferred\":true}\n" : ",\"inferred\":false}\n");
 }
 
+/** Only B and E: a single X event makes Perfetto reorder the events that share a time. */
 static void put_chrome(struct uwf_bytes *text, const struct uwf_span_event *event)
 {
 	put(text,

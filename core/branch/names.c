@@ -38,15 +38,21 @@ void uwf_names_collect(struct uwf_names *names)
 		free_unheld(names, false);
 }
 
+/** Every line has four names, so a word gets one multiplication and only the sum a full mix. */
 static uint64_t hash_text(const char *text, size_t size)
 {
-	uint64_t hash = size, word;
-	for (; size >= sizeof(word); text += sizeof(word), size -= sizeof(word)) {
-		memcpy(&word, text, sizeof(word));
-		hash = uwf_mix(hash, word);
+	uint64_t hash = size, word = 0;
+	if (size < sizeof(word)) {
+		memcpy(&word, text, size);
+		return uwf_mix(hash, word);
 	}
-	for (word = 0; size--;)
-		word = word << 8 | (uint8_t)text[size];
+	const char *last = text + size - sizeof(word);
+	for (; text < last; text += sizeof(word)) {
+		memcpy(&word, text, sizeof(word));
+		__uint128_t product = (__uint128_t)(hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+		hash = (uint64_t)product ^ (uint64_t)(product >> 64);
+	}
+	memcpy(&word, last, sizeof(word));
 	return uwf_mix(hash, word);
 }
 
