@@ -71,7 +71,7 @@ static bool is_harmless(wchar_t wide)
 	return iswprint((wint_t)wide) && !reorders;
 }
 
-static char *escape(const char *text, struct uwf_bytes *out)
+char *uwf_console_escape(const char *text, struct uwf_bytes *out)
 {
 	for (size_t left = strlen(text); left;) {
 		wchar_t wide;
@@ -104,7 +104,7 @@ __attribute__((format(printf, 3, 0))) static void put_line(FILE *stream, const c
 	clear_status();
 	if (stream == stderr)
 		fflush(stdout);
-	fprintf(stream, "%s%s\n", prefix, escape(uwf_bytes_text(&text), &escaped));
+	fprintf(stream, "%s%s\n", prefix, uwf_console_escape(uwf_bytes_text(&text), &escaped));
 }
 
 void uwf_print_line(const char *format, ...)
@@ -157,7 +157,7 @@ json_t *uwf_json_text(const char *text)
 		return json_null();
 	json_t *string = json_string(text);
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes escaped = {0};
-	return string ? string : json_string(escape(text, &escaped));
+	return string ? string : json_string(uwf_console_escape(text, &escaped));
 }
 
 json_t *uwf_json_addr(uint64_t addr)

@@ -1,6 +1,7 @@
 /** Standard output and standard error. Whatever passes through here cannot control a terminal. */
 #pragma once
 
+#include "core/bytes.h"
 #include "core/observer.h"
 
 #include <jansson.h>
@@ -19,6 +20,9 @@ int uwf_console_interruption(bool *from_terminal_out);
 /** Prints one line of results. Anything in it that is not printable is shown as \xNN. */
 void uwf_print_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void uwf_print_blank_line(void);
+
+/** Appends @text to @out as uwf_print_line() would show it, and returns all of @out. */
+char *uwf_console_escape(const char *text, struct uwf_bytes *out);
 
 /** Prints @object as one line, and releases it. */
 void uwf_print_json(json_t *object);
