@@ -1,17 +1,24 @@
 #include "cli/console.h"
 #include "cli/saved.h"
+#include "core/file.h"
 #include "corpus/capture/importer.h"
 
 struct options {
 	uint64_t signals, pid, max;
+	const char *sysroot;
+	bool no_replay;
 };
 
 static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 {
 	const struct options *options = parsed;
+	if (options->sysroot && !uwf_path_is_folder(options->sysroot))
+		return uwf_usage_error(&uwf_verb_import, "--sysroot %s is not a folder", options->sysroot);
 	struct uwf_filter filter = {options->signals, (uint32_t)options->pid, options->max};
 	UWF_AUTO(uwf_capture_deinit) struct uwf_capture capture;
 	uwf_capture_init(&capture, cli->corpus_path, &filter, &uwf_console);
+	capture.sysroot = options->sysroot;
+	capture.no_replay = options->no_replay;
 	for (size_t i = 0; i < cli->operands.count && !uwf_capture_is_done(&capture); i++) {
 		struct uwf_error *err = uwf_import(&capture, cli->operands.items[i]);
 		if (err)
@@ -29,13 +36,17 @@ static const struct uwf_option options[] = {
 	 "take only this process or thread", INT32_MAX},
 	{"max", 0, UWF_OPTION_COUNT, offsetof(struct options, max), "N", "take only the first N",
 	 INT64_MAX},
+	{"sysroot", 0, UWF_OPTION_TEXT, offsetof(struct options, sysroot), "DIR",
+	 "look for the modules of a core or perf.data under DIR", 0},
+	{"no-replay", 0, UWF_OPTION_FLAG, offsetof(struct options, no_replay), NULL,
+	 "read an rr trace without running rr, and so without stacks", 0},
 	{0},
 };
 
 const struct uwf_verb uwf_verb_import = {
 	.name = "import",
 	.usage = "[OPTIONS] SOURCE...",
-	.summary = "Add a snapshot of each signal in an rr trace to the corpus",
+	.summary = "Add snapshots from rr traces, cores and perf.data to the corpus",
 	.example = "import ~/.local/share/rr/latest-trace -c corpus --signal SIGPROF",
 	.options = options,
 	.options_size = sizeof(struct options),

@@ -126,6 +126,24 @@ static void note_segment(struct uwf_elf_facts *facts, const GElf_Phdr *header, u
 				     header->p_flags & PF_W, header->p_flags & PF_X};
 }
 
+static void format_build_id(Elf *elf, char text[2 * BUILD_ID_MAX_SIZE + 1])
+{
+	const void *build_id;
+	ssize_t size = dwelf_elf_gnu_build_id(elf, &build_id);
+	if (size > 0 && size <= BUILD_ID_MAX_SIZE)
+		uwf_hex_encode(build_id, (size_t)size, text);
+}
+
+char *uwf_elf_read_build_id(int fd)
+{
+	char *text = uwf_alloc(2 * BUILD_ID_MAX_SIZE + 1, 1);
+	elf_version(EV_CURRENT);
+	UWF_AUTO(uwf_elf_closep) Elf *elf = if_supported(elf_begin(fd, ELF_C_READ, NULL));
+	if (elf)
+		format_build_id(elf, text);
+	return text;
+}
+
 void uwf_elf_facts_init(struct uwf_elf_facts *facts, const struct uwf_module *module)
 {
 	*facts = (struct uwf_elf_facts){.build_id = uwf_alloc(2 * BUILD_ID_MAX_SIZE + 1, 1)};
@@ -144,10 +162,7 @@ void uwf_elf_facts_init(struct uwf_elf_facts *facts, const struct uwf_module *mo
 	for (Elf_Scn *section = NULL; uwf_elf_next_section(elf, &section, &header, &name);)
 		if (strcmp(name, ".eh_frame") == 0)
 			facts->eh_frame_addr = header.sh_addr;
-	const void *build_id;
-	ssize_t size = dwelf_elf_gnu_build_id(elf, &build_id);
-	if (size > 0 && size <= BUILD_ID_MAX_SIZE)
-		uwf_hex_encode(build_id, (size_t)size, facts->build_id);
+	format_build_id(elf, facts->build_id);
 }
 
 void uwf_elf_facts_deinit(struct uwf_elf_facts *facts)

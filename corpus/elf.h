@@ -23,6 +23,9 @@ UWF_CHECKED struct uwf_error *uwf_module_read(int fd, struct uwf_module **module
 UWF_CHECKED struct uwf_error *uwf_module_read_path(const char *path,
 						   struct uwf_module **module_out);
 
+/** In hex, and empty if the file at @fd has none. The caller frees it. */
+char *uwf_elf_read_build_id(int fd);
+
 struct uwf_segment {
 	struct uwf_range range;
 	uint64_t file_off, file_size;

@@ -17,6 +17,10 @@ struct uwf_capture {
 	const char *corpus_path;
 	struct uwf_filter filter;
 	const struct uwf_observer *observer;
+	/** A copy of the recording machine's files, in which to look for modules. May be NULL. */
+	const char *sysroot;
+	/** Take from an rr trace only what its files tell. */
+	bool no_replay;
 	/** Snapshots added, and those of them that are on disk. Repeats count. */
 	uint64_t added_count, saved_count;
 

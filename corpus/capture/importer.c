@@ -1,11 +1,15 @@
 #include "corpus/capture/importer.h"
 
+#include "corpus/capture/core/import.h"
+#include "corpus/capture/perf/import.h"
 #include "corpus/capture/rr_import.h"
 
 #include <unistd.h>
 
 static const struct uwf_importer *const importers[] = {
 	&uwf_rr_importer,
+	&uwf_core_importer,
+	&uwf_perf_importer,
 };
 
 struct uwf_error *uwf_import(struct uwf_capture *capture, const char *path)

@@ -13,6 +13,8 @@ struct uwf_maps_entry {
 struct uwf_maps {
 	struct uwf_maps_entry *entries;
 	size_t count;
+	/** The source does not list every mapping. */
+	bool partial;
 };
 
 void uwf_maps_deinit(struct uwf_maps *maps);

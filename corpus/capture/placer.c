@@ -18,6 +18,8 @@ struct known_file {
 	struct uwf_id module_id;
 	/** No segments if it is not a module. */
 	struct uwf_elf_facts facts;
+	/** Neither the file nor the process gave its code. */
+	bool lost;
 };
 
 static void known_file_destroy(void *file)
@@ -111,9 +113,11 @@ static struct uwf_error *learn_file(struct uwf_placer *placer, const struct uwf_
 	struct uwf_error *err = fd < 0 ? NULL : uwf_module_read(fd, &module);
 	if (err)
 		return uwf_error_wrap(err, "%s", code->mapping.name);
+	struct known_file *file = uwf_alloc(1, sizeof(*file));
+	uint8_t byte;
+	file->lost = fd < 0 && !process->read(process->context, code->mapping.range.start, &byte, 1);
 	if (!module)
 		module = read_from_memory(process, maps, code);
-	struct known_file *file = uwf_alloc(1, sizeof(*file));
 	file->key = key;
 	uwf_id_set_add(&placer->files, file);
 	*file_out = file;
@@ -224,6 +228,14 @@ static void place(struct uwf_layout *layout, const struct uwf_process *process,
 			(struct uwf_range){facts->dynamic.start + bias, facts->dynamic.size});
 }
 
+static void mark_lost(struct uwf_layout *layout, const struct uwf_maps *maps,
+		      const struct uwf_maps_entry *code)
+{
+	for (size_t i = 0; i < maps->count; i++)
+		if (layout->mappings[i].flags & UWF_MAP_EXEC && is_same_file(&maps->entries[i], code))
+			layout->mappings[i].flags |= UWF_MAP_LOST;
+}
+
 static struct uwf_range stack_growth(const struct uwf_layout *layout, uint64_t limit)
 {
 	for (size_t i = 0; i < layout->mapping_count; i++) {
@@ -245,7 +257,8 @@ struct uwf_error *uwf_placer_build(struct uwf_placer *placer, const struct uwf_p
 	// /proc lists a mapping twice if another thread changes it while the list is being read.
 	UWF_AUTO(uwf_freep)
 	struct uwf_maps_entry *entries = uwf_alloc(maps->count, sizeof(*entries));
-	struct uwf_maps usable = {entries, 0};
+	struct uwf_maps usable = {.entries = entries};
+	layout->partial = maps->partial;
 	for (size_t i = 0; i < maps->count; i++)
 		if (uwf_layout_add_mapping(layout, &maps->entries[i].mapping))
 			entries[usable.count++] = maps->entries[i];
@@ -258,6 +271,8 @@ struct uwf_error *uwf_placer_build(struct uwf_placer *placer, const struct uwf_p
 		const struct known_file *file;
 		UWF_TRY(learn_file(placer, process, &usable, &entries[i], &file));
 		place(layout, process, &usable, i, file);
+		if (file->lost)
+			mark_lost(layout, &usable, &entries[i]);
 	}
 	layout->stack_growth = stack_growth(layout, process->stack_limit);
 	uwf_layout_seal(layout);

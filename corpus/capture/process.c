@@ -9,6 +9,12 @@
 
 enum { PROC_FILE_MAX_SIZE = 256 << 20 };
 
+size_t uwf_process_read_nothing(void *context, uint64_t addr, uint8_t *buf, size_t size)
+{
+	(void)context, (void)addr, (void)buf, (void)size;
+	return 0;
+}
+
 size_t uwf_thread_read(pid_t tid, uint64_t addr, uint8_t *buf, size_t size)
 {
 	struct iovec local = {buf, size}, remote = {(void *)addr, size};

@@ -20,6 +20,9 @@ struct uwf_process {
 	uint64_t initial_sp;
 };
 
+/** A `read` for a source that holds no memory. */
+size_t uwf_process_read_nothing(void *context, uint64_t addr, uint8_t *buf, size_t size);
+
 /** A `read` for a thread on this machine. */
 size_t uwf_thread_read(pid_t tid, uint64_t addr, uint8_t *buf, size_t size);
 

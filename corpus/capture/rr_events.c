@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "corpus/capture/capnp.h"
+#include "corpus/capture/maps_edit.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -13,6 +14,7 @@
 #define FRAME_TID 0, 4
 #define FRAME_ARCH 4, 2
 #define FRAME_KIND 6, 2
+#define FRAME_SYSCALL_STATE 26, 2
 #define FRAME_SYSCALL 28, 4
 #define WRITE_ADDR 8, 8
 #define WRITE_SIZE 16, 8
@@ -28,28 +30,17 @@
 #define MMAP_DEVICE 24, 8
 #define MMAP_INODE 32, 8
 #define MMAP_PROT 40, 4
+#define MMAP_FLAGS 44, 4
+#define MMAP_FILE_OFF 48, 8
 #define MMAP_SOURCE 68, 2
-enum { FRAME_WRITES = 0, FRAME_REGS = 1, FRAME_SIGNAL = 3, WRITE_HOLES = 0, MMAP_BACKING = 1 };
+#define MMAP_FILE_SIZE 72, 8
+#define MMAP_FILE_TIME 80, 8
+enum { FRAME_WRITES = 0, FRAME_REGS = 1, FRAME_SIGNAL = 3, FRAME_MPROTECTS = 3 };
+enum { WRITE_HOLES = 0, MMAP_NAME = 0, MMAP_BACKING = 1 };
+enum { SYSCALL_EXITING = 2 };
 enum { KIND_GROW_MAP = 5, KIND_SIGNAL, KIND_HANDLER = 8, KIND_EXIT, KIND_FLUSH, KIND_SYSCALL };
 enum { TASK_CLONE, TASK_EXEC };
 enum { SOURCE_ZERO = 0, SOURCE_FILE = 2 };
-
-/** How the recorded architecture numbers things. */
-struct abi {
-	const struct uwf_arch *arch;
-	uint16_t rr_arch;
-	const char *first_argument;
-	uint32_t sigaltstack;
-	/** Calls that map memory at the program's request. */
-	uint32_t mapping_calls[4];
-	/** Other calls that change mappings. */
-	uint32_t remapping_calls[4];
-};
-
-static const struct abi abis[] = {
-	// mmap, brk, mremap, shmat; mprotect, munmap, shmdt, pkey_mprotect
-	{&uwf_arch_x86_64, 1, "rdi", 131, {9, 12, 25, 30}, {10, 11, 67, 329}},
-};
 
 struct task {
 	/** The thread's id, in the first bytes. */
@@ -96,6 +87,12 @@ static size_t add_image(struct uwf_rr_trace *trace, struct uwf_rr_image image)
 	return trace->image_count - 1;
 }
 
+static struct uwf_rr_moment moment_of(const struct scan *scan, const struct task *task)
+{
+	return (struct uwf_rr_moment){
+		scan->event, task->image == SIZE_MAX ? SIZE_MAX : scan->trace->images[task->image].space};
+}
+
 static void note_clone(struct scan *scan, struct uwf_capnp_struct record, uint32_t tid)
 {
 	const struct task *parent = task_of(scan, uwf_capnp_number(record, TASK_PARENT));
@@ -109,7 +106,12 @@ static void note_clone(struct scan *scan, struct uwf_capnp_struct record, uint32
 	struct uwf_rr_image image = scan->trace->images[parent->image];
 	image.pid = tid;
 	image.start_event = scan->event - 1;
+	size_t parent_space = image.space;
+	if (!(flags & CLONE_VM))
+		image.space = scan->trace->image_count;
 	task->image = add_image(scan->trace, image);
+	if (!(flags & CLONE_VM))
+		uwf_rr_changes_note_fork(&scan->trace->changes, moment_of(scan, task), parent_space);
 }
 
 static void note_exec(struct scan *scan, uint32_t tid)
@@ -119,7 +121,7 @@ static void note_exec(struct scan *scan, uint32_t tid)
 	// A thread that calls exec takes over its leader's id.
 	struct task *leader = task_of(scan, pid);
 	leader->image = task->image = add_image(
-		scan->trace, (struct uwf_rr_image){.pid = pid, .start_event = scan->event});
+		scan->trace, (struct uwf_rr_image){.pid = pid, .start_event = scan->event, .space = scan->trace->image_count});
 	leader->signal_stack = task->signal_stack = 0;
 }
 
@@ -153,28 +155,41 @@ static void note_mmap(struct scan *scan, struct uwf_capnp_struct record, bool by
 		.event = scan->event,
 		.device = uwf_capnp_number(record, MMAP_DEVICE),
 		.inode = uwf_capnp_number(record, MMAP_INODE),
+		.size = uwf_capnp_number(record, MMAP_FILE_SIZE),
+		.modified = uwf_capnp_number(record, MMAP_FILE_TIME),
 		.path = name[0] == '/' ? UWF_TAKE(name)
 				       : uwf_alloc_format("%s/%s", trace->path, name),
 	};
 }
 
-static bool is_among(const uint32_t calls[4], uint64_t number)
+static void note_mapped(struct scan *scan, const struct task *task, struct uwf_capnp_struct record,
+			const struct uwf_rr_call *call)
 {
-	return calls[0] == number || calls[1] == number || calls[2] == number || calls[3] == number;
+	UWF_AUTO(uwf_freep) char *name = uwf_reader_text(uwf_capnp_bytes(record, MMAP_NAME));
+	struct uwf_maps_entry entry = {
+		.mapping.range = uwf_range_between(uwf_capnp_number(record, MMAP_START),
+						   uwf_capnp_number(record, MMAP_END)),
+		.mapping.file_off = uwf_capnp_number(record, MMAP_FILE_OFF),
+		.mapping.flags = uwf_maps_flags(uwf_capnp_number(record, MMAP_PROT),
+						uwf_capnp_number(record, MMAP_FLAGS)),
+		.mapping.name = name,
+		.device = uwf_capnp_number(record, MMAP_DEVICE),
+		.inode = uwf_capnp_number(record, MMAP_INODE),
+	};
+	uwf_rr_changes_note_mapping(&scan->trace->changes, moment_of(scan, task), &entry,
+				    call ? call->kind : UWF_RR_CALL_OTHER);
 }
 
-static void note_syscall(struct scan *scan, struct task *task, const struct abi *abi,
-			 const struct uwf_regs *regs)
+static void note_syscall(struct scan *scan, struct task *task, const struct uwf_rr_call *call)
 {
-	uint64_t number = uwf_capnp_number(scan->events.next, FRAME_SYSCALL);
-	if (is_among(abi->mapping_calls, number) || is_among(abi->remapping_calls, number))
+	struct uwf_rr_trace *trace = scan->trace;
+	if (call->kind == UWF_RR_CALL_SIGALTSTACK && call->arguments[0]) {
+		task->signal_stack = trace->signal_stack_count;
+		UWF_APPEND(trace->signal_stacks, trace->signal_stack_count)->known = false;
+	} else if (call->kind != UWF_RR_CALL_SIGALTSTACK && call->kind != UWF_RR_CALL_OTHER) {
 		scan->maps_version++;
-	unsigned reg;
-	if (number == abi->sigaltstack && uwf_arch_find_reg(abi->arch, abi->first_argument, &reg) &&
-	    regs->value[reg]) {
-		task->signal_stack = scan->trace->signal_stack_count;
-		UWF_APPEND(scan->trace->signal_stacks, scan->trace->signal_stack_count)->known =
-			false;
+		if (uwf_capnp_number(scan->events.next, FRAME_SYSCALL_STATE) == SYSCALL_EXITING)
+			uwf_rr_changes_note_call(&trace->changes, moment_of(scan, task), call);
 	}
 }
 
@@ -243,39 +258,45 @@ static void note_writes(struct scan *scan, struct uwf_rr_signal *handled, uint64
 	}
 }
 
-static const struct abi *abi_of(struct uwf_capnp_struct frame)
+static void note_mappings(struct scan *scan, const struct task *task, uint64_t kind,
+			  const struct uwf_rr_call *call)
 {
-	for (size_t i = 0; i < UWF_COUNT(abis); i++)
-		if (abis[i].rr_arch == uwf_capnp_number(frame, FRAME_ARCH))
-			return &abis[i];
-	return NULL;
+	for (;
+	     scan->mmaps.has_next && uwf_capnp_number(scan->mmaps.next, MMAP_EVENT) <= scan->event;
+	     advance(&scan->mmaps)) {
+		note_mmap(scan, scan->mmaps.next, !call || uwf_rr_call_maps(call));
+		note_mapped(scan, task, scan->mmaps.next, call);
+	}
+	if (kind == KIND_GROW_MAP || kind == KIND_EXIT || kind == KIND_FLUSH)
+		scan->maps_version++;
+	if (kind == KIND_FLUSH)
+		uwf_rr_changes_note_flush(&scan->trace->changes, moment_of(scan, task),
+					  uwf_capnp_bytes(scan->events.next, FRAME_MPROTECTS));
 }
 
 static void note_event(struct scan *scan)
 {
 	struct uwf_capnp_struct frame = scan->events.next;
-	const struct abi *abi = abi_of(frame);
+	const struct uwf_rr_abi *abi = uwf_rr_abi_find(uwf_capnp_number(frame, FRAME_ARCH));
 	uint64_t kind = uwf_capnp_number(frame, FRAME_KIND);
 	struct task *task = task_of(scan, uwf_capnp_number(frame, FRAME_TID));
-	bool by_program = !abi || kind != KIND_SYSCALL ||
-			  is_among(abi->mapping_calls, uwf_capnp_number(frame, FRAME_SYSCALL));
-	for (;
-	     scan->mmaps.has_next && uwf_capnp_number(scan->mmaps.next, MMAP_EVENT) <= scan->event;
-	     advance(&scan->mmaps))
-		note_mmap(scan, scan->mmaps.next, by_program);
-	if (kind == KIND_GROW_MAP || kind == KIND_EXIT || kind == KIND_FLUSH)
-		scan->maps_version++;
-
 	struct uwf_reader raw_regs = uwf_capnp_bytes(uwf_capnp_child(frame, FRAME_REGS), 0);
 	struct uwf_rr_image *image =
 		task->image == SIZE_MAX ? NULL : &scan->trace->images[task->image];
 	struct uwf_regs regs = {0};
 	bool has_regs = image && abi && abi->arch->parse_user_regs(raw_regs, &regs);
 	uint64_t sp = has_regs ? regs.value[abi->arch->sp_reg] : 0;
-	if (has_regs && !image->arch)
-		*image = (struct uwf_rr_image){image->pid, image->start_event, abi->arch, sp};
-	if (has_regs && kind == KIND_SYSCALL)
-		note_syscall(scan, task, abi, &regs);
+	if (has_regs && !image->arch) {
+		image->arch = abi->arch;
+		image->initial_sp = sp;
+	}
+	bool is_call = abi && kind == KIND_SYSCALL;
+	struct uwf_rr_call call = {0};
+	if (is_call)
+		call = uwf_rr_call_decode(abi, uwf_capnp_number(frame, FRAME_SYSCALL), &regs);
+	note_mappings(scan, task, kind, is_call ? &call : NULL);
+	if (has_regs && is_call)
+		note_syscall(scan, task, &call);
 	if (image && kind == KIND_SIGNAL)
 		note_signal(scan, task, raw_regs);
 	struct uwf_rr_signal *last =

@@ -5,6 +5,7 @@
 #include "corpus/capture/gdb_regs.h"
 #include "corpus/capture/placer.h"
 #include "corpus/capture/rr_session.h"
+#include "corpus/capture/rr_unreplayed.h"
 #include "corpus/capture/stacks.h"
 
 #include <fcntl.h>
@@ -19,9 +20,11 @@ struct import {
 	struct uwf_rr_tool tool;
 	struct uwf_rr_trace trace;
 	struct uwf_placer placer;
-	/** For each signal, whether the filter selects it. */
+	/** For each signal, whether the filter selects it and it is yet to be taken. */
 	bool *wanted;
 	uint64_t wanted_count, done_count;
+	/** rr cannot replay anything here. */
+	bool machine_is_unfit;
 };
 
 /** The replay of one image. */
@@ -61,9 +64,9 @@ static size_t read_memory(void *replay, uint64_t addr, uint8_t *buf, size_t size
 static int open_file(void *context, const struct uwf_maps_entry *entry)
 {
 	const struct replay *replay = context;
-	const char *path =
+	const struct uwf_rr_file *file =
 		uwf_rr_trace_find_file(&replay->import->trace, entry, replay->signal->event);
-	return path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+	return file ? open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
 }
 
 static struct uwf_error *set_layout(struct replay *replay, bool with_rr,
@@ -142,14 +145,8 @@ static struct uwf_error *take_snapshot(struct replay *replay, const struct uwf_r
 	// A failed read looks like unreadable memory, so a snapshot that was cut short is dropped.
 	if (!replay->session.rr.pid || import->capture->observer->interrupted())
 		return uwf_rr_session_request(&replay->session, "?");
-	struct uwf_origin origin = {
-		.source = "rr",
-		.name = (char *)uwf_path_name(import->trace.path),
-		.run = import->trace.run,
-		.event = signal->event,
-		.pid = replay->image->pid,
-		.tid = signal->tid,
-	};
+	struct uwf_origin origin = uwf_rr_trace_origin(&import->trace, signal);
+	import->wanted[signal - import->trace.signals] = false;
 	UWF_TRY(uwf_capture_add(import->capture, snapshot, &origin));
 	import->capture->observer->progress("signals", ++import->done_count, import->wanted_count);
 	return NULL;
@@ -207,9 +204,12 @@ static struct uwf_error *import_image(struct import *import, const struct uwf_rr
 			    image->initial_sp},
 	};
 	UWF_TRY(uwf_rr_stream_open(&replay.data, import->trace.path, "data"));
-	UWF_TRY(uwf_rr_session_start(&replay.session, &import->tool, &import->trace, image,
-				     import->capture->observer));
-	return follow(&replay, indices, count);
+	struct uwf_error *err = uwf_rr_session_start(&replay.session, &import->tool, &import->trace, image,
+				     import->capture->observer);
+	if (!err)
+		err = follow(&replay, indices, count);
+	import->machine_is_unfit = err && !import->done_count && uwf_rr_tool_blames_machine(&replay.session.rr);
+	return err;
 }
 
 static void select_signals(struct import *import)
@@ -247,7 +247,7 @@ static struct uwf_error *import_images(struct import *import)
 	UWF_AUTO(uwf_freep) size_t *indices = uwf_alloc(trace->signal_count, sizeof(*indices));
 	struct uwf_error *err = NULL;
 	// One that fails does not end the import: another may lie wholly before the trouble.
-	for (size_t image = 0; image < trace->image_count; image++) {
+	for (size_t image = 0; image < trace->image_count && !import->machine_is_unfit; image++) {
 		size_t count = 0, needed_count = 0;
 		for (size_t i = 0; i < trace->signal_count; i++) {
 			if (trace->signals[i].image != image)
@@ -275,14 +275,34 @@ static void import_deinit(struct import *import)
 	free(import->wanted);
 }
 
+static struct uwf_error *replay_or_fall_back(struct import *import)
+{
+	const struct uwf_observer *observer = import->capture->observer;
+	struct uwf_error *err = uwf_rr_tool_find(&import->tool);
+	if (!err)
+		err = import_images(import);
+	if (!err || observer->interrupted())
+		return err;
+	if (!import->machine_is_unfit) {
+		UWF_AUTO(uwf_freep) char *hint = UWF_TAKE(err->hint);
+		return uwf_error_hint(err, "%s%sWith --no-replay, 'import' takes the signals without their stacks.",
+				      hint ? hint : "", hint ? " " : "");
+	}
+	observer->notice("cannot replay %s on this machine: %s", uwf_path_name(import->trace.path), err->message);
+	observer->notice("taking registers, mappings and modules only, so stacks are uncaptured. %s",
+			 err->hint ? err->hint : "");
+	uwf_error_destroy(err);
+	return uwf_rr_unreplayed_import(import->capture, &import->trace, import->wanted);
+}
+
 static struct uwf_error *import_trace(struct uwf_capture *capture, const char *path)
 {
 	UWF_AUTO(import_deinit)
 	struct import import = {.capture = capture, .placer.capture = capture};
 	UWF_TRY(uwf_rr_trace_init(&import.trace, path));
-	UWF_TRY(uwf_rr_tool_find(&import.tool));
 	select_signals(&import);
-	struct uwf_error *err = import_images(&import);
+	struct uwf_error *err = capture->no_replay ? uwf_rr_unreplayed_import(capture, &import.trace, import.wanted)
+						   : replay_or_fall_back(&import);
 	// Where a trace is damaged, rr's failure is only the consequence.
 	return uwf_error_first(UWF_TAKE(import.trace.damage), err);
 }

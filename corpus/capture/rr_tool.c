@@ -45,10 +45,13 @@ struct uwf_error *uwf_rr_tool_find(struct uwf_rr_tool *tool_out)
 	return NULL;
 }
 
-/** What rr's messages contain, what that means, and the next step. The first match counts. */
-static const struct {
+/** What one of rr's messages contains, what that means, and the next step. */
+struct cause {
 	const char *mark, *cause, *hint;
-} causes[] = {
+};
+
+/** In both tables, the first match counts. */
+static const struct cause machine_causes[] = {
 	{"perf_event_paranoid", "rr may not use performance counters",
 	 "Run 'sudo sysctl kernel.perf_event_paranoid=1'."},
 	{"perf_event_open", "rr finds no usable hardware performance counters", ELSEWHERE_HINT},
@@ -57,6 +60,9 @@ static const struct {
 	{"microarchitecture", "rr does not know this CPU", "Use a newer rr. " ELSEWHERE_HINT},
 	{"CPUID", "the trace was recorded on a CPU that this one cannot stand in for",
 	 ELSEWHERE_HINT},
+};
+
+static const struct cause trace_causes[] = {
 	{"version", "this rr cannot read the trace",
 	 "Set UNWINDFUZZ_RR to the version of rr that recorded it."},
 	{"Metadata of", "a file has changed since the recording, so the replay would diverge",
@@ -85,7 +91,7 @@ static char *quote(const char *output)
 				start);
 }
 
-struct uwf_error *uwf_rr_tool_explain(struct uwf_child *rr)
+static const char *messages_of(struct uwf_child *rr)
 {
 	char *output = uwf_bytes_text(&rr->output);
 	// What follows these is a dump, in which any word may occur.
@@ -93,12 +99,35 @@ struct uwf_error *uwf_rr_tool_explain(struct uwf_child *rr)
 	for (size_t i = 0; i < UWF_COUNT(dumps); i++)
 		if (strstr(output, dumps[i]))
 			*strstr(output, dumps[i]) = '\0';
-	UWF_AUTO(uwf_freep) char *said = quote(output);
-	for (size_t i = 0; i < UWF_COUNT(causes); i++)
+	return output;
+}
+
+static const struct cause *find_cause(const struct cause *causes, size_t count, const char *output)
+{
+	for (size_t i = 0; i < count; i++)
 		if (strstr(output, causes[i].mark))
-			return uwf_error_hint(
-				uwf_error_create("%s (rr said: %s)", causes[i].cause, said), "%s",
-				causes[i].hint);
+			return &causes[i];
+	return NULL;
+}
+
+bool uwf_rr_tool_blames_machine(struct uwf_child *rr)
+{
+	// rr may warn about the CPU and go on. An assertion after that is still a divergence.
+	const char *output = messages_of(rr);
+	return !rr->pid && !strstr(output, "Assertion") &&
+	       find_cause(machine_causes, UWF_COUNT(machine_causes), output);
+}
+
+struct uwf_error *uwf_rr_tool_explain(struct uwf_child *rr)
+{
+	const char *output = messages_of(rr);
+	UWF_AUTO(uwf_freep) char *said = quote(output);
+	const struct cause *found = find_cause(machine_causes, UWF_COUNT(machine_causes), output);
+	if (!found)
+		found = find_cause(trace_causes, UWF_COUNT(trace_causes), output);
+	if (found)
+		return uwf_error_hint(uwf_error_create("%s (rr said: %s)", found->cause, said), "%s",
+				      found->hint);
 	UWF_AUTO(uwf_freep) char *end = uwf_status_describe(rr->status);
 	return uwf_error_hint(
 		uwf_error_create("rr %s (it said: %s)", end, *said ? said : "nothing"),

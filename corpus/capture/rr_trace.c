@@ -80,6 +80,7 @@ void uwf_rr_trace_deinit(struct uwf_rr_trace *trace)
 	free(trace->files);
 	free(trace->signal_stacks);
 	free(trace->scratches);
+	uwf_rr_changes_deinit(&trace->changes);
 	uwf_error_destroy(trace->damage);
 }
 
@@ -106,14 +107,26 @@ struct uwf_error *uwf_rr_trace_snapshot(const struct uwf_rr_trace *trace,
 	return NULL;
 }
 
-const char *uwf_rr_trace_find_file(const struct uwf_rr_trace *trace,
+struct uwf_origin uwf_rr_trace_origin(const struct uwf_rr_trace *trace, const struct uwf_rr_signal *signal)
+{
+	return (struct uwf_origin){
+		.source = "rr",
+		.name = (char *)uwf_path_name(trace->path),
+		.run = trace->run,
+		.event = signal->event,
+		.pid = trace->images[signal->image].pid,
+		.tid = signal->tid,
+	};
+}
+
+const struct uwf_rr_file *uwf_rr_trace_find_file(const struct uwf_rr_trace *trace,
 				   const struct uwf_maps_entry *entry, uint64_t event)
 {
 	for (size_t i = trace->file_count; i--;) {
 		const struct uwf_rr_file *file = &trace->files[i];
 		if (file->event <= event && file->inode == entry->inode &&
 		    file->device == entry->device)
-			return file->path;
+			return file;
 	}
 	return NULL;
 }

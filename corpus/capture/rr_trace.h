@@ -1,8 +1,9 @@
 /** What an rr trace's own files tell without a replay: its signals, processes and mapped files. */
 #pragma once
 
+#include "core/origin.h"
 #include "core/snapshot.h"
-#include "corpus/capture/maps.h"
+#include "corpus/capture/rr_mappings.h"
 #include "corpus/capture/rr_stream.h"
 
 enum { UWF_RR_REGS_MAX_SIZE = 272 };
@@ -33,10 +34,14 @@ struct uwf_rr_image {
 	/** NULL if it is not supported. */
 	const struct uwf_arch *arch;
 	uint64_t initial_sp;
+	/** The image whose address space it runs in: itself, or its parent after a vfork. */
+	size_t space;
 };
 
 struct uwf_rr_file {
 	uint64_t event, device, inode;
+	/** Of the original. Both are 0 once `rr pack` has copied it. */
+	uint64_t size, modified;
 	/** The trace's copy, or the original where rr did not make one. */
 	char *path;
 };
@@ -60,6 +65,7 @@ struct uwf_rr_trace {
 	/** Anonymous memory that rr mapped for itself. */
 	struct uwf_range *scratches;
 	size_t scratch_count;
+	struct uwf_rr_changes changes;
 	/** Set if the trace ends early. All that came before is there. */
 	struct uwf_error *damage;
 };
@@ -84,8 +90,11 @@ UWF_CHECKED struct uwf_error *uwf_rr_trace_snapshot(const struct uwf_rr_trace *t
 						    struct uwf_rr_stream *data,
 						    struct uwf_snapshot **snapshot_out);
 
+/** Its strings belong to @trace. */
+struct uwf_origin uwf_rr_trace_origin(const struct uwf_rr_trace *trace, const struct uwf_rr_signal *signal);
+
 /** The file that @entry mapped at the time of @event, or NULL if only a replay has its bytes. */
-const char *uwf_rr_trace_find_file(const struct uwf_rr_trace *trace,
+const struct uwf_rr_file *uwf_rr_trace_find_file(const struct uwf_rr_trace *trace,
 				   const struct uwf_maps_entry *entry, uint64_t event);
 
 /** Makes rr's list of mappings the kernel's. Those that rr made for itself stay only @with_rr. */

@@ -1,4 +1,9 @@
 # shellcheck shell=bash
+# shellcheck source=tests/sources.sh
+. "$ROOT/tests/sources.sh"
+
+# shellcheck disable=SC2016 # for jq
+NUMBER='def number: reduce (.[2:] | explode[]) as $digit (0; . * 16 + $digit - (if $digit > 96 then 87 else 48 end));'
 
 # rr_record TRACE COMMAND...: the program's output goes to the file `printed`.
 rr_record() {
@@ -6,9 +11,8 @@ rr_record() {
 	"$RR" record -n --always-switch -o "$1" "${@:2}" >printed
 }
 
-test_signals_equal_rr_dump() {
-	rr_record trace sh -c "$PROGRAMS/witness all; true"
-	expect 0 unwindfuzz import trace
+# The corpus has the event number, thread and registers of each signal in `trace`.
+signals_match_rr_dump() {
 	"$RR" dump trace | awk '
 		/event:`SIGNAL: / {
 			gsub(/[:,]/, " ")
@@ -21,6 +25,12 @@ test_signals_equal_rr_dump() {
 	jq -r '. as $case | .origins[] | "\(.event) \(.tid) " + (
 		"rax rbx rcx rdx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip eflags cs ss ds es fs gs orig_rax fs_base gs_base"
 		| split(" ") | map("\(.):\($case.regs[.])") | join(" "))' out | sort | diff dumped -
+}
+
+test_signals_equal_rr_dump() {
+	rr_record trace sh -c "$PROGRAMS/witness all; true"
+	expect 0 unwindfuzz import trace
+	signals_match_rr_dump
 	holds '(map(.pid) | unique | length) == 5 and (map(select(.pid != .tid) | .tid) | unique | length) == 2'
 	holds '(map(.signal) | unique) == [5, 10, 11, 12, 14, 17, 27, 36] and all(.source == "rr")'
 	for target in libgcc libdw; do
@@ -95,14 +105,70 @@ test_an_rr_of_unknown_version_gives_the_same_snapshots() {
 test_missing_or_unsuitable_rr() {
 	rr_record trace "$PROGRAMS/witness" once
 	UNWINDFUZZ_RR=/no/such/rr refuses 'cannot run /no/such/rr' unwindfuzz import trace
-	has err 'apt install rr'
+	has err 'apt install rr.*--no-replay'
 	UNWINDFUZZ_RR=true refuses 'is not rr' unwindfuzz import trace
 	printf '#!/bin/sh\necho rr version 4.5.0\n' >old-rr
 	chmod +x old-rr
 	UNWINDFUZZ_RR=./old-rr refuses 'too old' unwindfuzz import trace
-	# Without the frozen counter, the real rr fails on this machine.
-	[ "$RR" = rr ] || UNWINDFUZZ_RR=rr refuses 'counters|CPU|diverged' unwindfuzz import trace
 	[ ! -e corpus ]
+}
+
+test_a_machine_that_cannot_replay_gives_all_but_the_stacks() {
+	rr_record trace "$PROGRAMS/witness" once
+	UNWINDFUZZ_RR=/no/such/rr expect 0 unwindfuzz import trace --no-replay
+	replay_all -t libgcc
+	holds 'map(.verdict) == ["incomplete"] and .[0].frames[0].module == "libc.so.6"'
+	# shellcheck disable=SC2016 # the script expands these
+	printf '#!/bin/sh\n[ "$1" != --version ] || exec rr --version\necho "$SAYS" >&2\nexit 70\n' >unfit-rr
+	chmod +x unfit-rr
+	for message in '[FATAL PerfCounters_x86.h:112:compute_cpu_microarch()] Intel CPU type 0xf06f0 unknown' \
+		'Trace was recorded on a machine with different CPUID values'; do
+		rm -rf fallen-back
+		SAYS=$message UNWINDFUZZ_RR=./unfit-rr expect 0 unwindfuzz import trace -c fallen-back
+		has err 'cannot replay trace on this machine: .*CPU'
+		has err 'stacks are uncaptured'
+		diff -r corpus fallen-back
+	done
+	# Without the frozen counter, the real rr fails on this machine.
+	if [ "$RR" != rr ]; then
+		UNWINDFUZZ_RR=rr expect 0 unwindfuzz import trace -c by-real-rr
+		diff -r corpus by-real-rr
+	fi
+}
+
+test_without_a_replay_all_but_memory_equals_the_replay() {
+	rr_record trace sh -c "$PROGRAMS/witness all; $PROGRAMS/doomed remap"
+	for corpus in replayed unreplayed; do
+		flags=()
+		[ "$corpus" = replayed ] || flags=(--no-replay)
+		expect 0 unwindfuzz import trace -c "$corpus" "${flags[@]}"
+		show_all "$corpus"
+		# One line for each run of pages that are alike. The vdso is not a file of the trace.
+		jq -r "$NUMBER"'.origins[].event as $event | "\($event) " + (
+			([.regs, .siginfo, .signal_stack] | tojson),
+			(.modules[] | select(.path != "[vdso]") | tojson),
+			(reduce .mappings[] as $next ([]; if length > 0 and (.[-1] | (.addr | number) + .size == ($next.addr | number) and .access == $next.access and .name == $next.name)
+				then .[-1].size += $next.size else . + [$next] end) | .[] | tojson))' out | sort >"$corpus.lines"
+	done
+	holds 'length > 25 and all(.memory == [])'
+	diff replayed.lines unreplayed.lines
+}
+
+test_a_trace_with_the_syscall_buffer_imports_without_a_replay() {
+	need_rr
+	cp "$PROGRAMS/doomed" program
+	"$RR" record --always-switch -o trace sh -c "./program remap; $PROGRAMS/witness burst 25" >printed
+	"$RR" dump -b trace >dumped
+	has dumped "syscall:'mprotect'"
+	rm program
+	expect 0 unwindfuzz import trace --no-replay
+	signals_match_rr_dump
+	show_all
+	holds "$NUMBER"' all((.regs.pc | number) as $pc | any(.mappings[]; .access[2:3] == "x" and (.addr | number) <= $pc and $pc < (.addr | number) + .size))'
+	# The page that a buffered mprotect() made read-only
+	holds 'map(select(.signal == 12))[0] | any(.mappings[]; .access == "r--p" and .name == "") and any(.modules[]; .path | endswith("/program"))'
+	replay_all -t libgcc
+	holds 'length > 0 and all(.verdict == "incomplete")'
 }
 
 test_diverging_replay_keeps_what_came_before() {
@@ -152,6 +218,6 @@ test_damaged_traces() {
 test_other_sources_are_refused_with_what_is_accepted() {
 	mkdir folder
 	refuses "not something that 'import' reads" unwindfuzz import folder
-	has err 'rr trace'
+	has err 'rr trace.*core file.*perf.data'
 	refuses 'cannot open nothing' unwindfuzz import nothing
 }
