@@ -11,6 +11,8 @@ enum uwf_mapping_flags {
 	UWF_MAP_SHARED = 1 << 3,
 	/** It holds its module's bytes unchanged. Data that the loader relocates does not. */
 	UWF_MAP_BACKED = 1 << 4,
+	/** Code of a file that was not found. Nothing tells how to unwind a frame in it. */
+	UWF_MAP_LOST = 1 << 5,
 };
 
 #define UWF_NO_PLACEMENT UINT32_MAX

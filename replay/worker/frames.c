@@ -1,5 +1,6 @@
 #include "replay/worker/frames.h"
 
+#include "core/view.h"
 #include "replay/worker/current.h"
 
 enum {
@@ -48,6 +49,12 @@ bool uwf_frame_report(uint64_t pc, uint64_t sp)
 	size_t count = ++outcome->frame_count;
 	if (count <= UWF_FRAMES_MAX)
 		outcome->frames[count - 1] = (struct uwf_frame){pc, sp};
+	// An unwinder that finds no module there guesses, and what follows proves nothing.
+	const struct uwf_mapping *code = uwf_layout_find_mapping(uwf_current.view.layout, pc);
+	if (code && code->flags & UWF_MAP_LOST) {
+		uwf_view_note_gap(&uwf_current.view, pc);
+		return false;
+	}
 	// Recursion repeats the pc too, but never with the same sp.
 	if (sp && !walk.repeated_at && pc == walk.anchor.pc && sp == walk.anchor.sp)
 		walk.repeated_at = count;
