@@ -83,10 +83,10 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 		.function = options->step,
 		.per_pc_max = options->per_pc ? options->per_pc : DEFAULT_PER_PC,
 		.waits = options->wait,
+		.await_end = await_program,
 	};
 	struct uwf_record_end end = {0};
 	struct uwf_error *err = uwf_record(&capture, &what, &end);
-	await_program(&end);
 	if (err && !capture.saved_count)
 		return err;
 	UWF_AUTO(uwf_freep) char *ending = end.has_status ? uwf_status_describe(end.status) : NULL;

@@ -107,3 +107,20 @@ struct uwf_location uwf_locate_frame(const struct uwf_layout *layout,
 	struct uwf_location location = locate(layout, frames[index].pc, index ? 1 : 0);
 	return location.symbol ? location : uwf_locate(layout, frames[index].pc);
 }
+
+struct uwf_location uwf_locate_code(const struct uwf_snapshot *snapshot, uint64_t addr)
+{
+	return uwf_locate_code_frame(snapshot, &(struct uwf_frame){.pc = addr}, 0);
+}
+
+struct uwf_location uwf_locate_code_frame(const struct uwf_snapshot *snapshot,
+					  const struct uwf_frame *frames, size_t index)
+{
+	struct uwf_location location = uwf_locate_frame(snapshot->layout, frames, index);
+	uint64_t pc = frames[index].pc;
+	const struct uwf_symbol *name = uwf_code_names_find(&snapshot->code_names, pc - !!index);
+	if (!name)
+		name = uwf_code_names_find(&snapshot->code_names, pc);
+	return name && !location.placement ? (struct uwf_location){.offset = pc, .symbol = name}
+					   : location;
+}

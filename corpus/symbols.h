@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/result.h"
+#include "core/snapshot.h"
 
 /** Fills in the module's `symbols` and `plts`, once. */
 void uwf_module_index(struct uwf_module *module);
@@ -12,7 +13,7 @@ const struct uwf_symbol *uwf_module_find_symbol(struct uwf_module *module, uint6
 struct uwf_location {
 	/** NULL outside every module. */
 	const struct uwf_placement *placement;
-	/** The ELF file's own address, as addr2line takes it. */
+	/** The ELF file's own address, as addr2line takes it. For JIT code, the process's. */
 	uint64_t offset;
 	/** NULL if there is none, or the module is not loaded. */
 	const struct uwf_symbol *symbol;
@@ -23,3 +24,8 @@ struct uwf_location uwf_locate(const struct uwf_layout *layout, uint64_t addr);
 /** As uwf_locate(), minding that a return address may lie just past the end of its function. */
 struct uwf_location uwf_locate_frame(const struct uwf_layout *layout,
 				     const struct uwf_frame *frames, size_t index);
+
+/** As those two, but JIT code gets a `symbol` too, with no `placement`. */
+struct uwf_location uwf_locate_code(const struct uwf_snapshot *snapshot, uint64_t addr);
+struct uwf_location uwf_locate_code_frame(const struct uwf_snapshot *snapshot,
+					  const struct uwf_frame *frames, size_t index);

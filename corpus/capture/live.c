@@ -66,13 +66,13 @@ struct uwf_process uwf_live_process(struct uwf_thread *thread)
 				    .stack_limit = UWF_DEFAULT_STACK_LIMIT};
 }
 
-static uint64_t read_initial_sp(pid_t tid)
+uint64_t uwf_live_stat_field(pid_t tid, int wanted)
 {
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
 	const char *field = uwf_proc_read(tid, "stat", &text);
 	// The second field is the program's name, in brackets, and may hold anything.
 	field = field ? strrchr(field, ')') : NULL;
-	for (int number = 2; field && number < STAT_START_STACK_FIELD; number++)
+	for (int number = 2; field && number < wanted; number++)
 		field = strchr(field + 1, ' ');
 	return field ? strtoull(field, NULL, 10) : 0;
 }
@@ -90,7 +90,7 @@ static struct uwf_error *refresh_layout(struct uwf_placer *placer, struct uwf_pr
 		return NULL;
 	cache->maps_text.size = 0;
 	uwf_bytes_put(&cache->maps_text, text.data, text.size);
-	cache->initial_sp = read_initial_sp(tid);
+	cache->initial_sp = uwf_live_stat_field(tid, STAT_START_STACK_FIELD);
 	struct rlimit limit;
 	if (prlimit(tid, RLIMIT_STACK, NULL, &limit) == 0)
 		process->stack_limit = limit.rlim_cur;

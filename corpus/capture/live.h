@@ -7,6 +7,9 @@
 /** Returns false if the thread is gone, or runs code of another architecture. */
 bool uwf_live_regs(const struct uwf_thread *thread, struct uwf_regs *regs_out);
 
+/** A number in /proc/TID/stat, counted as proc(5) does. 0 if the thread is gone. */
+uint64_t uwf_live_stat_field(pid_t tid, int wanted);
+
 /** Reads through @thread. `initial_sp` and `stack_limit` are not looked up. */
 struct uwf_process uwf_live_process(struct uwf_thread *thread);
 

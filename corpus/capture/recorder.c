@@ -1,6 +1,7 @@
 #include "corpus/capture/recorder.h"
 
 #include "core/text.h"
+#include "corpus/capture/jit/backlog.h"
 #include "corpus/capture/live.h"
 #include "corpus/capture/step/harvest.h"
 #include "corpus/capture/syscall_repair.h"
@@ -22,6 +23,8 @@ struct recorder {
 	const struct uwf_record_options *options;
 	struct uwf_stepper stepper;
 	struct uwf_harvest harvest;
+	struct uwf_jit jit;
+	struct uwf_jit_backlog backlog;
 	struct uwf_bytes text;
 	/** The first failure. It ends the recording, but only after the threads are let go. */
 	struct uwf_error *err;
@@ -32,6 +35,8 @@ static void recorder_deinit(struct recorder *recorder)
 {
 	uwf_stepper_deinit(&recorder->stepper);
 	uwf_harvest_deinit(&recorder->harvest);
+	uwf_jit_backlog_deinit(&recorder->backlog);
+	uwf_jit_deinit(&recorder->jit);
 	uwf_tracer_deinit(&recorder->tracer);
 	uwf_placer_deinit(&recorder->placer);
 	uwf_bytes_deinit(&recorder->text);
@@ -39,12 +44,19 @@ static void recorder_deinit(struct recorder *recorder)
 	free(recorder->origin.name);
 }
 
-static bool is_done(const struct recorder *recorder)
+/** Whether the count would be reached with @extra_count more. */
+static bool is_full(const struct recorder *recorder, uint64_t extra_count)
 {
 	const struct uwf_capture *capture = recorder->capture;
-	uint64_t max_count = capture->filter.max_count;
-	return recorder->err || uwf_capture_is_done(capture) ||
-	       (max_count && capture->added_count + recorder->harvest.held_count >= max_count);
+	return capture->filter.max_count &&
+	       capture->added_count + recorder->backlog.count + extra_count >=
+		       capture->filter.max_count;
+}
+
+static bool is_done(const struct recorder *recorder)
+{
+	return recorder->err || uwf_capture_is_done(recorder->capture) ||
+	       is_full(recorder, recorder->harvest.held_count);
 }
 
 static struct uwf_snapshot *take(struct recorder *recorder, struct uwf_thread *thread, int signal)
@@ -54,8 +66,11 @@ static struct uwf_snapshot *take(struct recorder *recorder, struct uwf_thread *t
 						    (uint32_t)thread->pid, (uint32_t)thread->tid))
 		return NULL;
 	recorder->err = uwf_live_snapshot(&recorder->placer, &recorder->tracer, thread, &snapshot);
-	if (snapshot)
-		snapshot->signal = (uint32_t)signal;
+	if (!snapshot)
+		return NULL;
+	snapshot->signal = (uint32_t)signal;
+	struct uwf_process process = uwf_live_process(thread);
+	uwf_jit_capture(&recorder->jit, snapshot, &process, thread->pid);
 	return snapshot;
 }
 
@@ -67,13 +82,14 @@ static struct uwf_snapshot *take_sample(void *recorder, struct uwf_thread *threa
 static void keep(void *context, struct uwf_snapshot *snapshot, pid_t pid, pid_t tid)
 {
 	struct recorder *recorder = context;
-	uint64_t max_count = recorder->capture->filter.max_count;
-	if (snapshot && !recorder->err &&
-	    (!max_count || recorder->capture->added_count < max_count)) {
+	if (snapshot && !recorder->err && !is_full(recorder, 0)) {
 		recorder->origin.event++;
 		recorder->origin.pid = (uint32_t)pid;
 		recorder->origin.tid = (uint32_t)tid;
-		recorder->err = uwf_capture_add(recorder->capture, snapshot, &recorder->origin);
+		if (!uwf_jit_backlog_hold(&recorder->backlog, &recorder->jit, snapshot,
+					  &recorder->origin))
+			recorder->err =
+				uwf_capture_add(recorder->capture, snapshot, &recorder->origin);
 	}
 	uwf_snapshot_unref(snapshot);
 }
@@ -279,7 +295,11 @@ struct uwf_error *uwf_record(struct uwf_capture *capture, const struct uwf_recor
 {
 	UWF_AUTO(recorder_deinit)
 	struct recorder recorder = {
-		.capture = capture, .placer.capture = capture, .options = options};
+		.capture = capture,
+		.placer.capture = capture,
+		.options = options,
+		.jit = {.observer = capture->observer, .is_live = true},
+	};
 	struct uwf_tracer *tracer = &recorder.tracer;
 	if (options->function)
 		UWF_TRY(start_stepping(&recorder));
@@ -300,5 +320,9 @@ struct uwf_error *uwf_record(struct uwf_capture *capture, const struct uwf_recor
 	err = uwf_error_first(UWF_TAKE(recorder.err), err);
 	*end_out = (struct uwf_record_end){tracer->child, options->argv && !tracer->child,
 					   tracer->status};
+	err = uwf_error_first(err, uwf_capture_flush(capture));
+	if (options->await_end)
+		options->await_end(end_out);
+	err = uwf_error_first(err, uwf_jit_backlog_save(&recorder.backlog, &recorder.jit, capture));
 	return uwf_error_first(err, uwf_capture_flush(capture));
 }

@@ -5,6 +5,14 @@
 
 #include <sys/types.h>
 
+struct uwf_record_end {
+	/** A launched program that is still running, or 0. */
+	pid_t running_pid;
+	/** Whether `status` is that of a launched program, as from waitpid(). */
+	bool has_status;
+	int status;
+};
+
 struct uwf_record_options {
 	/** The command to run, or NULL to attach to `pid`. */
 	char *const *argv;
@@ -17,14 +25,8 @@ struct uwf_record_options {
 	uint64_t per_pc_max;
 	/** When attaching: a function that is not loaded yet is no error. */
 	bool waits;
-};
-
-struct uwf_record_end {
-	/** A launched program that is still running, or 0. */
-	pid_t running_pid;
-	/** Whether `status` is that of a launched program, as from waitpid(). */
-	bool has_status;
-	int status;
+	/** If set, it is called once the program has been let go, and may wait for its end. */
+	void (*await_end)(struct uwf_record_end *end);
 };
 
 /**

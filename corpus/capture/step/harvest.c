@@ -104,7 +104,8 @@ static void arrive(void *context, struct uwf_track *track)
 static void retire(void *context, struct uwf_track *track, const struct uwf_step *step)
 {
 	(void)context;
-	if (step->switches)
+	// A handler that redirects its sigreturn was seen to, when it changed the signal frame.
+	if (step->switches && step->instruction.kind != UWF_INSTRUCTION_SYSCALL)
 		doubt_since(track->watched, step->left_serial);
 }
 

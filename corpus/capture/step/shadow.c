@@ -58,9 +58,7 @@ static void land(struct uwf_shadow *shadow, struct uwf_position to)
 /** A tail call, a PLT entry and a jump table all keep to the stack that the call gave them. */
 static bool jump_leaves(const struct uwf_shadow_frame *top, uint64_t sp)
 {
-	if (top->kind != UWF_SHADOW_CALL)
-		return top->loaded_sp;
-	return sp > top->pc_addr || (top->loaded_sp && sp != top->pc_addr);
+	return top->loaded_sp || (top->kind == UWF_SHADOW_CALL && sp > top->pc_addr);
 }
 
 bool uwf_shadow_follow(struct uwf_shadow *shadow, const struct uwf_instruction *instruction,
@@ -69,6 +67,7 @@ bool uwf_shadow_follow(struct uwf_shadow *shadow, const struct uwf_instruction *
 	struct uwf_shadow_frame *top = &shadow->frames[shadow->count - 1];
 	bool leaves = false;
 	shadow->step_count++;
+	top->loaded_sp &= to.sp != top->pc_addr;
 	if (instruction->kind == UWF_INSTRUCTION_CALL)
 		uwf_shadow_push_call(shadow, from.pc + instruction->size, to.sp);
 	else if (instruction->kind == UWF_INSTRUCTION_RETURN && resumes_at(top, to))

@@ -25,7 +25,7 @@ struct uwf_shadow_frame {
 	uint64_t pc_addr, sp_addr;
 	/** `step_count` when it was pushed. */
 	uint64_t serial;
-	/** The code that runs on top of it has copied a value into sp. */
+	/** The code that runs on top of it has copied a value into sp, and not put sp back. */
 	bool loaded_sp;
 };
 
