@@ -27,9 +27,8 @@ bool uwf_jit_backlog_hold(struct uwf_jit_backlog *backlog, const struct uwf_jit 
 	backlog->size += uwf_memory_size(&snapshot->memory) + snapshot->xstate.size;
 	backlog->has_overflowed = backlog->size > BACKLOG_MAX_SIZE;
 	if (backlog->has_overflowed)
-		jit->observer->notice(
-			"too many snapshots wait for the JVM's perf map; later ones get no "
-			"names until 'jcmd PID Compiler.perfmap' has run");
+		jit->observer->notice("too many snapshots wait for the runtime to list its code; "
+				      "later ones get only the names that it has written by then");
 	return true;
 }
 

@@ -1,4 +1,5 @@
-/** Snapshots that wait for a runtime which lists its code only when it ends. `{0}` is empty. */
+/** Snapshots that wait for a runtime which lists its latest code only when it ends. `{0}` is empty.
+ */
 #pragma once
 
 #include "corpus/capture/capture.h"

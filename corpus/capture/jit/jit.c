@@ -146,19 +146,13 @@ static void match(struct references *references, const struct uwf_jit_function *
 	}
 }
 
-static void find_functions(struct uwf_jit *jit, struct references *references,
-			   const struct uwf_layout *layout, const struct uwf_process *process,
-			   pid_t pid)
+static void match_all(struct references *references, const struct uwf_jit_function *functions,
+		      size_t count, const struct uwf_process *process, bool is_live)
 {
-	struct uwf_jit_runtime *runtime = learn_runtime(jit, pid);
-	for (enum uwf_jit_format format = 0; format < UWF_JIT_FORMAT_COUNT; format++) {
-		const struct uwf_jit_listing *listing =
-			uwf_jit_runtime_listing(runtime, format, layout, jit->observer);
-		for (size_t i = 0; listing && i < listing->count; i++)
-			match(references, &listing->functions[i], process, jit->is_live);
-		for (size_t i = 0; i < references->count; i++)
-			references->items[i].is_settled = references->items[i].function;
-	}
+	for (size_t i = 0; i < count; i++)
+		match(references, &functions[i], process, is_live);
+	for (size_t i = 0; i < references->count; i++)
+		references->items[i].is_settled = references->items[i].function;
 }
 
 /** A function that reaches over a reference to another has been replaced, and gets no name. */
@@ -175,6 +169,30 @@ static void store_names(struct uwf_code_names *names, const struct references *r
 				 uwf_range_has(function->range, items[next].range.start)))
 			uwf_code_names_add(names, function->range, function->name);
 	}
+}
+
+/** Names that the snapshot already has come first, then the jitdump's, then the perf map's. */
+static void name_references(struct uwf_jit *jit, struct references *references,
+			    struct uwf_snapshot *snapshot, const struct uwf_process *process,
+			    pid_t pid)
+{
+	UWF_AUTO(uwf_code_names_deinit) struct uwf_code_names earlier = snapshot->code_names;
+	UWF_AUTO(uwf_freep)
+	struct uwf_jit_function *known = uwf_alloc(earlier.count, sizeof(*known));
+	for (size_t i = 0; i < earlier.count; i++)
+		known[i] = (struct uwf_jit_function){.range = earlier.items[i].range,
+						     .name = earlier.items[i].name};
+	match_all(references, known, earlier.count, NULL, false);
+	struct uwf_jit_runtime *runtime = learn_runtime(jit, pid);
+	for (enum uwf_jit_format format = 0; format < UWF_JIT_FORMAT_COUNT; format++) {
+		const struct uwf_jit_listing *listing =
+			uwf_jit_runtime_listing(runtime, format, snapshot->layout, jit->observer);
+		if (listing)
+			match_all(references, listing->functions, listing->count, process,
+				  jit->is_live && process);
+	}
+	snapshot->code_names = (struct uwf_code_names){0};
+	store_names(&snapshot->code_names, references);
 }
 
 static void keep_code(struct uwf_snapshot *snapshot, const struct uwf_process *process,
@@ -199,9 +217,7 @@ void uwf_jit_capture(struct uwf_jit *jit, struct uwf_snapshot *snapshot,
 		find_references(snapshot, &references);
 	if (!references.count)
 		return;
-	find_functions(jit, &references, snapshot->layout, process, pid);
-	uwf_code_names_deinit(&snapshot->code_names);
-	store_names(&snapshot->code_names, &references);
+	name_references(jit, &references, snapshot, process, pid);
 	if (!process)
 		return;
 	keep_code(snapshot, process, uwf_snapshot_pc(snapshot), PC_CODE_RADIUS, PC_CODE_RADIUS);
@@ -217,5 +233,18 @@ bool uwf_jit_names_come_at_exit(const struct uwf_jit *jit, const struct uwf_snap
 				pid_t pid)
 {
 	const struct uwf_jit_runtime *runtime = find_runtime(jit, pid);
-	return runtime && runtime->lists_at_exit && !snapshot->code_names.count;
+	// V8 keeps the end of its jitdump in a buffer.
+	if (!runtime || !(runtime->lists_at_exit ||
+			  (runtime->has_dump && !runtime->listings[UWF_JIT_PERF_MAP].count)))
+		return false;
+	UWF_AUTO(references_deinit) struct references references = {0};
+	find_references(snapshot, &references);
+	for (size_t i = 1; i < references.count; i++) {
+		uint64_t addr = references.items[i].range.start;
+		if (references.items[i - 1].range.start == addr - 1 &&
+		    !uwf_code_names_find(&snapshot->code_names, addr) &&
+		    !uwf_code_names_find(&snapshot->code_names, addr - 1))
+			return true;
+	}
+	return false;
 }

@@ -24,6 +24,6 @@ void uwf_jit_deinit(struct uwf_jit *jit);
 void uwf_jit_capture(struct uwf_jit *jit, struct uwf_snapshot *snapshot,
 		     const struct uwf_process *process, pid_t pid);
 
-/** Whether calling that again, once the process has ended, would give the snapshot its names. */
+/** Whether calling that again, once the process has ended, may give the snapshot more names. */
 bool uwf_jit_names_come_at_exit(const struct uwf_jit *jit, const struct uwf_snapshot *snapshot,
 				pid_t pid);

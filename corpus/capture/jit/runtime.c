@@ -182,6 +182,7 @@ const struct uwf_jit_listing *uwf_jit_runtime_listing(struct uwf_jit_runtime *ru
 	UWF_AUTO(uwf_freep) char *path = listing_path(runtime, format, layout);
 	if (!path)
 		return NULL;
+	runtime->has_dump |= format == UWF_JIT_DUMP;
 	// Anyone may have put a link or a pipe in /tmp.
 	UWF_AUTO(uwf_fd_close)
 	int fd = openat(runtime->root_fd, path + strspn(path, "/"),

@@ -20,6 +20,7 @@ struct uwf_jit_runtime {
 	pid_t own_pid;
 	int root_fd;
 
+	bool has_dump;
 	struct uwf_jit_listing listings[UWF_JIT_FORMAT_COUNT];
 	/** The notices that have been given, as bits. */
 	unsigned told[UWF_JIT_FORMAT_COUNT];
