@@ -47,6 +47,9 @@ static char *describe_location(const struct uwf_snapshot *snapshot, struct uwf_l
 		return describe_code(at.symbol ? at.symbol->name : "",
 				     at.symbol ? at.offset - at.symbol->range.start : 0,
 				     uwf_path_name(at.placement->path), at.offset);
+	if (at.symbol)
+		return uwf_alloc_format("%s+0x%" PRIx64 " (JIT code)", at.symbol->name,
+					addr - at.symbol->range.start);
 	const struct uwf_mapping *mapping = uwf_layout_find_mapping(snapshot->layout, addr);
 	if (!uwf_view_is_mapped(snapshot, addr))
 		return uwf_alloc_string(mapping ? "in memory that cannot be read" : "unmapped");
@@ -61,7 +64,7 @@ static char *describe_location(const struct uwf_snapshot *snapshot, struct uwf_l
 
 char *uwf_describe_addr(const struct uwf_snapshot *snapshot, uint64_t addr)
 {
-	return describe_location(snapshot, uwf_locate(snapshot->layout, addr), addr);
+	return describe_location(snapshot, uwf_locate_code(snapshot, addr), addr);
 }
 
 char *uwf_describe_place(const struct uwf_snapshot *snapshot, const struct uwf_edit *edit)
@@ -133,7 +136,7 @@ void uwf_describe_print_frames(const struct uwf_snapshot *snapshot, const struct
 		uint64_t pc = result->frames[i].pc;
 		UWF_AUTO(uwf_freep)
 		char *where = describe_location(
-			snapshot, uwf_locate_frame(snapshot->layout, result->frames, i), pc);
+			snapshot, uwf_locate_code_frame(snapshot, result->frames, i), pc);
 		uwf_print_line("  #%-3zu 0x%012" PRIx64 "  %s", i, pc, where);
 	}
 	if (result->frame_count > FRAMES_SHOWN_MAX)

@@ -93,11 +93,11 @@ json_t *uwf_describe_case_json(const struct uwf_case *kase)
 	return object;
 }
 
-static json_t *frames_json(const struct uwf_layout *layout, const struct uwf_result *result)
+static json_t *frames_json(const struct uwf_snapshot *snapshot, const struct uwf_result *result)
 {
 	json_t *list = json_array();
 	for (size_t i = 0; i < result->frame_count; i++) {
-		struct uwf_location at = uwf_locate_frame(layout, result->frames, i);
+		struct uwf_location at = uwf_locate_code_frame(snapshot, result->frames, i);
 		json_array_append_new(
 			list,
 			json_pack("{so so so so}", "pc", uwf_json_addr(result->frames[i].pc),
@@ -134,7 +134,7 @@ void uwf_describe_result_json(const struct uwf_snapshot *snapshot, const struct 
 {
 	json_object_set_new(object, "verdict", json_string(uwf_verdict_name(result->verdict)));
 	json_object_set_new(object, "signature", uwf_json_text(result->signature));
-	json_object_set_new(object, "frames", frames_json(snapshot->layout, result));
+	json_object_set_new(object, "frames", frames_json(snapshot, result));
 	json_object_set_new(object, "fault", fault_json(result));
 	if (result->stack_peak_size)
 		json_object_set_new(object, "stack_peak",

@@ -1,6 +1,7 @@
 #include "cli/cases.h"
 #include "cli/console.h"
 #include "cli/describe.h"
+#include "cli/true_stack.h"
 #include "core/text.h"
 #include "core/view.h"
 
@@ -152,6 +153,7 @@ static void print_case(const struct uwf_case *kase)
 	if (finding)
 		print_failure(kase);
 	print_signal(kase);
+	uwf_true_stack_print(kase->snapshot);
 	print_regs(kase->snapshot->arch, &kase->snapshot->regs, "Registers, as recorded");
 	print_regs(kase->snapshot->arch, &kase->snapshot->delivered_regs,
 		   "As the kernel changed them for the handler");
@@ -220,6 +222,7 @@ static json_t *case_json(const struct uwf_case *kase)
 	for (size_t i = 0; i < snapshot->memory.count; i++)
 		json_array_append_new(memory, range_json(snapshot->memory.regions[i].range));
 	json_object_set_new(object, "memory", memory);
+	json_object_set_new(object, "true_frames", uwf_true_stack_json(snapshot));
 	add_layout_json(snapshot->layout, object);
 	if (kase->finding) {
 		json_object_set_new(object, "build_id", uwf_json_text(kase->finding->build_id));

@@ -36,6 +36,7 @@ enum uwf_tag {
 	UWF_TAG_SIGNAL_STACK = 0x307,
 	UWF_TAG_XSTATE = 0x309,
 	UWF_TAG_TRUE_STACK = 0x30a,
+	UWF_TAG_CODE_NAME = 0x320,
 
 	// In a finding or a worker's result.
 	UWF_TAG_TARGET = 0x401,

@@ -26,6 +26,7 @@ void uwf_snapshot_unref(struct uwf_snapshot *snapshot)
 	uwf_memory_deinit(&snapshot->memory);
 	uwf_bytes_deinit(&snapshot->xstate);
 	free(snapshot->true_frames);
+	uwf_code_names_deinit(&snapshot->code_names);
 	uwf_bytes_deinit(&snapshot->unknown_records);
 	free(snapshot);
 }
@@ -39,6 +40,7 @@ struct uwf_snapshot *uwf_snapshot_clone(const struct uwf_snapshot *snapshot)
 	uwf_memory_add_except(&copy->memory, &snapshot->memory, (struct uwf_range){0});
 	copy->true_frames = uwf_alloc_copy(
 		snapshot->true_frames, snapshot->true_frame_count * sizeof(*snapshot->true_frames));
+	copy->code_names = uwf_code_names_clone(&snapshot->code_names);
 	copy->xstate = copy->unknown_records = (struct uwf_bytes){0};
 	uwf_bytes_put(&copy->xstate, snapshot->xstate.data, snapshot->xstate.size);
 	uwf_bytes_put(&copy->unknown_records, snapshot->unknown_records.data,
@@ -121,6 +123,7 @@ void uwf_snapshot_encode(const struct uwf_snapshot *snapshot, struct uwf_bytes *
 		uwf_record_put(out, UWF_TAG_XSTATE, snapshot->xstate.data, snapshot->xstate.size);
 	if (snapshot->true_frame_count)
 		encode_true_stack(snapshot, out);
+	uwf_code_names_encode(&snapshot->code_names, out);
 	uwf_memory_encode(&snapshot->memory, out);
 	uwf_bytes_put(out, snapshot->unknown_records.data, snapshot->unknown_records.size);
 }
@@ -170,6 +173,9 @@ static struct uwf_error *decode_record(void *context, struct uwf_record *record)
 		return NULL;
 	case UWF_TAG_TRUE_STACK:
 		decode_true_stack(snapshot, body);
+		return NULL;
+	case UWF_TAG_CODE_NAME:
+		uwf_code_names_decode_one(&snapshot->code_names, body);
 		return NULL;
 	case UWF_TAG_REGION:
 		uwf_memory_decode_region(&snapshot->memory, body);

@@ -1,6 +1,7 @@
 /** One thread's state when a signal arrived. core/view.h reads it as a target does. */
 #pragma once
 
+#include "core/code_names.h"
 #include "core/edit.h"
 #include "core/layout.h"
 #include "unwindfuzz.h"
@@ -51,6 +52,8 @@ struct uwf_snapshot {
 	 */
 	struct uwf_true_frame *true_frames;
 	size_t true_frame_count;
+	/** For the JIT code that the registers and the stacks point into. */
+	struct uwf_code_names code_names;
 	/** Skippable records from a later version, kept so that the id stays the same. */
 	struct uwf_bytes unknown_records;
 

@@ -3,6 +3,7 @@
 #include "core/file.h"
 #include "core/text.h"
 #include "corpus/capture/gdb_regs.h"
+#include "corpus/capture/jit/jit.h"
 #include "corpus/capture/placer.h"
 #include "corpus/capture/rr_session.h"
 #include "corpus/capture/rr_unreplayed.h"
@@ -20,6 +21,7 @@ struct import {
 	struct uwf_rr_tool tool;
 	struct uwf_rr_trace trace;
 	struct uwf_placer placer;
+	struct uwf_jit jit;
 	/** For each signal, whether the filter selects it and it is yet to be taken. */
 	bool *wanted;
 	uint64_t wanted_count, done_count;
@@ -142,6 +144,7 @@ static struct uwf_error *take_snapshot(struct replay *replay, const struct uwf_r
 	if (!snapshot->xstate.size)
 		uwf_gdb_regs_xstate(snapshot->arch, last_reply(replay), &snapshot->xstate);
 	UWF_TRY(take_memory(replay, snapshot));
+	uwf_jit_capture(&import->jit, snapshot, &replay->process, (pid_t)replay->image->pid);
 	// A failed read looks like unreadable memory, so a snapshot that was cut short is dropped.
 	if (!replay->session.rr.pid || import->capture->observer->interrupted())
 		return uwf_rr_session_request(&replay->session, "?");
@@ -272,6 +275,7 @@ static void import_deinit(struct import *import)
 {
 	uwf_rr_trace_deinit(&import->trace);
 	uwf_placer_deinit(&import->placer);
+	uwf_jit_deinit(&import->jit);
 	free(import->wanted);
 }
 
@@ -298,7 +302,8 @@ static struct uwf_error *replay_or_fall_back(struct import *import)
 static struct uwf_error *import_trace(struct uwf_capture *capture, const char *path)
 {
 	UWF_AUTO(import_deinit)
-	struct import import = {.capture = capture, .placer.capture = capture};
+	struct import import = {
+		.capture = capture, .placer.capture = capture, .jit.observer = capture->observer};
 	UWF_TRY(uwf_rr_trace_init(&import.trace, path));
 	select_signals(&import);
 	struct uwf_error *err = capture->no_replay ? uwf_rr_unreplayed_import(capture, &import.trace, import.wanted)
