@@ -1,11 +1,14 @@
 #include "core/arch.h"
 
 #include "core/alloc.h"
+#include "core/arch_aarch64.h"
+#include "core/arch_x86_64.h"
 
 #include <strings.h>
 
 static const struct uwf_arch *const arches[] = {
 	&uwf_arch_x86_64,
+	&uwf_arch_aarch64,
 };
 
 const struct uwf_arch *uwf_arch_find(uint16_t machine)
@@ -14,6 +17,11 @@ const struct uwf_arch *uwf_arch_find(uint16_t machine)
 		if (arches[i]->machine == machine)
 			return arches[i];
 	return NULL;
+}
+
+unsigned uwf_arch_fault_addr_reg(const struct uwf_arch *arch)
+{
+	return arch == &uwf_arch_x86_64 ? UWF_CR2 : UWF_AARCH64_FAULT_ADDRESS;
 }
 
 const struct uwf_arch *uwf_arch_host(void)

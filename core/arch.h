@@ -51,10 +51,13 @@ struct uwf_arch {
 	void (*clean_xstate)(struct uwf_reader xstate, struct uwf_bytes *out);
 };
 
-extern const struct uwf_arch uwf_arch_x86_64;
+extern const struct uwf_arch uwf_arch_x86_64, uwf_arch_aarch64;
 
 /** NULL if @machine is not supported. */
 const struct uwf_arch *uwf_arch_find(uint16_t machine);
+
+/** The register in which a signal frame holds the address of the last page fault. */
+unsigned uwf_arch_fault_addr_reg(const struct uwf_arch *arch);
 
 /** That of the machine that this program was built for. */
 const struct uwf_arch *uwf_arch_host(void);
