@@ -1,0 +1,223 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2016 # jq, sed, awk and gdb have their own dollar signs
+LOGS=$ROOT/tests/fixtures/logs
+
+# shown FILE: imports it alone, and leaves `show --json` in `out` and the import's messages in `said`.
+shown() {
+	rm -rf corpus
+	expect 0 unwindfuzz import "$1"
+	mv err said
+	unwindfuzz ls --json | jq -r .id | while read -r id; do unwindfuzz show "$id" --json; done >out
+}
+
+# words: the two words at the corpus's one pc, and the two at its sp, as far as they are captured.
+words() {
+	{ unwindfuzz replay -t "$PLUGINS/memory_words.so" --json 2>/dev/null || true; } | jq -r '[.frames[].pc] | join(" ")'
+}
+
+shared_report() {
+	[ -d "$ROOT/../shared/seeds" ] || skip "there is no shared folder"
+	shown "$ROOT"/../shared/seeds/"$1"_*.txt
+}
+
+test_pasted_issue_threads_import_as_they_are() {
+	shared_report 000
+	holds 'length == 1 and (.[0] | .source == "gdb" and .signal == 11 and .tid == 61412
+		and .siginfo == {code: 1, addr: "0xfffffffffffffffe"}
+		and (.regs | .pc == "0x7f0434c3df6c" and .rcx == "0xdeadbeaf0000001b" and .r14 == "0x112"))'
+	shared_report 001
+	holds 'length == 1 and (.[0] | .source == "openj9" and .signal == 11 and .siginfo.code == 128
+		and (.regs | .pc == "0x7f7cb29fd2e2" and .rax == "0x80000000090300" and .fp == "0x27b9278"))'
+	shared_report 002
+	holds 'length == 1 and (.[0] | .source == "hs_err" and .pid == 26416 and .tid == 26737 and .siginfo == null
+		and (.regs | .pc == "0x7f3af0fe14b4" and .rbx == "0x423" and .r8 == "0x423" and .fs_base == null))'
+}
+
+test_each_dialect_gives_the_values_that_it_printed() {
+	for log in "$LOGS"/*.txt; do
+		name=$(basename "$log" .txt)
+		shown "$log"
+		equal "$(cat said)" "saved 1 snapshot in corpus"
+		holds 'length == 1 and (.[0] | "\(.source)-\(.arch)" == $name and .signal == 11
+			and (.siginfo.addr // .regs.cr2) == "0x5a17")' --arg name "$name"
+		case $name in
+		kernel-*)
+			holds '.[0] | .tid == 4107 and .siginfo == null and .mappings[0].name == "libsampler.so"
+				and (.regs | .pc == "0x7f1000401230" and .sp == "0x7f10002fe000" and .err == "0x4" and .fp == null)'
+			;;
+		*-x86_64)
+			holds '.[0].regs | [.rax, .rbx, .rcx, .rdx, .rsi, .rdi, .r8, .r15, .fp, .sp, .pc] | join(" ")
+				== "0xa0 0xb0 0xc0 0xd0 0x51 0xd1 0x1108 0x110f 0x7f10002fe010 0x7f10002fe000 0x7f1000401230"'
+			;;
+		*)
+			holds '.[0].regs | [.x0, .x8, .x15, .x28, .fp, .x30, .sp, .pc] | join(" ")
+				== "0x1100 0x1108 0x110f 0x111c 0xffff802fe010 0xffff80401300 0xffff802fe000 0xffff80401230"'
+			;;
+		esac
+		case $name in
+		hs_err-*) equal "$(words)" "0x1716151413121110 0x1f1e1d1c1b1a1918 0x11 0x22" ;;
+		kernel-*) equal "$(words)" "0x1716151413121110 0x1f1e1d1c1b1a1918" ;;
+		go-* | gdb-* | tombstone-*) equal "$(words)" "0x11 0x22" ;;
+		esac
+	done
+}
+
+test_an_aarch64_snapshot_can_be_shown_and_edited() {
+	shown "$LOGS/hs_err-aarch64.txt"
+	holds '.[0].regs | .pstate == null and .tpidr == null'
+	expect 0 unwindfuzz edit "$(jq -r .id out)" --set pc=0x423 --set x30=0x7 -o edited.uwf
+	expect 0 unwindfuzz show edited.uwf --json
+	holds '.[0].regs | .pc == "0x423" and .x30 == "0x7"'
+	expect 0 unwindfuzz show edited.uwf
+	has out 'SIGSEGV.*aarch64.*libsampler.so'
+}
+
+# damage KIND < LOG
+damage() {
+	case $1 in
+	quoted) sed 's/^/> > /' ;;
+	fenced) sed '1s/^/I got this:\n```/; $s/$/```\nAny idea?/' ;;
+	prefixed) sed 's/^/[2024-03-05T19:09:50.329Z] LT  stderr /' ;;
+	logcat) sed 's/^/07-11 11:18:25.976\t27612\t27612\tF\tDEBUG   : /' ;;
+	numbered) cat -n ;;
+	crlf) sed 's/$/\r/' ;;
+	bom) sed '1s/^/\xef\xbb\xbf/' ;;
+	utf16) iconv -f UTF-8 -t UTF-16 ;;
+	coloured) sed -E 's/[0-9a-fA-Fx]{4,}/\x1b[1;34m&\x1b[0m/g' ;;
+	nbsp) sed 's/ /\xc2\xa0/g' ;;
+	collapsed) tr '\t' ' ' | tr -s ' ' ;;
+	padded) sed 's/$/   \n/' ;;
+	html) sed -E 's/</\&lt;/g; s/>/\&gt;/g; s/[0-9a-fA-Fx]{4,}/<span class="n">&<\/span>/g; s/$/<br>/' ;;
+	json) jq -Rs '{message: .}' ;;
+	json-lines) jq -Rc '{log: (. + "\n"), stream: "stderr"}' ;;
+	one-line) tr '\n' ' ' ;;
+	no-last-newline) head -c -1 ;;
+	esac
+}
+
+test_paste_damage_changes_no_id() {
+	expect 0 unwindfuzz import -c clean "$LOGS"/*.txt
+	unwindfuzz ls -c clean --json | jq -r .id | sort >wanted
+	equal "$(wc -l <wanted)" "$(find "$LOGS" -name '*.txt' | wc -l)"
+	for kind in quoted fenced prefixed logcat numbered crlf bom utf16 coloured nbsp collapsed padded html \
+		json json-lines one-line no-last-newline; do
+		mkdir "$kind"
+		for log in "$LOGS"/*.txt; do
+			damage "$kind" <"$log" >"$kind/${log##*/}"
+		done
+		expect 0 unwindfuzz import -c "$kind/corpus" "$kind"/*.txt
+		unwindfuzz ls -c "$kind/corpus" --json >out
+		jq -r .id out | sort | diff wanted - || fail "$kind changed a snapshot: $(cat err)"
+	done
+	expect 0 unwindfuzz import -c clean quoted/*.txt
+	unwindfuzz ls -c clean --json >out
+	holds 'all(.occurrences == 1)'
+}
+
+test_hard_wraps_change_no_register() {
+	for width in 61 72 80; do
+		for log in "$LOGS"/*.txt; do
+			fold -w "$width" "$log" >"${log##*/}"
+			expect 0 unwindfuzz import -c "whole$width" "$log"
+			expect 0 unwindfuzz import -c "wrapped$width" "${log##*/}"
+		done
+		for corpus in whole wrapped; do
+			unwindfuzz ls -c "$corpus$width" --json | jq -c '[.source, .signal, .regs]' | sort >"$corpus"
+		done
+		diff whole wrapped
+	done
+}
+
+test_several_crashes_in_one_text_stay_apart() {
+	{
+		head -n 5 "$LOGS/hs_err-x86_64.txt"
+		cat "$LOGS"/*.txt
+		sed 's/a0/a1/; s/401230/401234/' "$LOGS/hs_err-x86_64.txt"
+		sed 's/B0/B1/' "$LOGS/openj9-x86_64.txt"
+	} >all.txt
+	expect 0 unwindfuzz import -c apart "$LOGS"/*.txt
+	unwindfuzz ls -c apart --json >apart.json
+	shown all.txt
+	holds '($apart | map(.id)) - map(.id) == [] and all(.signal == 11)' --slurpfile apart apart.json
+	holds 'any(.regs | .rax == "0xa1" and .pc == "0x7f1000401234") and any(.regs | .rbx == "0xb1" and .rdi == "0xd1")'
+	expect 0 unwindfuzz import -c filtered --signal SIGBUS all.txt
+	has err 'no report in all.txt passes the filter'
+}
+
+test_a_cut_log_keeps_what_is_whole_and_says_what_is_lost() {
+	log=$LOGS/hs_err-x86_64.txt
+	sed '/^RSP/{s/\(RBP=0x00007f10\).*/\1/;q}' "$log" >cut.txt
+	shown cut.txt
+	holds '.[0].regs | .rdx == "0xd0" and .sp == "0x7f10002fe000" and .fp == null and .pc == "0x7f1000401230"'
+	has said 'lacks rsi, rdi, rbp, r8, .*RBP is cut'
+	sed '/^0x00007f10002fe010/{s/.....$//;q}' "$log" >cut.txt
+	shown cut.txt
+	holds '.[0].memory == [{addr: "0x7f10002fe000", size: 24}]'
+	has said 'rows of memory are cut'
+	for edit in '/r-xp/q' 's/.*r--p.*/.../'; do
+		sed "$edit" "$log" >cut.txt
+		shown cut.txt
+		has said 'list of mappings is not whole'
+	done
+}
+
+test_what_cannot_be_used_is_refused_with_the_reason() {
+	sed 's/000000000000/0000000000ee/' "$LOGS/openj9-x86_64.txt" | paste -d '\n' "$LOGS/openj9-x86_64.txt" - >two.txt
+	refuses 'interleaved' unwindfuzz import two.txt
+	sed '4a r0 00000000  r1 00000001' "$LOGS/tombstone-aarch64.txt" | head -n 5 >arm.txt
+	refuses 'other than x86-64 and AArch64' unwindfuzz import arm.txt
+	printf 'r0 0x1 1\nr8 0x2 2\nsp 0x7efff000 0x7efff000\npc 0x10400 0x10400 <main>\n' >arm.txt
+	refuses 'other than x86-64 and AArch64' unwindfuzz import arm.txt
+	head -n 3 "$LOGS/gdb-aarch64.txt" >backtrace.txt
+	refuses 'gdb report has no registers' unwindfuzz import backtrace.txt
+	head -n 6 "$LOGS/openj9-x86_64.txt" >cut.txt
+	refuses 'lacks the pc' unwindfuzz import cut.txt
+	echo 'It died of SIGSEGV: the pc = 0x423, I think.' >prose.txt
+	refuses 'is not something' unwindfuzz import prose.txt
+	has err 'a crash log with registers'
+	refuses 'no crash report' unwindfuzz import - <prose.txt
+	[ ! -e corpus ] || fail "something was saved"
+}
+
+test_standard_input_and_pipes_are_read() {
+	shown "$LOGS/go-aarch64.txt"
+	id=$(jq -r .id out)
+	expect 0 unwindfuzz import -c piped - <"$LOGS/go-aarch64.txt"
+	expect 0 unwindfuzz import -c piped <(cat "$LOGS/go-aarch64.txt")
+	unwindfuzz ls -c piped --json >out
+	holds 'length == 1 and .[0].id == $id' --arg id "$id"
+}
+
+test_replay_is_incomplete_unless_the_log_settles_it() {
+	expect 0 unwindfuzz import "$LOGS"/*-x86_64.txt
+	for target in libgcc libdw; do
+		unwindfuzz replay -t "$target" --json >out 2>err || true
+		holds 'length == 4 and all(.verdict == "incomplete")'
+	done
+	# Only a whole list of mappings shows that a pc is in no memory.
+	sed '/^0x00007f10004/d; s/00007f1000401230/00007f1000100000/' "$LOGS/hs_err-x86_64.txt" >wild.txt
+	shown wild.txt
+	expect 1 unwindfuzz replay -t libgcc --json
+	holds '.[0] | .verdict == "crash" and .fault.addr == "0x7f1000100000"'
+	sed -i 's/.*r--p.*/.../' wild.txt
+	shown wild.txt
+	unwindfuzz replay -t libgcc --json >out 2>err || true
+	holds '.[0].verdict == "incomplete"'
+}
+
+test_a_logged_value_steers_the_campaign() {
+	export FATAL_VALUE=0x5a17c0ffee5a17
+	sample_case
+	fuzz=(unwindfuzz fuzz -t "$PLUGINS/logged_value.so" -c sample-corpus --runs 20000 --seed 1 --json)
+	expect 0 "${fuzz[@]}" -o blind
+	# Many logs and one ordinary snapshot. The value is in a register that no walk reads.
+	for i in {10..29}; do
+		sed "s/R9 =0x0000000000001109/R9 =0x005a17c0ffee5a17/; s/401230/4012$i/" "$LOGS/hs_err-x86_64.txt"
+	done >logs.txt
+	expect 0 unwindfuzz import -c sample-corpus logs.txt
+	has err 'saved 20 snapshots'
+	expect 1 "${fuzz[@]}" -o steered
+	holds '.[:-1] | (map(.verdict) | sort) == ["crash", "loop"] and all(.grade == "plausible")'
+	# The target reports a frame only for the ordinary snapshot.
+	holds '.[-1].mean_frames > 0.8'
+}
