@@ -16,9 +16,9 @@ under_gdb() {
 		echo "condition 1 $condition"
 		echo "commands"
 		for reg in rax rbx rcx rdx rsi rdi rbp rsp r{8..15} rip; do
-			echo "printf \"TRUTH $reg 0x%lx\\n\", \$$reg"
+			printf '%s\n' "printf \"TRUTH $reg 0x%lx\\n\", \$$reg"
 		done
-		echo 'printf "TRUTH words 0x%lx,0x%lx,0x%lx,0x%lx\n", ((long*)$pc)[0], ((long*)$pc)[1], ((long*)$sp)[0], ((long*)$sp)[1]'
+		printf '%s\n' 'printf "TRUTH words 0x%lx,0x%lx,0x%lx,0x%lx\n", ((long*)$pc)[0], ((long*)$pc)[1], ((long*)$sp)[0], ((long*)$sp)[1]'
 		printf '%s\n' "${ALSO:-echo}" "delete 1" continue end run
 	} >script.gdb
 	gdb -nx -q -batch -x script.gdb --args "$@" >gdb.out 2>program.err || true

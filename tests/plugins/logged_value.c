@@ -27,5 +27,5 @@ static void unwind(const struct uwf_snapshot *snapshot)
 
 const struct uwf_target uwf_target = {.size = sizeof(uwf_target),
 				      .name = "logged",
-				      .flags = UWF_TARGET_RECOVERS,
+				      .flags = UWF_TARGET_STATELESS,
 				      .unwind = unwind};

@@ -118,7 +118,8 @@ static size_t tag_size(struct uwf_reader text, const char *const *names, size_t 
 	uwf_reader_take(&text, starts(text, "</") ? 2 : 1);
 	for (size_t i = 0; end && i < count; i++) {
 		// The name holds no '>', so a byte follows it.
-		if (starts(text, names[i]) && memchr(" />", text.data[strlen(names[i])], 3))
+		uint8_t next = starts(text, names[i]) ? text.data[strlen(names[i])] : 0;
+		if (next == ' ' || next == '/' || next == '>')
 			return (size_t)(end + 1 - start);
 	}
 	return 0;

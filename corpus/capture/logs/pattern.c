@@ -105,8 +105,9 @@ static bool match_field(const char *pattern, const char *text, struct uwf_patter
 	if (kind == 'u' && !*text && strcmp(field->text, "0") != 0)
 		return false;
 	for (bool joined = false;; joined = true) {
-		if (!isalnum((unsigned char)*text) && convert(field, kind) &&
-		    match_from(pattern + 2, text, match, index + 1))
+		// Converting comes last, since nearly every attempt fails on the next byte.
+		if (*field->text && !isalnum((unsigned char)*text) &&
+		    match_from(pattern + 2, text, match, index + 1) && convert(field, kind))
 			return true;
 		if (joined || *text != '\n' || !accepts(kind, text[1], false))
 			return false;
