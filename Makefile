@@ -26,7 +26,7 @@ OTHER_HOSTS := $(addprefix %_,$(addsuffix .c,$(filter-out $(ARCH),x86_64 aarch64
 sources = $(filter-out $(OTHER_HOSTS),$(wildcard $(addsuffix /*.c,$(1))))
 
 CORE := $(wildcard core/*.c core/branch/*.c)
-MUTATOR := fuzz/aim.c fuzz/board.c fuzz/input.c fuzz/mutator.c $(call sources,fuzz/mutations)
+MUTATOR := fuzz/aim.c fuzz/board.c fuzz/hints.c fuzz/input.c fuzz/mutator.c $(call sources,fuzz/mutations)
 LIBRARY := $(CORE) $(call sources,corpus corpus/* corpus/capture/* replay minimize fuzz fuzz/mutations)
 WORKER := $(CORE) $(filter-out %/main.c %/no_coverage.c,$(call sources,replay/worker))
 TARGETS := $(patsubst replay/targets/%.c,$(HELPERS)/%.so,$(wildcard replay/targets/*.c))

@@ -1,5 +1,6 @@
 #include "core/view.h"
 
+#include "core/module_gap.h"
 #include "core/random.h"
 
 #include <string.h>
@@ -211,6 +212,7 @@ const struct uwf_placement *uwf_view_loaded_module(const struct uwf_snapshot *vi
 bool uwf_snapshot_module(const struct uwf_snapshot *snapshot, size_t index,
 			 struct uwf_module_info *info)
 {
+	uwf_view_note_module_gap(snapshot, uwf_snapshot_pc(snapshot));
 	const struct uwf_placement *placement = uwf_view_loaded_module(snapshot, index);
 	if (!placement)
 		return false;
@@ -230,6 +232,7 @@ bool uwf_snapshot_module(const struct uwf_snapshot *snapshot, size_t index,
 uint64_t uwf_snapshot_modules_key(const struct uwf_snapshot *snapshot)
 {
 	const struct uwf_layout *layout = snapshot->layout;
+	uwf_view_note_module_gap(snapshot, uwf_snapshot_pc(snapshot));
 	uint64_t key = snapshot->arch->machine;
 	for (size_t i = 0; i < layout->placement_count; i++)
 		key = uwf_mix(key + layout->placements[i].bias,

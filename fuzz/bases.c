@@ -2,6 +2,7 @@
 
 #include "core/random.h"
 #include "corpus/digest.h"
+#include "fuzz/hints.h"
 
 #include <stdlib.h>
 
@@ -15,9 +16,12 @@ void uwf_bases_deinit(struct uwf_bases *bases)
 	free(bases->items);
 }
 
-static bool is_sampled(const struct uwf_bases *bases, const struct uwf_id *id)
+static bool is_sampled(const struct uwf_bases *bases, const struct uwf_base *base)
 {
-	return (uwf_mix(bases->seed, uwf_id_key(id)) & ((UINT64_C(1) << bases->thinning) - 1)) == 0;
+	// Crash logs are few and steer the whole campaign, so they are the last to be thinned.
+	unsigned spared = uwf_hints_is_source(base->kase->snapshot) ? 10 : 0;
+	uint64_t mask = ((UINT64_C(1) << bases->thinning) - 1) >> spared;
+	return (uwf_mix(bases->seed, uwf_id_key(&base->id)) & mask) == 0;
 }
 
 static uint64_t size_of(const struct uwf_case *kase)
@@ -38,7 +42,7 @@ static void thin(struct uwf_bases *bases)
 	size_t kept_count = 0;
 	for (size_t i = 0; i < bases->count; i++) {
 		bool is_last_chance = !kept_count && i + 1 == bases->count;
-		if (is_sampled(bases, &bases->items[i].id) || is_last_chance)
+		if (is_sampled(bases, &bases->items[i]) || is_last_chance)
 			bases->items[kept_count++] = bases->items[i];
 		else
 			drop(bases, &bases->items[i]);
@@ -51,7 +55,7 @@ void uwf_bases_offer(struct uwf_bases *bases, struct uwf_case *kase)
 	struct uwf_base base = {uwf_case_id(kase), kase};
 	bases->offered_count++;
 	bases->size += size_of(kase);
-	if (is_sampled(bases, &base.id))
+	if (is_sampled(bases, &base))
 		*UWF_APPEND(bases->items, bases->count) = base;
 	else
 		drop(bases, &base);

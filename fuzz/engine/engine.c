@@ -2,6 +2,7 @@
 
 #include "fuzz/engine/feedback.h"
 #include "fuzz/engine/lineage.h"
+#include "fuzz/mutations/logged_value.h"
 #include "fuzz/mutations/steps.h"
 #include "replay/worker/link.h"
 #include "replay/worker/run.h"
@@ -22,6 +23,7 @@ static struct {
 	struct uwf_hand hand;
 	struct uwf_aim *aims;
 	struct uwf_steps steps;
+	struct uwf_hints hints;
 	uint64_t exec_count, probe_count;
 } engine;
 
@@ -70,6 +72,8 @@ void uwf_engine_init(int argc, char **argv)
 	for (size_t i = 0; i < engine.hand.count; i++)
 		uwf_steps_add(&engine.steps, engine.hand.cases[i].snapshot, i);
 	uwf_steps_finish(&engine.steps);
+	for (size_t i = 0; i < engine.hand.count; i++)
+		uwf_hints_offer(&engine.hints, engine.hand.cases[i].snapshot);
 	if (uwf_current.native && !engine.board->skip_collisions)
 		check_room();
 	while (engine.board->next_base < engine.hand.count) {
@@ -91,7 +95,16 @@ const struct uwf_dealt_case *uwf_engine_pick_base(struct uwf_random *random)
 {
 	if (engine.steps.count && uwf_random_one_in(random, STEPPED_ONE_IN))
 		return &engine.hand.cases[uwf_steps_pick(&engine.steps, NULL, random)];
-	return &engine.hand.cases[uwf_random_below(random, engine.hand.count)];
+	const struct uwf_dealt_case *base;
+	do
+		base = &engine.hand.cases[uwf_random_below(random, engine.hand.count)];
+	while (uwf_hints_pass_over(&engine.hints, base->snapshot, random));
+	return base;
+}
+
+const struct uwf_hints *uwf_engine_hints(void)
+{
+	return &engine.hints;
 }
 
 const struct uwf_dealt_case *uwf_engine_pick_step(const struct uwf_dealt_case *base,
@@ -111,7 +124,8 @@ void uwf_engine_mutate(const struct uwf_subject *subject)
 			return;
 		}
 	}
-	uwf_mutate(subject);
+	if (!uwf_mutate_with_hint(subject, &engine.hints))
+		uwf_mutate(subject);
 }
 
 static uint64_t probe(void *base, const struct uwf_edits *edits)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fuzz/board.h"
+#include "fuzz/hints.h"
 #include "fuzz/mutator.h"
 #include "replay/worker/hand.h"
 
@@ -24,6 +25,8 @@ void uwf_engine_start_input(const struct uwf_dealt_case *base, struct uwf_input 
 
 /** Applies one of the mutations that the campaign allows and can afford. */
 void uwf_engine_mutate(const struct uwf_subject *subject);
+
+const struct uwf_hints *uwf_engine_hints(void);
 
 /** What is known of where to mutate @base. Learning more may run the target. */
 const struct uwf_aim *uwf_engine_aim(const struct uwf_dealt_case *base);

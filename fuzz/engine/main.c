@@ -50,7 +50,8 @@ static struct uwf_subject subject_of(const uint8_t *data, size_t size, struct uw
 				     struct uwf_random *random)
 {
 	const struct uwf_dealt_case *base = parse(data, size, input);
-	if (!base || uwf_random_one_in(random, NEW_BASE_ONE_IN)) {
+	if (!base || uwf_random_one_in(random, NEW_BASE_ONE_IN) ||
+	    uwf_hints_pass_over(uwf_engine_hints(), base->snapshot, random)) {
 		base = uwf_engine_pick_base(random);
 		uwf_engine_start_input(base, input);
 	} else if (!uwf_lineage_is_promising(input, uwf_engine_aim(base), random)) {

@@ -1,5 +1,6 @@
 #include "replay/worker/loader_hooks.h"
 
+#include "core/module_gap.h"
 #include "core/view.h"
 #include "replay/worker/current.h"
 
@@ -52,7 +53,10 @@ int _dl_find_object(void *address, struct dl_find_object *result)
 	if (!placement || !uwf_view_is_loaded(&uwf_current.view, placement)) {
 		if (!real_find_object)
 			real_find_object = dlsym(RTLD_NEXT, "_dl_find_object");
-		return real_find_object(address, result);
+		int status = real_find_object(address, result);
+		if (status != 0 && uwf_current_is_replaying())
+			uwf_view_note_module_gap(&uwf_current.view, (uint64_t)address);
+		return status;
 	}
 	static struct link_map map;
 	map = (struct link_map){.l_addr = placement->bias, .l_name = placement->path};

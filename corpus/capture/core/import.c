@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "corpus/capture/core/interrupted.h"
 #include "corpus/capture/core/unpack.h"
+#include "corpus/capture/jit/jit.h"
 #include "corpus/capture/placer.h"
 #include "corpus/capture/stacks.h"
 
@@ -20,6 +21,7 @@ struct import {
 	struct uwf_core core;
 	struct uwf_finder finder;
 	struct uwf_placer placer;
+	struct uwf_jit jit;
 	struct uwf_process process;
 	struct uwf_layout *layout;
 	struct uwf_core_search search;
@@ -30,6 +32,7 @@ static void import_deinit(struct import *import)
 {
 	uwf_core_walker_destroy(import->search.walker);
 	uwf_layout_unref(import->layout);
+	uwf_jit_deinit(&import->jit);
 	uwf_placer_deinit(&import->placer);
 	uwf_finder_deinit(&import->finder);
 	uwf_core_deinit(&import->core);
@@ -110,7 +113,7 @@ static struct uwf_error *take_snapshot(struct import *import, struct uwf_snapsho
 	snapshot->layout = uwf_layout_ref(import->layout);
 	uwf_stacks_capture(snapshot, &import->process);
 	import->stackless_count += !snapshot->memory.count;
-	// The snapshot is complete here, and `import->process` reads the rest of the core.
+	uwf_jit_capture(&import->jit, snapshot, &import->process, (pid_t)origin.pid);
 	struct uwf_error *err = uwf_capture_add(import->capture, snapshot, &origin);
 	uwf_memory_deinit(&snapshot->memory);
 	return err;
@@ -177,6 +180,7 @@ struct uwf_error *uwf_core_import_fd(struct uwf_capture *capture, int fd, const 
 		.name = name,
 		.finder = {.capture = capture, .source_time = status.st_mtime},
 		.placer.capture = capture,
+.jit.observer = capture->observer,
 		.process = {.context = &import, .read = read_memory, .open_file = open_file, .stack_limit = UWF_DEFAULT_STACK_LIMIT},
 		.search.core = &import.core,
 	};

@@ -4,6 +4,7 @@
 #include "core/file.h"
 #include "core/text.h"
 #include "corpus/capture/initial_sp.h"
+#include "corpus/capture/jit/jit.h"
 #include "corpus/capture/perf/queue.h"
 #include "corpus/capture/perf/spaces.h"
 #include "corpus/digest.h"
@@ -41,11 +42,13 @@ struct import {
 	struct uwf_perf_records records;
 	struct uwf_perf_queue queue;
 	struct uwf_perf_spaces spaces;
+	struct uwf_jit jit;
 	uint64_t taken_count, unusable_count, lost_count;
 };
 
 static void import_deinit(struct import *import)
 {
+	uwf_jit_deinit(&import->jit);
 	uwf_perf_spaces_deinit(&import->spaces);
 	uwf_perf_queue_deinit(&import->queue);
 	uwf_perf_records_deinit(&import->records);
@@ -109,7 +112,7 @@ static struct uwf_error *take_sample(struct import *import, const struct uwf_per
 	add_stack(snapshot, space, event->sample.stack);
 	import->origin.pid = event->pid;
 	import->origin.tid = event->tid;
-	// The snapshot is complete here. Its process is what uwf_perf_spaces_process() gives.
+	uwf_jit_capture(&import->jit, snapshot, NULL, (pid_t)event->pid);
 	UWF_TRY(uwf_capture_add(import->capture, snapshot, &import->origin));
 	import->capture->observer->progress("samples", ++import->taken_count, 0);
 	return NULL;
@@ -205,6 +208,7 @@ struct uwf_error *uwf_perf_import_fd(struct uwf_capture *capture, int fd, const 
 		.spaces.header = &import.header,
 		.spaces.finder = {.capture = capture, .source_time = status.st_mtime},
 		.spaces.placer.capture = capture,
+.jit.observer = capture->observer,
 	};
 	UWF_TRY(uwf_perf_header_init(&import.header, fd, (uint64_t)status.st_size));
 	import.records.left = import.header.data;
