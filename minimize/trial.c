@@ -4,11 +4,34 @@
 
 #include <string.h>
 
+// A failure that needs every word of a deep stack would take an attempt for each.
+enum { CUTS_MAX = 2000, SLOW_CUTS_MAX = 16 };
+
 void uwf_trials_deinit(struct uwf_trials *trials)
 {
 	uwf_case_destroy(trials->best);
 	uwf_result_deinit(&trials->result);
 	uwf_error_destroy(trials->err);
+}
+
+static bool has_same_details(const struct uwf_result *left, const struct uwf_result *right)
+{
+	if (left->verdict != right->verdict || left->frame_count != right->frame_count ||
+	    left->fault.signal != right->fault.signal || left->fault.addr != right->fault.addr ||
+	    left->gap.found != right->gap.found || left->gap.addr != right->gap.addr)
+		return false;
+	for (size_t i = 0; i < left->frame_count; i++)
+		if (left->frames[i].pc != right->frames[i].pc)
+			return false;
+	return true;
+}
+
+bool uwf_trials_accept(const struct uwf_trials *trials, const struct uwf_result *result)
+{
+	const char *wanted = trials->result.signature;
+	if (wanted && (!result->signature || strcmp(result->signature, wanted) != 0))
+		return false;
+	return !trials->exact || has_same_details(&trials->result, result);
 }
 
 bool uwf_trials_try_noting_gap(struct uwf_trials *trials, struct uwf_case *candidate,
@@ -22,7 +45,7 @@ bool uwf_trials_try_noting_gap(struct uwf_trials *trials, struct uwf_case *candi
 	trials->observer->progress("attempts", ++trials->count, 0);
 	trials->err = uwf_runner_judge(trials->runner, &candidate, 1, trials->rigor, &result);
 	*gap_out = result.gap;
-	if (!result.signature || strcmp(result.signature, trials->result.signature) != 0)
+	if (trials->err || !uwf_trials_accept(trials, &result))
 		return false;
 	uwf_case_destroy(trials->best);
 	trials->best = UWF_TAKE(owned);
@@ -46,6 +69,39 @@ struct uwf_case *uwf_trials_with_snapshot(const struct uwf_trials *trials,
 	candidate->edits = trials->best->edits;
 	uwf_snapshot_unref(snapshot);
 	return candidate;
+}
+
+/** Breadth first, so that the large cuts are made before the attempts run out. */
+void uwf_trials_bisect(struct uwf_trials *trials, const struct uwf_range *ranges, size_t count,
+		       uwf_trials_cutter *cut)
+{
+	UWF_AUTO(uwf_freep) struct uwf_range *queue = NULL;
+	size_t queued = 0;
+	for (size_t i = 0; i < count; i++)
+		*UWF_APPEND(queue, queued) = ranges[i];
+	size_t limit = trials->exact		     ? SIZE_MAX
+		       : uwf_trials_are_slow(trials) ? SLOW_CUTS_MAX
+						     : CUTS_MAX;
+	for (size_t i = 0; i < queued && i < limit; i++) {
+		if (trials->err || trials->observer->interrupted())
+			return;
+		struct uwf_range range = queue[i];
+		uint64_t middle = (range.start + uwf_max(range.size / 2, UWF_WORD_SIZE)) &
+				  ~(UWF_WORD_SIZE - 1);
+		if (cut(trials, range) || middle >= uwf_range_end(range))
+			continue;
+		*UWF_APPEND(queue, queued) = uwf_range_between(middle, uwf_range_end(range));
+		*UWF_APPEND(queue, queued) = uwf_range_between(range.start, middle);
+	}
+}
+
+void uwf_trials_bisect_memory(struct uwf_trials *trials, const struct uwf_memory *memory,
+			      uwf_trials_cutter *cut)
+{
+	UWF_AUTO(uwf_freep) struct uwf_range *ranges = uwf_alloc(memory->count, sizeof(*ranges));
+	for (size_t i = 0; i < memory->count; i++)
+		ranges[i] = memory->regions[i].range;
+	uwf_trials_bisect(trials, ranges, memory->count, cut);
 }
 
 bool uwf_trials_are_slow(const struct uwf_trials *trials)

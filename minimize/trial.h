@@ -8,6 +8,8 @@ struct uwf_trials {
 	struct uwf_runner *runner;
 	const struct uwf_observer *observer;
 	enum uwf_rigor rigor;
+	/** Keep the whole result, whatever its verdict, and spare no attempt. */
+	bool exact;
 	struct uwf_case *best;
 	/** What `best` gave. Its signature is the one to keep. */
 	struct uwf_result result;
@@ -17,6 +19,9 @@ struct uwf_trials {
 };
 
 void uwf_trials_deinit(struct uwf_trials *trials);
+
+/** Whether @result is as good as that of `best`. */
+bool uwf_trials_accept(const struct uwf_trials *trials, const struct uwf_result *result);
 
 /** Takes @candidate, whose snapshot is sealed. It becomes the best if it fails in the same way. */
 bool uwf_trials_try(struct uwf_trials *trials, struct uwf_case *candidate);
@@ -28,6 +33,18 @@ bool uwf_trials_try_noting_gap(struct uwf_trials *trials, struct uwf_case *candi
 /** Seals @snapshot and makes a candidate of it, with the best case's edits. Takes the reference. */
 struct uwf_case *uwf_trials_with_snapshot(const struct uwf_trials *trials,
 					  struct uwf_snapshot *snapshot);
+
+/** Tries to do without @part of something, and says whether nothing of it is left. */
+typedef bool uwf_trials_cutter(struct uwf_trials *trials, struct uwf_range part);
+
+/** Calls @cut on each of @count ranges, and on the halves of those that must stay, down to words.
+ */
+void uwf_trials_bisect(struct uwf_trials *trials, const struct uwf_range *ranges, size_t count,
+		       uwf_trials_cutter *cut);
+
+/** The same for the regions of @memory, which @cut may release. */
+void uwf_trials_bisect_memory(struct uwf_trials *trials, const struct uwf_memory *memory,
+			      uwf_trials_cutter *cut);
 
 /** Whether each attempt takes so long that only coarse steps are worth it. */
 bool uwf_trials_are_slow(const struct uwf_trials *trials);

@@ -1,0 +1,70 @@
+# shellcheck shell=bash
+
+# secrets_in FILE: the letters of the places whose secret is anywhere in the file's content.
+secrets_in() {
+	zstd -dc "$1" >content
+	{ grep -aoE 'hunter2[A-Z]?' content || true; } | sed 's/^hunter2$/E/; s/^hunter2//' | sort -u | tr -d '\n'
+}
+
+secret_case() {
+	SECRET=hunter2 expect 0 unwindfuzz record -- "$PROGRAMS/secretive"
+	expect 0 unwindfuzz export "$(unwindfuzz ls --json | jq -r .id)" -o whole.uwf
+	[[ $(secrets_in whole.uwf) =~ ^CE?FIRV$ ]] || fail "the recording has only $(secrets_in whole.uwf)"
+}
+
+# scrubs STATUS FILE TARGET: scrubbed.uwf has no secret, and replays as FILE does.
+scrubs() {
+	expect 0 unwindfuzz export --scrub -t "$3" "$2" -o scrubbed.uwf
+	cp err notices
+	equal "$(secrets_in scrubbed.uwf)" ""
+	expect "$1" unwindfuzz replay -t "$3" --json "$2" scrubbed.uwf
+	holds 'map([.verdict, .signature, .frames, .fault]) | length == 2 and .[0] == .[1]'
+}
+
+test_an_ok_case_keeps_its_frames_and_no_secret() {
+	secret_case
+	for target in libgcc libdw; do
+		scrubs 0 whole.uwf "$target"
+		holds '.[1] | .verdict == "ok" and any(.frames[]; .symbol == "hold_secrets")'
+	done
+	has notices 'zeroed [0-9]+ of those bytes'
+	expect 0 unwindfuzz export --scrub whole.uwf -o default.uwf
+	has err "libgcc needs to give 'ok'"
+	expect 0 unwindfuzz show --json default.uwf
+	holds '.[0] | .grade == "recorded" and .occurrences == 1 and .siginfo == null and .regs.r14 == null'
+}
+
+test_a_crash_stays_a_finding() {
+	secret_case
+	expect 0 unwindfuzz edit whole.uwf --set pc=0x423 -o bad.uwf
+	scrubs 1 bad.uwf libgcc
+	expect 0 unwindfuzz export --scrub scrubbed.uwf -o again.uwf
+	cmp scrubbed.uwf again.uwf
+}
+
+test_a_lane_that_matters_stays_and_the_others_go() {
+	secret_case
+	expect 0 unwindfuzz edit whole.uwf --set r12=0x100d -o reader.uwf
+	scrubs 0 reader.uwf "$PLUGINS/planted.so"
+	holds '.[1].frames[-1].pc == "0x12345678"'
+	has notices 'part of the extended state'
+}
+
+test_a_hang_and_an_incomplete_run_are_scrubbed_too() {
+	secret_case
+	expect 0 unwindfuzz edit whole.uwf --set r12=0x1003 --set r13=0 -o hang.uwf
+	expect 0 unwindfuzz export --scrub -t "$PLUGINS/planted.so" --timeout 0.2 hang.uwf -o scrubbed.uwf --json
+	holds '.[0].verdict == "hang"'
+	equal "$(secrets_in scrubbed.uwf)" ""
+	refuses 'not a bundled target' unwindfuzz export --scrub scrubbed.uwf -o again.uwf
+	expect 0 unwindfuzz edit whole.uwf --set sp=sp-0x10000 -o lost.uwf
+	scrubs 2 lost.uwf libdw
+	holds '.[1].verdict == "incomplete"'
+}
+
+test_bad_requests_write_nothing() {
+	sample_case
+	refuses 'no effect without --scrub' unwindfuzz export -t libgcc sample.uwf -o copy.uwf
+	refuses 'nothing-such' unwindfuzz export --scrub -t nothing-such sample.uwf -o copy.uwf
+	[ ! -e copy.uwf ]
+}
