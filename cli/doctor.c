@@ -1,4 +1,5 @@
 #include "cli/console.h"
+#include "cli/vector_state.h"
 #include "cli/verb.h"
 #include "core/file.h"
 #include "corpus/capture/recorder.h"
@@ -10,6 +11,11 @@
 #include <string.h>
 
 enum { TRIAL_RUNS = 200 };
+
+struct options {
+	bool vector_state;
+	double seconds;
+};
 
 /** Each check does the real thing, on what the checks before it have made. */
 struct doctor {
@@ -163,9 +169,14 @@ static struct uwf_error *examine(struct doctor *doctor)
 			      "Follow the steps above.");
 }
 
-static struct uwf_error *run(struct uwf_cli *cli, const void *options)
+static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 {
-	(void)options;
+	const struct options *options = parsed;
+	if (options->vector_state)
+		return uwf_vector_state_report(cli, options->seconds);
+	if (options->seconds > 0)
+		return uwf_usage_error(&uwf_verb_doctor,
+				       "--time has no effect without --vector-state");
 	struct doctor doctor = {.cli = cli};
 	UWF_TRY(uwf_scratch_folder_create(&doctor.folder));
 	struct uwf_error *err = examine(&doctor);
@@ -175,11 +186,21 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *options)
 	return err;
 }
 
+static const struct uwf_option options[] = {
+	{"vector-state", 0, UWF_OPTION_FLAG, offsetof(struct options, vector_state), NULL,
+	 "check instead that vector registers survive signals and context switches", 0},
+	{"time", 0, UWF_OPTION_SECONDS, offsetof(struct options, seconds), "SECONDS",
+	 "how long to check them (default 3)", 0},
+	{0},
+};
+
 const struct uwf_verb uwf_verb_doctor = {
 	.name = "doctor",
-	.usage = "[--json]",
+	.usage = "[--vector-state [--time SECONDS]] [--json]",
 	.summary = "Try each way of capturing and running on this machine, and say how to mend the "
 		   "rest",
 	.example = "doctor",
+	.options = options,
+	.options_size = sizeof(struct options),
 	.run = run,
 };
