@@ -35,14 +35,8 @@ static int compare_packs(const void *left, const void *right)
 struct uwf_error *uwf_corpus_open(const char *path, const struct uwf_observer *observer,
 				  struct uwf_corpus **corpus_out)
 {
-	if (!uwf_path_is_folder(path))
-		return uwf_error_hint(
-			uwf_error_create("there is no corpus at '%s'", path),
-			"Name one with -c DIR, or make one with 'import' or 'record'.");
-	UWF_AUTO(uwf_freep) char *folder = uwf_alloc_format("%s/" UWF_PACK_FOLDER, path);
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings paths = {0};
-	if (uwf_path_exists(folder))
-		UWF_TRY(uwf_folder_list(folder, UWF_PACK_SUFFIX, &paths));
+	UWF_TRY(uwf_store_list_packs(path, &paths));
 
 	struct uwf_corpus *corpus = uwf_alloc(1, sizeof(*corpus));
 	corpus->path = uwf_alloc_string(path);
@@ -75,6 +69,11 @@ void uwf_corpus_close(struct uwf_corpus *corpus)
 	free(corpus);
 }
 
+const struct uwf_pack *uwf_corpus_pack_at(const struct uwf_corpus *corpus, size_t index)
+{
+	return index < corpus->pack_count ? &corpus->packs[index] : NULL;
+}
+
 size_t uwf_corpus_count(struct uwf_corpus *corpus)
 {
 	if (corpus->counted)
@@ -102,12 +101,19 @@ static bool find_entry(const struct uwf_pack *pack, const struct uwf_id *id, siz
 	       uwf_id_compare(uwf_pack_entry_id(pack, *entry_out), id) == 0;
 }
 
+static void report_damage(const struct uwf_corpus *corpus, struct uwf_pack *pack,
+			  struct uwf_error *err)
+{
+	pack->damaged = true;
+	corpus->observer->problem(err);
+}
+
 static void add_origins(const struct uwf_corpus *corpus, struct uwf_pack *pack, uint32_t position,
 			struct uwf_case *kase)
 {
 	struct uwf_error *err = uwf_pack_origins(pack, position, &kase->origins);
 	if (err)
-		corpus->observer->problem(err);
+		report_damage(corpus, pack, err);
 }
 
 static void add_all_origins(struct uwf_corpus *corpus, struct uwf_case *kase)
@@ -186,7 +192,7 @@ static struct uwf_error *walk_block(struct uwf_corpus *corpus, struct walk *walk
 	UWF_AUTO(uwf_snapshots_deinit) struct uwf_snapshots snapshots = {0};
 	struct uwf_error *err = uwf_pack_read_block(pack, block, &snapshots);
 	if (err)
-		corpus->observer->problem(err);
+		report_damage(corpus, pack, err);
 	for (uint32_t i = 0; i < snapshots.count && !corpus->observer->interrupted(); i++) {
 		const struct uwf_id *id = &snapshots.items[i]->id;
 		bool repeated = uwf_id_set_find(&corpus->repeated, id);

@@ -32,6 +32,8 @@ struct uwf_pack {
 	struct uwf_bytes index;
 	/** By position. NULL until they are asked for. */
 	struct uwf_origins *origins;
+	/** Set by corpus/corpus.h when a part of it could not be read. */
+	bool damaged;
 };
 
 /** Reads and checks only the index. */
