@@ -57,6 +57,7 @@ static void print_json(enum uwf_vector_stress stress, const struct uwf_vector_re
 struct uwf_error *uwf_vector_state_report(struct uwf_cli *cli, double seconds)
 {
 	double share = (seconds > 0 ? seconds : DEFAULT_SECONDS) / UWF_STRESS_COUNT;
+	uwf_console.notice("each of the %d checks takes %.1f s", UWF_STRESS_COUNT, share);
 	for (enum uwf_vector_stress stress = 0; stress < UWF_STRESS_COUNT; stress++) {
 		UWF_AUTO(uwf_vector_report_deinit) struct uwf_vector_report report = {0};
 		UWF_TRY(uwf_vector_check(stress, share, &uwf_console, &report));

@@ -42,6 +42,8 @@ static char *hex(uint64_t value)
 
 static char *span(struct uwf_range range)
 {
+	if (!range.size)
+		return uwf_alloc_string("none");
 	return uwf_alloc_format("0x%" PRIx64 "-0x%" PRIx64, range.start, uwf_range_end(range));
 }
 
@@ -50,15 +52,13 @@ static void list_thread(const struct uwf_snapshot *view, struct facts *facts)
 	note(facts, 0, "arch", uwf_alloc_string(view->arch->name));
 	note(facts, 1, "signal",
 	     uwf_alloc_string(view->signal ? uwf_signal_format(view->signal).text : "none"));
-	if (view->knows_signal_stack)
-		note(facts, 2, "signal stack",
-		     view->signal_stack.size ? span(view->signal_stack) : uwf_alloc_string("none"));
+	note(facts, 2, "signal stack",
+	     view->knows_signal_stack ? span(view->signal_stack) : uwf_alloc_string("unknown"));
 	note(facts, 3, "siginfo", uwf_alloc_string(view->has_siginfo ? "known" : "unknown"));
 	note(facts, 4, "extended state", uwf_alloc_string(view->xstate.size ? "known" : "unknown"));
 	note(facts, 5, "mappings",
 	     uwf_alloc_string(view->layout->partial ? "partly known" : "known"));
-	if (view->layout->stack_growth.size)
-		note(facts, 6, "stack growth", span(view->layout->stack_growth));
+	note(facts, 6, "stack growth", span(view->layout->stack_growth));
 }
 
 static void list_regs(const struct uwf_snapshot *view, struct facts *facts)

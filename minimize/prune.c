@@ -47,8 +47,7 @@ static struct uwf_error *copy_if_kept(void *context, struct uwf_case *given)
 		return NULL;
 	if (copying->with_modules)
 		uwf_corpus_load_modules(copying->corpus, kase);
-	copying->observer->progress("cases written", ++copying->count,
-				    copying->selection->kept_count);
+	copying->count++;
 	return uwf_writer_add(&copying->writer, kase);
 }
 

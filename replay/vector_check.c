@@ -169,12 +169,9 @@ struct uwf_error *uwf_vector_check(enum uwf_vector_stress stress, double seconds
 		return uwf_error_from_errno("cannot map shared memory");
 
 	struct uwf_error *err = start_all(slots, &cpus, stress);
-	double start = uwf_clock_seconds();
-	for (double spent = 0; !err && spent < seconds && !observer->interrupted();) {
-		observer->progress("seconds", (uint64_t)spent, (uint64_t)seconds);
+	double end = uwf_clock_seconds() + seconds;
+	while (!err && uwf_clock_seconds() < end && !observer->interrupted())
 		usleep(POLL_US);
-		spent = uwf_clock_seconds() - start;
-	}
 	for (size_t i = 0; i < count; i++)
 		slots[i].stop = true;
 	for (size_t i = 0; i < count && slots[i].pid; i++)
