@@ -1,6 +1,7 @@
 #include "corpus/compare.h"
 
 #include "core/text.h"
+#include "core/view.h"
 #include "core/xstate.h"
 
 #include <inttypes.h>
@@ -110,12 +111,21 @@ static void list_mappings(const struct uwf_snapshot *view, struct facts *facts)
 			     flags & UWF_MAP_SHARED ? 's' : 'p', mapping->file_off,
 			     *mapping->name ? " " : "", mapping->name));
 	}
+	for (size_t i = 0; i < view->edits->count; i++) {
+		struct uwf_range hole = uwf_edit_unmapped(&view->edits->items[i]);
+		if (!hole.size)
+			continue;
+		UWF_AUTO(uwf_freep) char *place = span(hole);
+		note(facts, hole.start, place, uwf_alloc_string("unmapped by an edit"));
+	}
 }
 
 static void list_modules(const struct uwf_snapshot *view, struct facts *facts)
 {
 	for (size_t i = 0; i < view->layout->placement_count; i++) {
 		const struct uwf_placement *placement = &view->layout->placements[i];
+		if (!uwf_view_is_loaded(view, placement))
+			continue;
 		note(facts, 0, placement->path,
 		     uwf_alloc_format(
 			     "at 0x%" PRIx64 ", build-id %s, content %.*s, %" PRIu64 " pages",
@@ -182,16 +192,28 @@ static void pass_on_lane(void *context, const struct uwf_xstate_change *change)
 			  &(struct uwf_difference){"vector", change->place, left, right});
 }
 
+static struct uwf_reader edited_xstate(const struct uwf_snapshot *view, struct uwf_bytes *room)
+{
+	const struct uwf_bytes *area = uwf_view_edit_xstate(view, room) ? room : &view->xstate;
+	return uwf_reader_over(area->data, area->size);
+}
+
+static void compare_vectors(const struct uwf_comparison *comparison)
+{
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes left = {0};
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes right = {0};
+	uwf_xstate_each_change(comparison->left->arch, edited_xstate(comparison->left, &left),
+			       edited_xstate(comparison->right, &right), pass_on_lane,
+			       (void *)comparison);
+}
+
 void uwf_compare_state(const struct uwf_comparison *comparison)
 {
 	const struct uwf_snapshot *left = comparison->left, *right = comparison->right;
 	compare_facts(comparison, "thread", list_thread);
 	compare_facts(comparison, "register", list_regs);
 	if (left->arch == right->arch)
-		uwf_xstate_each_change(left->arch,
-				       uwf_reader_over(left->xstate.data, left->xstate.size),
-				       uwf_reader_over(right->xstate.data, right->xstate.size),
-				       pass_on_lane, (void *)comparison);
+		compare_vectors(comparison);
 	if (left->has_siginfo && right->has_siginfo)
 		compare_facts(comparison, "siginfo", list_siginfo);
 	compare_facts(comparison, "true-frame", list_true_stack);

@@ -102,10 +102,8 @@ static void list_ranges(const struct uwf_snapshot *view, struct uwf_range **rang
 		for (size_t j = 0; j < memories[i]->count; j++)
 			*UWF_APPEND(*ranges, *count) = memories[i]->regions[j].range;
 	for (size_t i = 0; view->edits && i < view->edits->count; i++) {
-		// One that is longer than its value changes what is mapped or captured, and adds no
-		// bytes.
 		struct uwf_range range = uwf_edit_range(&view->edits->items[i]);
-		if (uwf_range_is_valid(range) && range.size <= UWF_WORD_SIZE)
+		if (uwf_range_is_valid(range))
 			*UWF_APPEND(*ranges, *count) = range;
 	}
 }
