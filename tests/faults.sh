@@ -52,18 +52,18 @@ finds_the_huge_register_number() {
 		and within("dwarf_cfi_addrframe")' --corrupt --runs 3000
 }
 
-# A word that starts in a mapping's last bytes, and so faults at the first byte after it.
+# sp is in a mapping's last bytes, so the word there faults at the first byte after it.
 finds_the_read_across_a_mappings_end() {
 	# shellcheck disable=SC2016 # these are jq's variables
 	campaign_finds "$1" crash '.grade == "plausible" and .fault.signal == 11 and .fault.addr != null
 		and (.fault.module | startswith("libunwind")) and (.fault.addr | number) as $addr
-		| $addr % 4096 == 0 and any(.edits[]; .class == "C" and ($addr - (.value | number) | . > -8 and . < 256))' --runs 100000
+		| $addr % 4096 == 0 and any(.edits[]; .register == "sp" and ($addr - (.value | number) | . > 0 and . < 8))' --runs 30000
 }
 
 # finds_faults_in_broken_tables TARGET LIBRARY COUNT: at least COUNT signatures, aborts and wild reads
 # among them, each of which needs nothing but its edits of the tables.
 finds_faults_in_broken_tables() {
-	expect 1 unwindfuzz fuzz -t "$1" --corrupt --runs 300000 --seed 1 -o found --json
+	expect 1 unwindfuzz fuzz -t "$1" --corrupt --runs 100000 --seed 1 -o found --json
 	jq -r 'select(.grade == "corrupt" and .verdict == "crash") | .file' out >files
 	while read -r file; do
 		expect 0 unwindfuzz minimize "$file" -o small.uwf

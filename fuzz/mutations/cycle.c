@@ -1,6 +1,8 @@
 // Class E: a chain of frames that leads back into itself.
 #include "fuzz/mutations/mutation.h"
 
+enum { RECORD_SIZE = 2 * UWF_WORD_SIZE };
+
 /** A saved pointer leads to its own slot, or to one that the walk has passed. */
 static void point_back(const struct uwf_subject *subject)
 {
@@ -12,7 +14,7 @@ static void point_back(const struct uwf_subject *subject)
 			UWF_CLASS_CYCLE);
 }
 
-/** A frame record that is its own caller, for a pc whose function may turn out to use it. */
+/** A ring of one or two frame records, for a pc whose function may turn out to use them. */
 static void close_record(const struct uwf_subject *subject)
 {
 	const struct uwf_arch *arch = subject->snapshot->arch;
@@ -22,8 +24,13 @@ static void close_record(const struct uwf_subject *subject)
 	uint64_t record = uwf_subject_reg(subject, arch->sp_reg);
 	uwf_subject_set(subject, uwf_edit_reg(arch->pc_reg, 0, 0), pc, UWF_CLASS_CYCLE);
 	uwf_subject_set(subject, uwf_edit_reg(arch->fp_reg, 0, 0), record, UWF_CLASS_CYCLE);
-	uwf_subject_set(subject, uwf_edit_word(record, 0, 0), record, UWF_CLASS_CYCLE);
-	uwf_subject_set(subject, uwf_edit_word(record + UWF_WORD_SIZE, 0, 0), pc, UWF_CLASS_CYCLE);
+	uint64_t ring_size = RECORD_SIZE * (1 + uwf_subject_below(subject, 2));
+	for (uint64_t off = 0; off < ring_size; off += RECORD_SIZE) {
+		uwf_subject_set(subject, uwf_edit_word(record + off, 0, 0),
+				record + (off + RECORD_SIZE) % ring_size, UWF_CLASS_CYCLE);
+		uwf_subject_set(subject, uwf_edit_word(record + off + UWF_WORD_SIZE, 0, 0), pc,
+				UWF_CLASS_CYCLE);
+	}
 }
 
 static void repeat_caller(const struct uwf_subject *subject)

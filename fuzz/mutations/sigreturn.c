@@ -19,7 +19,10 @@ static void set_reg(const struct uwf_subject *subject, unsigned reg, uint64_t va
 	uwf_edits_put(subject->edits, uwf_edit_reg(reg, value, UWF_CLASS_SIGRETURN));
 }
 
-/** What the signal interrupted: mostly what is there, or else this very frame, or a wild call. */
+/**
+ * What the signal interrupted: mostly what is there, or else this very frame, a wild call, or the
+ * start of the walk. Some unwinders notice a cycle of one frame, but not a longer one.
+ */
 static void vary_context(const struct uwf_subject *subject, struct frame *frame)
 {
 	const struct uwf_arch *arch = subject->snapshot->arch;
@@ -29,6 +32,10 @@ static void vary_context(const struct uwf_subject *subject, struct frame *frame)
 		uwf_regs_set(&frame->regs, arch->sp_reg, frame->addr + UWF_WORD_SIZE);
 	} else if (choice == 1) {
 		uwf_regs_set(&frame->regs, arch->pc_reg, uwf_pick_small(subject));
+	} else if (choice == 2) {
+		const unsigned regs[] = {arch->pc_reg, arch->sp_reg, arch->fp_reg};
+		for (size_t i = 0; i < UWF_COUNT(regs); i++)
+			uwf_regs_set(&frame->regs, regs[i], uwf_subject_reg(subject, regs[i]));
 	}
 }
 
@@ -79,8 +86,8 @@ static void push(const struct uwf_subject *subject, struct frame *frame)
 	      uwf_range_has(view.layout->stack_growth, frame->addr)) ||
 	    subject->edits->count + arch->dwarf_reg_count + OTHER_EDITS_MAX > UWF_EDITS_MAX)
 		return;
-	write_frame(subject, frame);
 	enter_handler(subject, frame);
+	write_frame(subject, frame);
 }
 
 /** One of the walk's functions was called as a handler, and the signal struck further out. */
