@@ -1,8 +1,8 @@
 #include "corpus/capture/importer.h"
 
 #include "corpus/capture/core/import.h"
-#include "corpus/capture/perf/import.h"
 #include "corpus/capture/logs/log_import.h"
+#include "corpus/capture/perf/import.h"
 #include "corpus/capture/rr_import.h"
 
 #include <unistd.h>

@@ -90,7 +90,8 @@ static size_t add_image(struct uwf_rr_trace *trace, struct uwf_rr_image image)
 static struct uwf_rr_moment moment_of(const struct scan *scan, const struct task *task)
 {
 	return (struct uwf_rr_moment){
-		scan->event, task->image == SIZE_MAX ? SIZE_MAX : scan->trace->images[task->image].space};
+		scan->event,
+		task->image == SIZE_MAX ? SIZE_MAX : scan->trace->images[task->image].space};
 }
 
 static void note_clone(struct scan *scan, struct uwf_capnp_struct record, uint32_t tid)
@@ -111,7 +112,8 @@ static void note_clone(struct scan *scan, struct uwf_capnp_struct record, uint32
 		image.space = scan->trace->image_count;
 	task->image = add_image(scan->trace, image);
 	if (!(flags & CLONE_VM))
-		uwf_rr_changes_note_fork(&scan->trace->changes, moment_of(scan, task), parent_space);
+		uwf_rr_changes_note_fork(&scan->trace->changes, moment_of(scan, task),
+					 parent_space);
 }
 
 static void note_exec(struct scan *scan, uint32_t tid)
@@ -120,8 +122,10 @@ static void note_exec(struct scan *scan, uint32_t tid)
 	uint32_t pid = task->image == SIZE_MAX ? tid : scan->trace->images[task->image].pid;
 	// A thread that calls exec takes over its leader's id.
 	struct task *leader = task_of(scan, pid);
-	leader->image = task->image = add_image(
-		scan->trace, (struct uwf_rr_image){.pid = pid, .start_event = scan->event, .space = scan->trace->image_count});
+	leader->image = task->image =
+		add_image(scan->trace, (struct uwf_rr_image){.pid = pid,
+							     .start_event = scan->event,
+							     .space = scan->trace->image_count});
 	leader->signal_stack = task->signal_stack = 0;
 }
 

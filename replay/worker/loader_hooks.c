@@ -79,11 +79,15 @@ int dl_iterate_phdr(phdr_visitor *callback, void *data)
 	const struct uwf_layout *layout = uwf_current.view.layout;
 	// Unwinders drop their caches when these counts change.
 	uint64_t key = uwf_snapshot_modules_key(&uwf_current.view);
+	// The worker's modules follow the program. Looking one of them up then reads no recorded
+	// library's headers, which LLVM would do or not as address randomization had it.
+	size_t own_start = uwf_min(layout->placement_count, 1);
 	int status = 0;
 	for (size_t i = 0; !status && i < layout->placement_count + own_module_count; i++) {
 		struct dl_phdr_info info;
-		if (i < layout->placement_count) {
-			const struct uwf_placement *placement = &layout->placements[i];
+		if (i < own_start || i >= own_start + own_module_count) {
+			const struct uwf_placement *placement =
+				&layout->placements[i < own_start ? i : i - own_module_count];
 			if (!uwf_view_is_loaded(&uwf_current.view, placement))
 				continue;
 			info = (struct dl_phdr_info){
@@ -94,7 +98,7 @@ int dl_iterate_phdr(phdr_visitor *callback, void *data)
 					placement->phdr_addr ? (uint16_t)placement->phdr_count : 0,
 			};
 		} else {
-			info = own_modules[i - layout->placement_count];
+			info = own_modules[i - own_start];
 		}
 		info.dlpi_adds = info.dlpi_subs = key;
 		status = callback(&info, sizeof(info), data);
