@@ -22,7 +22,7 @@ struct options {
 
 struct job {
 	const char *name;
-	struct uwf_decoder *decoder;
+	struct uwf_branch_decoder *decoder;
 	uint64_t record_count, error_count, skipped_count;
 };
 
@@ -31,7 +31,7 @@ static void take_record(void *context, const struct uwf_branch_record *record)
 	struct job *job = context;
 	job->record_count++;
 	job->error_count += record->type == UWF_BRANCH_TYPE_ERROR;
-	uwf_decoder_feed(job->decoder, record);
+	uwf_branch_decoder_feed(job->decoder, record);
 }
 
 static void report_line(void *context, uint64_t line_number, const char *reason)
@@ -44,7 +44,7 @@ static void report_line(void *context, uint64_t line_number, const char *reason)
 
 static void report_totals(const struct job *job)
 {
-	uint64_t backward_count = uwf_decoder_backward_count(job->decoder);
+	uint64_t backward_count = uwf_branch_decoder_backward_count(job->decoder);
 	if (job->skipped_count > LISTED_LINES_MAX)
 		uwf_console.notice("%s: skipped %" PRIu64 " lines in all", job->name,
 				   job->skipped_count);
@@ -80,8 +80,9 @@ static struct uwf_error *parse_all(struct uwf_text_input *input, struct uwf_perf
 static struct uwf_error *decode(struct uwf_text_input *input, struct uwf_span_writer *writer)
 {
 	UWF_AUTO(uwf_names_deinit) struct uwf_names names = {0};
-	UWF_AUTO(uwf_decoder_destroyp)
-	struct uwf_decoder *decoder = uwf_decoder_create(&names, uwf_span_writer_sink(writer));
+	UWF_AUTO(uwf_branch_decoder_destroyp)
+	struct uwf_branch_decoder *decoder =
+		uwf_branch_decoder_create(&names, uwf_span_writer_sink(writer));
 	struct job job = {.name = uwf_text_input_name(input), .decoder = decoder};
 	UWF_AUTO(uwf_perf_parser_destroyp)
 	struct uwf_perf_parser *parser = uwf_perf_parser_create(
@@ -90,7 +91,7 @@ static struct uwf_error *decode(struct uwf_text_input *input, struct uwf_span_wr
 	bool interrupted = uwf_console.interrupted();
 	if (!interrupted)
 		uwf_perf_parser_finish(parser);
-	uwf_decoder_finish(decoder);
+	uwf_branch_decoder_finish(decoder);
 	report_totals(&job);
 	// An earlier file is worth more than part of a new one.
 	if (job.record_count && !(interrupted && writer->path))

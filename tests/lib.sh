@@ -5,6 +5,8 @@ trap 'echo "failed at ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND"' ERR
 trap 'jobs -p | xargs -r kill -KILL 2>/dev/null || true' EXIT
 export PATH=$BUILD/bin:$PATH PROGRAMS=$BUILD/tests/programs PLUGINS=$BUILD/tests/plugins
 export UNWINDFUZZ_RR=$RR LC_ALL=C ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99
+# No test may ask a server for debug information.
+unset DEBUGINFOD_URLS
 
 fail() {
 	echo "$*" >&2

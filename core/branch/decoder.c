@@ -22,7 +22,7 @@ static const char *const word_texts[WORD_COUNT] = {
 	[MORESTACK] = "runtime.morestack.abi0",
 };
 
-struct uwf_decoder {
+struct uwf_branch_decoder {
 	struct uwf_names *names;
 	struct uwf_span_sink sink;
 	struct uwf_name *words[WORD_COUNT];
@@ -37,9 +37,10 @@ struct uwf_decoder {
 	UWF_VECTOR(struct uwf_branch_record) transaction;
 };
 
-struct uwf_decoder *uwf_decoder_create(struct uwf_names *names, struct uwf_span_sink sink)
+struct uwf_branch_decoder *uwf_branch_decoder_create(struct uwf_names *names,
+						     struct uwf_span_sink sink)
 {
-	struct uwf_decoder *decoder = uwf_alloc(1, sizeof(*decoder));
+	struct uwf_branch_decoder *decoder = uwf_alloc(1, sizeof(*decoder));
 	decoder->names = names;
 	decoder->sink = sink;
 	for (size_t i = 0; i < WORD_COUNT; i++)
@@ -47,7 +48,7 @@ struct uwf_decoder *uwf_decoder_create(struct uwf_names *names, struct uwf_span_
 	return decoder;
 }
 
-static void forget_transaction(struct uwf_decoder *decoder)
+static void forget_transaction(struct uwf_branch_decoder *decoder)
 {
 	while (decoder->transaction.count)
 		uwf_branch_record_release(
@@ -59,7 +60,7 @@ static void destroy_thread(void *thread)
 	uwf_thread_destroy(thread);
 }
 
-void uwf_decoder_destroy(struct uwf_decoder *decoder)
+void uwf_branch_decoder_destroy(struct uwf_branch_decoder *decoder)
 {
 	if (!decoder)
 		return;
@@ -79,7 +80,7 @@ static int compare_keys(const void *left, const void *right)
 	return (first > second) - (first < second);
 }
 
-static struct uwf_thread *find_thread(struct uwf_decoder *decoder,
+static struct uwf_thread *find_thread(struct uwf_branch_decoder *decoder,
 				      const struct uwf_branch_record *record, uint64_t ns)
 {
 	uint64_t key = uwf_span_thread_key(record->pid, record->tid);
@@ -96,7 +97,7 @@ static struct uwf_thread *find_thread(struct uwf_decoder *decoder,
 }
 
 /** Makes the record's thread the current one, at the record's time. */
-static void enter(struct uwf_decoder *decoder, const struct uwf_branch_record *record)
+static void enter(struct uwf_branch_decoder *decoder, const struct uwf_branch_record *record)
 {
 	bool is_early = record->untimed || record->ns < decoder->start_ns;
 	// The cap leaves room for the nanosecond that each reset adds.
@@ -107,7 +108,7 @@ static void enter(struct uwf_decoder *decoder, const struct uwf_branch_record *r
 	uwf_thread_advance(decoder->thread, record->untimed ? decoder->thread->recorded_ns : ns);
 }
 
-static struct uwf_name *intern_scratch(struct uwf_decoder *decoder)
+static struct uwf_name *intern_scratch(struct uwf_branch_decoder *decoder)
 {
 	struct uwf_name *name = uwf_names_intern(decoder->names, uwf_bytes_text(&decoder->scratch),
 						 decoder->scratch.size);
@@ -121,7 +122,7 @@ static bool is_kernel(uint64_t addr)
 }
 
 /** Without printf(), which would take most of the time on a stripped program. */
-static struct uwf_name *name_address(struct uwf_decoder *decoder,
+static struct uwf_name *name_address(struct uwf_branch_decoder *decoder,
 				     const struct uwf_branch_location *location)
 {
 	struct uwf_bytes *text = &decoder->scratch;
@@ -137,7 +138,7 @@ static struct uwf_name *name_address(struct uwf_decoder *decoder,
 	return intern_scratch(decoder);
 }
 
-static struct uwf_thread_frame frame_at(struct uwf_decoder *decoder,
+static struct uwf_thread_frame frame_at(struct uwf_branch_decoder *decoder,
 					const struct uwf_branch_location *location)
 {
 	struct uwf_name *name = location->symbol;
@@ -146,18 +147,18 @@ static struct uwf_thread_frame frame_at(struct uwf_decoder *decoder,
 	return (struct uwf_thread_frame){name, location->addr};
 }
 
-static void open_word(struct uwf_decoder *decoder, enum word word)
+static void open_word(struct uwf_branch_decoder *decoder, enum word word)
 {
 	uwf_thread_open(decoder->thread, (struct uwf_thread_frame){decoder->words[word], 0});
 }
 
-static void close_top(struct uwf_decoder *decoder)
+static void close_top(struct uwf_branch_decoder *decoder)
 {
 	uwf_thread_close(decoder->thread, decoder->words[UNKNOWN]);
 }
 
 /** Go's gogo jumps to a goroutine, mostly into the caller of mcall or morestack. */
-static void switch_goroutine(struct uwf_decoder *decoder)
+static void switch_goroutine(struct uwf_branch_decoder *decoder)
 {
 	struct uwf_thread *thread = decoder->thread;
 	for (size_t depth = uwf_thread_depth(thread); depth--;) {
@@ -172,7 +173,8 @@ static void switch_goroutine(struct uwf_decoder *decoder)
 }
 
 /** Makes the top frame the function that is now running. */
-static void reconcile(struct uwf_decoder *decoder, const struct uwf_branch_location *location)
+static void reconcile(struct uwf_branch_decoder *decoder,
+		      const struct uwf_branch_location *location)
 {
 	struct uwf_thread *thread = decoder->thread;
 	struct uwf_thread_frame frame = frame_at(decoder, location);
@@ -189,7 +191,7 @@ static void reconcile(struct uwf_decoder *decoder, const struct uwf_branch_locat
 	uwf_thread_open(thread, frame);
 }
 
-static void start_tracing(struct uwf_decoder *decoder, const struct uwf_branch_location *to)
+static void start_tracing(struct uwf_branch_decoder *decoder, const struct uwf_branch_location *to)
 {
 	struct uwf_thread *thread = decoder->thread;
 	if (thread->left_kernel)
@@ -201,7 +203,7 @@ static void start_tracing(struct uwf_decoder *decoder, const struct uwf_branch_l
 	thread->left_kernel = false;
 }
 
-static void end_tracing(struct uwf_decoder *decoder, const struct uwf_branch_record *record)
+static void end_tracing(struct uwf_branch_decoder *decoder, const struct uwf_branch_record *record)
 {
 	struct uwf_thread *thread = decoder->thread;
 	thread->left_kernel = record->kind == UWF_BRANCH_SYSRET || record->kind == UWF_BRANCH_IRET;
@@ -215,7 +217,7 @@ static void end_tracing(struct uwf_decoder *decoder, const struct uwf_branch_rec
 		open_word(decoder, record->kind == UWF_BRANCH_RETURN ? RETURNED : UNTRACED);
 }
 
-static void follow(struct uwf_decoder *decoder, const struct uwf_branch_record *record)
+static void follow(struct uwf_branch_decoder *decoder, const struct uwf_branch_record *record)
 {
 	struct uwf_thread *thread = decoder->thread;
 	switch (record->kind) {
@@ -241,7 +243,7 @@ static void follow(struct uwf_decoder *decoder, const struct uwf_branch_record *
 	reconcile(decoder, &record->to);
 }
 
-static void take_branch(struct uwf_decoder *decoder, const struct uwf_branch_record *record)
+static void take_branch(struct uwf_branch_decoder *decoder, const struct uwf_branch_record *record)
 {
 	bool starts = record->flags & UWF_BRANCH_TRACE_START;
 	bool ends = record->flags & UWF_BRANCH_TRACE_END;
@@ -253,7 +255,7 @@ static void take_branch(struct uwf_decoder *decoder, const struct uwf_branch_rec
 		follow(decoder, record);
 }
 
-static void take_sample(struct uwf_decoder *decoder, const struct uwf_branch_record *record)
+static void take_sample(struct uwf_branch_decoder *decoder, const struct uwf_branch_record *record)
 {
 	struct uwf_thread *thread = decoder->thread;
 	size_t kept = 0, left = record->stack_count;
@@ -265,7 +267,7 @@ static void take_sample(struct uwf_decoder *decoder, const struct uwf_branch_rec
 		uwf_thread_open(thread, frame_at(decoder, &record->stack[--left]));
 }
 
-static void take_error(struct uwf_decoder *decoder, const struct uwf_branch_record *record)
+static void take_error(struct uwf_branch_decoder *decoder, const struct uwf_branch_record *record)
 {
 	struct uwf_thread *thread = decoder->thread;
 	uwf_bytes_printf(&decoder->scratch, "[decode error: %s]",
@@ -276,7 +278,7 @@ static void take_error(struct uwf_decoder *decoder, const struct uwf_branch_reco
 	uwf_thread_reset(thread);
 }
 
-static void take(struct uwf_decoder *decoder, const struct uwf_branch_record *record)
+static void take(struct uwf_branch_decoder *decoder, const struct uwf_branch_record *record)
 {
 	enter(decoder, record);
 	if (record->type == UWF_BRANCH_TYPE_BRANCH)
@@ -287,14 +289,15 @@ static void take(struct uwf_decoder *decoder, const struct uwf_branch_record *re
 		take_error(decoder, record);
 }
 
-static void commit_transaction(struct uwf_decoder *decoder)
+static void commit_transaction(struct uwf_branch_decoder *decoder)
 {
 	for (size_t i = 0; i < decoder->transaction.count; i++)
 		take(decoder, &decoder->transaction.items[i]);
 	forget_transaction(decoder);
 }
 
-void uwf_decoder_feed(struct uwf_decoder *decoder, const struct uwf_branch_record *record)
+void uwf_branch_decoder_feed(struct uwf_branch_decoder *decoder,
+			     const struct uwf_branch_record *record)
 {
 	if (record->type == UWF_BRANCH_TYPE_SYNC)
 		return;
@@ -318,14 +321,14 @@ void uwf_decoder_feed(struct uwf_decoder *decoder, const struct uwf_branch_recor
 	}
 }
 
-void uwf_decoder_finish(struct uwf_decoder *decoder)
+void uwf_branch_decoder_finish(struct uwf_branch_decoder *decoder)
 {
 	forget_transaction(decoder);
 	for (size_t i = 0; i < decoder->thread_count; i++)
 		uwf_thread_finish(decoder->threads[i]);
 }
 
-uint64_t uwf_decoder_backward_count(const struct uwf_decoder *decoder)
+uint64_t uwf_branch_decoder_backward_count(const struct uwf_branch_decoder *decoder)
 {
 	return decoder->backward_count;
 }

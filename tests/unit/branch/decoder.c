@@ -9,12 +9,12 @@
 
 static void decode(const struct trace *trace, struct uwf_span_checker *checker)
 {
-	UWF_AUTO(uwf_decoder_destroyp)
-	struct uwf_decoder *decoder =
-		uwf_decoder_create(trace->names, uwf_span_checker_sink(checker));
+	UWF_AUTO(uwf_branch_decoder_destroyp)
+	struct uwf_branch_decoder *decoder =
+		uwf_branch_decoder_create(trace->names, uwf_span_checker_sink(checker));
 	for (size_t i = 0; i < trace->count; i++)
-		uwf_decoder_feed(decoder, &trace->records[i]);
-	uwf_decoder_finish(decoder);
+		uwf_branch_decoder_feed(decoder, &trace->records[i]);
+	uwf_branch_decoder_finish(decoder);
 }
 
 static void print_trace(const struct trace *trace)
