@@ -81,7 +81,7 @@ static void print_signal(const struct uwf_case *kase)
 	if (has_addr)
 		uwf_bytes_printf(&line, ", address 0x%" PRIx64, addr);
 	print_heading("What was recorded");
-	uwf_print_line("  %s on %s, at %s", uwf_bytes_text(&line), snapshot->arch->name, where);
+	uwf_print_line("  %s on %s, pc: %s", uwf_bytes_text(&line), snapshot->arch->name, where);
 	for (size_t i = 0; i < uwf_min(kase->origins.count, ORIGINS_SHOWN_MAX); i++) {
 		const struct uwf_origin *origin = &kase->origins.items[i];
 		uwf_print_line("  from %s (%s), event %" PRIu64 ", pid %" PRIu32 ", tid %" PRIu32,

@@ -194,6 +194,11 @@ test_replay_is_incomplete_unless_the_log_settles_it() {
 		unwindfuzz replay -t "$target" --json >out 2>err || true
 		holds 'length == 4 and all(.verdict == "incomplete")'
 	done
+	# A kernel line has no frame pointer, so it cannot show that the chain ends at once.
+	echo 'app[7]: segfault at 8 ip 000055d0c0de1234 sp 00007ffc12340000 error 4 in app[55d0c0de1000+1000]' >kernel.txt
+	expect 0 unwindfuzz import -c kernel kernel.txt
+	unwindfuzz replay -c kernel -t frame-pointer --json >out 2>err || true
+	holds '.[0].verdict == "incomplete"'
 	# Only a whole list of mappings shows that a pc is in no memory.
 	sed '/^0x00007f10004/d; s/00007f1000401230/00007f1000100000/' "$LOGS/hs_err-x86_64.txt" >wild.txt
 	shown wild.txt
