@@ -39,6 +39,14 @@ static uint64_t count_changed_bytes(const struct uwf_memory *whole, const struct
 	return count;
 }
 
+static unsigned count_changed_regs(const struct uwf_regs *whole, const struct uwf_regs *rest)
+{
+	unsigned count = 0;
+	for (unsigned reg = 0; reg < UWF_REG_MAX; reg++)
+		count += uwf_regs_has(rest, reg) && rest->value[reg] != whole->value[reg];
+	return count;
+}
+
 static void report(const struct uwf_snapshot *whole, const struct uwf_snapshot *rest,
 		   const char *target, enum uwf_verdict verdict)
 {
@@ -51,11 +59,14 @@ static void report(const struct uwf_snapshot *whole, const struct uwf_snapshot *
 			   before.module_size / UWF_PAGE_SIZE,
 			   rest->xstate.size ? ", part of the extended state" : "",
 			   rest->has_siginfo ? ", part of the siginfo" : "");
-	uint64_t zeroed = count_changed_bytes(&whole->memory, &rest->memory);
-	if (zeroed)
-		uwf_console.notice("zeroed %" PRIu64
-				   " of those bytes, which it reads but does not use",
-				   zeroed);
+	uint64_t byte_count = count_changed_bytes(&whole->memory, &rest->memory);
+	unsigned reg_count = count_changed_regs(&whole->regs, &rest->regs) +
+			     count_changed_regs(&whole->delivered_regs, &rest->delivered_regs);
+	if (byte_count || reg_count)
+		uwf_console.notice(
+			"overwrote %" PRIu64
+			" of those bytes and %u of those registers, whose values do not matter",
+			byte_count, reg_count);
 }
 
 struct uwf_error *uwf_scrub_replace(const struct uwf_target_options *target, struct uwf_case **kase)

@@ -12,8 +12,8 @@ void uwf_shrink_memory(struct uwf_trials *trials);
 /** Keeps only the module pages that the target reads, and the symbols that explain the failure. */
 void uwf_shrink_modules(struct uwf_trials *trials);
 
-/** Makes registers and the siginfo unknown, and zeroes the idle parts of what has to stay. */
+/** Makes registers and the siginfo unknown, and overwrites the idle parts of what stays. */
 void uwf_shrink_context(struct uwf_trials *trials);
 
-/** Zeroes the memory that has to be there, but whose value does not matter. */
+/** Overwrites the memory that has to be there, but whose value does not matter. */
 void uwf_shrink_values(struct uwf_trials *trials);

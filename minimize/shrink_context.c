@@ -3,6 +3,9 @@
 
 #include <string.h>
 
+/** Replaces a word that only has to be other than zero, as to show that a handler zeroes it. */
+enum { STAND_IN_BYTE = 1 };
+
 static bool try(struct uwf_trials *trials, struct uwf_snapshot *snapshot)
 {
 	return uwf_trials_try(trials, uwf_trials_with_snapshot(trials, snapshot));
@@ -15,43 +18,67 @@ static bool is_zero(const uint8_t *bytes, uint64_t size)
 	return !size;
 }
 
-/** Takes @snapshot, which holds @bytes. */
-static bool try_zeroed(struct uwf_trials *trials, struct uwf_snapshot *snapshot, uint8_t *bytes,
-		       struct uwf_range part)
+/** With a value changed, the true stack could make another target look wrong. */
+static bool try_altered(struct uwf_trials *trials, struct uwf_snapshot *snapshot)
 {
-	if (is_zero(bytes + part.start, part.size)) {
-		uwf_snapshot_unref(snapshot);
-		return true;
-	}
-	memset(bytes + part.start, 0, part.size);
+	if (trials->result.verdict != UWF_VERDICT_WRONG)
+		snapshot->true_frame_count = 0;
 	return try(trials, snapshot);
 }
 
-static void forget_reg(struct uwf_regs *regs, unsigned reg)
-{
-	regs->known &= ~(UINT64_C(1) << reg);
-	regs->value[reg] = 0;
-}
+/** Sets every byte of @part of something. Returns false if they were all zero. */
+typedef bool filler(struct uwf_snapshot *snapshot, struct uwf_range part, uint8_t byte);
 
-static void drop_reg(struct uwf_trials *trials, unsigned reg)
-{
-	// Where the kernel changed a register, the handler never sees its earlier value.
-	if (uwf_regs_has(&trials->best->snapshot->regs, reg)) {
-		struct uwf_snapshot *snapshot = uwf_snapshot_clone(trials->best->snapshot);
-		forget_reg(&snapshot->regs, reg);
-		try(trials, snapshot);
-	}
-	if (uwf_regs_has(&trials->best->snapshot->delivered_regs, reg)) {
-		struct uwf_snapshot *snapshot = uwf_snapshot_clone(trials->best->snapshot);
-		forget_reg(&snapshot->delivered_regs, reg);
-		try(trials, snapshot);
-	}
-}
-
-static bool zero_siginfo(struct uwf_trials *trials, struct uwf_range part)
+static bool overwrite(struct uwf_trials *trials, struct uwf_range part, filler *fill)
 {
 	struct uwf_snapshot *snapshot = uwf_snapshot_clone(trials->best->snapshot);
-	return try_zeroed(trials, snapshot, snapshot->siginfo, part);
+	if (!fill(snapshot, part, 0)) {
+		uwf_snapshot_unref(snapshot);
+		return true;
+	}
+	if (try_altered(trials, snapshot))
+		return true;
+	if (part.size > UWF_WORD_SIZE)
+		return false;
+	snapshot = uwf_snapshot_clone(trials->best->snapshot);
+	fill(snapshot, part, STAND_IN_BYTE);
+	return try_altered(trials, snapshot);
+}
+
+static bool fill_bytes(uint8_t *bytes, uint64_t size, uint8_t byte)
+{
+	bool had_data = !is_zero(bytes, size);
+	memset(bytes, byte, size);
+	return had_data;
+}
+
+static struct uwf_regs *regs_of(struct uwf_snapshot *snapshot, bool delivered)
+{
+	return delivered ? &snapshot->delivered_regs : &snapshot->regs;
+}
+
+static void drop_reg(struct uwf_trials *trials, unsigned reg, bool delivered)
+{
+	if (!uwf_regs_has(regs_of(trials->best->snapshot, delivered), reg))
+		return;
+	struct uwf_snapshot *snapshot = uwf_snapshot_clone(trials->best->snapshot);
+	regs_of(snapshot, delivered)->known &= ~(UINT64_C(1) << reg);
+	regs_of(snapshot, delivered)->value[reg] = 0;
+	if (try(trials, snapshot) || !regs_of(trials->best->snapshot, delivered)->value[reg])
+		return;
+	snapshot = uwf_snapshot_clone(trials->best->snapshot);
+	memset(&regs_of(snapshot, delivered)->value[reg], STAND_IN_BYTE, UWF_WORD_SIZE);
+	try_altered(trials, snapshot);
+}
+
+static bool fill_siginfo(struct uwf_snapshot *snapshot, struct uwf_range part, uint8_t byte)
+{
+	return fill_bytes(snapshot->siginfo + part.start, part.size, byte);
+}
+
+static bool overwrite_siginfo(struct uwf_trials *trials, struct uwf_range part)
+{
+	return overwrite(trials, part, fill_siginfo);
 }
 
 static void drop_siginfo(struct uwf_trials *trials)
@@ -62,13 +89,17 @@ static void drop_siginfo(struct uwf_trials *trials)
 	snapshot->has_siginfo = false;
 	memset(snapshot->siginfo, 0, UWF_SIGINFO_SIZE);
 	if (!try(trials, snapshot))
-		uwf_trials_bisect(trials, &payload, 1, zero_siginfo);
+		uwf_trials_bisect(trials, &payload, 1, overwrite_siginfo);
 }
 
-static bool zero_xstate(struct uwf_trials *trials, struct uwf_range part)
+static bool fill_xstate(struct uwf_snapshot *snapshot, struct uwf_range part, uint8_t byte)
 {
-	struct uwf_snapshot *snapshot = uwf_snapshot_clone(trials->best->snapshot);
-	return try_zeroed(trials, snapshot, snapshot->xstate.data, part);
+	return fill_bytes(snapshot->xstate.data + part.start, part.size, byte);
+}
+
+static bool overwrite_xstate(struct uwf_trials *trials, struct uwf_range part)
+{
+	return overwrite(trials, part, fill_xstate);
 }
 
 static void thin_xstate(struct uwf_trials *trials)
@@ -80,37 +111,40 @@ static void thin_xstate(struct uwf_trials *trials)
 		best->arch, uwf_reader_over(best->xstate.data, best->xstate.size));
 	const struct uwf_range parts[] = {
 		{0, kept.start}, uwf_range_between(uwf_range_end(kept), best->xstate.size)};
-	uwf_trials_bisect(trials, parts, UWF_COUNT(parts), zero_xstate);
+	uwf_trials_bisect(trials, parts, UWF_COUNT(parts), overwrite_xstate);
 }
 
 void uwf_shrink_context(struct uwf_trials *trials)
 {
 	const struct uwf_arch *arch = trials->best->snapshot->arch;
-	for (unsigned reg = 0; reg < arch->reg_count; reg++)
-		if (reg != arch->pc_reg && reg != arch->sp_reg)
-			drop_reg(trials, reg);
+	for (unsigned reg = 0; reg < arch->reg_count; reg++) {
+		if (reg == arch->pc_reg || reg == arch->sp_reg)
+			continue;
+		drop_reg(trials, reg, false);
+		drop_reg(trials, reg, true);
+	}
 	drop_siginfo(trials);
 	thin_xstate(trials);
 }
 
-static bool zero_memory(struct uwf_trials *trials, struct uwf_range part)
+static bool fill_memory(struct uwf_snapshot *snapshot, struct uwf_range part, uint8_t byte)
 {
-	const struct uwf_memory *memory = &trials->best->snapshot->memory;
+	UWF_AUTO(uwf_memory_deinit) struct uwf_memory old = snapshot->memory;
 	UWF_AUTO(uwf_freep) uint8_t *bytes = uwf_alloc(part.size, 1);
-	uwf_memory_overlay(memory, part, bytes);
-	if (is_zero(bytes, part.size))
-		return true;
-	struct uwf_snapshot *snapshot = uwf_snapshot_clone(trials->best->snapshot);
-	uwf_memory_deinit(&snapshot->memory);
-	uwf_memory_add(&snapshot->memory, part, memset(bytes, 0, part.size));
-	uwf_memory_add_except(&snapshot->memory, memory, part);
-	// With a word changed, the true stack could make another target look wrong.
-	if (trials->result.verdict != UWF_VERDICT_WRONG)
-		snapshot->true_frame_count = 0;
-	return try(trials, snapshot);
+	uwf_memory_overlay(&old, part, bytes);
+	bool had_data = fill_bytes(bytes, part.size, byte);
+	snapshot->memory = (struct uwf_memory){0};
+	uwf_memory_add(&snapshot->memory, part, bytes);
+	uwf_memory_add_except(&snapshot->memory, &old, part);
+	return had_data;
+}
+
+static bool overwrite_memory(struct uwf_trials *trials, struct uwf_range part)
+{
+	return overwrite(trials, part, fill_memory);
 }
 
 void uwf_shrink_values(struct uwf_trials *trials)
 {
-	uwf_trials_bisect_memory(trials, &trials->best->snapshot->memory, zero_memory);
+	uwf_trials_bisect_memory(trials, &trials->best->snapshot->memory, overwrite_memory);
 }

@@ -27,7 +27,7 @@ test_an_ok_case_keeps_its_frames_and_no_secret() {
 		scrubs 0 whole.uwf "$target"
 		holds '.[1] | .verdict == "ok" and any(.frames[]; .symbol == "hold_secrets")'
 	done
-	has notices 'zeroed [0-9]+ of those bytes'
+	has notices 'overwrote [1-9][0-9]* of those bytes'
 	expect 0 unwindfuzz export --scrub whole.uwf -o default.uwf
 	has err "libgcc needs to give 'ok'"
 	expect 0 unwindfuzz show --json default.uwf
@@ -48,6 +48,16 @@ test_a_lane_that_matters_stays_and_the_others_go() {
 	scrubs 0 reader.uwf "$PLUGINS/planted.so"
 	holds '.[1].frames[-1].pc == "0x12345678"'
 	has notices 'part of the extended state'
+}
+
+test_a_secret_that_only_has_to_be_nonzero_is_replaced() {
+	secret_case
+	for victim in 1 2; do
+		expect 0 unwindfuzz edit whole.uwf --set "r12=$victim" -o victim.uwf
+		scrubs 1 victim.uwf "$PLUGINS/secret_wiper.so"
+		holds '.[1].verdict == "clobber"'
+	done
+	has notices 'and 1 of those registers'
 }
 
 test_a_hang_and_an_incomplete_run_are_scrubbed_too() {
