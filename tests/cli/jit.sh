@@ -81,7 +81,7 @@ test_an_rr_trace_gets_names_unless_they_are_ambiguous() {
 		pid=$("$RR" record -n -o "$mode" "$PROGRAMS/jitter" "$mode")
 		expect 0 unwindfuzz import -c "$mode.corpus" "$mode"
 		rm -f "/tmp/perf-$pid.map"
-		[ "$mode" = dump ] || has err 'nothing else ties it to this recording'
+		[ "$mode" = dump ] || has err 'only its addresses tie it to this recording'
 		expect 0 unwindfuzz replay -c "$mode.corpus" -t libdw --json
 		names_are "$names"
 	done <<-END

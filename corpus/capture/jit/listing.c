@@ -23,7 +23,9 @@ void uwf_jit_listing_deinit(struct uwf_jit_listing *listing)
 	for (size_t i = 0; i < listing->count; i++)
 		free(listing->functions[i].name);
 	free(listing->functions);
-	*listing = (struct uwf_jit_listing){.format = listing->format};
+	enum uwf_jit_format format = listing->format;
+	*listing = (struct uwf_jit_listing){0};
+	listing->format = format;
 }
 
 static void add(struct uwf_jit_listing *listing, struct uwf_range range, struct uwf_reader name,

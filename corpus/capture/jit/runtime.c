@@ -38,10 +38,8 @@ static const char *const notices[] = {
 	[OTHER_PID] = "is not used: it says that it is for another process",
 	[OTHER_ADDRS] = "is not used: its addresses are those of another process",
 	[DAMAGED] = "is malformed or too large, so some names may be missing",
-	[UNDATED] =
-		"names the JIT code; its addresses fit, but nothing else ties it to this recording",
-	[ONE_MOMENT] = "shows the JVM's code at one moment; code that it replaced before or after "
-		       "may be misnamed",
+	[UNDATED] = "names the JIT code, but only its addresses tie it to this recording",
+	[ONE_MOMENT] = "shows a JVM at one moment; code that it replaced may be misnamed",
 };
 
 static uint64_t read_start_ticks(pid_t pid)
