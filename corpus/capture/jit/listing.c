@@ -24,7 +24,7 @@ void uwf_jit_listing_deinit(struct uwf_jit_listing *listing)
 		free(listing->functions[i].name);
 	free(listing->functions);
 	enum uwf_jit_format format = listing->format;
-	*listing = (struct uwf_jit_listing){0};
+	memset(listing, 0, sizeof(*listing));
 	listing->format = format;
 }
 
