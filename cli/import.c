@@ -13,7 +13,8 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 {
 	const struct options *options = parsed;
 	if (options->sysroot && !uwf_path_is_folder(options->sysroot))
-		return uwf_usage_error(&uwf_verb_import, "--sysroot %s is not a folder", options->sysroot);
+		return uwf_usage_error(&uwf_verb_import, "--sysroot %s is not a folder",
+				       options->sysroot);
 	struct uwf_filter filter = {options->signals, (uint32_t)options->pid, options->max};
 	UWF_AUTO(uwf_capture_deinit) struct uwf_capture capture;
 	uwf_capture_init(&capture, cli->corpus_path, &filter, &uwf_console);

@@ -65,7 +65,9 @@ static int open_own_vdso(void)
 	const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
 	int fd = header ? memfd_create("vdso", MFD_CLOEXEC) : -1;
 	// The section headers end the file.
-	if (fd >= 0 && !uwf_fd_write_at(fd, header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize, 0))
+	if (fd >= 0 &&
+	    !uwf_fd_write_at(fd, header,
+			     header->e_shoff + (size_t)header->e_shnum * header->e_shentsize, 0))
 		uwf_fd_close(&fd);
 	return fd;
 }
@@ -75,7 +77,8 @@ static bool is_same_build_id(const char *found, const char *wanted)
 	if (strlen(wanted) != PERF_BUILD_ID_LENGTH || !*found)
 		return strcmp(found, wanted) == 0;
 	size_t length = uwf_min(strlen(found), PERF_BUILD_ID_LENGTH);
-	return strncmp(found, wanted, length) == 0 && !wanted[length + strspn(wanted + length, "0")];
+	return strncmp(found, wanted, length) == 0 &&
+	       !wanted[length + strspn(wanted + length, "0")];
 }
 
 static bool starts_with(int fd, struct uwf_reader head)
@@ -94,17 +97,19 @@ static bool is_same_inode(int fd, const struct stat *status, const struct uwf_wa
 }
 
 /** Why the file is not the wanted one, or NULL. A @vouched one need not be the very same inode. */
-static char *object_to(const struct uwf_finder *finder, const struct uwf_wanted_file *wanted, int fd,
-		       bool vouched)
+static char *object_to(const struct uwf_finder *finder, const struct uwf_wanted_file *wanted,
+		       int fd, bool vouched)
 {
 	if (*wanted->build_id) {
 		UWF_AUTO(uwf_freep) char *found = uwf_elf_read_build_id(fd);
 		if (is_same_build_id(found, wanted->build_id))
 			return NULL;
-		return uwf_alloc_format("its build-id is %s, not %s", *found ? found : "missing", wanted->build_id);
+		return uwf_alloc_format("its build-id is %s, not %s", *found ? found : "missing",
+					wanted->build_id);
 	}
 	if (wanted->head.size)
-		return starts_with(fd, wanted->head) ? NULL : uwf_alloc_string("its first page differs");
+		return starts_with(fd, wanted->head) ? NULL
+						     : uwf_alloc_string("its first page differs");
 	struct stat status;
 	if (vouched || (fstat(fd, &status) == 0 && status.st_mtime <= finder->source_time &&
 			!uwf_text_ends(wanted->path, DELETED) &&
@@ -146,9 +151,12 @@ static bool try_by_name(const struct uwf_finder *finder, const struct uwf_wanted
 		return try_own_vdso(finder, wanted, search);
 	const char *path = wanted->path, *sysroot = finder->capture->sysroot;
 	int length = (int)(strlen(path) - (uwf_text_ends(path, DELETED) ? strlen(DELETED) : 0));
-	if (sysroot && try_path(finder, wanted, uwf_alloc_format("%s%.*s", sysroot, length, path), true, search)) {
+	if (sysroot && try_path(finder, wanted, uwf_alloc_format("%s%.*s", sysroot, length, path),
+				true, search)) {
 		if (!*wanted->build_id && !wanted->head.size)
-			finder->capture->observer->notice("using %s unchecked: no build-id was recorded for it", search->path);
+			finder->capture->observer->notice(
+				"using %s unchecked: no build-id was recorded for it",
+				search->path);
 		return true;
 	}
 	return try_path(finder, wanted, uwf_alloc_format("%.*s", length, path), false, search);
@@ -184,7 +192,10 @@ static bool try_by_build_id(const struct uwf_finder *finder, const struct uwf_wa
 	if (!*id)
 		return false;
 	const char *name = strcmp(wanted->path, "[vdso]") == 0 ? "vdso" : "elf";
-	if (home && try_path(finder, wanted, uwf_alloc_format("%s/.debug/.build-id/%.2s/%s/%s", home, id, id + 2, name), false, search))
+	if (home &&
+	    try_path(finder, wanted,
+		     uwf_alloc_format("%s/.debug/.build-id/%.2s/%s/%s", home, id, id + 2, name),
+		     false, search))
 		return true;
 	char *path = download(finder, id);
 	return path && try_path(finder, wanted, path, false, search);
@@ -198,10 +209,11 @@ static void look(const struct uwf_finder *finder, const struct uwf_wanted_file *
 	if (search->objection)
 		observer->notice("%s", search->objection);
 	if (!found)
-		observer->notice("cannot find %s%s%s, so unwinding through it is incomplete. Name a copy of "
-				 "the machine's files with --sysroot%s.",
-				 wanted->path, *wanted->build_id ? " with build-id " : "", wanted->build_id,
-				 *wanted->build_id ? ", or set DEBUGINFOD_URLS" : "");
+		observer->notice(
+			"cannot find %s%s%s, so unwinding through it is incomplete. Name a copy of "
+			"the machine's files with --sysroot%s.",
+			wanted->path, *wanted->build_id ? " with build-id " : "", wanted->build_id,
+			*wanted->build_id ? ", or set DEBUGINFOD_URLS" : "");
 }
 
 int uwf_finder_open(struct uwf_finder *finder, const struct uwf_wanted_file *wanted)

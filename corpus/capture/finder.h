@@ -1,4 +1,5 @@
-/** Finds the files that a core or a profile names but does not hold, and never gives another build. */
+/** Finds the files that a core or a profile names but does not hold, and never gives another build.
+ */
 #pragma once
 
 #include "corpus/capture/capture.h"
@@ -20,7 +21,8 @@ struct uwf_wanted_file {
 /** Set the first three, and leave the rest zero. */
 struct uwf_finder {
 	const struct uwf_capture *capture;
-	/** When the source was last written. A later file needs more than its name to be believed. */
+	/** When the source was last written. A later file needs more than its name to be believed.
+	 */
 	time_t source_time;
 	/** The source comes from a kernel of this machine's release, and so had the same vdso. */
 	bool same_kernel;

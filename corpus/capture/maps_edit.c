@@ -10,7 +10,8 @@ enum { MAPPINGS_MAX = 1 << 18 };
 uint32_t uwf_maps_flags(uint64_t prot, uint64_t map_flags)
 {
 	return (prot & PROT_READ ? UWF_MAP_READ : 0u) | (prot & PROT_WRITE ? UWF_MAP_WRITE : 0u) |
-	       (prot & PROT_EXEC ? UWF_MAP_EXEC : 0u) | (map_flags & MAP_SHARED ? UWF_MAP_SHARED : 0u);
+	       (prot & PROT_EXEC ? UWF_MAP_EXEC : 0u) |
+	       (map_flags & MAP_SHARED ? UWF_MAP_SHARED : 0u);
 }
 
 size_t uwf_maps_search(const struct uwf_maps *maps, uint64_t addr)
@@ -70,7 +71,8 @@ static void join_to_previous(struct uwf_maps *maps, size_t index)
 	if (uwf_range_end(low->mapping.range) != high->mapping.range.start ||
 	    low->mapping.flags != high->mapping.flags || low->inode != high->inode ||
 	    low->device != high->device || strcmp(low->mapping.name, high->mapping.name) != 0 ||
-	    (low->inode && low->mapping.file_off + low->mapping.range.size != high->mapping.file_off))
+	    (low->inode &&
+	     low->mapping.file_off + low->mapping.range.size != high->mapping.file_off))
 		return;
 	low->mapping.range.size += high->mapping.range.size;
 	uwf_maps_remove(maps, index);

@@ -115,7 +115,8 @@ static struct uwf_error *learn_file(struct uwf_placer *placer, const struct uwf_
 		return uwf_error_wrap(err, "%s", code->mapping.name);
 	struct known_file *file = uwf_alloc(1, sizeof(*file));
 	uint8_t byte;
-	file->lost = fd < 0 && !process->read(process->context, code->mapping.range.start, &byte, 1);
+	file->lost =
+		fd < 0 && !process->read(process->context, code->mapping.range.start, &byte, 1);
 	if (!module)
 		module = read_from_memory(process, maps, code);
 	file->key = key;
@@ -232,7 +233,8 @@ static void mark_lost(struct uwf_layout *layout, const struct uwf_maps *maps,
 		      const struct uwf_maps_entry *code)
 {
 	for (size_t i = 0; i < maps->count; i++)
-		if (layout->mappings[i].flags & UWF_MAP_EXEC && is_same_file(&maps->entries[i], code))
+		if (layout->mappings[i].flags & UWF_MAP_EXEC &&
+		    is_same_file(&maps->entries[i], code))
 			layout->mappings[i].flags |= UWF_MAP_LOST;
 }
 

@@ -48,6 +48,8 @@ struct task {
 	size_t image, signal_stack;
 	/** One more than the index of its last signal. */
 	size_t last_signal;
+	/** The memory that rr keeps for it. */
+	struct uwf_range scratch;
 };
 
 /** A stream of messages, read one ahead. */
@@ -63,6 +65,8 @@ struct scan {
 	struct source events, tasks, mmaps;
 	struct uwf_rr_stream data;
 	struct uwf_id_set threads;
+	/** A new task, whose scratch memory is yet to be recorded in an event of its parent. */
+	struct task *newborn;
 	uint64_t event, data_off, maps_version;
 };
 
@@ -90,13 +94,23 @@ static size_t add_image(struct uwf_rr_trace *trace, struct uwf_rr_image image)
 static struct uwf_rr_moment moment_of(const struct scan *scan, const struct task *task)
 {
 	return (struct uwf_rr_moment){
-		scan->event, task->image == SIZE_MAX ? SIZE_MAX : scan->trace->images[task->image].space};
+		scan->event,
+		task->image == SIZE_MAX ? SIZE_MAX : scan->trace->images[task->image].space};
+}
+
+static void drop_scratch(struct scan *scan, struct task *task)
+{
+	struct uwf_rr_call call = {.kind = UWF_RR_CALL_MUNMAP,
+				   .arguments = {task->scratch.start, task->scratch.size}};
+	uwf_rr_changes_note_call(&scan->trace->changes, moment_of(scan, task), &call);
+	task->scratch = (struct uwf_range){0};
 }
 
 static void note_clone(struct scan *scan, struct uwf_capnp_struct record, uint32_t tid)
 {
 	const struct task *parent = task_of(scan, uwf_capnp_number(record, TASK_PARENT));
 	struct task *task = task_of(scan, tid);
+	scan->newborn = task;
 	uint64_t flags = uwf_capnp_number(record, TASK_CLONE_FLAGS);
 	bool keeps_signal_stack = (flags & (CLONE_VM | CLONE_VFORK)) != CLONE_VM;
 	task->signal_stack = keeps_signal_stack ? parent->signal_stack : 0;
@@ -111,17 +125,21 @@ static void note_clone(struct scan *scan, struct uwf_capnp_struct record, uint32
 		image.space = scan->trace->image_count;
 	task->image = add_image(scan->trace, image);
 	if (!(flags & CLONE_VM))
-		uwf_rr_changes_note_fork(&scan->trace->changes, moment_of(scan, task), parent_space);
+		uwf_rr_changes_note_fork(&scan->trace->changes, moment_of(scan, task),
+					 parent_space);
 }
 
 static void note_exec(struct scan *scan, uint32_t tid)
 {
 	struct task *task = task_of(scan, tid);
 	uint32_t pid = task->image == SIZE_MAX ? tid : scan->trace->images[task->image].pid;
+	drop_scratch(scan, task);
 	// A thread that calls exec takes over its leader's id.
 	struct task *leader = task_of(scan, pid);
-	leader->image = task->image = add_image(
-		scan->trace, (struct uwf_rr_image){.pid = pid, .start_event = scan->event, .space = scan->trace->image_count});
+	leader->image = task->image =
+		add_image(scan->trace, (struct uwf_rr_image){.pid = pid,
+							     .start_event = scan->event,
+							     .space = scan->trace->image_count});
 	leader->signal_stack = task->signal_stack = 0;
 }
 
@@ -258,15 +276,23 @@ static void note_writes(struct scan *scan, struct uwf_rr_signal *handled, uint64
 	}
 }
 
-static void note_mappings(struct scan *scan, const struct task *task, uint64_t kind,
+static void note_mappings(struct scan *scan, struct task *task, uint64_t kind,
 			  const struct uwf_rr_call *call)
 {
 	for (;
 	     scan->mmaps.has_next && uwf_capnp_number(scan->mmaps.next, MMAP_EVENT) <= scan->event;
 	     advance(&scan->mmaps)) {
+		struct task *owner = task;
+		size_t scratch_count = scan->trace->scratch_count;
 		note_mmap(scan, scan->mmaps.next, !call || uwf_rr_call_maps(call));
-		note_mapped(scan, task, scan->mmaps.next, call);
+		if (scan->trace->scratch_count > scratch_count) {
+			owner = scan->newborn ? UWF_TAKE(scan->newborn) : task;
+			owner->scratch = scan->trace->scratches[scratch_count];
+		}
+		note_mapped(scan, owner, scan->mmaps.next, call);
 	}
+	if (kind == KIND_EXIT)
+		drop_scratch(scan, task);
 	if (kind == KIND_GROW_MAP || kind == KIND_EXIT || kind == KIND_FLUSH)
 		scan->maps_version++;
 	if (kind == KIND_FLUSH)

@@ -204,11 +204,12 @@ static struct uwf_error *import_image(struct import *import, const struct uwf_rr
 			    image->initial_sp},
 	};
 	UWF_TRY(uwf_rr_stream_open(&replay.data, import->trace.path, "data"));
-	struct uwf_error *err = uwf_rr_session_start(&replay.session, &import->tool, &import->trace, image,
-				     import->capture->observer);
+	struct uwf_error *err = uwf_rr_session_start(&replay.session, &import->tool, &import->trace,
+						     image, import->capture->observer);
 	if (!err)
 		err = follow(&replay, indices, count);
-	import->machine_is_unfit = err && !import->done_count && uwf_rr_tool_blames_machine(&replay.session.rr);
+	import->machine_is_unfit =
+		err && !import->done_count && uwf_rr_tool_blames_machine(&replay.session.rr);
 	return err;
 }
 
@@ -285,12 +286,16 @@ static struct uwf_error *replay_or_fall_back(struct import *import)
 		return err;
 	if (!import->machine_is_unfit) {
 		UWF_AUTO(uwf_freep) char *hint = UWF_TAKE(err->hint);
-		return uwf_error_hint(err, "%s%sWith --no-replay, 'import' takes the signals without their stacks.",
-				      hint ? hint : "", hint ? " " : "");
+		return uwf_error_hint(
+			err,
+			"%s%sWith --no-replay, 'import' takes the signals without their stacks.",
+			hint ? hint : "", hint ? " " : "");
 	}
-	observer->notice("cannot replay %s on this machine: %s", uwf_path_name(import->trace.path), err->message);
-	observer->notice("taking registers, mappings and modules only, so stacks are uncaptured. %s",
-			 err->hint ? err->hint : "");
+	observer->notice("cannot replay %s on this machine: %s", uwf_path_name(import->trace.path),
+			 err->message);
+	observer->notice(
+		"taking registers, mappings and modules only, so stacks are uncaptured. %s",
+		err->hint ? err->hint : "");
 	uwf_error_destroy(err);
 	return uwf_rr_unreplayed_import(import->capture, &import->trace, import->wanted);
 }
@@ -301,8 +306,9 @@ static struct uwf_error *import_trace(struct uwf_capture *capture, const char *p
 	struct import import = {.capture = capture, .placer.capture = capture};
 	UWF_TRY(uwf_rr_trace_init(&import.trace, path));
 	select_signals(&import);
-	struct uwf_error *err = capture->no_replay ? uwf_rr_unreplayed_import(capture, &import.trace, import.wanted)
-						   : replay_or_fall_back(&import);
+	struct uwf_error *err =
+		capture->no_replay ? uwf_rr_unreplayed_import(capture, &import.trace, import.wanted)
+				   : replay_or_fall_back(&import);
 	// Where a trace is damaged, rr's failure is only the consequence.
 	return uwf_error_first(UWF_TAKE(import.trace.damage), err);
 }

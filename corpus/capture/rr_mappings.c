@@ -86,7 +86,8 @@ void uwf_rr_changes_note_flush(struct uwf_rr_changes *changes, struct uwf_rr_mom
 void uwf_rr_changes_note_fork(struct uwf_rr_changes *changes, struct uwf_rr_moment moment,
 			      size_t parent_space)
 {
-	add(changes, (struct uwf_rr_change){.moment = moment, .kind = UWF_RR_FORK, .parent_space = parent_space});
+	add(changes, (struct uwf_rr_change){
+			     .moment = moment, .kind = UWF_RR_FORK, .parent_space = parent_space});
 }
 
 void uwf_rr_change_apply(const struct uwf_rr_change *change, struct uwf_maps *spaces)

@@ -13,7 +13,14 @@ struct uwf_rr_moment {
 
 struct uwf_rr_change {
 	struct uwf_rr_moment moment;
-	enum { UWF_RR_MAP, UWF_RR_UNMAP, UWF_RR_PROTECT, UWF_RR_MOVE, UWF_RR_DETACH, UWF_RR_FORK } kind;
+	enum {
+		UWF_RR_MAP,
+		UWF_RR_UNMAP,
+		UWF_RR_PROTECT,
+		UWF_RR_MOVE,
+		UWF_RR_DETACH,
+		UWF_RR_FORK
+	} kind;
 	/** Whole for UWF_RR_MAP. Other kinds use the range, and UWF_RR_PROTECT the flags. */
 	struct uwf_maps_entry entry;
 	union {

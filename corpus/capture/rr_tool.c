@@ -126,8 +126,8 @@ struct uwf_error *uwf_rr_tool_explain(struct uwf_child *rr)
 	if (!found)
 		found = find_cause(trace_causes, UWF_COUNT(trace_causes), output);
 	if (found)
-		return uwf_error_hint(uwf_error_create("%s (rr said: %s)", found->cause, said), "%s",
-				      found->hint);
+		return uwf_error_hint(uwf_error_create("%s (rr said: %s)", found->cause, said),
+				      "%s", found->hint);
 	UWF_AUTO(uwf_freep) char *end = uwf_status_describe(rr->status);
 	return uwf_error_hint(
 		uwf_error_create("rr %s (it said: %s)", end, *said ? said : "nothing"),

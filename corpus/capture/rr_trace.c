@@ -107,7 +107,8 @@ struct uwf_error *uwf_rr_trace_snapshot(const struct uwf_rr_trace *trace,
 	return NULL;
 }
 
-struct uwf_origin uwf_rr_trace_origin(const struct uwf_rr_trace *trace, const struct uwf_rr_signal *signal)
+struct uwf_origin uwf_rr_trace_origin(const struct uwf_rr_trace *trace,
+				      const struct uwf_rr_signal *signal)
 {
 	return (struct uwf_origin){
 		.source = "rr",
@@ -120,7 +121,7 @@ struct uwf_origin uwf_rr_trace_origin(const struct uwf_rr_trace *trace, const st
 }
 
 const struct uwf_rr_file *uwf_rr_trace_find_file(const struct uwf_rr_trace *trace,
-				   const struct uwf_maps_entry *entry, uint64_t event)
+						 const struct uwf_maps_entry *entry, uint64_t event)
 {
 	for (size_t i = trace->file_count; i--;) {
 		const struct uwf_rr_file *file = &trace->files[i];

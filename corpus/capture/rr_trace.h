@@ -91,11 +91,13 @@ UWF_CHECKED struct uwf_error *uwf_rr_trace_snapshot(const struct uwf_rr_trace *t
 						    struct uwf_snapshot **snapshot_out);
 
 /** Its strings belong to @trace. */
-struct uwf_origin uwf_rr_trace_origin(const struct uwf_rr_trace *trace, const struct uwf_rr_signal *signal);
+struct uwf_origin uwf_rr_trace_origin(const struct uwf_rr_trace *trace,
+				      const struct uwf_rr_signal *signal);
 
 /** The file that @entry mapped at the time of @event, or NULL if only a replay has its bytes. */
 const struct uwf_rr_file *uwf_rr_trace_find_file(const struct uwf_rr_trace *trace,
-				   const struct uwf_maps_entry *entry, uint64_t event);
+						 const struct uwf_maps_entry *entry,
+						 uint64_t event);
 
 /** Makes rr's list of mappings the kernel's. Those that rr made for itself stay only @with_rr. */
 void uwf_rr_trace_tidy_maps(const struct uwf_rr_trace *trace, const struct uwf_rr_image *image,

@@ -63,14 +63,16 @@ static bool is_unchanged(const struct uwf_rr_trace *trace, const struct uwf_rr_f
 static int open_file(void *context, const struct uwf_maps_entry *entry)
 {
 	struct import *import = context;
-	const struct uwf_rr_file *file = uwf_rr_trace_find_file(import->trace, entry, import->signal->event);
+	const struct uwf_rr_file *file =
+		uwf_rr_trace_find_file(import->trace, entry, import->signal->event);
 	if (file && is_unchanged(import->trace, file))
 		return open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	struct uwf_id key = uwf_digest(entry->mapping.name, strlen(entry->mapping.name));
 	if (uwf_id_set_note(&import->named, &key))
 		import->placer.capture->observer->notice(
 			"%s %s, so its code is uncaptured", entry->mapping.name,
-			file ? "is gone or has changed since the recording" : "has no copy in the trace");
+			file ? "is gone or has changed since the recording"
+			     : "has no copy in the trace");
 	return -1;
 }
 
@@ -86,13 +88,17 @@ static void catch_up(struct import *import, uint64_t event)
 	}
 }
 
-static struct uwf_error *set_layout(struct import *import, bool with_rr, struct uwf_snapshot *snapshot)
+static struct uwf_error *set_layout(struct import *import, bool with_rr,
+				    struct uwf_snapshot *snapshot)
 {
 	const struct uwf_rr_image *image = &import->trace->images[import->signal->image];
 	struct uwf_layout **layout = &import->layouts[image->space].by_rr[with_rr];
 	if (!*layout) {
-		struct uwf_process process = {.context = import, .read = uwf_process_read_nothing, .open_file = open_file,
-					      .stack_limit = UWF_DEFAULT_STACK_LIMIT, .initial_sp = image->initial_sp};
+		struct uwf_process process = {.context = import,
+					      .read = uwf_process_read_nothing,
+					      .open_file = open_file,
+					      .stack_limit = UWF_DEFAULT_STACK_LIMIT,
+					      .initial_sp = image->initial_sp};
 		UWF_AUTO(uwf_maps_deinit) struct uwf_maps maps = {0};
 		uwf_maps_copy(&maps, &import->spaces[image->space]);
 		uwf_rr_trace_tidy_maps(import->trace, image, with_rr, &maps);

@@ -12,7 +12,7 @@ bench_import_core() {
 			}
 		}
 	END
-	dump_core core java -Xms128m -Xmx128m "$PWD/Crash.java"
+	dump_core core java -Xms32m -Xmx128m "$PWD/Crash.java"
 	zstd -q core
 	local size=$(($(stat -c %s core) >> 20)) file
 	for file in core core.zst; do
@@ -30,7 +30,7 @@ bench_import_perf() {
 	local compile="for file in $ROOT/core/*.c; do cc -O2 -D_GNU_SOURCE -I$ROOT -I$ROOT/include -c \$file -o /dev/null; done"
 	local count baseline
 	export DEBUGINFOD_URLS=''
-	profile plain -F 8000 -- sh -c "$compile; $compile; $compile"
+	profile plain -F 8000 -- sh -c "$compile; $compile"
 	baseline=$(HOME=$PWD seconds perf script -i plain --no-inline)
 	row "importing perf.data and unwinding with libdw, seconds" "$(seconds import_and_unwind plain --json)" "perf script --no-inline" "$baseline"
 	row "  samples" "$(unwindfuzz ls -c plain.corpus --json | jq -s 'map(.occurrences) | add')"

@@ -42,16 +42,17 @@ test_threads_and_interrupted_contexts_equal_eu_stack_and_gdb() {
 
 test_gcore() {
 	"$PROGRAMS/doomed" wait >ready &
+	local pid=$!
 	await test -s ready
-	gcore -o live $! >/dev/null 2>&1
-	expect 0 unwindfuzz import "live.$!"
-	frames_match_eu_stack "live.$!" "$PROGRAMS/doomed"
-	contexts_match_gdb "live.$!" "$PROGRAMS/doomed"
+	gcore -o live "$pid" >/dev/null 2>&1
+	expect 0 unwindfuzz import "live.$pid"
+	frames_match_eu_stack "live.$pid" "$PROGRAMS/doomed"
+	contexts_match_gdb "live.$pid" "$PROGRAMS/doomed"
 	# gcore leaves out the code's mappings, so their access is worked out.
-	awk '$2 == "r-xp" && $6 ~ /^\// { sub(/-.*/, "", $1); print "0x" $1, $6 }' "/proc/$!/maps" >expected
+	awk '$2 == "r-xp" && $6 ~ /^\// { sub(/-.*/, "", $1); print "0x" $1, $6 }' "/proc/$pid/maps" >expected
 	show_all
 	jq -rs '.[0].mappings[] | select(.access == "r-xp" and .name[:1] == "/") | "\(.addr) \(.name)"' out | diff expected -
-	head -c 100000 "live.$!" >short
+	head -c 100000 "live.$pid" >short
 	refuses 'cut off' unwindfuzz import short
 }
 

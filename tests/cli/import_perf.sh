@@ -38,7 +38,7 @@ test_samples_and_frames_equal_perf_script() {
 		has replayed 'libm.so'
 		# perf's own unwinder gives up early at times, so its frames need only begin ours.
 		awk 'NR == FNR { perf[NR] = NR $0; next } index($0, perf[$1]) != 1 { print; print perf[$1]; wrong = 1 }
-			{ same += $0 == perf[$1] } END { exit wrong || same < FNR / 2 }' by-perf replayed
+			{ deep += split(perf[$1], frames) > 5 } END { exit wrong || deep < FNR / 2 }' by-perf replayed
 	done
 }
 

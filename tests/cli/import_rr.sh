@@ -143,11 +143,11 @@ test_without_a_replay_all_but_memory_equals_the_replay() {
 		[ "$corpus" = replayed ] || flags=(--no-replay)
 		expect 0 unwindfuzz import trace -c "$corpus" "${flags[@]}"
 		show_all "$corpus"
-		# One line for each run of pages that are alike. The vdso is not a file of the trace.
+		# One line for each run of pages that are alike. The kernel's own code is not in the trace's files.
 		jq -r "$NUMBER"'.origins[].event as $event | "\($event) " + (
 			([.regs, .siginfo, .signal_stack] | tojson),
 			(.modules[] | select(.path != "[vdso]") | tojson),
-			(reduce .mappings[] as $next ([]; if length > 0 and (.[-1] | (.addr | number) + .size == ($next.addr | number) and .access == $next.access and .name == $next.name)
+			(reduce (.mappings[] | select(.name != "[vsyscall]")) as $next ([]; if length > 0 and (.[-1] | (.addr | number) + .size == ($next.addr | number) and .access == $next.access and .name == $next.name)
 				then .[-1].size += $next.size else . + [$next] end) | .[] | tojson))' out | sort >"$corpus.lines"
 	done
 	holds 'length > 25 and all(.memory == [])'

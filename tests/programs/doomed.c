@@ -42,7 +42,10 @@ FRAME static void on_fault(int signal, siginfo_t *info, void *context)
 FRAME static void on_user_signal(int signal)
 {
 	(void)signal;
-	__asm__ volatile("pcmpeqb %%xmm7, %%xmm7\n\tmovl $1, (%0)" : : "r"(wild_pointer) : "xmm7", "memory");
+	__asm__ volatile("pcmpeqb %%xmm7, %%xmm7\n\tmovl $1, (%0)"
+			 :
+			 : "r"(wild_pointer)
+			 : "xmm7", "memory");
 }
 
 FRAME static void on_harmless_signal(int signal)
@@ -55,13 +58,18 @@ FRAME static void nest(void)
 	pthread_t thread;
 	char byte;
 	for (int i = 0; i < 2; i++)
-		if (pthread_create(&thread, NULL, idle, NULL) != 0 || read(started[0], &byte, 1) != 1)
+		if (pthread_create(&thread, NULL, idle, NULL) != 0 ||
+		    read(started[0], &byte, 1) != 1)
 			_exit(3);
 	static stack_t stack = {.ss_size = STACK_SIZE};
 	stack.ss_sp = calloc(STACK_SIZE, 1);
 	sigaltstack(&stack, NULL);
-	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_user_signal, .sa_flags = SA_ONSTACK}, NULL);
-	sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK}, NULL);
+	sigaction(SIGUSR1,
+		  &(struct sigaction){.sa_handler = on_user_signal, .sa_flags = SA_ONSTACK}, NULL);
+	sigaction(
+		SIGSEGV,
+		&(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK},
+		NULL);
 	raise(SIGUSR1);
 	after_call = 1;
 }
@@ -85,7 +93,8 @@ FRAME static void grow_stack(int depth)
 
 static void remap(void)
 {
-	char *pages = mmap(NULL, 16 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *pages =
+		mmap(NULL, 16 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	mprotect(pages + PAGE, PAGE, PROT_READ);
 	munmap(pages + 3 * PAGE, PAGE);
 	raise(SIGUSR2);

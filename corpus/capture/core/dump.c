@@ -16,7 +16,8 @@ enum { STATUS_SIGNAL = 12, STATUS_BLOCKED = 24, STATUS_TID = 32, STATUS_REGS = 1
 enum { STATUS_TAIL_SIZE = 8, FILE_ENTRY_SIZE = 24 };
 enum { NOTES_MAX_SIZE = 1 << 30, SEGMENTS_MAX = 1 << 22, VECTORS_MAX_SIZE = 8 << 20 };
 
-#define COPY_HINT "Copy the core again, or dump it again with room on the disk and 'ulimit -c unlimited'."
+#define COPY_HINT \
+	"Copy the core again, or dump it again with room on the disk and 'ulimit -c unlimited'."
 
 /** Notes that bear on the mappings, and so wait until all the segments are known. */
 struct late_notes {
@@ -61,15 +62,18 @@ static void note_thread(struct uwf_core *core, struct uwf_reader status)
 	uint64_t signal = uwf_reader_peek(status, STATUS_SIGNAL, 2);
 	if (!core->thread_count && signal <= UWF_SIGNAL_MAX && signal != SIGSTOP)
 		thread.signal = (uint32_t)signal;
-	struct uwf_reader regs = uwf_reader_slice(status, STATUS_REGS, status.size - STATUS_REGS - STATUS_TAIL_SIZE);
+	struct uwf_reader regs =
+		uwf_reader_slice(status, STATUS_REGS, status.size - STATUS_REGS - STATUS_TAIL_SIZE);
 	// One with no registers is still listed, since the notes that follow are its own.
 	core->arch->parse_user_regs(regs, &thread.regs);
 	*UWF_APPEND(core->threads, core->thread_count) = thread;
 }
 
-static void take_note(struct uwf_core *core, uint32_t type, struct uwf_reader body, struct late_notes *late)
+static void take_note(struct uwf_core *core, uint32_t type, struct uwf_reader body,
+		      struct late_notes *late)
 {
-	struct uwf_core_thread *thread = core->thread_count ? &core->threads[core->thread_count - 1] : NULL;
+	struct uwf_core_thread *thread =
+		core->thread_count ? &core->threads[core->thread_count - 1] : NULL;
 	if (type == NT_PRSTATUS)
 		note_thread(core, body);
 	else if (type == NT_PRPSINFO)
@@ -89,18 +93,22 @@ static void take_note(struct uwf_core *core, uint32_t type, struct uwf_reader bo
 
 static void read_notes(struct uwf_core *core, struct uwf_range held, struct late_notes *late)
 {
-	Elf_Data *data = elf_getdata_rawchunk(core->elf, (int64_t)held.start, held.size, ELF_T_NHDR);
+	Elf_Data *data =
+		elf_getdata_rawchunk(core->elf, (int64_t)held.start, held.size, ELF_T_NHDR);
 	if (!data || !data->d_buf)
 		return;
 	struct uwf_reader notes = uwf_reader_over(data->d_buf, data->d_size);
 	struct uwf_id digest = uwf_digest(notes.data, notes.size);
 	core->run ^= uwf_id_key(&digest);
 	GElf_Nhdr note;
-	for (size_t off = 0, name_off, body_off; (off = gelf_getnote(data, off, &note, &name_off, &body_off));) {
+	for (size_t off = 0, name_off, body_off;
+	     (off = gelf_getnote(data, off, &note, &name_off, &body_off));) {
 		// Other owners give the same numbers other meanings.
-		UWF_AUTO(uwf_freep) char *owner = uwf_reader_text(uwf_reader_slice(notes, name_off, note.n_namesz));
+		UWF_AUTO(uwf_freep)
+		char *owner = uwf_reader_text(uwf_reader_slice(notes, name_off, note.n_namesz));
 		if (strcmp(owner, "CORE") == 0 || strcmp(owner, "LINUX") == 0)
-			take_note(core, note.n_type, uwf_reader_slice(notes, body_off, note.n_descsz), late);
+			take_note(core, note.n_type,
+				  uwf_reader_slice(notes, body_off, note.n_descsz), late);
 	}
 }
 
@@ -115,14 +123,15 @@ static void add_segment(struct uwf_core *core, const GElf_Phdr *header, struct u
 	}
 	UWF_APPEND(core->maps.entries, core->maps.count)->mapping = (struct uwf_mapping){
 		.range = range,
-		.flags = (header->p_flags & PF_R ? UWF_MAP_READ : 0u) | (header->p_flags & PF_W ? UWF_MAP_WRITE : 0u) |
+		.flags = (header->p_flags & PF_R ? UWF_MAP_READ : 0u) |
+			 (header->p_flags & PF_W ? UWF_MAP_WRITE : 0u) |
 			 (header->p_flags & PF_X ? UWF_MAP_EXEC : 0u),
 		.placement = UWF_NO_PLACEMENT,
 		.name = uwf_alloc_string(""),
 	};
 	if (held.size)
-		*UWF_APPEND(core->loads, core->load_count) =
-			(struct uwf_core_load){{range.start, uwf_min(held.size, range.size)}, held.start};
+		*UWF_APPEND(core->loads, core->load_count) = (struct uwf_core_load){
+			{range.start, uwf_min(held.size, range.size)}, held.start};
 }
 
 static void read_segments(struct uwf_core *core, size_t count, struct late_notes *late)
@@ -147,8 +156,10 @@ static void read_segments(struct uwf_core *core, size_t count, struct late_notes
 static void name_files(struct uwf_core *core, struct uwf_reader note)
 {
 	uint64_t count = uwf_reader_u64(&note), unit = uwf_reader_u64(&note);
-	struct uwf_reader table = uwf_reader_split(&note, uwf_min(count, note.size) * FILE_ENTRY_SIZE);
-	for (const uint8_t *end; table.size && note.size && (end = memchr(note.data, 0, note.size));) {
+	struct uwf_reader table =
+		uwf_reader_split(&note, uwf_min(count, note.size) * FILE_ENTRY_SIZE);
+	for (const uint8_t *end;
+	     table.size && note.size && (end = memchr(note.data, 0, note.size));) {
 		struct uwf_maps_entry entry = {.inode = 1};
 		entry.mapping.name = (char *)uwf_reader_take(&note, (size_t)(end - note.data) + 1);
 		uint64_t start = uwf_reader_u64(&table);
@@ -156,7 +167,8 @@ static void name_files(struct uwf_core *core, struct uwf_reader note)
 		entry.mapping.file_off = uwf_reader_u64(&table) * unit;
 		const struct uwf_maps_entry *listed = uwf_maps_find(&core->maps, start);
 		entry.mapping.flags = listed ? listed->mapping.flags : UWF_CORE_UNKNOWN_ACCESS;
-		// Two segments of unknown access must not be joined, so they go in under different devices.
+		// Two segments of unknown access must not be joined, so they go in under different
+		// devices.
 		entry.device = start;
 		uwf_maps_map(&core->maps, &entry);
 	}
@@ -174,11 +186,13 @@ static uint64_t auxv_value(struct uwf_reader auxv, uint64_t type)
 	return 0;
 }
 
-static const struct uwf_mapping *name_mapping(struct uwf_core *core, uint64_t addr, const char *name)
+static const struct uwf_mapping *name_mapping(struct uwf_core *core, uint64_t addr,
+					      const char *name)
 {
 	if (!addr || !uwf_maps_find(&core->maps, addr))
 		return NULL;
-	struct uwf_mapping *mapping = &core->maps.entries[uwf_maps_search(&core->maps, addr)].mapping;
+	struct uwf_mapping *mapping =
+		&core->maps.entries[uwf_maps_search(&core->maps, addr)].mapping;
 	free(mapping->name);
 	mapping->name = uwf_alloc_string(name);
 	return mapping;
@@ -192,25 +206,33 @@ static void find_main_stack(struct uwf_core *core, uint64_t random_addr)
 		return;
 	uint64_t size = uwf_min(random_addr - stack->range.start, VECTORS_MAX_SIZE);
 	UWF_AUTO(uwf_freep) uint8_t *bytes = uwf_alloc(size, 1);
-	struct uwf_region below = {{random_addr - size, uwf_core_read(core, random_addr - size, bytes, size)}, bytes};
+	struct uwf_region below = {
+		{random_addr - size, uwf_core_read(core, random_addr - size, bytes, size)}, bytes};
 	core->initial_sp = uwf_initial_sp_find(below);
 	if (!core->initial_sp)
 		core->initial_sp = random_addr - UWF_WORD_SIZE;
-	core->withheld = uwf_range_between(core->initial_sp + UWF_WORD_SIZE, uwf_range_end(stack->range));
+	core->withheld =
+		uwf_range_between(core->initial_sp + UWF_WORD_SIZE, uwf_range_end(stack->range));
 }
 
 static struct uwf_error *read_header(struct uwf_core *core, size_t *segment_count_out)
 {
 	GElf_Ehdr header;
 	if (!core->elf || !gelf_getehdr(core->elf, &header) || header.e_type != ET_CORE)
-		return uwf_error_hint(uwf_error_create("the core's header is cut off or damaged"), COPY_HINT);
+		return uwf_error_hint(uwf_error_create("the core's header is cut off or damaged"),
+				      COPY_HINT);
 	if (header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_ident[EI_DATA] == ELFDATA2LSB)
 		core->arch = uwf_arch_find(header.e_machine);
 	if (!core->arch)
-		return uwf_error_hint(uwf_error_create("the core is of an unsupported architecture (ELF machine %u)", header.e_machine),
-				      "Import the core of a 64-bit x86 process.");
+		return uwf_error_hint(
+			uwf_error_create(
+				"the core is of an unsupported architecture (ELF machine %u)",
+				header.e_machine),
+			"Import the core of a 64-bit x86 process.");
 	if (elf_getphdrnum(core->elf, segment_count_out) != 0 || *segment_count_out > SEGMENTS_MAX)
-		return uwf_error_hint(uwf_error_create("the core's program headers are cut off or damaged"), COPY_HINT);
+		return uwf_error_hint(
+			uwf_error_create("the core's program headers are cut off or damaged"),
+			COPY_HINT);
 	// Only gdb writes sections, and it does not list the mappings that it does not dump.
 	core->maps.partial = header.e_shnum > 1;
 	return NULL;
@@ -230,7 +252,10 @@ struct uwf_error *uwf_core_init(struct uwf_core *core, int fd)
 	struct late_notes late = {0};
 	read_segments(core, segment_count, &late);
 	if (!core->thread_count)
-		return uwf_error_hint(uwf_error_create("the core is cut off or damaged: it has no thread's registers"), COPY_HINT);
+		return uwf_error_hint(
+			uwf_error_create(
+				"the core is cut off or damaged: it has no thread's registers"),
+			COPY_HINT);
 	name_files(core, late.files);
 	name_mapping(core, auxv_value(late.auxv, AT_SYSINFO_EHDR), "[vdso]");
 	find_main_stack(core, auxv_value(late.auxv, AT_RANDOM));

@@ -39,7 +39,8 @@ struct uwf_core {
 	size_t thread_count, load_count;
 	/** A core has no inode numbers, so every file has number 1. */
 	struct uwf_maps maps;
-	/** The address of argc, and the arguments and environment above it. 0 and empty if unknown. */
+	/** The address of argc, and the arguments and environment above it. 0 and empty if unknown.
+	 */
 	uint64_t initial_sp;
 	struct uwf_range withheld;
 	/** The file's size, and what its headers call for. */

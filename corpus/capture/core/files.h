@@ -1,4 +1,5 @@
-/** The files that a core's process had mapped, told by the first pages that the core keeps of them. */
+/** The files that a core's process had mapped, told by the first pages that the core keeps of them.
+ */
 #pragma once
 
 #include "corpus/capture/core/dump.h"

@@ -59,7 +59,8 @@ static int open_file(void *context, const struct uwf_maps_entry *entry)
 	return uwf_core_open_file(&import->core, &import->finder, entry->mapping.range.start);
 }
 
-static struct uwf_core_context own_context(const struct uwf_arch *arch, const struct uwf_core_thread *thread)
+static struct uwf_core_context own_context(const struct uwf_arch *arch,
+					   const struct uwf_core_thread *thread)
 {
 	struct uwf_snapshot *snapshot = uwf_snapshot_create(arch);
 	snapshot->regs = thread->regs;
@@ -74,13 +75,16 @@ static struct uwf_core_context own_context(const struct uwf_arch *arch, const st
 static bool leads_back(const struct chain *chain, const struct uwf_snapshot *snapshot)
 {
 	// Comparing with the one halfway catches every cycle.
-	return uwf_snapshot_sp(chain->items[chain->count / 2].snapshot) == uwf_snapshot_sp(snapshot);
+	return uwf_snapshot_sp(chain->items[chain->count / 2].snapshot) ==
+	       uwf_snapshot_sp(snapshot);
 }
 
 static void follow_handlers(struct import *import, struct chain *chain)
 {
 	struct uwf_core_context outer;
-	while (chain->count < NESTING_MAX && uwf_core_find_interrupted(&import->search, &chain->items[chain->count - 1], &outer)) {
+	while (chain->count < NESTING_MAX &&
+	       uwf_core_find_interrupted(&import->search, &chain->items[chain->count - 1],
+					 &outer)) {
 		if (leads_back(chain, outer.snapshot)) {
 			uwf_snapshot_unref(outer.snapshot);
 			break;
@@ -89,13 +93,15 @@ static void follow_handlers(struct import *import, struct chain *chain)
 	}
 	// A thread cannot change the alternate stack that it is running on.
 	struct uwf_snapshot *own = chain->items[0].snapshot;
-	if (chain->count > 1 && uwf_range_has(chain->items[1].snapshot->signal_stack, uwf_snapshot_sp(own))) {
+	if (chain->count > 1 &&
+	    uwf_range_has(chain->items[1].snapshot->signal_stack, uwf_snapshot_sp(own))) {
 		own->knows_signal_stack = true;
 		own->signal_stack = chain->items[1].snapshot->signal_stack;
 	}
 }
 
-static struct uwf_error *take_snapshot(struct import *import, struct uwf_snapshot *snapshot, uint32_t tid)
+static struct uwf_error *take_snapshot(struct import *import, struct uwf_snapshot *snapshot,
+				       uint32_t tid)
 {
 	struct uwf_origin origin = {
 		.source = "core",
@@ -105,7 +111,8 @@ static struct uwf_error *take_snapshot(struct import *import, struct uwf_snapsho
 		.pid = import->core.pid,
 		.tid = tid,
 	};
-	if (uwf_capture_is_done(import->capture) || !uwf_capture_wants(import->capture, snapshot->signal, origin.pid, tid))
+	if (uwf_capture_is_done(import->capture) ||
+	    !uwf_capture_wants(import->capture, snapshot->signal, origin.pid, tid))
 		return NULL;
 	snapshot->layout = uwf_layout_ref(import->layout);
 	uwf_stacks_capture(snapshot, &import->process);
@@ -119,13 +126,17 @@ static struct uwf_error *take_snapshot(struct import *import, struct uwf_snapsho
 static struct uwf_error *take_thread(struct import *import, const struct uwf_core_thread *thread)
 {
 	if (!thread->regs.known)
-		return uwf_error_hint(uwf_error_create("the registers of thread %" PRIu32 " are damaged", thread->tid),
+		return uwf_error_hint(uwf_error_create("the registers of thread %" PRIu32
+						       " are damaged",
+						       thread->tid),
 				      "Copy the core again from where it was dumped.");
 	UWF_AUTO(chain_deinit) struct chain chain = {0};
 	*UWF_APPEND(chain.items, chain.count) = own_context(import->core.arch, thread);
 	follow_handlers(import, &chain);
 	if (chain.count > 2 * (size_t)KEPT_AT_EACH_END)
-		import->capture->observer->notice("thread %" PRIu32 " is in %zu nested handlers: taking the %d innermost and outermost contexts",
+		import->capture->observer->notice("thread %" PRIu32
+						  " is in %zu nested handlers: taking the %d "
+						  "innermost and outermost contexts",
 						  thread->tid, chain.count - 1, KEPT_AT_EACH_END);
 	for (size_t i = 0; i < chain.count; i++)
 		if (i < KEPT_AT_EACH_END || chain.count - i <= KEPT_AT_EACH_END)
@@ -145,7 +156,9 @@ static struct uwf_error *take_threads(struct import *import)
 	}
 	uint64_t doubtful_count = import->search.doubtful_count;
 	if (doubtful_count)
-		observer->notice("leaving out %" PRIu64 " signal frame%s that unwinding does not reach, and that may be left over from a finished handler",
+		observer->notice("leaving out %" PRIu64
+				 " signal frame%s that unwinding does not reach, and that may be "
+				 "left over from a finished handler",
 				 doubtful_count, uwf_plural(doubtful_count));
 	if (!err && import->capture->added_count == added_before)
 		observer->notice("no context in %s passes the filter", import->name);
@@ -157,10 +170,13 @@ static struct uwf_error *report_cut(const struct import *import)
 	const struct uwf_core *core = &import->core;
 	if (core->size >= core->whole_size)
 		return NULL;
-	return uwf_error_hint(uwf_error_create("the core is cut off after %" PRIu64 " of %" PRIu64 " bytes: the memory in the rest is uncaptured, "
-					       "which leaves %" PRIu64 " snapshot%s with no stack",
-					       core->size, core->whole_size, import->stackless_count, uwf_plural(import->stackless_count)),
-			      "Copy it again, or dump it again with room on the disk and 'ulimit -c unlimited'.");
+	return uwf_error_hint(
+		uwf_error_create("the core is cut off after %" PRIu64 " of %" PRIu64
+				 " bytes: the memory in the rest is uncaptured, "
+				 "which leaves %" PRIu64 " snapshot%s with no stack",
+				 core->size, core->whole_size, import->stackless_count,
+				 uwf_plural(import->stackless_count)),
+		"Copy it again, or dump it again with room on the disk and 'ulimit -c unlimited'.");
 }
 
 struct uwf_error *uwf_core_import_fd(struct uwf_capture *capture, int fd, const char *name)
@@ -177,13 +193,17 @@ struct uwf_error *uwf_core_import_fd(struct uwf_capture *capture, int fd, const 
 		.name = name,
 		.finder = {.capture = capture, .source_time = status.st_mtime},
 		.placer.capture = capture,
-		.process = {.context = &import, .read = read_memory, .open_file = open_file, .stack_limit = UWF_DEFAULT_STACK_LIMIT},
+		.process = {.context = &import,
+			    .read = read_memory,
+			    .open_file = open_file,
+			    .stack_limit = UWF_DEFAULT_STACK_LIMIT},
 		.search.core = &import.core,
 	};
 	UWF_TRY(uwf_core_init(&import.core, plain_fd));
 	import.process.initial_sp = import.core.initial_sp;
 	uwf_core_infer_access(&import.core, &import.finder);
-	UWF_TRY(uwf_placer_build(&import.placer, &import.process, &import.core.maps, &import.layout));
+	UWF_TRY(uwf_placer_build(&import.placer, &import.process, &import.core.maps,
+				 &import.layout));
 	import.search.walker = uwf_core_walker_create(&import.core, import.layout, &import.finder);
 	UWF_TRY(take_threads(&import));
 	return uwf_error_first(report_cut(&import), UWF_TAKE(damage));
@@ -199,7 +219,8 @@ static bool recognizes(const char *path)
 static struct uwf_error *import_path(struct uwf_capture *capture, const char *path)
 {
 	UWF_AUTO(uwf_fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
-	return fd < 0 ? uwf_error_from_errno("cannot open it") : uwf_core_import_fd(capture, fd, uwf_path_name(path));
+	return fd < 0 ? uwf_error_from_errno("cannot open it")
+		      : uwf_core_import_fd(capture, fd, uwf_path_name(path));
 }
 
 const struct uwf_importer uwf_core_importer = {

@@ -20,7 +20,8 @@ static const struct frame_shape {
 	uint64_t return_off;
 	uint64_t blocked_off, siginfo_off;
 } shapes[] = {
-	{&uwf_arch_x86_64, UWF_WORD_SIZE, UWF_X86_64_FRAME_SIGINFO - UWF_WORD_SIZE, UWF_X86_64_FRAME_SIGINFO},
+	{&uwf_arch_x86_64, UWF_WORD_SIZE, UWF_X86_64_FRAME_SIGINFO - UWF_WORD_SIZE,
+	 UWF_X86_64_FRAME_SIGINFO},
 };
 
 struct hunt {
@@ -41,17 +42,20 @@ static struct uwf_reader read_memory(struct hunt *hunt, uint64_t addr, size_t si
 	return uwf_reader_over(bytes, uwf_core_read(hunt->search->core, addr, bytes, size));
 }
 
-/** The kernel writes one only for a handler with SA_SIGINFO. Otherwise these are old stack bytes. */
+/** The kernel writes one only for a handler with SA_SIGINFO. Otherwise these are old stack bytes.
+ */
 static bool is_siginfo(struct uwf_reader bytes)
 {
 	uint64_t signal = uwf_reader_peek(bytes, 0, 4);
-	bool valid = signal && signal <= UWF_SIGNAL_MAX && !uwf_reader_peek(bytes, 4, 4) && !uwf_reader_peek(bytes, 12, 4);
+	bool valid = signal && signal <= UWF_SIGNAL_MAX && !uwf_reader_peek(bytes, 4, 4) &&
+		     !uwf_reader_peek(bytes, 12, 4);
 	for (uint64_t off = SIGINFO_USED_SIZE; off < UWF_SIGINFO_SIZE; off += UWF_WORD_SIZE)
 		valid &= !uwf_reader_peek(bytes, off, UWF_WORD_SIZE);
 	return valid;
 }
 
-static void take_signal(struct uwf_snapshot *snapshot, struct uwf_reader siginfo, uint64_t newly_blocked)
+static void take_signal(struct uwf_snapshot *snapshot, struct uwf_reader siginfo,
+			uint64_t newly_blocked)
 {
 	// A handler runs with its own signal blocked, unless it asks otherwise.
 	if (is_siginfo(siginfo)) {
@@ -63,12 +67,14 @@ static void take_signal(struct uwf_snapshot *snapshot, struct uwf_reader siginfo
 	}
 }
 
-static void take_frame(struct hunt *hunt, struct uwf_reader bytes, const struct uwf_signal_frame *frame)
+static void take_frame(struct hunt *hunt, struct uwf_reader bytes,
+		       const struct uwf_signal_frame *frame)
 {
 	const struct uwf_arch *arch = hunt->shape->arch;
 	struct uwf_snapshot *snapshot = uwf_snapshot_create(arch);
 	uwf_snapshot_take_signal_frame(snapshot, frame);
-	uwf_regs_set(&snapshot->regs, arch->thread_pointer_reg, hunt->inner->snapshot->regs.value[arch->thread_pointer_reg]);
+	uwf_regs_set(&snapshot->regs, arch->thread_pointer_reg,
+		     hunt->inner->snapshot->regs.value[arch->thread_pointer_reg]);
 	uint64_t blocked = uwf_reader_peek(bytes, hunt->shape->blocked_off, UWF_WORD_SIZE);
 	take_signal(snapshot, uwf_reader_slice(bytes, hunt->shape->siginfo_off, UWF_SIGINFO_SIZE),
 		    hunt->inner->blocked & ~blocked);
@@ -82,8 +88,10 @@ static bool check_frame(void *context, uint64_t pc, uint64_t sp)
 	hunt->sp = sp;
 	uint64_t addr = sp - hunt->shape->return_off;
 	struct uwf_signal_frame frame;
-	struct uwf_reader bytes = read_memory(hunt, addr, hunt->shape->siginfo_off + 2 * (size_t)UWF_SIGINFO_SIZE);
-	if (uwf_reader_peek(bytes, 0, UWF_WORD_SIZE) != pc || !hunt->shape->arch->parse_signal_frame(bytes, addr, &frame))
+	struct uwf_reader bytes =
+		read_memory(hunt, addr, hunt->shape->siginfo_off + 2 * (size_t)UWF_SIGINFO_SIZE);
+	if (uwf_reader_peek(bytes, 0, UWF_WORD_SIZE) != pc ||
+	    !hunt->shape->arch->parse_signal_frame(bytes, addr, &frame))
 		return true;
 	bytes = read_memory(hunt, addr, FRAME_MAX_SIZE);
 	if (hunt->shape->arch->parse_signal_frame(bytes, addr, &frame))
@@ -92,13 +100,16 @@ static bool check_frame(void *context, uint64_t pc, uint64_t sp)
 }
 
 /** Judges a frame that unwinding could not reach. */
-static bool is_running(struct hunt *hunt, struct uwf_reader bytes, uint64_t addr, const struct uwf_signal_frame *frame)
+static bool is_running(struct hunt *hunt, struct uwf_reader bytes, uint64_t addr,
+		       const struct uwf_signal_frame *frame)
 {
 	uint64_t sp = frame->regs.value[hunt->shape->arch->sp_reg];
 	if (uwf_range_has(frame->signal_stack, addr) && !uwf_range_has(frame->signal_stack, sp))
-		// Only this frame leads onto an alternate stack, and the next to do so overwrites it.
+		// Only this frame leads onto an alternate stack, and the next to do so overwrites
+		// it.
 		return uwf_range_has(frame->signal_stack, hunt->sp);
-	uint64_t before = uwf_reader_peek(bytes, hunt->shape->blocked_off, UWF_WORD_SIZE), now = hunt->inner->blocked;
+	uint64_t before = uwf_reader_peek(bytes, hunt->shape->blocked_off, UWF_WORD_SIZE),
+		 now = hunt->inner->blocked;
 	bool running = sp - addr <= FRAME_MAX_SIZE && now != before && (now & before) == before;
 	hunt->search->doubtful_count += !running;
 	return running;
@@ -110,10 +121,12 @@ static void scan(struct hunt *hunt)
 	if (!stack)
 		return;
 	uint64_t addr = hunt->sp - hunt->sp % UWF_WORD_SIZE;
-	struct uwf_reader bytes = read_memory(hunt, addr, uwf_min(uwf_range_end(stack->mapping.range) - addr, SCAN_MAX_SIZE));
+	struct uwf_reader bytes = read_memory(
+		hunt, addr, uwf_min(uwf_range_end(stack->mapping.range) - addr, SCAN_MAX_SIZE));
 	for (; bytes.size >= UWF_WORD_SIZE; addr += UWF_WORD_SIZE) {
 		struct uwf_signal_frame frame;
-		if (hunt->shape->arch->parse_signal_frame(bytes, addr, &frame) && is_running(hunt, bytes, addr, &frame)) {
+		if (hunt->shape->arch->parse_signal_frame(bytes, addr, &frame) &&
+		    is_running(hunt, bytes, addr, &frame)) {
 			take_frame(hunt, bytes, &frame);
 			return;
 		}
@@ -124,7 +137,8 @@ static void scan(struct hunt *hunt)
 bool uwf_core_find_interrupted(struct uwf_core_search *search, const struct uwf_core_context *inner,
 			       struct uwf_core_context *outer_out)
 {
-	struct hunt hunt = {.search = search, .inner = inner, .sp = uwf_snapshot_sp(inner->snapshot)};
+	struct hunt hunt = {
+		.search = search, .inner = inner, .sp = uwf_snapshot_sp(inner->snapshot)};
 	for (size_t i = 0; i < UWF_COUNT(shapes); i++)
 		if (shapes[i].arch == search->core->arch)
 			hunt.shape = &shapes[i];

@@ -26,7 +26,8 @@ struct stream {
 
 static struct stream stream_init(int fd)
 {
-	struct stream stream = {.fd = fd, .context = ZSTD_createDCtx(), .chunk = uwf_alloc(CHUNK_SIZE, 1)};
+	struct stream stream = {
+		.fd = fd, .context = ZSTD_createDCtx(), .chunk = uwf_alloc(CHUNK_SIZE, 1)};
 	ZSTD_DCtx_setParameter(stream.context, ZSTD_d_windowLogMax, WINDOW_LOG_MAX);
 	return stream;
 }
@@ -43,11 +44,13 @@ static size_t stream_read(struct stream *stream, void *buf, size_t size)
 	ZSTD_outBuffer out = {buf, size, 0};
 	while (out.pos < size && !ZSTD_isError(stream->status)) {
 		if (stream->in.pos == stream->in.size) {
-			ssize_t got = pread(stream->fd, stream->chunk, CHUNK_SIZE, (off_t)stream->file_off);
+			ssize_t got = pread(stream->fd, stream->chunk, CHUNK_SIZE,
+					    (off_t)stream->file_off);
 			stream->in = (ZSTD_inBuffer){stream->chunk, got > 0 ? (size_t)got : 0, 0};
 			stream->file_off += stream->in.size;
 		}
-		size_t before = out.pos, status = ZSTD_decompressStream(stream->context, &out, &stream->in);
+		size_t before = out.pos,
+		       status = ZSTD_decompressStream(stream->context, &out, &stream->in);
 		if (!stream->in.size && out.pos == before)
 			break;
 		stream->status = status;
@@ -58,8 +61,10 @@ static size_t stream_read(struct stream *stream, void *buf, size_t size)
 static bool is_compressed(int fd)
 {
 	uint8_t bytes[4];
-	uint64_t magic = uwf_fd_read_at(fd, bytes, sizeof(bytes), 0) ? uwf_le_load(bytes, sizeof(bytes)) : 0;
-	return magic == ZSTD_MAGICNUMBER || (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
+	uint64_t magic =
+		uwf_fd_read_at(fd, bytes, sizeof(bytes), 0) ? uwf_le_load(bytes, sizeof(bytes)) : 0;
+	return magic == ZSTD_MAGICNUMBER ||
+	       (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
 }
 
 bool uwf_core_peek(int fd, void *buf, size_t size)
@@ -88,8 +93,10 @@ static struct uwf_error *copy_sparsely(struct stream *stream, int fd)
 	bool written = true;
 	for (size_t size; written && (size = stream_read(stream, chunk, CHUNK_SIZE)); off += size) {
 		if (off >= CONTENT_MAX_SIZE)
-			return uwf_error_hint(uwf_error_create("it unpacks to over the limit of %d GiB", (int)(CONTENT_MAX_SIZE >> 30)),
-					      "Unpack it with 'zstd -d', and import that.");
+			return uwf_error_hint(
+				uwf_error_create("it unpacks to over the limit of %d GiB",
+						 (int)(CONTENT_MAX_SIZE >> 30)),
+				"Unpack it with 'zstd -d', and import that.");
 		if (chunk[0] || memcmp(chunk, chunk + 1, size - 1) != 0)
 			written = uwf_fd_write_at(fd, chunk, size, off);
 	}
@@ -107,7 +114,9 @@ struct uwf_error *uwf_core_unpack(int fd, int *plain_fd_out, struct uwf_error **
 		UWF_TRY(copy_sparsely(&stream, plain_fd));
 		if (stream.status)
 			*damage_out = uwf_error_hint(
-				uwf_error_create("its zstd data is %s", ZSTD_isError(stream.status) ? "damaged" : "cut off"),
+				uwf_error_create("its zstd data is %s", ZSTD_isError(stream.status)
+										? "damaged"
+										: "cut off"),
 				"Copy the core again from where it was dumped.");
 	}
 	*plain_fd_out = fcntl(plain_fd >= 0 ? plain_fd : fd, F_DUPFD_CLOEXEC, 0);

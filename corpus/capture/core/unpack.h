@@ -14,4 +14,5 @@ bool uwf_core_peek(int fd, void *buf, size_t size);
  * $TMPDIR. If the compressed data is cut off or damaged, that holds what came before, and
  * @damage_out says so.
  */
-UWF_CHECKED struct uwf_error *uwf_core_unpack(int fd, int *plain_fd_out, struct uwf_error **damage_out);
+UWF_CHECKED struct uwf_error *uwf_core_unpack(int fd, int *plain_fd_out,
+					      struct uwf_error **damage_out);

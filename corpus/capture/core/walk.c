@@ -17,8 +17,9 @@ struct uwf_core_walker {
 	size_t frame_count;
 };
 
-static int find_no_debuginfo(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr start,
-			     const char *path, const char *link, GElf_Word crc, char **path_out)
+static int find_no_debuginfo(Dwfl_Module *module, void **user_data, const char *name,
+			     Dwarf_Addr start, const char *path, const char *link, GElf_Word crc,
+			     char **path_out)
 {
 	(void)module, (void)user_data, (void)name, (void)start;
 	(void)path, (void)link, (void)crc, (void)path_out;
@@ -52,7 +53,8 @@ static bool set_registers(Dwfl_Thread *thread, void *context)
 	return dwfl_thread_state_registers(thread, 0, arch->dwarf_reg_count, walker->regs->value);
 }
 
-struct uwf_core_walker *uwf_core_walker_create(const struct uwf_core *core, const struct uwf_layout *layout,
+struct uwf_core_walker *uwf_core_walker_create(const struct uwf_core *core,
+					       const struct uwf_layout *layout,
 					       struct uwf_finder *finder)
 {
 	static const Dwfl_Callbacks files = {.find_debuginfo = find_no_debuginfo};
@@ -66,7 +68,8 @@ struct uwf_core_walker *uwf_core_walker_create(const struct uwf_core *core, cons
 	for (size_t i = 0; i < layout->placement_count; i++) {
 		const struct uwf_placement *placement = &layout->placements[i];
 		int fd = uwf_core_open_file(core, finder, placement->range.start);
-		if (fd >= 0 && !dwfl_report_elf(walker->dwfl, placement->path, placement->path, fd, placement->bias, true))
+		if (fd >= 0 && !dwfl_report_elf(walker->dwfl, placement->path, placement->path, fd,
+						placement->bias, true))
 			uwf_fd_close(&fd);
 	}
 	dwfl_report_end(walker->dwfl, NULL, NULL);
@@ -98,7 +101,8 @@ static int visit_frame(Dwfl_Frame *frame, void *context)
 	struct uwf_core_walker *walker = context;
 	Dwarf_Addr pc;
 	Dwarf_Word sp;
-	if (!dwfl_frame_pc(frame, &pc, NULL) || dwfl_frame_reg(frame, walker->core->arch->sp_reg, &sp) != 0)
+	if (!dwfl_frame_pc(frame, &pc, NULL) ||
+	    dwfl_frame_reg(frame, walker->core->arch->sp_reg, &sp) != 0)
 		return DWARF_CB_ABORT;
 	bool is_caller = walker->frame_count++;
 	bool goes_on = walker->visit(walker->context, pc, sp) && walker->frame_count < FRAMES_MAX &&

@@ -6,7 +6,8 @@
 struct uwf_core_walker;
 
 /** All the arguments must outlive it. */
-struct uwf_core_walker *uwf_core_walker_create(const struct uwf_core *core, const struct uwf_layout *layout,
+struct uwf_core_walker *uwf_core_walker_create(const struct uwf_core *core,
+					       const struct uwf_layout *layout,
 					       struct uwf_finder *finder);
 void uwf_core_walker_destroy(struct uwf_core_walker *walker);
 UWF_DEFINE_AUTO(struct uwf_core_walker, uwf_core_walker_destroy)

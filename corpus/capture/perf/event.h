@@ -5,7 +5,13 @@
 #include "corpus/capture/perf/header.h"
 #include "corpus/capture/perf/records.h"
 
-enum uwf_perf_event_kind { UWF_PERF_SAMPLE, UWF_PERF_MAP, UWF_PERF_EXEC, UWF_PERF_FORK, UWF_PERF_LOST };
+enum uwf_perf_event_kind {
+	UWF_PERF_SAMPLE,
+	UWF_PERF_MAP,
+	UWF_PERF_EXEC,
+	UWF_PERF_FORK,
+	UWF_PERF_LOST
+};
 
 /** One heap block, released with free(). */
 struct uwf_perf_event {
@@ -38,5 +44,5 @@ struct uwf_perf_event {
 };
 
 /** Returns false if the record is malformed. Gives NULL for one that does not matter. */
-bool uwf_perf_event_decode(const struct uwf_perf_header *header, const struct uwf_perf_record *record,
-			   struct uwf_perf_event **event_out);
+bool uwf_perf_event_decode(const struct uwf_perf_header *header,
+			   const struct uwf_perf_record *record, struct uwf_perf_event **event_out);

@@ -14,7 +14,12 @@ enum { ATTR_SIZE = 4, ATTR_SAMPLE_TYPE = 24, ATTR_READ_FORMAT = 32, ATTR_FLAGS =
 enum { ATTR_BRANCH_TYPE = 72, ATTR_REGS_MASK = 80, SAMPLE_ID_ALL_BIT = 18 };
 enum { FEATURE_BUILD_ID = 2, FEATURE_RELEASE = 4, FEATURE_MACHINE = 6, FEATURE_FOLDER = 24 };
 enum { RECORD_ATTR = 64, RECORD_BUILD_ID = 67, RECORD_FEATURE = 80, RECORD_HEADER_SIZE = 8 };
-enum { BUILD_ID_SIZE = 20, BUILD_ID_FIELD_SIZE = 24, MISC_BUILD_ID_SIZE = 1 << 15, IDS_MAX = 1 << 20 };
+enum {
+	BUILD_ID_SIZE = 20,
+	BUILD_ID_FIELD_SIZE = 24,
+	MISC_BUILD_ID_SIZE = 1 << 15,
+	IDS_MAX = 1 << 20
+};
 
 struct event_id {
 	/** The id, in the first bytes. */
@@ -66,7 +71,10 @@ static void add_build_id(struct uwf_perf_header *header, uint16_t misc, struct u
 		return;
 	UWF_AUTO(uwf_freep) char *path = uwf_reader_text(body);
 	struct build_id id = {.key = uwf_digest(path, strlen(path))};
-	uwf_hex_encode(bytes, misc & MISC_BUILD_ID_SIZE ? uwf_min(bytes[BUILD_ID_SIZE], BUILD_ID_SIZE) : BUILD_ID_SIZE, id.text);
+	uwf_hex_encode(bytes,
+		       misc & MISC_BUILD_ID_SIZE ? uwf_min(bytes[BUILD_ID_SIZE], BUILD_ID_SIZE)
+						 : BUILD_ID_SIZE,
+		       id.text);
 	if (!uwf_id_set_find(&header->build_ids, &id.key))
 		uwf_id_set_add(&header->build_ids, uwf_alloc_copy(&id, sizeof(id)));
 }
@@ -89,14 +97,17 @@ static void take_feature(struct uwf_perf_header *header, uint64_t feature, struc
 	while (feature == FEATURE_BUILD_ID && body.size && !body.failed) {
 		uwf_reader_u32(&body);
 		uint16_t misc = uwf_reader_u16(&body), size = uwf_reader_u16(&body);
-		add_build_id(header, misc, uwf_reader_split(&body, (uint64_t)size - RECORD_HEADER_SIZE));
+		add_build_id(header, misc,
+			     uwf_reader_split(&body, (uint64_t)size - RECORD_HEADER_SIZE));
 	}
 }
 
-bool uwf_perf_header_take(struct uwf_perf_header *header, uint32_t type, uint16_t misc, struct uwf_reader body)
+bool uwf_perf_header_take(struct uwf_perf_header *header, uint32_t type, uint16_t misc,
+			  struct uwf_reader body)
 {
 	if (type == RECORD_ATTR) {
-		struct uwf_reader attr = uwf_reader_split(&body, uwf_reader_peek(body, ATTR_SIZE, 4));
+		struct uwf_reader attr =
+			uwf_reader_split(&body, uwf_reader_peek(body, ATTR_SIZE, 4));
 		add_attr(header, attr, body);
 	} else if (type == RECORD_BUILD_ID) {
 		add_build_id(header, misc, body);
@@ -109,14 +120,16 @@ bool uwf_perf_header_take(struct uwf_perf_header *header, uint32_t type, uint16_
 
 static struct uwf_range section_at(struct uwf_reader bytes, uint64_t off)
 {
-	return (struct uwf_range){uwf_reader_peek(bytes, off, 8), uwf_reader_peek(bytes, off + 8, 8)};
+	return (struct uwf_range){uwf_reader_peek(bytes, off, 8),
+				  uwf_reader_peek(bytes, off + 8, 8)};
 }
 
 /** The cursor has failed unless the file holds all of @section. */
 static struct uwf_reader read_section(int fd, struct uwf_range section, struct uwf_bytes *bytes)
 {
 	bytes->size = 0;
-	if (section.size > SECTION_MAX_SIZE || !uwf_fd_read_at(fd, uwf_bytes_extend(bytes, section.size), section.size, section.start))
+	if (section.size > SECTION_MAX_SIZE ||
+	    !uwf_fd_read_at(fd, uwf_bytes_extend(bytes, section.size), section.size, section.start))
 		return (struct uwf_reader){.failed = true};
 	return uwf_reader_over(bytes->data, bytes->size);
 }
@@ -125,7 +138,8 @@ static bool read_attrs(struct uwf_perf_header *header, int fd, struct uwf_reader
 {
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes table_bytes = {0};
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes id_bytes = {0};
-	uint64_t size = uwf_reader_peek(fixed, HEADER_ATTR_SIZE, 8), ids_room = IDS_MAX * sizeof(uint64_t);
+	uint64_t size = uwf_reader_peek(fixed, HEADER_ATTR_SIZE, 8),
+		 ids_room = IDS_MAX * sizeof(uint64_t);
 	struct uwf_reader table = read_section(fd, section_at(fixed, HEADER_ATTRS), &table_bytes);
 	while (size > SECTION_SIZE && table.size >= size) {
 		struct uwf_reader attr = uwf_reader_split(&table, size - SECTION_SIZE);
@@ -139,7 +153,8 @@ static bool read_attrs(struct uwf_perf_header *header, int fd, struct uwf_reader
 }
 
 /** A table after the records locates a section for each bit of @features. */
-static void read_features(struct uwf_perf_header *header, int fd, uint64_t features, uint64_t file_size)
+static void read_features(struct uwf_perf_header *header, int fd, uint64_t features,
+			  uint64_t file_size)
 {
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes bytes = {0};
 	struct uwf_range row = {uwf_range_end(header->data), SECTION_SIZE};
@@ -147,7 +162,8 @@ static void read_features(struct uwf_perf_header *header, int fd, uint64_t featu
 		unsigned feature = (unsigned)__builtin_ctzll(features);
 		struct uwf_reader entry = read_section(fd, row, &bytes);
 		struct uwf_range section = section_at(entry, 0);
-		if (entry.failed || !uwf_range_covers((struct uwf_range){0, file_size}, section.start, section.size))
+		if (entry.failed || !uwf_range_covers((struct uwf_range){0, file_size},
+						      section.start, section.size))
 			header->cut_off = true;
 		else if (feature <= FEATURE_MACHINE)
 			take_feature(header, feature, read_section(fd, section, &bytes));
@@ -158,7 +174,8 @@ struct uwf_error *uwf_perf_header_init(struct uwf_perf_header *header, int fd, u
 {
 	*header = (struct uwf_perf_header){0};
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes bytes = {0};
-	struct uwf_reader fixed = read_section(fd, (struct uwf_range){0, uwf_min(file_size, HEADER_SIZE)}, &bytes);
+	struct uwf_reader fixed =
+		read_section(fd, (struct uwf_range){0, uwf_min(file_size, HEADER_SIZE)}, &bytes);
 	header->piped = uwf_reader_peek(fixed, strlen(UWF_PERF_MAGIC), 8) == PIPE_HEADER_SIZE;
 	if (header->piped) {
 		header->data = uwf_range_between(PIPE_HEADER_SIZE, file_size);
@@ -166,15 +183,19 @@ struct uwf_error *uwf_perf_header_init(struct uwf_perf_header *header, int fd, u
 	}
 	struct uwf_range data = section_at(fixed, HEADER_DATA);
 	if (fixed.size < HEADER_SIZE || data.start < HEADER_SIZE || !read_attrs(header, fd, fixed))
-		return uwf_error_hint(uwf_error_create("the profile's header is cut off or damaged"),
-				      "Copy the file again, or record it again.");
+		return uwf_error_hint(
+			uwf_error_create("the profile's header is cut off or damaged"),
+			"Copy the file again, or record it again.");
 	uint64_t features = uwf_reader_peek(fixed, HEADER_FEATURES, 8);
 	if (features >> FEATURE_FOLDER & 1)
 		return uwf_error_hint(uwf_error_create("the profile is one part of a folder"),
 				      "Record it without --threads.");
 	header->unfinished = !data.size;
-	header->cut_off = !uwf_range_covers((struct uwf_range){0, file_size}, data.start, data.size);
-	header->data = header->unfinished || header->cut_off ? uwf_range_between(data.start, file_size) : data;
+	header->cut_off =
+		!uwf_range_covers((struct uwf_range){0, file_size}, data.start, data.size);
+	header->data = header->unfinished || header->cut_off
+			       ? uwf_range_between(data.start, file_size)
+			       : data;
 	if (!header->unfinished && !header->cut_off)
 		read_features(header, fd, features, file_size);
 	return NULL;

@@ -31,11 +31,13 @@ struct uwf_perf_header {
 };
 
 /** Needs uwf_perf_header_deinit() even after an error. */
-UWF_CHECKED struct uwf_error *uwf_perf_header_init(struct uwf_perf_header *header, int fd, uint64_t file_size);
+UWF_CHECKED struct uwf_error *uwf_perf_header_init(struct uwf_perf_header *header, int fd,
+						   uint64_t file_size);
 void uwf_perf_header_deinit(struct uwf_perf_header *header);
 
 /** Takes in a record that describes the file. Returns false if it is of another type. */
-bool uwf_perf_header_take(struct uwf_perf_header *header, uint32_t type, uint16_t misc, struct uwf_reader body);
+bool uwf_perf_header_take(struct uwf_perf_header *header, uint32_t type, uint16_t misc,
+			  struct uwf_reader body);
 
 /** The event that has @id, or else the first one. NULL if there is none. */
 const struct uwf_perf_attr *uwf_perf_header_attr(const struct uwf_perf_header *header, uint64_t id);

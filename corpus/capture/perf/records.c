@@ -5,7 +5,13 @@
 #include <string.h>
 
 enum { HEADER_SIZE = 8, CHUNK_SIZE = 256 << 10 };
-enum { TRACING_DATA = 66, AUXTRACE = 71, COMPRESSED = 81, COMPRESSED_PADDED = 83, TYPE_LIMIT = 256 };
+enum {
+	TRACING_DATA = 66,
+	AUXTRACE = 71,
+	COMPRESSED = 81,
+	COMPRESSED_PADDED = 83,
+	TYPE_LIMIT = 256
+};
 
 void uwf_perf_records_deinit(struct uwf_perf_records *records)
 {
@@ -22,18 +28,21 @@ static size_t unused_size(const struct uwf_perf_buffer *buffer)
 static uint8_t *make_room(struct uwf_perf_buffer *buffer, size_t size)
 {
 	if (buffer->used_size)
-		memmove(buffer->bytes.data, buffer->bytes.data + buffer->used_size, unused_size(buffer));
+		memmove(buffer->bytes.data, buffer->bytes.data + buffer->used_size,
+			unused_size(buffer));
 	buffer->bytes.size -= buffer->used_size;
 	buffer->used_size = 0;
 	return uwf_bytes_extend(&buffer->bytes, size);
 }
 
 /** Returns false unless a whole record is there. */
-static bool cut_record(struct uwf_perf_records *records, struct uwf_perf_buffer *buffer, struct uwf_perf_record *record)
+static bool cut_record(struct uwf_perf_records *records, struct uwf_perf_buffer *buffer,
+		       struct uwf_perf_record *record)
 {
 	if (unused_size(buffer) < HEADER_SIZE || records->damage)
 		return false;
-	struct uwf_reader rest = uwf_reader_over(buffer->bytes.data + buffer->used_size, unused_size(buffer));
+	struct uwf_reader rest =
+		uwf_reader_over(buffer->bytes.data + buffer->used_size, unused_size(buffer));
 	record->type = uwf_reader_u32(&rest);
 	record->misc = uwf_reader_u16(&rest);
 	size_t size = uwf_reader_u16(&rest);
@@ -54,7 +63,8 @@ static bool read_more(struct uwf_perf_records *records)
 			records->damage = "cut off";
 		return false;
 	}
-	if (!uwf_fd_read_at(records->fd, make_room(&records->stored, size), size, records->left.start))
+	if (!uwf_fd_read_at(records->fd, make_room(&records->stored, size), size,
+			    records->left.start))
 		records->damage = "unreadable";
 	records->left = uwf_range_between(records->left.start + size, uwf_range_end(records->left));
 	return true;
@@ -68,7 +78,8 @@ static void unpack_more(struct uwf_perf_records *records)
 	if (ZSTD_isError(ZSTD_decompressStream(records->zstd, &out, &records->packed)))
 		records->damage = "damaged in its compressed data";
 	records->unpacked.bytes.size -= CHUNK_SIZE - out.pos;
-	records->zstd_has_more = out.pos == CHUNK_SIZE || records->packed.pos < records->packed.size;
+	records->zstd_has_more =
+		out.pos == CHUNK_SIZE || records->packed.pos < records->packed.size;
 }
 
 /** Some records are followed by a payload that their size does not count. */
@@ -80,7 +91,8 @@ static void skip_payload(struct uwf_perf_records *records, uint64_t size)
 	if (size > records->left.size)
 		records->damage = "cut off";
 	else
-		records->left = uwf_range_between(records->left.start + size, uwf_range_end(records->left));
+		records->left =
+			uwf_range_between(records->left.start + size, uwf_range_end(records->left));
 }
 
 /** Returns false if the record is for the caller. */
@@ -95,7 +107,8 @@ static bool consume(struct uwf_perf_records *records, struct uwf_perf_record *re
 		skip_payload(records, uwf_reader_u64(&body));
 		return true;
 	case COMPRESSED_PADDED:
-		body = uwf_reader_slice(body, sizeof(uint64_t), uwf_reader_peek(body, 0, sizeof(uint64_t)));
+		body = uwf_reader_slice(body, sizeof(uint64_t),
+					uwf_reader_peek(body, 0, sizeof(uint64_t)));
 		break;
 	case COMPRESSED:
 		break;

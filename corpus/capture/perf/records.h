@@ -1,4 +1,5 @@
-/** The records of a perf.data file, in the file's order, with those of `perf record -z` unpacked. */
+/** The records of a perf.data file, in the file's order, with those of `perf record -z` unpacked.
+ */
 #pragma once
 
 #include "core/bytes.h"

@@ -58,7 +58,8 @@ static uint64_t number_file(struct uwf_perf_spaces *spaces, const struct uwf_per
 	struct uwf_perf_file *file = uwf_id_set_find(&spaces->files_by_key, &key);
 	if (!file) {
 		file = uwf_alloc(1, sizeof(*file));
-		*file = (struct uwf_perf_file){key, spaces->file_count + 1, event->map.entry.inode, event->map.generation,
+		*file = (struct uwf_perf_file){key, spaces->file_count + 1, event->map.entry.inode,
+					       event->map.generation,
 					       uwf_alloc_string(event->map.build_id)};
 		uwf_id_set_add(&spaces->files_by_key, file);
 		*UWF_APPEND(spaces->files, spaces->file_count) = file;
@@ -72,18 +73,22 @@ static struct uwf_range file_extent(const struct uwf_maps *maps, size_t index)
 	size_t first = index, last = index;
 	while (first && maps->entries[first - 1].inode == maps->entries[index].inode)
 		first--;
-	while (last + 1 < maps->count && maps->entries[last + 1].inode == maps->entries[index].inode)
+	while (last + 1 < maps->count &&
+	       maps->entries[last + 1].inode == maps->entries[index].inode)
 		last++;
-	return uwf_range_between(maps->entries[first].mapping.range.start, uwf_range_end(maps->entries[last].mapping.range));
+	return uwf_range_between(maps->entries[first].mapping.range.start,
+				 uwf_range_end(maps->entries[last].mapping.range));
 }
 
-/** munmap() leaves no record. A file that another lands on was unloaded, and so were its other parts. */
+/** munmap() leaves no record. A file that another lands on was unloaded, and so were its other
+ * parts. */
 static void drop_unloaded(struct uwf_maps *maps, const struct uwf_maps_entry *added)
 {
 	struct uwf_range range = added->mapping.range;
 	for (uint64_t addr = range.start; addr < uwf_range_end(range);) {
 		size_t index = uwf_maps_search(maps, addr);
-		if (index == maps->count || maps->entries[index].mapping.range.start >= uwf_range_end(range))
+		if (index == maps->count ||
+		    maps->entries[index].mapping.range.start >= uwf_range_end(range))
 			return;
 		const struct uwf_maps_entry *old = &maps->entries[index];
 		addr = uwf_range_end(old->mapping.range);
@@ -92,11 +97,13 @@ static void drop_unloaded(struct uwf_maps *maps, const struct uwf_maps_entry *ad
 	}
 }
 
-static void add_mapping(struct uwf_perf_spaces *spaces, struct uwf_maps *maps, const struct uwf_perf_event *event)
+static void add_mapping(struct uwf_perf_spaces *spaces, struct uwf_maps *maps,
+			const struct uwf_perf_event *event)
 {
 	struct uwf_maps_entry entry = event->map.entry;
 	const char *name = entry.mapping.name;
-	bool is_file = (name[0] == '/' && !uwf_finder_is_fileless(name)) || strcmp(name, "[vdso]") == 0;
+	bool is_file =
+		(name[0] == '/' && !uwf_finder_is_fileless(name)) || strcmp(name, "[vdso]") == 0;
 	entry.inode = is_file ? number_file(spaces, event) : 0;
 	if (name[0] != '/' || name[1] == '/')
 		entry.mapping.file_off = 0;
@@ -131,20 +138,26 @@ static int open_file(void *context, const struct uwf_maps_entry *entry)
 	const struct uwf_perf_file *file = spaces->files[entry->inode - 1];
 	const char *path = entry->mapping.name, *release = spaces->header->release;
 	struct utsname host;
-	spaces->finder.same_kernel = release && uname(&host) == 0 && strcmp(host.release, release) == 0;
+	spaces->finder.same_kernel =
+		release && uname(&host) == 0 && strcmp(host.release, release) == 0;
 	struct uwf_wanted_file wanted = {
 		.path = path,
-		.build_id = *file->build_id ? file->build_id : uwf_perf_header_build_id(spaces->header, path),
+		.build_id = *file->build_id ? file->build_id
+					    : uwf_perf_header_build_id(spaces->header, path),
 		.inode = file->inode,
 		.generation = file->generation,
 	};
 	return uwf_finder_open(&spaces->finder, &wanted);
 }
 
-struct uwf_process uwf_perf_spaces_process(struct uwf_perf_spaces *spaces, const struct uwf_perf_space *space)
+struct uwf_process uwf_perf_spaces_process(struct uwf_perf_spaces *spaces,
+					   const struct uwf_perf_space *space)
 {
-	return (struct uwf_process){.context = spaces, .read = uwf_process_read_nothing, .open_file = open_file,
-				    .stack_limit = UWF_DEFAULT_STACK_LIMIT, .initial_sp = space->initial_sp};
+	return (struct uwf_process){.context = spaces,
+				    .read = uwf_process_read_nothing,
+				    .open_file = open_file,
+				    .stack_limit = UWF_DEFAULT_STACK_LIMIT,
+				    .initial_sp = space->initial_sp};
 }
 
 struct uwf_error *uwf_perf_spaces_get(struct uwf_perf_spaces *spaces, uint32_t pid,

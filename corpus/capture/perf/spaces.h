@@ -36,4 +36,5 @@ UWF_CHECKED struct uwf_error *uwf_perf_spaces_get(struct uwf_perf_spaces *spaces
 						  struct uwf_perf_space **space_out);
 
 /** How a process looks to one who has only its mappings. It is valid as long as @spaces is. */
-struct uwf_process uwf_perf_spaces_process(struct uwf_perf_spaces *spaces, const struct uwf_perf_space *space);
+struct uwf_process uwf_perf_spaces_process(struct uwf_perf_spaces *spaces,
+					   const struct uwf_perf_space *space);
