@@ -1,6 +1,7 @@
 #include "cli/describe.h"
 
 #include "cli/console.h"
+#include "cli/places.h"
 #include "core/text.h"
 #include "core/view.h"
 #include "corpus/digest.h"
@@ -8,6 +9,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { FRAMES_SHOWN_MAX = 256 };
 
@@ -45,6 +47,9 @@ static char *describe_location(const struct uwf_snapshot *snapshot, struct uwf_l
 		return describe_code(at.symbol ? at.symbol->name : "",
 				     at.symbol ? at.offset - at.symbol->range.start : 0,
 				     uwf_path_name(at.placement->path), at.offset);
+	if (at.symbol)
+		return uwf_alloc_format("%s+0x%" PRIx64 " (JIT code)", at.symbol->name,
+					addr - at.symbol->range.start);
 	const struct uwf_mapping *mapping = uwf_layout_find_mapping(snapshot->layout, addr);
 	if (!uwf_view_is_mapped(snapshot, addr))
 		return uwf_alloc_string(mapping ? "in memory that cannot be read" : "unmapped");
@@ -59,14 +64,12 @@ static char *describe_location(const struct uwf_snapshot *snapshot, struct uwf_l
 
 char *uwf_describe_addr(const struct uwf_snapshot *snapshot, uint64_t addr)
 {
-	return describe_location(snapshot, uwf_locate(snapshot->layout, addr), addr);
+	return describe_location(snapshot, uwf_locate_code(snapshot, addr), addr);
 }
 
 char *uwf_describe_place(const struct uwf_snapshot *snapshot, const struct uwf_edit *edit)
 {
-	if (edit->kind == UWF_EDIT_REG)
-		return uwf_alloc_string(uwf_arch_reg_label(snapshot->arch, (unsigned)edit->where));
-	return uwf_alloc_format("[0x%" PRIx64 "]", edit->where);
+	return uwf_place_name(snapshot->arch, edit);
 }
 
 static char *describe_gap(const struct uwf_snapshot *snapshot, const struct uwf_gap *gap)
@@ -108,14 +111,22 @@ char *uwf_describe_verdict_counts(const uint64_t counts[UWF_VERDICT_COUNT])
 	return uwf_bytes_text(&text);
 }
 
-void uwf_describe_print_sites(const struct uwf_result *result)
+void uwf_describe_print_failure(const struct uwf_snapshot *snapshot,
+				const struct uwf_result *result)
 {
+	UWF_AUTO(uwf_freep) char *outcome = uwf_describe_outcome(snapshot, result);
+	uwf_print_line("  %s", outcome);
 	for (size_t i = 0; i < result->site_count; i++) {
 		const struct uwf_site *site = &result->sites[i];
 		UWF_AUTO(uwf_freep)
 		char *where = describe_code(site->symbol, site->offset - site->function_offset,
 					    site->module, site->offset);
 		uwf_print_line("  %s %s", i ? "from" : "in  ", where);
+	}
+	for (const char *line = result->report; line && *line;) {
+		size_t length = strcspn(line, "\n");
+		uwf_print_line("  | %.*s", (int)length, line);
+		line += length + (line[length] != '\0');
 	}
 }
 
@@ -125,7 +136,7 @@ void uwf_describe_print_frames(const struct uwf_snapshot *snapshot, const struct
 		uint64_t pc = result->frames[i].pc;
 		UWF_AUTO(uwf_freep)
 		char *where = describe_location(
-			snapshot, uwf_locate_frame(snapshot->layout, result->frames, i), pc);
+			snapshot, uwf_locate_code_frame(snapshot, result->frames, i), pc);
 		uwf_print_line("  #%-3zu 0x%012" PRIx64 "  %s", i, pc, where);
 	}
 	if (result->frame_count > FRAMES_SHOWN_MAX)

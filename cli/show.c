@@ -1,6 +1,7 @@
 #include "cli/cases.h"
 #include "cli/console.h"
 #include "cli/describe.h"
+#include "cli/true_stack.h"
 #include "core/text.h"
 #include "core/view.h"
 
@@ -18,7 +19,9 @@ static void print_heading(const char *heading)
 static void print_edit(const struct uwf_snapshot *snapshot, const struct uwf_edit *edit)
 {
 	UWF_AUTO(uwf_freep) char *place = uwf_describe_place(snapshot, edit);
-	UWF_AUTO(uwf_freep) char *now = uwf_describe_addr(snapshot, edit->value);
+	UWF_AUTO(uwf_freep)
+	char *now = uwf_describe_addr(snapshot,
+				      uwf_edit_unmapped(edit).size ? edit->where : edit->value);
 	uint64_t from_sp = edit->where - uwf_snapshot_sp(snapshot), original;
 	const struct uwf_mapping *stack =
 		uwf_layout_find_mapping(snapshot->layout, uwf_snapshot_sp(snapshot));
@@ -32,20 +35,26 @@ static void print_edit(const struct uwf_snapshot *snapshot, const struct uwf_edi
 		UWF_AUTO(uwf_freep) char *before = uwf_describe_addr(snapshot, original);
 		uwf_print_line("    was 0x%-16" PRIx64 " %s", original, before);
 	}
-	uwf_print_line("    now 0x%-16" PRIx64 " %s", edit->value, now);
+	if (uwf_edit_unmapped(edit).size)
+		uwf_print_line("    %" PRIu64 " bytes from %s", edit->value, now);
+	else if (edit->kind == UWF_EDIT_REG || edit->kind == UWF_EDIT_MEM ||
+		 (edit->kind == UWF_EDIT_ARGUMENT && edit->where))
+		uwf_print_line("    now 0x%-16" PRIx64 " %s", edit->value, now);
+	else
+		uwf_print_line(edit->kind == UWF_EDIT_VECTOR ? "    now 0x%" PRIx64
+							     : "    now %" PRIu64,
+			       edit->value);
 }
 
 static void print_failure(const struct uwf_case *kase)
 {
 	const struct uwf_result *result = &kase->finding->result;
-	UWF_AUTO(uwf_freep) char *outcome = uwf_describe_outcome(kase->snapshot, result);
 	print_heading("Where the target failed");
-	uwf_print_line("  %s", outcome);
-	uwf_describe_print_sites(result);
+	uwf_describe_print_failure(kase->snapshot, result);
 	print_heading("Frames that it had reported");
 	uwf_describe_print_frames(kase->snapshot, result);
 	if (!result->frame_count)
-		uwf_print_line("  none: it failed on the interrupted frame");
+		uwf_print_line("  none");
 }
 
 static bool fault_addr(const struct uwf_snapshot *snapshot, int32_t *code_out, uint64_t *addr_out)
@@ -144,6 +153,7 @@ static void print_case(const struct uwf_case *kase)
 	if (finding)
 		print_failure(kase);
 	print_signal(kase);
+	uwf_true_stack_print(kase->snapshot);
 	print_regs(kase->snapshot->arch, &kase->snapshot->regs, "Registers, as recorded");
 	print_regs(kase->snapshot->arch, &kase->snapshot->delivered_regs,
 		   "As the kernel changed them for the handler");
@@ -212,6 +222,7 @@ static json_t *case_json(const struct uwf_case *kase)
 	for (size_t i = 0; i < snapshot->memory.count; i++)
 		json_array_append_new(memory, range_json(snapshot->memory.regions[i].range));
 	json_object_set_new(object, "memory", memory);
+	json_object_set_new(object, "true_frames", uwf_true_stack_json(snapshot));
 	add_layout_json(snapshot->layout, object);
 	if (kase->finding) {
 		json_object_set_new(object, "build_id", uwf_json_text(kase->finding->build_id));

@@ -20,6 +20,8 @@ struct uwf_signal_frame {
 	struct uwf_range signal_stack;
 	/** The extended state, within the bytes that the frame was parsed from. */
 	struct uwf_reader xstate;
+	/** Where the frame says that is. */
+	uint64_t xstate_addr;
 };
 
 struct uwf_arch {
@@ -47,14 +49,24 @@ struct uwf_arch {
 	bool (*parse_signal_frame)(struct uwf_reader bytes, uint64_t addr,
 				   struct uwf_signal_frame *frame_out);
 
+	/** Reads @bytes as such a frame, whatever they hold. NULL where there is no native worker.
+	 */
+	void (*read_signal_frame)(struct uwf_reader bytes, struct uwf_signal_frame *frame_out);
+	/** A mask of the registers that the kernel takes from the frame when the handler returns.
+	 */
+	uint64_t restored_regs;
+
 	/** Appends the canonical form of extended state, with no leftovers in its unused parts. */
 	void (*clean_xstate)(struct uwf_reader xstate, struct uwf_bytes *out);
 };
 
-extern const struct uwf_arch uwf_arch_x86_64;
+extern const struct uwf_arch uwf_arch_x86_64, uwf_arch_aarch64;
 
 /** NULL if @machine is not supported. */
 const struct uwf_arch *uwf_arch_find(uint16_t machine);
+
+/** The register in which a signal frame holds the address of the last page fault. */
+unsigned uwf_arch_fault_addr_reg(const struct uwf_arch *arch);
 
 /** That of the machine that this program was built for. */
 const struct uwf_arch *uwf_arch_host(void);

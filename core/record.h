@@ -36,12 +36,15 @@ enum uwf_tag {
 	UWF_TAG_SIGNAL_STACK = 0x307,
 	UWF_TAG_XSTATE = 0x309,
 	UWF_TAG_TRUE_STACK = 0x30a,
+	UWF_TAG_CODE_NAME = 0x320,
 
 	// In a finding or a worker's result.
 	UWF_TAG_TARGET = 0x401,
 	UWF_TAG_OUTCOME = 0x403,
 	UWF_TAG_FRAMES = 0x405,
 	UWF_TAG_SITE = 0x407,
+	UWF_TAG_EVIDENCE = 0x408,
+	UWF_TAG_CONDITIONS = 0x40a,
 
 	// Only between a supervisor and its worker.
 	UWF_TAG_SHARED_MODULE = 0x7f01,

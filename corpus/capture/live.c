@@ -58,13 +58,21 @@ static int open_file(void *context, const struct uwf_maps_entry *entry)
 	return fd;
 }
 
-static uint64_t read_initial_sp(pid_t tid)
+struct uwf_process uwf_live_process(struct uwf_thread *thread)
+{
+	return (struct uwf_process){.context = thread,
+				    .read = read_memory,
+				    .open_file = open_file,
+				    .stack_limit = UWF_DEFAULT_STACK_LIMIT};
+}
+
+uint64_t uwf_live_stat_field(pid_t tid, int wanted)
 {
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
 	const char *field = uwf_proc_read(tid, "stat", &text);
 	// The second field is the program's name, in brackets, and may hold anything.
 	field = field ? strrchr(field, ')') : NULL;
-	for (int number = 2; field && number < STAT_START_STACK_FIELD; number++)
+	for (int number = 2; field && number < wanted; number++)
 		field = strchr(field + 1, ' ');
 	return field ? strtoull(field, NULL, 10) : 0;
 }
@@ -82,7 +90,7 @@ static struct uwf_error *refresh_layout(struct uwf_placer *placer, struct uwf_pr
 		return NULL;
 	cache->maps_text.size = 0;
 	uwf_bytes_put(&cache->maps_text, text.data, text.size);
-	cache->initial_sp = read_initial_sp(tid);
+	cache->initial_sp = uwf_live_stat_field(tid, STAT_START_STACK_FIELD);
 	struct rlimit limit;
 	if (prlimit(tid, RLIMIT_STACK, NULL, &limit) == 0)
 		process->stack_limit = limit.rlim_cur;
@@ -98,7 +106,7 @@ struct uwf_error *uwf_live_snapshot(struct uwf_placer *placer, const struct uwf_
 	UWF_AUTO(uwf_snapshot_unrefp) struct uwf_snapshot *snapshot = uwf_snapshot_create(arch);
 	struct uwf_thread *leader = uwf_tracer_find(tracer, thread->pid);
 	struct uwf_thread *cache = leader ? leader : thread;
-	struct uwf_process process = {thread, read_memory, open_file, UWF_DEFAULT_STACK_LIMIT, 0};
+	struct uwf_process process = uwf_live_process(thread);
 	*snapshot_out = NULL;
 	if (!uwf_live_regs(thread, &snapshot->regs))
 		return NULL;

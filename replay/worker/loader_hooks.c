@@ -1,5 +1,7 @@
 #include "replay/worker/loader_hooks.h"
 
+#include "core/module_gap.h"
+#include "core/view.h"
 #include "replay/worker/current.h"
 
 #include <dlfcn.h>
@@ -14,11 +16,6 @@ static size_t own_module_count;
 
 static int (*real_find_object)(void *addr, struct dl_find_object *result);
 
-static bool is_replaying(void)
-{
-	return uwf_current.armed && uwf_current.native;
-}
-
 static int note_own_module(struct dl_phdr_info *info, size_t size, void *data)
 {
 	(void)data;
@@ -28,6 +25,7 @@ static int note_own_module(struct dl_phdr_info *info, size_t size, void *data)
 
 void uwf_loader_hooks_init(void)
 {
+	own_module_count = 0;
 	struct dl_find_object unused;
 	_dl_find_object(NULL, &unused);
 	dl_iterate_phdr(note_own_module, NULL);
@@ -49,13 +47,16 @@ static void *tableless_header(uint64_t eh_frame_addr)
 int _dl_find_object(void *address, struct dl_find_object *result)
 {
 	const struct uwf_placement *placement =
-		is_replaying()
+		uwf_current_is_replaying()
 			? uwf_layout_find_placement(uwf_current.view.layout, (uint64_t)address)
 			: NULL;
-	if (!placement) {
+	if (!placement || !uwf_view_is_loaded(&uwf_current.view, placement)) {
 		if (!real_find_object)
 			real_find_object = dlsym(RTLD_NEXT, "_dl_find_object");
-		return real_find_object(address, result);
+		int status = real_find_object(address, result);
+		if (status != 0 && uwf_current_is_replaying())
+			uwf_view_note_module_gap(&uwf_current.view, (uint64_t)address);
+		return status;
 	}
 	static struct link_map map;
 	map = (struct link_map){.l_addr = placement->bias, .l_name = placement->path};
@@ -71,18 +72,24 @@ int _dl_find_object(void *address, struct dl_find_object *result)
 
 int dl_iterate_phdr(phdr_visitor *callback, void *data)
 {
-	if (!is_replaying()) {
+	if (!uwf_current_is_replaying()) {
 		int (*real)(phdr_visitor *, void *) = dlsym(RTLD_NEXT, "dl_iterate_phdr");
 		return real(callback, data);
 	}
 	const struct uwf_layout *layout = uwf_current.view.layout;
 	// Unwinders drop their caches when these counts change.
 	uint64_t key = uwf_snapshot_modules_key(&uwf_current.view);
+	// The worker's modules follow the program. Looking one of them up then reads no recorded
+	// library's headers, which LLVM would do or not as address randomization had it.
+	size_t own_start = uwf_min(layout->placement_count, 1);
 	int status = 0;
 	for (size_t i = 0; !status && i < layout->placement_count + own_module_count; i++) {
 		struct dl_phdr_info info;
-		if (i < layout->placement_count) {
-			const struct uwf_placement *placement = &layout->placements[i];
+		if (i < own_start || i >= own_start + own_module_count) {
+			const struct uwf_placement *placement =
+				&layout->placements[i < own_start ? i : i - own_module_count];
+			if (!uwf_view_is_loaded(&uwf_current.view, placement))
+				continue;
 			info = (struct dl_phdr_info){
 				.dlpi_addr = placement->bias,
 				.dlpi_name = placement->path,
@@ -91,7 +98,7 @@ int dl_iterate_phdr(phdr_visitor *callback, void *data)
 					placement->phdr_addr ? (uint16_t)placement->phdr_count : 0,
 			};
 		} else {
-			info = own_modules[i - layout->placement_count];
+			info = own_modules[i - own_start];
 		}
 		info.dlpi_adds = info.dlpi_subs = key;
 		status = callback(&info, sizeof(info), data);
