@@ -6,7 +6,7 @@
 dump_core() {
 	if [[ $(</proc/sys/kernel/core_pattern) =~ ^core[^/]*$ && $(ulimit -Hc) = unlimited ]]; then
 		mkdir dumped
-		(cd dumped && ulimit -c unlimited && "${@:2}" || true) >/dev/null 2>&1
+		(cd dumped && ulimit -c unlimited && { "${@:2}" || true; }) >/dev/null 2>&1
 		mv dumped/core* "$1"
 		rm -r dumped
 	else
@@ -19,11 +19,11 @@ profile() {
 	HOME=$PWD DEBUGINFOD_URLS='' perf record -q -e cpu-clock:u --call-graph dwarf -o "$@" >printed
 }
 
-# show_all [CORPUS]: leaves the details of every case in `out`.
+# show_all CORPUS: leaves the details of every case in `out`.
 show_all() {
 	local ids
-	mapfile -t ids < <(unwindfuzz ls -c "${1:-corpus}" --json | jq -r .id)
-	expect 0 unwindfuzz show -c "${1:-corpus}" --json "${ids[@]}"
+	mapfile -t ids < <(unwindfuzz ls -c "$1" --json | jq -r .id)
+	expect 0 unwindfuzz show -c "$1" --json "${ids[@]}"
 }
 
 # replay_all OPTION...: leaves the results in `out`. The status is 2 if every run is incomplete.

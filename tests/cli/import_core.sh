@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2016 # jq, gdb and perl have variables of their own
 # shellcheck source=tests/sources.sh
 . "$ROOT/tests/sources.sh"
 export DEBUGINFOD_URLS=''
@@ -31,7 +31,7 @@ test_threads_and_interrupted_contexts_equal_eu_stack_and_gdb() {
 	expect 0 unwindfuzz import core
 	frames_match_eu_stack core "$PROGRAMS/doomed"
 	contexts_match_gdb core "$PROGRAMS/doomed"
-	show_all
+	show_all corpus
 	holds 'length == 5 and all(.source == "core") and (map(.signal) | .[:2] == [6, 11] and .[3:] == [0, 0])'
 	holds '.[1].siginfo == {code: 1, addr: "0x18"} and (.[:3] | all(.signal_stack.size == 65536))'
 	# xmm7 comes from the signal frame, not from the thread.
@@ -50,7 +50,7 @@ test_gcore() {
 	contexts_match_gdb "live.$pid" "$PROGRAMS/doomed"
 	# gcore leaves out the code's mappings, so their access is worked out.
 	awk '$2 == "r-xp" && $6 ~ /^\// { sub(/-.*/, "", $1); print "0x" $1, $6 }' "/proc/$pid/maps" >expected
-	show_all
+	show_all corpus
 	jq -rs '.[0].mappings[] | select(.access == "r-xp" and .name[:1] == "/") | "\(.addr) \(.name)"' out | diff expected -
 	head -c 100000 "live.$pid" >short
 	refuses 'cut off' unwindfuzz import short
@@ -143,6 +143,8 @@ test_cut_off_and_damaged_cores() {
 	dump_core core "$PROGRAMS/doomed" stale
 	head -c 200 core >short
 	refuses 'cut off or damaged' unwindfuzz import short
+	perl -0777 -pe 'substr($_, 18, 2) = pack "v", 183' core >foreign
+	refuses 'unsupported architecture' unwindfuzz import foreign
 	survives_damage core 6000
 	# Only the kernel puts the registers before the memory.
 	if [ "$(readelf -h core | awk '/Number of section headers/ { print $NF }')" = 0 ]; then

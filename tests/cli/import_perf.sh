@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2016 # jq, gdb and perl have variables of their own
 # shellcheck source=tests/sources.sh
 . "$ROOT/tests/sources.sh"
 export DEBUGINFOD_URLS='' HOME=$PWD

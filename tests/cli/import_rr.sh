@@ -1,8 +1,7 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2016 # jq, gdb and perl have variables of their own
 # shellcheck source=tests/sources.sh
 . "$ROOT/tests/sources.sh"
 
-# shellcheck disable=SC2016 # for jq
 NUMBER='def number: reduce (.[2:] | explode[]) as $digit (0; . * 16 + $digit - (if $digit > 96 then 87 else 48 end));'
 
 # rr_record TRACE COMMAND...: the program's output goes to the file `printed`.
@@ -163,7 +162,7 @@ test_a_trace_with_the_syscall_buffer_imports_without_a_replay() {
 	rm program
 	expect 0 unwindfuzz import trace --no-replay
 	signals_match_rr_dump
-	show_all
+	show_all corpus
 	holds "$NUMBER"' all((.regs.pc | number) as $pc | any(.mappings[]; .access[2:3] == "x" and (.addr | number) <= $pc and $pc < (.addr | number) + .size))'
 	# The page that a buffered mprotect() made read-only
 	holds 'map(select(.signal == 12))[0] | any(.mappings[]; .access == "r--p" and .name == "") and any(.modules[]; .path | endswith("/program"))'

@@ -221,7 +221,8 @@ static struct uwf_error *read_header(struct uwf_core *core, size_t *segment_coun
 	if (!core->elf || !gelf_getehdr(core->elf, &header) || header.e_type != ET_CORE)
 		return uwf_error_hint(uwf_error_create("the core's header is cut off or damaged"),
 				      COPY_HINT);
-	if (header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_ident[EI_DATA] == ELFDATA2LSB)
+	if (header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_ident[EI_DATA] == ELFDATA2LSB &&
+	    header.e_machine == EM_X86_64)
 		core->arch = uwf_arch_find(header.e_machine);
 	if (!core->arch)
 		return uwf_error_hint(
