@@ -169,11 +169,11 @@ void uwf_engine_execute(const struct uwf_dealt_case *base, const struct uwf_inpu
 	board->verdict_counts[verdict]++;
 	board->frame_sum += outcome ? outcome->frame_count : 0;
 	uwf_board_charge(board, verdict, false);
-	// Whatever is added to a known failure mostly fails there again, and a hang is too slow
-	// to be worth keeping in any case.
 	bool is_known = uwf_verdict_is_failure(verdict) && have_judged(outcome);
-	bool is_dead_end =
-		is_known || verdict == UWF_VERDICT_INCOMPLETE || verdict == UWF_VERDICT_HANG;
+	// Whatever is added to a walk that a known failure cut short mostly ends there again. A
+	// failure that lets the walk finish, as an unsafe call does, may be in every run.
+	bool is_dead_end = (is_known && (outcome->abandoned || verdict == UWF_VERDICT_LOOP)) ||
+			   verdict == UWF_VERDICT_INCOMPLETE || verdict == UWF_VERDICT_HANG;
 	uwf_feedback_give(base->snapshot, is_dead_end ? NULL : outcome);
 	uwf_lineage_note(input, is_dead_end ? 0 : uwf_max(outcome->frame_count, 1));
 }

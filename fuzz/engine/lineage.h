@@ -4,7 +4,7 @@
 #include "fuzz/input.h"
 #include "fuzz/mutations/mutation.h"
 
-/** @frame_count is 0 for a dead end: a failure that is known already, or an incomplete run. */
+/** @frame_count is 0 for a dead end, such as a known crash or an incomplete run. */
 void uwf_lineage_note(const struct uwf_input *input, size_t frame_count);
 
 /** Whether a mutant of @input should keep its edits. The further it walked, the likelier. */
