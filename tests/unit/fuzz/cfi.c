@@ -113,6 +113,19 @@ static bool starts_in(struct uwf_range range, const struct uwf_edits *edits)
 			     edits->items[0].where);
 }
 
+/** Applies a corruption to no edits, and keeps those of them that write memory. */
+static void corrupt_memory(const struct uwf_subject *subject, size_t corruption)
+{
+	struct uwf_edits *edits = subject->edits;
+	uwf_corrupt(subject, corruption);
+	for (size_t i = edits->count; i--;) {
+		assert_true(uwf_edit_is_valid(&edits->items[i], subject->snapshot->arch));
+		assert_int_equal(edits->items[i].class, UWF_CLASS_CORRUPT);
+		if (edits->items[i].kind != UWF_EDIT_MEM)
+			uwf_edits_remove(edits, i);
+	}
+}
+
 static void corruptions_aim_at_the_walk_and_are_graded_corrupt(void **state)
 {
 	(void)state;
@@ -130,12 +143,8 @@ static void corruptions_aim_at_the_walk_and_are_graded_corrupt(void **state)
 	struct uwf_random random = {1};
 	for (size_t round = 0; round < 20000; round++) {
 		struct uwf_edits edits = {0};
-		uwf_corrupt(&(struct uwf_subject){snapshot, &aim, &edits, &random},
-			    round % UWF_CORRUPTION_COUNT);
-		for (size_t i = 0; i < edits.count; i++) {
-			assert_true(uwf_edit_is_valid(&edits.items[i], snapshot->arch));
-			assert_int_equal(edits.items[i].class, UWF_CLASS_CORRUPT);
-		}
+		corrupt_memory(&(struct uwf_subject){snapshot, &aim, &edits, &random},
+			       round % UWF_CORRUPTION_COUNT);
 		size_t place = 0;
 		while (edits.count && place < UWF_COUNT(places) &&
 		       !starts_in(places[place], &edits))
@@ -159,12 +168,12 @@ static void damaged_tables_give_only_edits_inside_their_mapping(void **state)
 	struct uwf_random random = {1};
 	for (size_t round = 0; round < 4000; round++) {
 		struct uwf_edits damage = {0}, edits = {0};
-		uwf_corrupt(&(struct uwf_subject){snapshot, &aim, &damage, &random},
-			    uwf_corruption_choose(&random));
+		corrupt_memory(&(struct uwf_subject){snapshot, &aim, &damage, &random},
+			       uwf_corruption_choose(&random));
 		for (size_t i = 0; i < damage.count; i++)
 			uwf_edit_apply(&damage.items[i], placement->range, image);
-		uwf_corrupt(&(struct uwf_subject){snapshot, &aim, &edits, &random},
-			    uwf_corruption_choose(&random));
+		corrupt_memory(&(struct uwf_subject){snapshot, &aim, &edits, &random},
+			       uwf_corruption_choose(&random));
 		for (size_t i = 0; i < edits.count; i++)
 			assert_non_null(uwf_layout_find_mapping(
 				snapshot->layout, edits.items[i].where + edits.items[i].size - 1));
