@@ -35,6 +35,10 @@ static void keep_symbols(const struct uwf_trials *trials, const struct uwf_place
 	keep_symbol(sparse, placement, uwf_locate(layout, uwf_snapshot_pc(best->snapshot)));
 	for (size_t i = 0; i < trials->result.frame_count; i++)
 		keep_symbol(sparse, placement, uwf_locate_frame(layout, trials->result.frames, i));
+	for (size_t i = 0; i < best->snapshot->true_frame_count; i++) {
+		const struct uwf_true_frame *frame = &best->snapshot->true_frames[i];
+		keep_symbol(sparse, placement, uwf_locate(layout, frame->pc - !frame->interrupted));
+	}
 	for (size_t i = 0; i < best->edits.count; i++) {
 		uint64_t original = 0;
 		uwf_view_original(best->snapshot, &best->edits.items[i], &original);

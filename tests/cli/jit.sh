@@ -1,5 +1,7 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2016 # The dollars are jq's.
+# shellcheck source=tests/sources.sh
+. "$ROOT/tests/sources.sh"
 
 # record_jitter MODE: leaves the notices in `notices`, and libdw's walk in `out`.
 record_jitter() {
@@ -159,4 +161,21 @@ test_node_with_a_perf_map_or_a_jitdump() {
 		has table '[*^]fib .*\(JIT code\)'
 		lacks notices 'not used|malformed'
 	done
+}
+
+test_a_core_has_the_names() {
+	dump_core fatal.core "$PROGRAMS/jitter" fatal
+	expect 0 unwindfuzz import fatal.core
+	rm "/tmp/perf-$(unwindfuzz ls --json | jq .pid).map"
+	expect 0 unwindfuzz replay -t libdw --json
+	names_are '["inner", "outer", "main"]'
+}
+
+test_a_profile_has_the_names() {
+	profile data -F 199 -- node --perf-basic-prof -e 'function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2) }; fib(37)'
+	expect 0 unwindfuzz import data
+	unwindfuzz ls --json >listing
+	rm "/tmp/perf-$(jq -s '.[0].pid' listing).map"
+	expect 0 unwindfuzz ls
+	has out '[*^]fib .*\(JIT code\)'
 }

@@ -97,7 +97,9 @@ int main(int argc, char **argv)
 		write_dump((uintptr_t)code);
 	else
 		write_map(path, (uintptr_t)code);
-	sigaction(SIGILL, &(struct sigaction){.sa_sigaction = skip, .sa_flags = SA_SIGINFO}, NULL);
+	if (!is("fatal"))
+		sigaction(SIGILL, &(struct sigaction){.sa_sigaction = skip, .sa_flags = SA_SIGINFO},
+			  NULL);
 	((void (*)(void))code)();
 	printf("%d\n", getpid());
 	return 0;
