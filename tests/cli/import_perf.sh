@@ -114,8 +114,9 @@ test_cut_off_and_damaged_profiles() {
 	expect 0 unwindfuzz import data -c whole
 	head -c "$(($(stat -c %s data) / 2))" data >short
 	refuses 'cut off after [0-9]+ samples' unwindfuzz import short
-	unwindfuzz ls -c whole --json | jq -c '[.regs, .origins[0].event]' | sort >all
-	unwindfuzz ls --json | jq -c '[.regs, .origins[0].event]' | sort >kept
+	# Samples may get other numbers, since the cut can take earlier ones from another CPU.
+	unwindfuzz ls -c whole --json | jq -c .regs | sort -u >all
+	unwindfuzz ls --json | jq -c .regs | sort -u >kept
 	[ "$(wc -l <kept)" -ge 10 ] || fail "too few samples were kept"
 	equal "$(comm -13 all kept)" ''
 	# A perf that is killed leaves the size of the data at 0.
