@@ -93,9 +93,10 @@ static size_t add_image(struct uwf_rr_trace *trace, struct uwf_rr_image image)
 
 static struct uwf_rr_moment moment_of(const struct scan *scan, const struct task *task)
 {
-	return (struct uwf_rr_moment){
-		scan->event,
-		task->image == SIZE_MAX ? SIZE_MAX : scan->trace->images[task->image].space};
+	const struct uwf_rr_image *images = scan->trace->images;
+	bool has_image = images && task->image != SIZE_MAX;
+	return (struct uwf_rr_moment){scan->event,
+				      has_image ? images[task->image].space : SIZE_MAX};
 }
 
 static void drop_scratch(struct scan *scan, struct task *task)

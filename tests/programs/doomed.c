@@ -11,9 +11,10 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#define PAGE 4096L
 #define FRAME __attribute__((noinline))
 
-enum { STACK_SIZE = 64 << 10, PAGE = 4096 };
+enum { STACK_SIZE = 64 << 10 };
 
 static int *volatile wild_pointer = (int *)0x18;
 static int waits, started[2];
@@ -76,7 +77,7 @@ FRAME static void nest(void)
 
 FRAME static void abort_below_untouched_room(void)
 {
-	volatile char room[STACK_SIZE];
+	volatile unsigned char room[STACK_SIZE];
 	room[0] = 0;
 	if (!room[0])
 		abort();
@@ -84,7 +85,7 @@ FRAME static void abort_below_untouched_room(void)
 
 FRAME static void grow_stack(int depth)
 {
-	volatile char room[STACK_SIZE / 2];
+	volatile unsigned char room[STACK_SIZE / 2];
 	room[0] = 0;
 	if (depth)
 		grow_stack(depth - 1);
