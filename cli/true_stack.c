@@ -17,8 +17,7 @@ void uwf_true_stack_print(const struct uwf_snapshot *snapshot)
 {
 	if (!snapshot->true_frame_count)
 		return;
-	struct uwf_result result = as_result(snapshot);
-	UWF_AUTO(uwf_freep) struct uwf_frame *frames = result.frames;
+	UWF_AUTO(uwf_result_deinit) struct uwf_result result = as_result(snapshot);
 	uwf_print_blank_line();
 	uwf_print_line("True call stack, out to the caller of the stepped function");
 	uwf_describe_print_frames(snapshot, &result);
@@ -28,8 +27,7 @@ json_t *uwf_true_stack_json(const struct uwf_snapshot *snapshot)
 {
 	if (!snapshot->true_frame_count)
 		return json_null();
-	struct uwf_result result = as_result(snapshot);
-	UWF_AUTO(uwf_freep) struct uwf_frame *frames = result.frames;
+	UWF_AUTO(uwf_result_deinit) struct uwf_result result = as_result(snapshot);
 	json_auto_t *described = json_object();
 	uwf_describe_result_json(snapshot, &result, described);
 	json_t *list = json_incref(json_object_get(described, "frames"));

@@ -102,7 +102,7 @@ static bool each_import(const struct link_map *map,
 	// glibc has already added the load address to these.
 	const Elf64_Sym *symbols = (const void *)dynamic_value(map, DT_SYMTAB);
 	const char *names = (const char *)dynamic_value(map, DT_STRTAB);
-	for (size_t i = 0; i < UWF_COUNT(tables); i++) {
+	for (size_t i = 0; symbols && i < UWF_COUNT(tables); i++) {
 		const Elf64_Rela *relocations = (const void *)dynamic_value(map, tables[i][0]);
 		for (size_t j = 0;
 		     relocations && j < dynamic_value(map, tables[i][1]) / sizeof(*relocations);

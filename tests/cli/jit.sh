@@ -45,7 +45,7 @@ test_names_survive_export_and_minimize() {
 	expect 0 unwindfuzz edit whole.uwf --set pc=0x423 -o bent.uwf
 	expect 0 unwindfuzz minimize -t libgcc bent.uwf -o small.uwf
 	expect 0 unwindfuzz show small.uwf
-	has out 'at inner\+0x4 \(JIT code\)'
+	has out 'pc: inner\+0x4 \(JIT code\)'
 	# Only the names that the snapshot can need are stored.
 	expect 0 unwindfuzz edit whole.uwf --set "pc=$(($(unwindfuzz ls whole.uwf --json | jq -r .regs.pc) + 16))" -o other.uwf
 	expect 0 unwindfuzz ls other.uwf
@@ -120,7 +120,7 @@ test_erlang_has_names_where_gdb_has_none() {
 	rm "/tmp/perf-$pid.map" "/tmp/jit-$pid.dump"
 	has seen "${pc#0x} in \?\? "
 	expect 0 unwindfuzz show "$id"
-	has out 'at \$?fib:fib/1\+0x[0-9a-f]+ \(JIT code\)'
+	has out 'pc: \$?fib:fib/1\+0x[0-9a-f]+ \(JIT code\)'
 	expect 0 unwindfuzz replay -t libdw --json
 	holds 'any([.frames[].symbol | strings | select(test("fib:fib/1"))] | length > 5)'
 }
