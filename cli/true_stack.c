@@ -3,7 +3,7 @@
 #include "cli/console.h"
 #include "cli/describe.h"
 
-/** As the result of a walk that was right. The caller frees the frames. */
+/** As the result of a walk that was right.  */
 static struct uwf_result as_result(const struct uwf_snapshot *snapshot)
 {
 	struct uwf_result result = {.frame_count = snapshot->true_frame_count};

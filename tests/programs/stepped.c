@@ -13,7 +13,11 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#if __has_attribute(noipa)
 #define VISIBLE __attribute__((noipa))
+#else
+#define VISIBLE __attribute__((noinline))
+#endif
 
 static volatile int total;
 static sigjmp_buf landing;
