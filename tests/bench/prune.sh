@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 
 bench_prune() {
-	local count=${SNAPSHOTS:-1000000} replaying
+	local count=${SNAPSHOTS:-100000} replaying
 	expect 0 unwindfuzz record -- "$BUILD/tests/bench/call_maze" "$count"
 	replaying=$(seconds unwindfuzz replay -q -t libgcc)
 	row "pruning $count snapshots, seconds" "$(seconds unwindfuzz prune -o pruned --json)" "replaying them" "$replaying"

@@ -63,7 +63,7 @@ HANDLER(allocates_then_faults)
 {
 	remember();
 	if (context)
-		sink = *(volatile char *)REGS[REG_RIP];
+		sink = *(volatile uint8_t *)REGS[REG_RIP];
 }
 
 HANDLER(locks)
