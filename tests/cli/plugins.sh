@@ -116,6 +116,7 @@ test_a_users_own_build_of_the_library() {
 # Runs the commands of examples/README.md. A comment says which verdict a command gives.
 test_the_examples_guide() {
 	ln -s "$BUILD" build
+	# shellcheck disable=SC2016 # The backticks are Markdown's.
 	sed -n '/^```sh/,/^```$/{/^unwindfuzz/p}' "$ROOT/examples/README.md" >commands
 	[ "$(wc -l <commands)" -ge 13 ]
 	while read -r command; do
