@@ -111,5 +111,6 @@ ifneq ($(filter deps,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 endif
 
+include $(wildcard mk/*.mk)
 include tests/tests.mk
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
