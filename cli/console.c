@@ -47,6 +47,8 @@ void uwf_console_init(void)
 	setlocale(LC_CTYPE, "C.UTF-8");
 	const char *term = getenv("TERM");
 	console.is_terminal = isatty(STDERR_FILENO) && term && strcmp(term, "dumb") != 0;
+	static char buffer[64 << 10];
+	setvbuf(stdout, buffer, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, sizeof(buffer));
 	console.started = console.status_at = uwf_clock_seconds();
 	// A second Ctrl-C ends the program at once.
 	struct sigaction action = {.sa_sigaction = on_interrupt,
@@ -148,6 +150,15 @@ void uwf_print_json(json_t *object)
 	char *text = json_dumps(object, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
 	clear_status();
 	puts(text);
+	json_decref(object);
+}
+
+void uwf_print_json_with(json_t *object, const char *key, const char *value)
+{
+	UWF_AUTO(uwf_freep)
+	char *text = json_dumps(object, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_EMBED);
+	clear_status();
+	printf("{%s,\"%s\":%s}\n", text, key, value);
 	json_decref(object);
 }
 

@@ -27,6 +27,9 @@ char *uwf_console_escape(const char *text, struct uwf_bytes *out);
 /** Prints @object as one line, and releases it. */
 void uwf_print_json(json_t *object);
 
+/** The same, with a last member whose value is JSON text already. @object is not empty. */
+void uwf_print_json_with(json_t *object, const char *key, const char *value);
+
 /** A JSON string, or null for NULL. Bytes that are not UTF-8 become \xNN. */
 json_t *uwf_json_text(const char *text);
 json_t *uwf_json_addr(uint64_t addr);

@@ -1,10 +1,10 @@
 #include "cli/console.h"
 #include "cli/describe.h"
+#include "cli/frames_json.h"
 #include "cli/places.h"
 #include "core/text.h"
 #include "core/view.h"
 #include "corpus/digest.h"
-#include "corpus/symbols.h"
 
 static json_t *regs_json(const struct uwf_arch *arch, const struct uwf_regs *regs)
 {
@@ -93,23 +93,6 @@ json_t *uwf_describe_case_json(const struct uwf_case *kase)
 	return object;
 }
 
-static json_t *frames_json(const struct uwf_snapshot *snapshot, const struct uwf_result *result)
-{
-	json_t *list = json_array();
-	for (size_t i = 0; i < result->frame_count; i++) {
-		struct uwf_location at = uwf_locate_code_frame(snapshot, result->frames, i);
-		json_array_append_new(
-			list,
-			json_pack("{so so so so}", "pc", uwf_json_addr(result->frames[i].pc),
-				  "module",
-				  uwf_json_text(at.placement ? uwf_path_name(at.placement->path)
-							     : NULL),
-				  "offset", at.placement ? uwf_json_addr(at.offset) : json_null(),
-				  "symbol", uwf_json_text(at.symbol ? at.symbol->name : NULL)));
-	}
-	return list;
-}
-
 static json_t *site_json(const struct uwf_site *site)
 {
 	return json_pack("{so so so}", "module", uwf_json_text(site ? site->module : NULL),
@@ -129,12 +112,11 @@ static json_t *fault_json(const struct uwf_result *result)
 	return object;
 }
 
-void uwf_describe_result_json(const struct uwf_snapshot *snapshot, const struct uwf_result *result,
-			      json_t *object)
+void uwf_describe_verdict_json(const struct uwf_snapshot *snapshot, const struct uwf_result *result,
+			       json_t *object)
 {
 	json_object_set_new(object, "verdict", json_string(uwf_verdict_name(result->verdict)));
 	json_object_set_new(object, "signature", uwf_json_text(result->signature));
-	json_object_set_new(object, "frames", frames_json(snapshot, result));
 	json_object_set_new(object, "fault", fault_json(result));
 	if (result->stack_peak_size)
 		json_object_set_new(object, "stack_peak",
@@ -153,4 +135,11 @@ void uwf_describe_result_json(const struct uwf_snapshot *snapshot, const struct 
 	for (size_t i = 0; i < result->site_count; i++)
 		json_array_append_new(stack, site_json(&result->sites[i]));
 	json_object_set_new(object, "target_stack", stack);
+}
+
+void uwf_describe_result_json(const struct uwf_snapshot *snapshot, const struct uwf_result *result,
+			      json_t *object)
+{
+	uwf_describe_verdict_json(snapshot, result, object);
+	json_object_set_new(object, "frames", uwf_frames_json(snapshot, result));
 }

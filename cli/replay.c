@@ -8,7 +8,7 @@
 #include <string.h>
 
 // Cases go to the worker in batches, so that none costs a process switch of its own.
-enum { BATCH_MAX_COUNT = 128, BATCH_MAX_SIZE = 32 << 20 };
+enum { BATCH_MAX_COUNT = 128, BATCH_MAX_SIZE = 16 << 20 };
 
 struct options {
 	struct uwf_words names;
@@ -22,31 +22,39 @@ struct lane {
 	struct uwf_result results[BATCH_MAX_COUNT];
 };
 
+struct batch {
+	struct uwf_case *cases[BATCH_MAX_COUNT];
+	size_t count;
+	uint64_t size;
+};
+
 struct replaying {
 	struct uwf_cli *cli;
 	const struct options *options;
 	/** One for each target. */
 	struct lane *lanes;
 	size_t lane_count;
-	struct uwf_case *batch[BATCH_MAX_COUNT];
-	size_t batch_count;
-	uint64_t batch_size, count, disagreement_count, stack_peak_size,
-		verdict_counts[UWF_VERDICT_COUNT];
+	/** The workers run one batch while the last is printed and the next is read. */
+	struct batch running, next;
+	uint64_t count, disagreement_count, stack_peak_size, verdict_counts[UWF_VERDICT_COUNT];
 };
 
-static void drop_batch(struct replaying *replaying)
+/** Releases the running batch, and puts the next in its place. */
+static void shift_batches(struct replaying *replaying)
 {
-	while (replaying->batch_count) {
-		uwf_case_destroy(replaying->batch[--replaying->batch_count]);
+	for (size_t index = 0; index < replaying->running.count; index++) {
+		uwf_case_destroy(replaying->running.cases[index]);
 		for (size_t i = 0; i < replaying->lane_count; i++)
-			uwf_result_deinit(&replaying->lanes[i].results[replaying->batch_count]);
+			uwf_result_deinit(&replaying->lanes[i].results[index]);
 	}
-	replaying->batch_size = 0;
+	replaying->running = replaying->next;
+	replaying->next = (struct batch){0};
 }
 
 static void replaying_deinit(struct replaying *replaying)
 {
-	drop_batch(replaying);
+	shift_batches(replaying);
+	shift_batches(replaying);
 	for (size_t i = 0; i < replaying->lane_count; i++)
 		uwf_runner_destroy(replaying->lanes[i].runner);
 	uwf_freep(&replaying->lanes);
@@ -54,7 +62,7 @@ static void replaying_deinit(struct replaying *replaying)
 
 static void report(struct replaying *replaying, size_t index)
 {
-	struct uwf_replayed replayed = {.kase = replaying->batch[index],
+	struct uwf_replayed replayed = {.kase = replaying->running.cases[index],
 					.count = replaying->lane_count};
 	bool failed = false;
 	for (size_t i = 0; i < replayed.count; i++) {
@@ -74,19 +82,28 @@ static void report(struct replaying *replaying, size_t index)
 		(replaying->cli->json ? uwf_replayed_print_json : uwf_replayed_print)(&replayed);
 }
 
-static struct uwf_error *run_batch(struct replaying *replaying)
+/** Reports the running batch, and starts the next. */
+static struct uwf_error *advance(struct replaying *replaying)
 {
-	if (!replaying->batch_count)
-		return NULL;
-	for (size_t i = 0; i < replaying->lane_count; i++)
-		UWF_TRY(uwf_runner_judge(replaying->lanes[i].runner, replaying->batch,
-					 replaying->batch_count, UWF_RIGOR_CONFIRM,
-					 replaying->lanes[i].results));
-	for (size_t i = 0; i < replaying->batch_count; i++)
+	struct batch *running = &replaying->running, *next = &replaying->next;
+	for (size_t i = 0; i < replaying->lane_count && running->count; i++)
+		UWF_TRY(uwf_runner_judge(replaying->lanes[i].runner, running->cases, running->count,
+					 UWF_RIGOR_CONFIRM, replaying->lanes[i].results));
+	struct uwf_error *err = NULL;
+	for (size_t i = 0; i < replaying->lane_count && next->count && !err; i++)
+		err = uwf_runner_begin(replaying->lanes[i].runner, next->cases, next->count);
+	for (size_t i = 0; i < running->count; i++)
 		report(replaying, i);
-	replaying->count += replaying->batch_count;
-	drop_batch(replaying);
+	replaying->count += running->count;
+	shift_batches(replaying);
 	uwf_console.progress("cases", replaying->count, uwf_cases_total(replaying->cli));
+	return err;
+}
+
+static struct uwf_error *run_batches(struct replaying *replaying)
+{
+	while (replaying->running.count || replaying->next.count)
+		UWF_TRY(advance(replaying));
 	return NULL;
 }
 
@@ -110,7 +127,7 @@ static struct uwf_error *prepare_lanes(struct replaying *replaying, const char *
 			finding);
 		if (lane->runner && is_same_spec(&lane->spec, &spec))
 			continue;
-		UWF_TRY(run_batch(replaying));
+		UWF_TRY(run_batches(replaying));
 		uwf_runner_destroy(UWF_TAKE(lane->runner));
 		lane->spec = spec;
 		UWF_TRY(uwf_runner_create(&lane->spec, &lane->runner));
@@ -131,13 +148,13 @@ static struct uwf_error *visit(void *context, struct uwf_case *given)
 		return NULL;
 	}
 	UWF_TRY(prepare_lanes(replaying, remembered, kase->finding));
-	replaying->batch_size += uwf_memory_size(&kase->snapshot->memory);
+	replaying->next.size += uwf_memory_size(&kase->snapshot->memory);
 	// A file brings its own copy of every module.
 	bool is_from_file = replaying->cli->operands.count;
-	replaying->batch[replaying->batch_count++] = UWF_TAKE(kase);
-	bool is_full = replaying->batch_count == BATCH_MAX_COUNT ||
-		       replaying->batch_size >= BATCH_MAX_SIZE;
-	return is_full || is_from_file ? run_batch(replaying) : NULL;
+	replaying->next.cases[replaying->next.count++] = UWF_TAKE(kase);
+	bool is_full =
+		replaying->next.count == BATCH_MAX_COUNT || replaying->next.size >= BATCH_MAX_SIZE;
+	return is_from_file ? run_batches(replaying) : is_full ? advance(replaying) : NULL;
 }
 
 static struct uwf_error *summarize(const struct replaying *replaying)
@@ -177,7 +194,7 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 	if (options->names.count)
 		UWF_TRY(prepare_lanes(&replaying, NULL, NULL));
 	UWF_TRY(uwf_cases_each(cli, true, visit, &replaying));
-	UWF_TRY(run_batch(&replaying));
+	UWF_TRY(run_batches(&replaying));
 	return summarize(&replaying);
 }
 

@@ -2,6 +2,7 @@
 
 #include "cli/console.h"
 #include "cli/describe.h"
+#include "cli/frames_json.h"
 #include "corpus/digest.h"
 
 #include <inttypes.h>
@@ -102,10 +103,12 @@ void uwf_replayed_print_json(const struct uwf_replayed *replayed)
 	for (size_t i = 0; i < replayed->count; i++) {
 		json_t *object = json_pack("{ss so}", "id", uwf_id_format(&id).text, "target",
 					   uwf_json_text(replayed->targets[i]->name));
-		uwf_describe_result_json(replayed->kase->snapshot, replayed->results[i], object);
+		uwf_describe_verdict_json(replayed->kase->snapshot, replayed->results[i], object);
 		if (replayed->count > 1)
 			json_object_set_new(object, "disagreements",
 					    disagreements_json(replayed, i));
-		uwf_print_json(object);
+		UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes frames = {0};
+		uwf_frames_json_put(replayed->kase->snapshot, replayed->results[i], &frames);
+		uwf_print_json_with(object, "frames", uwf_bytes_text(&frames));
 	}
 }

@@ -102,11 +102,30 @@ static enum uwf_mem_status classify(const struct uwf_snapshot *view, struct uwf_
 	return UWF_MEM_PRESENT;
 }
 
+/** Nearly every read is of a word that the snapshot itself holds. NULL for any other. */
+static const uint8_t *find_own_bytes(const struct uwf_snapshot *view, struct uwf_range range)
+{
+	const struct uwf_region *region = uwf_memory_find(&view->memory, range.start);
+	if (!region || (view->edits && view->edits->count) ||
+	    range.size > uwf_range_end(region->range) - range.start)
+		return NULL;
+	const struct uwf_mapping *mapping = uwf_layout_find_mapping(view->layout, range.start);
+	bool is_plain = mapping && mapping->flags & (UWF_MAP_READ | UWF_MAP_WRITE) &&
+			range.size <= uwf_range_end(mapping->range) - range.start &&
+			!uwf_layout_backing(view->layout, mapping);
+	return is_plain ? region->bytes + (range.start - region->range.start) : NULL;
+}
+
 static enum uwf_mem_status read_range(const struct uwf_snapshot *view, struct uwf_range range,
 				      uint8_t *buf, uint64_t *gap_addr_out)
 {
 	if (!uwf_range_is_valid(range))
 		return range.size ? UWF_MEM_UNMAPPED : UWF_MEM_PRESENT;
+	const uint8_t *own = find_own_bytes(view, range);
+	if (own) {
+		memcpy(buf, own, range.size);
+		return UWF_MEM_PRESENT;
+	}
 	enum uwf_mem_status status = classify(view, range, gap_addr_out);
 	if (status != UWF_MEM_PRESENT)
 		return status;

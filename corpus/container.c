@@ -7,7 +7,8 @@
 #include <string.h>
 #include <zstd.h>
 
-enum { SKIPPABLE_MAGIC = ZSTD_MAGIC_SKIPPABLE_START + 5, COMPRESSION_LEVEL = 3 };
+enum { SKIPPABLE_MAGIC = ZSTD_MAGIC_SKIPPABLE_START + 5, COMPRESSION_LEVEL = 2 };
+enum { THREADED_MIN_SIZE = 4 << 20, THREAD_COUNT = 2 };
 
 const struct uwf_file_kind uwf_case_kind = {
 	"UWFCASE",
@@ -99,6 +100,10 @@ void uwf_compress(const struct uwf_bytes *content, struct uwf_bytes *out)
 	assert(context);
 	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
 	ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
+	if (content->size >= THREADED_MIN_SIZE) {
+		ZSTD_CCtx_setParameter(context, ZSTD_c_nbWorkers, THREAD_COUNT);
+		ZSTD_CCtx_setParameter(context, ZSTD_c_jobSize, THREADED_MIN_SIZE / 2);
+	}
 	size_t size = ZSTD_compress2(context, frame, room, content->data, content->size);
 	ZSTD_freeCCtx(context);
 	assert(!ZSTD_isError(size));

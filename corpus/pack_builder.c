@@ -15,6 +15,7 @@ struct position {
 
 void uwf_pack_builder_deinit(struct uwf_pack_builder *builder)
 {
+	uwf_compressor_deinit(&builder->compressor);
 	uwf_id_set_clear(&builder->positions, free);
 	uwf_id_set_clear(&builder->block_layouts, free);
 	struct uwf_bytes *buffers[] = {&builder->entries,    &builder->first_origin,
@@ -25,16 +26,24 @@ void uwf_pack_builder_deinit(struct uwf_pack_builder *builder)
 	*builder = (struct uwf_pack_builder){0};
 }
 
+static void take_compressed_block(struct uwf_pack_builder *builder)
+{
+	const struct uwf_bytes *frame = uwf_compressor_finish(&builder->compressor);
+	if (!frame)
+		return;
+	uwf_bytes_put(&builder->frames, frame->data, frame->size);
+	uwf_bytes_put_u32(&builder->block_rows, (uint32_t)frame->size);
+	uwf_bytes_put_u32(&builder->block_rows, builder->closed_snapshot_count);
+	builder->block_count++;
+}
+
 static void close_block(struct uwf_pack_builder *builder)
 {
 	if (!builder->block_snapshot_count)
 		return;
-	size_t frame_off = builder->frames.size;
-	uwf_compress(&builder->block, &builder->frames);
-	uwf_bytes_put_u32(&builder->block_rows, (uint32_t)(builder->frames.size - frame_off));
-	uwf_bytes_put_u32(&builder->block_rows, builder->block_snapshot_count);
-	builder->block_count++;
-	builder->block.size = 0;
+	take_compressed_block(builder);
+	uwf_compressor_start(&builder->compressor, &builder->block);
+	builder->closed_snapshot_count = builder->block_snapshot_count;
 	builder->block_snapshot_count = 0;
 	uwf_id_set_clear(&builder->block_layouts, free);
 }
@@ -87,6 +96,7 @@ void uwf_pack_builder_finish(struct uwf_pack_builder *builder, struct uwf_bytes 
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes index_frame = {0};
 	close_block(builder);
 	uwf_compress(&builder->sightings, &origins);
+	take_compressed_block(builder);
 	uwf_array_sort(builder->entries.data, builder->snapshot_count, UWF_PACK_ENTRY_SIZE,
 		       uwf_id_compare);
 

@@ -3,6 +3,7 @@
 
 #include "core/origin.h"
 #include "core/snapshot.h"
+#include "corpus/compressor.h"
 
 struct uwf_pack_builder {
 	/** The ids so far, each with its position. */
@@ -14,6 +15,10 @@ struct uwf_pack_builder {
 	/** The finished blocks: their frames, and their rows of the index. */
 	struct uwf_bytes frames, block_rows;
 	uint32_t block_count;
+
+	/** The block before the open one. */
+	struct uwf_compressor compressor;
+	uint32_t closed_snapshot_count;
 
 	/** The open block. */
 	struct uwf_bytes block;

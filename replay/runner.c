@@ -18,6 +18,8 @@ struct uwf_runner {
 	 * needed. */
 	struct uwf_runner *reference;
 	bool is_reference;
+	/** The worker is at work on the cases of the next uwf_runner_judge(). */
+	bool has_begun;
 };
 
 struct uwf_error *uwf_runner_create(const struct uwf_target_spec *spec,
@@ -97,14 +99,19 @@ static struct uwf_error *collision_error(const struct uwf_supervisor *supervisor
 		"must not be 0. A callback target such as libdw maps nothing.");
 }
 
-/** Appends one result for each job of @request, whatever becomes of the workers. */
-static struct uwf_error *run_jobs(struct uwf_supervisor *supervisor, struct uwf_message request,
-				  struct results *results)
+static struct uwf_error *send_jobs(struct uwf_supervisor *supervisor, struct uwf_message request)
+{
+	if (!supervisor->worker.pid)
+		UWF_TRY(uwf_supervisor_start(supervisor, NULL, 0));
+	uwf_supervisor_send(supervisor, request);
+	return NULL;
+}
+
+/** Appends one result for each job of @request, which is sent, whatever becomes of the workers. */
+static struct uwf_error *finish_jobs(struct uwf_supervisor *supervisor, struct uwf_message request,
+				     struct results *results)
 {
 	for (unsigned setbacks = 0; request.first < request.end;) {
-		if (!supervisor->worker.pid)
-			UWF_TRY(uwf_supervisor_start(supervisor, NULL, 0));
-		uwf_supervisor_send(supervisor, request);
 		struct uwf_event event;
 		do
 			event = uwf_supervisor_wait(supervisor);
@@ -125,6 +132,8 @@ static struct uwf_error *run_jobs(struct uwf_supervisor *supervisor, struct uwf_
 				       : uwf_supervisor_failure(supervisor, &event);
 		if (!done || event.message.flags || setbacks)
 			uwf_supervisor_stop(supervisor);
+		if (request.first < request.end)
+			UWF_TRY(send_jobs(supervisor, request));
 	}
 	return NULL;
 }
@@ -133,9 +142,9 @@ static struct uwf_error *run_fresh(struct uwf_supervisor *supervisor, uint32_t j
 				   struct results *results)
 {
 	uwf_supervisor_stop(supervisor);
-	UWF_TRY(run_jobs(supervisor,
-			 (struct uwf_message){UWF_MESSAGE_RUN, UWF_RUN_PATIENT, job, job + 1},
-			 results));
+	struct uwf_message request = {UWF_MESSAGE_RUN, UWF_RUN_PATIENT, job, job + 1};
+	UWF_TRY(send_jobs(supervisor, request));
+	UWF_TRY(finish_jobs(supervisor, request, results));
 	struct uwf_result *result = &results->items[results->count - 1];
 	if (result->subject && strcmp(result->subject, UWF_SANITIZER_SUBJECT) == 0) {
 		uwf_child_drain(&supervisor->worker);
@@ -222,6 +231,21 @@ static struct uwf_error *assign_blame(struct uwf_runner *runner, struct uwf_case
 	return NULL;
 }
 
+static struct uwf_message trial_request(size_t count)
+{
+	return (struct uwf_message){UWF_MESSAGE_RUN, 0, 0, (uint32_t)(2 * count)};
+}
+
+struct uwf_error *uwf_runner_begin(struct uwf_runner *runner, struct uwf_case *const *cases,
+				   size_t count)
+{
+	UWF_TRY(uwf_deck_fill(&runner->supervisor.deck, cases, count));
+	if (count)
+		UWF_TRY(send_jobs(&runner->supervisor, trial_request(count)));
+	runner->has_begun = true;
+	return NULL;
+}
+
 struct uwf_error *uwf_runner_judge(struct uwf_runner *runner, struct uwf_case *const *cases,
 				   size_t count, enum uwf_rigor rigor,
 				   struct uwf_result *results_out)
@@ -230,10 +254,10 @@ struct uwf_error *uwf_runner_judge(struct uwf_runner *runner, struct uwf_case *c
 	UWF_AUTO(results_deinit) struct results runs = {0};
 	UWF_AUTO(results_deinit)
 	struct results judged = {uwf_alloc(count, sizeof(*judged.items)), count};
-	UWF_TRY(uwf_deck_fill(&supervisor->deck, cases, count));
-	UWF_TRY(run_jobs(supervisor,
-			 (struct uwf_message){UWF_MESSAGE_RUN, 0, 0, (uint32_t)(2 * count)},
-			 &runs));
+	if (!runner->has_begun)
+		UWF_TRY(uwf_runner_begin(runner, cases, count));
+	runner->has_begun = false;
+	UWF_TRY(finish_jobs(supervisor, trial_request(count), &runs));
 	for (size_t i = 0; i < runs.count / 2; i++) {
 		struct uwf_result *pair = &runs.items[2 * i], *result = &judged.items[i];
 		// A short limit may have cut off one run and not the other.

@@ -40,6 +40,10 @@ UWF_CHECKED struct uwf_error *uwf_runner_judge(struct uwf_runner *runner,
 					       enum uwf_rigor rigor,
 					       struct uwf_result *results_out);
 
+/** Lets the worker start while the caller does something else. The next call judges these cases. */
+UWF_CHECKED struct uwf_error *uwf_runner_begin(struct uwf_runner *runner,
+					       struct uwf_case *const *cases, size_t count);
+
 /** Makes @kase a finding of this target. Takes what @result holds, which is a confirmed failure. */
 void uwf_runner_attach_finding(const struct uwf_runner *runner, struct uwf_case *kase,
 			       struct uwf_result *result);

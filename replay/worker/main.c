@@ -75,6 +75,16 @@ static uint32_t run_in_copy(const struct uwf_dealt_case *dealt, enum uwf_run_mod
 	}
 	_exit(WEXITSTATUS(status));
 }
+
+/** A callback target meets filler only in registers. */
+static bool can_meet_filler(const struct uwf_snapshot *snapshot)
+{
+	const struct uwf_arch *arch = snapshot->arch;
+	uint64_t visible = ((UINT64_C(1) << arch->dwarf_reg_count) - 1) | UINT64_C(1)
+										  << arch->pc_reg;
+	return uwf_current.native || visible & ~snapshot->regs.known;
+}
+
 static uint32_t run_jobs(struct uwf_control *control, const struct uwf_hand *hand,
 			 struct uwf_message request)
 {
@@ -87,8 +97,14 @@ static uint32_t run_jobs(struct uwf_control *control, const struct uwf_hand *han
 	for (uint32_t job = request.first; job < request.end && job / 2 < hand->count &&
 					   control->results_size < UWF_CONTROL_AREA_SIZE / 2;
 	     job++) {
-		uint32_t flags =
-			(stateless ? run_here : run_in_copy)(&hand->cases[job / 2], mode, job % 2);
+		const struct uwf_dealt_case *dealt = &hand->cases[job / 2];
+		if (stateless && job % 2 && job > request.first &&
+		    !can_meet_filler(dealt->snapshot) &&
+		    !uwf_verdict_is_failure(uwf_current.outcome.verdict)) {
+			put_result(control, &uwf_current.outcome);
+			continue;
+		}
+		uint32_t flags = (stateless ? run_here : run_in_copy)(dealt, mode, job % 2);
 		if (flags)
 			return flags;
 	}

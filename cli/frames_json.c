@@ -1,0 +1,94 @@
+#include "cli/frames_json.h"
+
+#include "cli/console.h"
+#include "core/random.h"
+#include "core/text.h"
+#include "corpus/symbols.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { CACHE_COUNT = 1 << 16 };
+
+/** All that a frame's text depends on, apart from its pc. */
+struct place {
+	struct uwf_id module_id;
+	uint64_t offset, is_caller;
+};
+
+static struct entry {
+	struct place place;
+	char *module_name, *text;
+} cache[CACHE_COUNT];
+
+static json_t *place_json(const struct uwf_snapshot *snapshot, const struct uwf_result *result,
+			  size_t index)
+{
+	struct uwf_location at = uwf_locate_code_frame(snapshot, result->frames, index);
+	return json_pack("{so so so}", "module",
+			 uwf_json_text(at.placement ? uwf_path_name(at.placement->path) : NULL),
+			 "offset", at.placement ? uwf_json_addr(at.offset) : json_null(), "symbol",
+			 uwf_json_text(at.symbol ? at.symbol->name : NULL));
+}
+
+json_t *uwf_frames_json(const struct uwf_snapshot *snapshot, const struct uwf_result *result)
+{
+	json_t *list = json_array();
+	for (size_t i = 0; i < result->frame_count; i++) {
+		json_t *frame = json_pack("{so}", "pc", uwf_json_addr(result->frames[i].pc));
+		json_object_update_new(frame, place_json(snapshot, result, i));
+		json_array_append_new(list, frame);
+	}
+	return list;
+}
+
+static const char *place_text(const struct uwf_snapshot *snapshot, const struct uwf_result *result,
+			      size_t index)
+{
+	uint64_t pc = result->frames[index].pc;
+	const struct uwf_placement *placement = uwf_layout_find_placement(snapshot->layout, pc);
+	// The names of JIT code belong to one snapshot, so entry 0 is never found again.
+	struct entry *entry = &cache[0];
+	if (placement && placement->module) {
+		struct place place = {placement->module_id, pc - placement->bias, index > 0};
+		const char *name = uwf_path_name(placement->path);
+		uint64_t hash =
+			uwf_mix(uwf_id_key(&place.module_id) + place.is_caller, place.offset);
+		entry = &cache[1 + hash % (CACHE_COUNT - 1)];
+		if (entry->text && memcmp(&entry->place, &place, sizeof(place)) == 0 &&
+		    strcmp(entry->module_name, name) == 0)
+			return entry->text;
+		free(entry->module_name);
+		entry->module_name = uwf_alloc_string(name);
+		entry->place = place;
+	}
+	free(entry->text);
+	json_t *object = place_json(snapshot, result, index);
+	entry->text = json_dumps(object, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_EMBED);
+	json_decref(object);
+	return entry->text;
+}
+
+static void put_text(struct uwf_bytes *out, const char *text)
+{
+	uwf_bytes_put(out, text, strlen(text));
+}
+
+void uwf_frames_json_put(const struct uwf_snapshot *snapshot, const struct uwf_result *result,
+			 struct uwf_bytes *out)
+{
+	put_text(out, "[");
+	for (size_t i = 0; i < result->frame_count; i++) {
+		uint64_t pc = result->frames[i].pc;
+		char digits[16], *first = digits + sizeof(digits);
+		do
+			*--first = "0123456789abcdef"[pc % 16];
+		while (pc /= 16);
+		put_text(out, i ? ",{\"pc\":\"0x" : "{\"pc\":\"0x");
+		uwf_bytes_put(out, first, (size_t)(digits + sizeof(digits) - first));
+		put_text(out, "\",");
+		put_text(out, place_text(snapshot, result, i));
+		put_text(out, "}");
+	}
+	put_text(out, "]");
+}
