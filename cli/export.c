@@ -1,33 +1,71 @@
+#include "cli/export.h"
+
 #include "cli/cases.h"
+#include "cli/console.h"
+#include "cli/describe.h"
 #include "cli/scrub.h"
 
-#include <string.h>
+#include <inttypes.h>
+#include <sys/stat.h>
 
 struct options {
-	const char *format, *output;
+	const char *output;
+	uint64_t format;
 	bool scrub;
 	struct uwf_target_options target;
+};
+
+void uwf_export_announce(const struct uwf_export *export, const struct uwf_case *kase,
+			 const char *what)
+{
+	struct stat status = {0};
+	stat(export->path, &status);
+	if (!export->cli->json) {
+		uwf_print_line("%s: %s of case %s, %" PRId64 " bytes", export->path, what,
+			       uwf_describe_id(kase).text, (int64_t)status.st_size);
+		return;
+	}
+	json_t *object = uwf_describe_case_json(kase);
+	json_object_set_new(object, "file", uwf_json_text(export->path));
+	json_object_set_new(object, "bytes", json_integer(status.st_size));
+	uwf_print_json(object);
+}
+
+static struct uwf_error *export_case(const struct uwf_export *export)
+{
+	return uwf_cases_write(export->cli, export->kase, export->path);
+}
+
+#define FORMAT_NAMES "case|c|core"
+
+/** In the order of those names. */
+static const struct format {
+	struct uwf_error *(*write)(const struct uwf_export *export);
+	bool runs_target;
+} formats[] = {
+	{export_case, false},
+	{uwf_export_c, true},
+	{uwf_export_core, false},
 };
 
 static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 {
 	const struct options *options = parsed;
-	if (options->format && strcmp(options->format, "case") != 0)
-		return uwf_usage_error(&uwf_verb_export, "--format must be 'case', not '%s'",
-				       options->format);
-	if (options->target.name && !options->scrub)
-		return uwf_usage_error(&uwf_verb_export, "-t has no effect without --scrub");
+	const struct format *format = &formats[options->format ? options->format - 1 : 0];
+	if (options->target.name && !options->scrub && !format->runs_target)
+		return uwf_usage_error(&uwf_verb_export,
+				       "-t has no effect without --scrub or --format c");
 	UWF_TRY(uwf_cases_check_output(cli, &uwf_verb_export, options->output));
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *kase = NULL;
 	UWF_TRY(uwf_cases_load_one(cli, cli->operands.items[0], &kase));
 	if (options->scrub)
 		UWF_TRY(uwf_scrub_replace(&options->target, &kase));
-	return uwf_cases_write(cli, kase, options->output);
+	return format->write(&(struct uwf_export){cli, &options->target, kase, options->output});
 }
 
 static const struct uwf_option options[] = {
-	{"format", 0, UWF_OPTION_TEXT, offsetof(struct options, format), "FORMAT",
-	 "case: a .uwf file (the default)", 0},
+	{"format", 0, UWF_OPTION_CHOICE, offsetof(struct options, format), FORMAT_NAMES,
+	 "a .uwf file (the default), a C reproducer, or a core", 0},
 	{"output", 'o', UWF_OPTION_TEXT, offsetof(struct options, output), "FILE",
 	 "where to write it", 0},
 	{"scrub", 0, UWF_OPTION_FLAG, offsetof(struct options, scrub), NULL,
@@ -38,7 +76,7 @@ static const struct uwf_option options[] = {
 
 const struct uwf_verb uwf_verb_export = {
 	.name = "export",
-	.usage = "CASE [--format case] [--scrub [-t TARGET]] -o FILE",
+	.usage = "CASE [--format FORMAT] [--scrub] [-t TARGET] -o FILE",
 	.summary = "Write a case as one file that needs no corpus",
 	.example = "export 3fa2 -c corpus -o sample.uwf",
 	.options = options,

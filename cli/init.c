@@ -1,17 +1,13 @@
 #include "cli/console.h"
 #include "cli/verb.h"
+#include "core/embed.h"
 #include "core/file.h"
 
 #include <string.h>
 
-#define EMBED(name, path)                                                                        \
-	__asm__(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n.byte 0\n.popsection"); \
-	extern const char name[] __attribute__((visibility("hidden")))
-
-// The Makefile lists these files too, since the compiler cannot know that they are read.
-EMBED(header_text, "include/unwindfuzz.h");
-EMBED(native_text, "examples/native_target.c");
-EMBED(callback_text, "examples/callback_target.c");
+UWF_EMBED(header_text, "include/unwindfuzz.h");
+UWF_EMBED(native_text, "examples/native_target.c");
+UWF_EMBED(callback_text, "examples/callback_target.c");
 
 enum { KIND_NATIVE = 1, KIND_CALLBACK };
 

@@ -1,6 +1,7 @@
 #include "cli/cases.h"
 #include "cli/console.h"
 #include "cli/describe.h"
+#include "cli/gdb.h"
 #include "cli/replay_report.h"
 #include "core/text.h"
 
@@ -13,7 +14,7 @@ enum { BATCH_MAX_COUNT = 128, BATCH_MAX_SIZE = 16 << 20 };
 struct options {
 	struct uwf_words names;
 	struct uwf_target_options target;
-	bool quiet;
+	bool quiet, gdb;
 };
 
 struct lane {
@@ -184,6 +185,8 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 	if (count > 1 && options->target.library)
 		return uwf_usage_error(&uwf_verb_replay,
 				       "--library goes with one target, not several");
+	if (options->gdb)
+		return uwf_gdb_replay(cli, &options->target, &options->names);
 	UWF_AUTO(replaying_deinit)
 	struct replaying replaying = {
 		.cli = cli,
@@ -202,6 +205,8 @@ static const struct uwf_option options[] = {
 	{"target", 't', UWF_OPTION_WORDS, offsetof(struct options, names), "TARGET",
 	 UWF_TARGET_HELP "; repeat to compare", 0},
 	UWF_RUN_OPTIONS(struct options),
+	{"gdb", 0, UWF_OPTION_FLAG, offsetof(struct options, gdb), NULL,
+	 "run one case in gdb, and stop where it fails", 0},
 	{"quiet", 'q', UWF_OPTION_FLAG, offsetof(struct options, quiet), NULL,
 	 "print only failures and disagreements", 0},
 	{0},

@@ -2,6 +2,7 @@
 
 #include "core/view.h"
 #include "replay/worker/clobber.h"
+#include "replay/worker/debugger.h"
 #include "replay/worker/faults.h"
 #include "replay/worker/frames.h"
 #include "replay/worker/heap_hooks.h"
@@ -92,6 +93,9 @@ struct uwf_control *uwf_run_init(int argc, char **argv)
 	uwf_imports_redirect();
 	uwf_faults_install();
 	pthread_atfork(NULL, NULL, note_fork);
+	uwf_debugger_entry = uwf_current.native ? (void *)uwf_current.target.handler
+						: (void *)uwf_current.target.unwind;
+	uwf_debugger_ready();
 	uwf_link_send(UWF_MESSAGE_READY, 0);
 	return uwf_current.control;
 }

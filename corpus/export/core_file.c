@@ -1,0 +1,82 @@
+#include "corpus/export/core_file.h"
+
+#include "core/file.h"
+#include "core/view.h"
+#include "corpus/export/core_notes.h"
+#include "corpus/export/flatten.h"
+#include "corpus/export/link_map.h"
+
+#include <string.h>
+
+static void put_header(const struct uwf_arch *arch, size_t segment_count, struct uwf_bytes *out)
+{
+	Elf64_Ehdr header = {
+		.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
+			    EV_CURRENT},
+		.e_type = ET_CORE,
+		.e_machine = arch->machine,
+		.e_version = EV_CURRENT,
+		.e_phoff = sizeof(header),
+		.e_ehsize = sizeof(header),
+		.e_phentsize = sizeof(Elf64_Phdr),
+		.e_phnum = (uint16_t)segment_count,
+	};
+	uwf_bytes_put(out, &header, sizeof(header));
+}
+
+static uint32_t segment_flags(const struct uwf_layout *layout, uint64_t addr)
+{
+	const struct uwf_mapping *mapping = uwf_layout_find_mapping(layout, addr);
+	uint32_t flags = mapping ? mapping->flags : UWF_MAP_WRITE;
+	return PF_R | (flags & UWF_MAP_WRITE ? PF_W : 0) | (flags & UWF_MAP_EXEC ? PF_X : 0);
+}
+
+/** Appends @bytes to the file, and fills in program header @index for them. */
+static void put_segment(struct uwf_bytes *out, size_t index, Elf64_Phdr segment,
+			const uint8_t *bytes)
+{
+	if ((out->size ^ segment.p_vaddr) % 2)
+		uwf_bytes_put_u8(out, 0);
+	segment.p_offset = out->size;
+	memcpy(out->data + sizeof(Elf64_Ehdr) + index * sizeof(segment), &segment, sizeof(segment));
+	uwf_bytes_put(out, bytes, segment.p_filesz);
+}
+
+struct uwf_error *uwf_core_file_write(const struct uwf_case *kase,
+				      const struct uwf_module_files *files, const char *path)
+{
+	struct uwf_snapshot view;
+	uwf_view_init(&view, kase->snapshot, &kase->edits, 0);
+	UWF_AUTO(uwf_memory_deinit) struct uwf_memory memory = {0};
+	uwf_flatten(&view, &memory);
+	uwf_link_map_add(&view, files, &memory);
+	if (memory.count >= PN_XNUM - 1)
+		return uwf_error_hint(
+			uwf_error_create("the case has too many pieces of memory for a core file"),
+			"Minimize it first.");
+
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes notes = {0};
+	struct uwf_origin origin =
+		kase->origins.count ? kase->origins.items[0] : (struct uwf_origin){0};
+	uint32_t pid = origin.pid ? origin.pid : 1;
+	uwf_core_notes_put(&view, files, pid, origin.tid ? origin.tid : pid, &notes);
+
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes file = {0};
+	put_header(view.arch, 1 + memory.count, &file);
+	uwf_bytes_extend(&file, (1 + memory.count) * sizeof(Elf64_Phdr));
+	put_segment(&file, 0, (Elf64_Phdr){.p_type = PT_NOTE, .p_filesz = notes.size, .p_align = 4},
+		    notes.data);
+	for (size_t i = 0; i < memory.count; i++) {
+		struct uwf_range range = memory.regions[i].range;
+		// Captured memory starts in mid-page. libdw rounds each address down to the least
+		// alignment above 1, or else to a page, and would then read the wrong bytes.
+		Elf64_Phdr segment = {.p_type = PT_LOAD,
+				      .p_flags = segment_flags(view.layout, range.start),
+				      .p_vaddr = range.start,
+				      .p_filesz = range.size,
+				      .p_memsz = range.size,
+				      .p_align = 2};
+		put_segment(&file, 1 + i, segment, memory.regions[i].bytes);
+	}
+	return uwf_file_write(path, file.data, file.size);
+}

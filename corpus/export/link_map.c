@@ -1,0 +1,87 @@
+#include "corpus/export/link_map.h"
+
+#include "core/view.h"
+
+#include <string.h>
+
+// struct r_debug and struct link_map of <link.h>, for a 64-bit process.
+enum { DEBUG_SIZE = 40, ENTRY_SIZE = 40 };
+
+/** Far from where Linux puts anything, and from the small numbers that a bad pointer has. */
+#define PREFERRED_ADDR UINT64_C(0x2bad00000000)
+
+static uint64_t find_room(const struct uwf_layout *layout, uint64_t size)
+{
+	uint64_t addr = PREFERRED_ADDR;
+	for (size_t i = 0; i < layout->mapping_count; i++)
+		if (uwf_range_overlap(layout->mappings[i].range, (struct uwf_range){addr, size})
+			    .size)
+			addr = uwf_range_end(layout->mappings[i].range);
+	return addr;
+}
+
+static void put_list(const struct uwf_snapshot *view, const struct uwf_module_files *files,
+		     uint64_t addr, struct uwf_bytes *out)
+{
+	const uint64_t debug[] = {1, addr + DEBUG_SIZE, 0, 0, 0};
+	for (size_t i = 0; i < UWF_COUNT(debug); i++)
+		uwf_bytes_put_u64(out, debug[i]);
+	size_t previous_off = 0;
+	for (size_t i = 0; i < files->count; i++) {
+		const struct uwf_placement *placement = &view->layout->placements[i];
+		const struct uwf_module_file *file = &files->items[i];
+		if (i && (!file->path || !uwf_view_is_loaded(view, placement)))
+			continue;
+		size_t off = out->size;
+		if (previous_off)
+			uwf_le_store(out->data + previous_off + 3 * UWF_WORD_SIZE, addr + off,
+				     UWF_WORD_SIZE);
+		const uint64_t entry[] = {placement->bias, addr + off + ENTRY_SIZE,
+					  placement->bias + file->facts.dynamic.start, 0,
+					  previous_off ? addr + previous_off : 0};
+		for (size_t word = 0; word < UWF_COUNT(entry); word++)
+			uwf_bytes_put_u64(out, entry[word]);
+		// The program comes first, with no name.
+		const char *name = i ? file->path : "";
+		uwf_bytes_put(out, name, strlen(name) + 1);
+		while (out->size % UWF_WORD_SIZE)
+			uwf_bytes_put_u8(out, 0);
+		previous_off = off;
+	}
+}
+
+static void point_to_list(const struct uwf_snapshot *view, const struct uwf_module_file *program,
+			  uint64_t list_addr, struct uwf_memory *memory)
+{
+	struct uwf_range range = {view->layout->placements[0].bias + program->facts.dynamic.start,
+				  program->dynamic.size};
+	if (!uwf_range_is_valid(range))
+		return;
+	UWF_AUTO(uwf_freep) uint8_t *bytes = uwf_alloc_copy(program->dynamic.data, range.size);
+	uwf_memory_overlay(memory, range, bytes);
+	for (size_t off = 0; off + sizeof(Elf64_Dyn) <= range.size; off += sizeof(Elf64_Dyn))
+		if (uwf_le_load(bytes + off, UWF_WORD_SIZE) == DT_DEBUG)
+			uwf_le_store(bytes + off + UWF_WORD_SIZE, list_addr, UWF_WORD_SIZE);
+	struct uwf_memory patched = {0};
+	uwf_memory_add(&patched, range, bytes);
+	uwf_memory_add_except(&patched, memory, range);
+	uwf_memory_deinit(memory);
+	*memory = patched;
+}
+
+void uwf_link_map_add(const struct uwf_snapshot *view, const struct uwf_module_files *files,
+		      struct uwf_memory *memory)
+{
+	if (!files->count || !files->items[0].dynamic.size)
+		return;
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes list = {0};
+	put_list(view, files, 0, &list);
+	uint64_t addr = find_room(view->layout, uwf_page_ceil(list.size));
+	list.size = 0;
+	put_list(view, files, addr, &list);
+	// Debuggers read names in whole blocks.
+	while (list.size % UWF_PAGE_SIZE)
+		uwf_bytes_put_u8(&list, 0);
+	uwf_memory_add(memory, (struct uwf_range){addr, list.size}, list.data);
+	point_to_list(view, &files->items[0], addr, memory);
+}

@@ -1,0 +1,118 @@
+#include "corpus/export/module_files.h"
+
+#include "core/file.h"
+#include "core/text.h"
+#include "corpus/digest.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { NAME_MAX_LENGTH = 100 };
+
+static void learn(struct uwf_module_file *file, const struct uwf_module *module)
+{
+	uwf_elf_facts_deinit(&file->facts);
+	uwf_elf_facts_init(&file->facts, module);
+	UWF_AUTO(uwf_elf_closep) Elf *elf = uwf_elf_open(module);
+	GElf_Ehdr header;
+	file->entry_addr = elf && gelf_getehdr(elf, &header) ? header.e_entry : 0;
+	file->dynamic.size = 0;
+	struct uwf_range dynamic = file->facts.dynamic;
+	for (size_t i = 0; i < file->facts.segment_count && !file->dynamic.size; i++) {
+		const struct uwf_segment *segment = &file->facts.segments[i];
+		uint64_t off = segment->file_off + (dynamic.start - segment->range.start);
+		const struct uwf_range *extent = uwf_module_find_extent(module, off);
+		if (uwf_range_has(segment->range, dynamic.start) && extent &&
+		    uwf_range_covers(*extent, off, dynamic.size))
+			uwf_bytes_put(&file->dynamic, module->image + off, dynamic.size);
+	}
+}
+
+static bool find_original(const struct uwf_placement *placement, struct uwf_module_file *file)
+{
+	// Opening a device can have effects, and the path comes from the case.
+	struct stat status;
+	if (*placement->path != '/' || stat(placement->path, &status) != 0 ||
+	    !S_ISREG(status.st_mode))
+		return false;
+	UWF_AUTO(uwf_module_unrefp) struct uwf_module *local = NULL;
+	uwf_error_destroy(uwf_module_read_path(placement->path, &local));
+	if (!local)
+		return false;
+	learn(file, local);
+	uwf_module_seal(local);
+	return *placement->build_id ? strcmp(file->facts.build_id, placement->build_id) == 0
+				    : uwf_id_compare(&local->id, &placement->module_id) == 0;
+}
+
+/** Bulky debug information may be missing from a module that is as it was captured. */
+static bool has_all_segments(const struct uwf_module *module, const struct uwf_elf_facts *facts)
+{
+	for (size_t i = 0; i < facts->segment_count; i++) {
+		const struct uwf_segment *segment = &facts->segments[i];
+		const struct uwf_range *extent = uwf_module_find_extent(module, segment->file_off);
+		if (segment->file_size &&
+		    (!extent || !uwf_range_covers(*extent, segment->file_off, segment->file_size)))
+			return false;
+	}
+	return facts->segment_count && !module->kept_symbols.count;
+}
+
+static struct uwf_error *write_copy(const struct uwf_placement *placement, size_t index,
+				    const char *folder, char **path_out)
+{
+	UWF_TRY(uwf_folder_create(folder));
+	UWF_AUTO(uwf_freep) char *absolute = realpath(folder, NULL);
+	if (!absolute)
+		return uwf_error_from_errno("cannot find %s", folder);
+	UWF_AUTO(uwf_freep)
+	char *name = uwf_alloc_format("%zu-%.*s", index, NAME_MAX_LENGTH,
+				      uwf_path_name(placement->path));
+	for (char *at = name; *at; at++)
+		if (!isalnum((unsigned char)*at) && !strchr(".+-", *at))
+			*at = '_';
+	*path_out = uwf_alloc_format("%s/%s", absolute, name);
+	return uwf_file_write(*path_out, placement->module->image, placement->module->size);
+}
+
+struct uwf_error *uwf_module_files_init(struct uwf_module_files *files,
+					const struct uwf_layout *layout, const char *folder,
+					const struct uwf_observer *observer)
+{
+	*files = (struct uwf_module_files){
+		.items = uwf_alloc(layout->placement_count, sizeof(*files->items)),
+		.count = layout->placement_count};
+	for (size_t i = 0; i < files->count; i++) {
+		const struct uwf_placement *placement = &layout->placements[i];
+		struct uwf_module_file *file = &files->items[i];
+		if (find_original(placement, file)) {
+			file->path = uwf_alloc_string(placement->path);
+			continue;
+		}
+		learn(file, placement->module);
+		if (strcmp(placement->path, "[vdso]") == 0)
+			continue;
+		if (has_all_segments(placement->module, &file->facts)) {
+			UWF_TRY(write_copy(placement, i, folder, &file->path));
+			files->copy_count++;
+		} else {
+			observer->notice(
+				"this machine lacks that build of %s, and the case has only "
+				"a part of it, so its frames will have no names",
+				placement->path);
+		}
+	}
+	return NULL;
+}
+
+void uwf_module_files_deinit(struct uwf_module_files *files)
+{
+	for (size_t i = 0; i < files->count; i++) {
+		free(files->items[i].path);
+		uwf_bytes_deinit(&files->items[i].dynamic);
+		uwf_elf_facts_deinit(&files->items[i].facts);
+	}
+	free(files->items);
+}

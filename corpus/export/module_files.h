@@ -1,0 +1,33 @@
+/** Files on this machine for a case's modules, since debuggers read symbols and tables from files.
+ */
+#pragma once
+
+#include "core/observer.h"
+#include "core/snapshot.h"
+#include "corpus/elf.h"
+
+struct uwf_module_file {
+	/** NULL for the vdso, and where only a few of a module's pages are left. */
+	char *path;
+	/** Of that file, or else of what the case has. */
+	struct uwf_elf_facts facts;
+	uint64_t entry_addr;
+	/** Its dynamic section, as the file has it. */
+	struct uwf_bytes dynamic;
+};
+
+/** One for each placement. */
+struct uwf_module_files {
+	struct uwf_module_file *items;
+	size_t count, copy_count;
+};
+
+/**
+ * Takes the file at a module's recorded path if it is the same build. Otherwise writes the case's
+ * copy into @folder, which is created when needed. @files needs deinit even after an error.
+ */
+UWF_CHECKED struct uwf_error *uwf_module_files_init(struct uwf_module_files *files,
+						    const struct uwf_layout *layout,
+						    const char *folder,
+						    const struct uwf_observer *observer);
+void uwf_module_files_deinit(struct uwf_module_files *files);
