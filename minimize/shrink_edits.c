@@ -66,14 +66,15 @@ static struct uwf_edit set_reg(const struct uwf_snapshot *snapshot, unsigned reg
 								     : UWF_CLASS_BAD_PC);
 }
 
-/** Tries @base and one more register, set to each of @values. */
+/** Tries @base and one more register, which it does not set, at each of @values. */
 static bool try_one_more(struct uwf_trials *trials, struct uwf_edits base,
 			 const struct values *values)
 {
 	const struct uwf_arch *arch = trials->best->snapshot->arch;
 	const unsigned regs[] = {arch->pc_reg, arch->sp_reg, arch->fp_reg};
-	size_t slot = base.count++;
-	for (size_t i = slot; i < UWF_COUNT(regs); i++) {
+	size_t first = uwf_edits_find(&base, UWF_EDIT_REG, arch->pc_reg) ? 1 : 0,
+	       slot = base.count++;
+	for (size_t i = first; i < UWF_COUNT(regs); i++) {
 		for (size_t j = 0; j < values->count; j++) {
 			base.items[slot] =
 				set_reg(trials->best->snapshot, regs[i], values->items[j]);
@@ -92,28 +93,41 @@ static bool edits_memory(const struct uwf_edits *edits)
 	return false;
 }
 
+/** Those that no register can stand in for, such as a module that is gone. */
+static struct uwf_edits surroundings_of(const struct uwf_edits *edits)
+{
+	struct uwf_edits kept = {0};
+	for (size_t i = 0; i < edits->count; i++)
+		if (edits->items[i].kind != UWF_EDIT_REG && edits->items[i].kind != UWF_EDIT_MEM)
+			kept.items[kept.count++] = edits->items[i];
+	return kept;
+}
+
 /**
  * What fails deep in a walk usually fails in the first frame too, given the same pc and pointer.
  * That needs fewer edits, and none of the stack and tables that led there.
  */
 static void move_to_registers(struct uwf_trials *trials)
 {
-	size_t count = trials->best->edits.count;
+	const struct uwf_edits kept = surroundings_of(&trials->best->edits);
+	size_t count = trials->best->edits.count - kept.count;
 	bool in_memory = edits_memory(&trials->best->edits);
 	if (uwf_trials_are_slow(trials) || !count)
 		return;
-	// A single register that is itself the fault address cannot be bettered.
+	// A single register that is itself the fault address cannot be bettered, and
+	// neither can one that leads into what is gone.
 	if (count == 1 && !in_memory &&
-	    trials->best->edits.items[0].value == trials->result.fault.addr)
+	    (kept.count || trials->best->edits.items[0].value == trials->result.fault.addr))
 		return;
 	struct values values = suspects(trials);
-	if (try_one_more(trials, (struct uwf_edits){0}, &values) || count < (in_memory ? 2 : 3))
+	if (try_one_more(trials, kept, &values) || count < (in_memory ? 2 : 3))
 		return;
 	for (size_t i = 0; i < values.count; i++) {
 		const struct uwf_snapshot *snapshot = trials->best->snapshot;
-		struct uwf_edits base = {
-			1, {set_reg(snapshot, snapshot->arch->pc_reg, values.items[i])}};
-		if (base.items[0].class == UWF_CLASS_ODD_CODE &&
+		struct uwf_edits base = kept;
+		base.items[base.count++] =
+			set_reg(snapshot, snapshot->arch->pc_reg, values.items[i]);
+		if (base.items[kept.count].class == UWF_CLASS_ODD_CODE &&
 		    try_one_more(trials, base, &values))
 			return;
 	}

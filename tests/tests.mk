@@ -31,6 +31,7 @@ $(BUILD)/tests/plugins/%.so: tests/plugins/%.c include/unwindfuzz.h
 	$(TEST_COMPILE) -shared -fPIC $< -o $@
 
 # `make test ONLY=pattern` runs the tests whose "file:name" matches.
+# With TEST_TIMES=FILE, it appends there the wall, user and system time of each.
 test: test-build
 	tests/run $(BUILD) '$(ONLY)' $(UNIT_TESTS) tests/cli/*.sh
 

@@ -19,6 +19,7 @@ test_every_libgcc_crash_of_many_campaigns_minimizes_and_repeats() {
 	rm -rf profiler witness shell
 	for file in */crash-*.uwf; do
 		expect 0 unwindfuzz minimize "$file" -o small.uwf --json
+		jq -c '{signature, bytes, edits}' out >brief && mv brief out
 		holds '.[0] | (.edits | length) <= 2 and .bytes <= 65536'
 		[ "$(zstd -dc small.uwf | wc -c)" -le 65536 ] || fail "$file is over 64 KiB before compression"
 		expect 1 unwindfuzz replay --json "$file" small.uwf small.uwf
