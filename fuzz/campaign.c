@@ -26,6 +26,8 @@ struct campaign {
 	double started;
 	/** Workers that got as far as a case, and those in a row that did not. */
 	uint64_t generation, setbacks, execs_at_start;
+	/** Of the worker's output, when it was last searched. */
+	size_t output_size;
 	bool over;
 };
 
@@ -184,6 +186,22 @@ static struct uwf_error *on_event(struct campaign *campaign, const struct uwf_ev
 	return event->in_target ? on_death_in_target(campaign, event) : NULL;
 }
 
+/** libFuzzer has no call for it. A worker that starts over takes a while to get back to the top. */
+static void read_coverage(struct campaign *campaign)
+{
+	static const char key[] = " ft: ";
+	struct uwf_bytes *output = &campaign->fuzzer.worker.output;
+	if (output->size == campaign->output_size)
+		return;
+	campaign->output_size = output->size;
+	const char *at = uwf_bytes_text(output), *end = at + output->size;
+	while ((at = memmem(at, (size_t)(end - at), key, strlen(key)))) {
+		at += strlen(key);
+		campaign->stats->coverage =
+			uwf_max(campaign->stats->coverage, strtoull(at, NULL, 10) & UINT32_MAX);
+	}
+}
+
 static void update(struct campaign *campaign)
 {
 	const struct uwf_campaign_options *options = campaign->options;
@@ -194,6 +212,7 @@ static void update(struct campaign *campaign)
 	stats->finding_count = campaign->findings.count;
 	stats->mean_frames = stats->execs ? (double)board->frame_sum / (double)stats->execs : 0;
 	memcpy(stats->verdict_counts, board->verdict_counts, sizeof(stats->verdict_counts));
+	read_coverage(campaign);
 	board->exec_limit = options->runs;
 	board->stop = options->observer->interrupted() ||
 		      (options->seconds > 0 && stats->seconds >= options->seconds);

@@ -7,6 +7,8 @@
 
 struct uwf_campaign_stats {
 	uint64_t execs, finding_count;
+	/** libFuzzer's count of features, its "ft". Of several jobs or hosts, the highest. */
+	uint64_t coverage;
 	/** Of the quick runs, before any was confirmed. */
 	uint64_t verdict_counts[UWF_VERDICT_COUNT];
 	double seconds, mean_frames;
