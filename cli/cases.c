@@ -21,6 +21,20 @@ static bool is_id(const char *operand)
 	       !uwf_path_exists(operand);
 }
 
+struct uwf_error *uwf_cases_list_folder(const char *folder, struct uwf_strings *paths)
+{
+	UWF_AUTO(uwf_strings_deinit) struct uwf_strings entries = {0};
+	UWF_TRY(uwf_folder_list(folder, "", &entries));
+	for (size_t i = 0; i < entries.count; i++) {
+		struct stat status;
+		if (lstat(entries.items[i], &status) == 0 && S_ISDIR(status.st_mode))
+			UWF_TRY(uwf_cases_list_folder(entries.items[i], paths));
+		else if (uwf_text_ends(entries.items[i], ".uwf"))
+			*UWF_APPEND(paths->items, paths->count) = UWF_TAKE(entries.items[i]);
+	}
+	return NULL;
+}
+
 /** The files that an operand which is not an id names. */
 static struct uwf_error *list_files(const char *operand, struct uwf_strings *paths)
 {
@@ -28,7 +42,7 @@ static struct uwf_error *list_files(const char *operand, struct uwf_strings *pat
 		*UWF_APPEND(paths->items, paths->count) = uwf_alloc_string(operand);
 		return NULL;
 	}
-	UWF_TRY(uwf_folder_list(operand, ".uwf", paths));
+	UWF_TRY(uwf_cases_list_folder(operand, paths));
 	if (paths->count)
 		return NULL;
 	return uwf_error_hint(uwf_error_create("there are no .uwf files in %s", operand),
@@ -60,15 +74,23 @@ struct uwf_error *uwf_cases_load_one(struct uwf_cli *cli, const char *operand,
 struct walk {
 	struct uwf_cli *cli;
 	bool with_modules;
+	/** One of the two is set. */
 	uwf_case_visitor *visit;
+	uwf_case_file_visitor *visit_file;
 	void *context;
 };
+
+static struct uwf_error *hand_over(const struct walk *walk, struct uwf_case *kase, const char *path)
+{
+	return walk->visit ? walk->visit(walk->context, kase)
+			   : walk->visit_file(walk->context, kase, path);
+}
 
 static struct uwf_error *visit_stored(void *context, struct uwf_case *kase)
 {
 	const struct walk *walk = context;
 	if (!walk->with_modules || uwf_corpus_load_modules(walk->cli->corpus, kase))
-		return walk->visit(walk->context, kase);
+		return hand_over(walk, kase, NULL);
 	uwf_case_destroy(kase);
 	return NULL;
 }
@@ -84,22 +106,33 @@ static struct uwf_error *visit_operand(const struct walk *walk, const char *oper
 		if ((err = uwf_cases_load_one(walk->cli, names.items[i], &kase)))
 			uwf_console.problem(err);
 		else
-			UWF_TRY(walk->visit(walk->context, kase));
+			UWF_TRY(hand_over(walk, kase, is_id(operand) ? NULL : names.items[i]));
 	}
 	return NULL;
+}
+
+static struct uwf_error *visit_all(struct walk *walk)
+{
+	struct uwf_cli *cli = walk->cli;
+	if (!cli->operands.count) {
+		UWF_TRY(open_corpus(cli));
+		UWF_TRY(uwf_corpus_each(cli->corpus, visit_stored, walk));
+	}
+	for (size_t i = 0; i < cli->operands.count; i++)
+		UWF_TRY(visit_operand(walk, cli->operands.items[i]));
+	return uwf_console.interrupted() ? uwf_error_create("interrupted") : NULL;
 }
 
 struct uwf_error *uwf_cases_each(struct uwf_cli *cli, bool with_modules, uwf_case_visitor *visit,
 				 void *context)
 {
-	struct walk walk = {cli, with_modules, visit, context};
-	if (!cli->operands.count) {
-		UWF_TRY(open_corpus(cli));
-		UWF_TRY(uwf_corpus_each(cli->corpus, visit_stored, &walk));
-	}
-	for (size_t i = 0; i < cli->operands.count; i++)
-		UWF_TRY(visit_operand(&walk, cli->operands.items[i]));
-	return uwf_console.interrupted() ? uwf_error_create("interrupted") : NULL;
+	return visit_all(&(struct walk){cli, with_modules, visit, NULL, context});
+}
+
+struct uwf_error *uwf_cases_each_file(struct uwf_cli *cli, bool with_modules,
+				      uwf_case_file_visitor *visit, void *context)
+{
+	return visit_all(&(struct walk){cli, with_modules, NULL, visit, context});
 }
 
 size_t uwf_cases_total(const struct uwf_cli *cli)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/verb.h"
+#include "core/file.h"
 
 /**
  * Visits the cases that the operands name, or the whole corpus if there are none. A file that
@@ -9,6 +10,17 @@
  */
 UWF_CHECKED struct uwf_error *uwf_cases_each(struct uwf_cli *cli, bool with_modules,
 					     uwf_case_visitor *visit, void *context);
+
+/** Takes @kase. @path is its file, or NULL for a case of the corpus. */
+typedef struct uwf_error *uwf_case_file_visitor(void *context, struct uwf_case *kase,
+						const char *path);
+
+/** The same, for a visitor that names the files. */
+UWF_CHECKED struct uwf_error *uwf_cases_each_file(struct uwf_cli *cli, bool with_modules,
+						  uwf_case_file_visitor *visit, void *context);
+
+/** Appends the .uwf files in @folder and below it, but not in hidden or linked folders. */
+UWF_CHECKED struct uwf_error *uwf_cases_list_folder(const char *folder, struct uwf_strings *paths);
 
 /** The one case that @operand names, with its modules. */
 UWF_CHECKED struct uwf_error *uwf_cases_load_one(struct uwf_cli *cli, const char *operand,

@@ -1,22 +1,39 @@
 #include "cli/cases.h"
 #include "cli/console.h"
 #include "cli/describe.h"
+#include "cli/known.h"
 #include "core/text.h"
 #include "fuzz/campaign.h"
+#include "fuzz/hosts.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <sys/random.h>
 
 #define DEFAULT_SECONDS 60.0
+enum { SHARDS_MAX = 1000000 };
 
 struct options {
 	struct uwf_target_options target;
-	const char *output;
+	const char *output, *known, *shard, *hosts;
 	double seconds;
-	uint64_t runs;
+	uint64_t runs, jobs;
 	struct uwf_maybe_number seed;
 	bool corrupt;
 };
+
+/** The context of the campaign's calls. */
+struct fuzzing {
+	struct uwf_cli *cli;
+	struct uwf_gate gate;
+	struct uwf_hosts hosts;
+};
+
+static void fuzzing_deinit(struct fuzzing *fuzzing)
+{
+	uwf_gate_deinit(&fuzzing->gate);
+	uwf_host_list_deinit(&fuzzing->hosts.list);
+}
 
 static struct uwf_error *offer(void *bases, struct uwf_case *kase)
 {
@@ -32,7 +49,14 @@ static double rate(const struct uwf_campaign_stats *stats)
 static void on_progress(const struct uwf_campaign_options *options,
 			const struct uwf_campaign_stats *stats)
 {
-	if (!uwf_status_is_due() || !stats->execs)
+	if (!uwf_status_is_due())
+		return;
+	if (options->hosts && options->seconds > stats->seconds)
+		uwf_status_show("the hosts are at work, %.0f s left",
+				options->seconds - stats->seconds);
+	else if (options->hosts)
+		uwf_status_show("waiting for the hosts, %.0f s so far", stats->seconds);
+	if (!stats->execs)
 		return;
 	double by_time = options->seconds - stats->seconds;
 	double by_runs = (double)(options->runs - stats->execs) / rate(stats);
@@ -45,33 +69,112 @@ static void on_progress(const struct uwf_campaign_options *options,
 
 static void on_finding(void *context, const char *path, const struct uwf_case *kase)
 {
-	struct uwf_cli *cli = context;
+	struct fuzzing *fuzzing = context;
 	const struct uwf_result *result = &kase->finding->result;
 	const char *grade = uwf_grade_name(uwf_edits_grade(&kase->edits));
-	cli->found = true;
-	if (cli->json)
-		uwf_print_json(json_pack("{so ss so ss}", "file", uwf_json_text(path), "verdict",
+	const char *reason = uwf_gate_admit(&fuzzing->gate, result->signature);
+	if (fuzzing->cli->json)
+		uwf_print_json(json_pack("{so ss so ss so}", "file", uwf_json_text(path), "verdict",
 					 uwf_verdict_name(result->verdict), "signature",
-					 uwf_json_text(result->signature), "grade", grade));
+					 uwf_json_text(result->signature), "grade", grade, "known",
+					 uwf_json_text(reason)));
 	else
-		uwf_print_line("%s  %s  %s", path, grade, result->signature);
+		uwf_print_line("%s  %s  %s%s%s", path, grade, result->signature,
+			       reason ? "  known: " : "", reason ? reason : "");
 	fflush(stdout);
 }
 
-static void summarize(const struct uwf_cli *cli, const struct uwf_campaign_stats *stats,
+static void on_target(void *fuzzing, const char *name)
+{
+	uwf_known_note_target(&((struct fuzzing *)fuzzing)->gate.known, name);
+}
+
+static void on_mended(void *fuzzing, const char *signature)
+{
+	uwf_known_note_mended(&((struct fuzzing *)fuzzing)->gate.known, signature);
+}
+
+static json_t *summary_json(const struct uwf_gate *gate, const struct uwf_campaign_stats *stats,
+			    uint64_t seed)
+{
+	json_t *verdicts = json_object();
+	for (enum uwf_verdict verdict = 0; verdict < UWF_VERDICT_COUNT; verdict++)
+		json_object_set_new(verdicts, uwf_verdict_name(verdict),
+				    json_integer((json_int_t)stats->verdict_counts[verdict]));
+	return json_pack("{sI sf sI sf sI sI sI so sI so sb}", "execs", (json_int_t)stats->execs,
+			 "seconds", stats->seconds, "findings", (json_int_t)stats->finding_count,
+			 "mean_frames", stats->mean_frames, "incomplete",
+			 (json_int_t)stats->verdict_counts[UWF_VERDICT_INCOMPLETE], "seed",
+			 (json_int_t)seed, "coverage", (json_int_t)stats->coverage, "verdicts",
+			 verdicts, "new", (json_int_t)gate->new_count, "stale",
+			 uwf_gate_stale_json(gate), "interrupted", uwf_console.interrupted());
+}
+
+static void summarize(const struct fuzzing *fuzzing, const struct uwf_campaign_stats *stats,
 		      uint64_t seed)
 {
-	uwf_console.notice("%" PRIu64 " cases in %.1f s (%.0f a second, %.1f frames each): %" PRIu64
+	uwf_console.notice("%s%" PRIu64
+			   " cases in %.1f s (%.0f a second, %.1f frames each): %" PRIu64
 			   " finding%s",
-			   stats->execs, stats->seconds, rate(stats), stats->mean_frames,
-			   stats->finding_count, uwf_plural(stats->finding_count));
-	if (cli->json)
-		uwf_print_json(json_pack("{sI sf sI sf sI sI}", "execs", (json_int_t)stats->execs,
-					 "seconds", stats->seconds, "findings",
-					 (json_int_t)stats->finding_count, "mean_frames",
-					 stats->mean_frames, "incomplete",
-					 (json_int_t)stats->verdict_counts[UWF_VERDICT_INCOMPLETE],
-					 "seed", (json_int_t)seed));
+			   uwf_console.interrupted() ? "interrupted after " : "", stats->execs,
+			   stats->seconds, rate(stats), stats->mean_frames, stats->finding_count,
+			   uwf_plural(stats->finding_count));
+	uwf_gate_summarize(&fuzzing->gate);
+	if (fuzzing->cli->json)
+		uwf_print_json(summary_json(&fuzzing->gate, stats, seed));
+}
+
+/** A quick run's failure that was never confirmed tested nothing. */
+static struct uwf_error *check_tested(const struct uwf_campaign_stats *stats)
+{
+	uint64_t counts[UWF_VERDICT_COUNT] = {
+		[UWF_VERDICT_OK] = stats->verdict_counts[UWF_VERDICT_OK],
+		[UWF_VERDICT_INCOMPLETE] = stats->execs,
+		[UWF_VERDICT_CRASH] = stats->execs ? stats->finding_count : 0,
+	};
+	return uwf_cases_check_tested(counts);
+}
+
+/** CI systems count from 0 or from 1, so 0/N is taken for N/N. */
+static struct uwf_error *parse_shard(const char *text, struct uwf_shard *shard)
+{
+	UWF_AUTO(uwf_freep) char *copy = uwf_alloc_string(text);
+	char *rest = copy;
+	uint64_t number, count;
+	if (!uwf_number_parse(strsep(&rest, "/"), &number) || !rest ||
+	    !uwf_number_parse(rest, &count) || !count || count > SHARDS_MAX || number > count)
+		return uwf_usage_error(&uwf_verb_fuzz,
+				       "--shard needs I/N, such as 2/8, with I at most N, not '%s'",
+				       text);
+	*shard = (struct uwf_shard){(number + count - 1) % count, count};
+	return NULL;
+}
+
+/** Fills in how the work is spread, and whom it is reported to. */
+static struct uwf_error *arrange(struct fuzzing *fuzzing, const struct options *options,
+				 struct uwf_campaign_options *campaign)
+{
+	struct uwf_cli *cli = fuzzing->cli;
+	campaign->job_count = options->jobs;
+	campaign->observer = &uwf_console;
+	campaign->on_progress = on_progress;
+	campaign->on_finding = on_finding;
+	campaign->on_target = on_target;
+	campaign->on_mended = on_mended;
+	campaign->context = fuzzing;
+	UWF_TRY(uwf_gate_init(&fuzzing->gate, cli, options->known));
+	if (options->shard && options->hosts)
+		return uwf_usage_error(&uwf_verb_fuzz,
+				       "--hosts makes its own shards: drop --shard");
+	if (options->shard)
+		return parse_shard(options->shard, &campaign->shard);
+	if (!options->hosts)
+		return NULL;
+	fuzzing->hosts = (struct uwf_hosts){.cases = cli->operands.items,
+					    .case_count = cli->operands.count,
+					    .corpus_path = cli->corpus_path};
+	campaign->hosts = &fuzzing->hosts;
+	return uwf_host_list_load(options->hosts, &fuzzing->hosts.list);
 }
 
 static uint64_t choose_seed(const struct options *options)
@@ -99,26 +202,25 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 	if (!options->target.name || !options->output)
 		return uwf_usage_error(&uwf_verb_fuzz, "%s is missing",
 				       options->output ? "-t TARGET" : "-o DIR");
-	UWF_AUTO(uwf_bases_deinit) struct uwf_bases bases = {.seed = choose_seed(options)};
-	UWF_TRY(uwf_cases_each(cli, true, offer, &bases));
-	uwf_bases_finish(&bases);
-	if (!bases.count)
-		return uwf_cases_none_error(cli);
+	UWF_AUTO(fuzzing_deinit) struct fuzzing fuzzing = {.cli = cli};
 	struct uwf_campaign_options campaign = {
 		.target = uwf_target_options_spec(&options->target, NULL),
 		.folder = options->output,
-		.seed = bases.seed,
+		.seed = choose_seed(options),
 		.runs = options->runs,
 		.seconds =
 			options->seconds > 0 || options->runs ? options->seconds : DEFAULT_SECONDS,
 		.corrupt = options->corrupt,
 		.libfuzzer_flags = cli->rest.items,
 		.libfuzzer_flag_count = cli->rest.count,
-		.observer = &uwf_console,
-		.on_progress = on_progress,
-		.on_finding = on_finding,
-		.context = cli,
 	};
+	UWF_TRY(arrange(&fuzzing, options, &campaign));
+	UWF_AUTO(uwf_bases_deinit)
+	struct uwf_bases bases = {.seed = campaign.seed, .shard_index = campaign.shard.index};
+	UWF_TRY(uwf_cases_each(cli, true, offer, &bases));
+	uwf_bases_finish(&bases);
+	if (!bases.count)
+		return uwf_cases_none_error(cli);
 	if (bases.thinning)
 		uwf_console.notice("the seed picks %zu of the %" PRIu64
 				   " cases, since not all fit in memory",
@@ -130,14 +232,14 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 	struct uwf_campaign_stats stats;
 	struct uwf_error *err = uwf_campaign_run(&campaign, &bases, &stats);
 	if (stats.execs || !err)
-		summarize(cli, &stats, bases.seed);
-	return err ? err : uwf_cases_check_tested(stats.verdict_counts);
+		summarize(&fuzzing, &stats, bases.seed);
+	return err ? err : check_tested(&stats);
 }
 
 static const struct uwf_option options[] = {
 	UWF_TARGET_OPTIONS(struct options),
 	{"output", 'o', UWF_OPTION_TEXT, offsetof(struct options, output), "DIR",
-	 "where findings go", 0},
+	 "where findings go, and what the campaign resumes from", 0},
 	{"time", 0, UWF_OPTION_SECONDS, offsetof(struct options, seconds), "SECONDS",
 	 "stop after this long (default 60, without --runs)", 0},
 	{"runs", 0, UWF_OPTION_COUNT, offsetof(struct options, runs), "N", "stop after N cases",
@@ -146,6 +248,13 @@ static const struct uwf_option options[] = {
 	 "repeat a campaign (default: random)", 0},
 	{"corrupt", 0, UWF_OPTION_FLAG, offsetof(struct options, corrupt), NULL,
 	 "also break unwind tables, and write arbitrary bytes", 0},
+	UWF_KNOWN_OPTION(struct options),
+	{"jobs", 'j', UWF_OPTION_COUNT, offsetof(struct options, jobs), "N",
+	 "use N cores (default 1, and with --hosts all)", UWF_JOBS_MAX},
+	{"shard", 0, UWF_OPTION_TEXT, offsetof(struct options, shard), "I/N",
+	 "run one of N parts, whose folders can be copied together", 0},
+	{"hosts", 0, UWF_OPTION_TEXT, offsetof(struct options, hosts), "FILE",
+	 "run a shard on each of these machines, over ssh", 0},
 	{0},
 };
 

@@ -2,10 +2,14 @@
 #include "cli/console.h"
 #include "cli/verb.h"
 #include "core/text.h"
+#include "fuzz/gather.h"
 
-static struct uwf_error *run(struct uwf_cli *cli, const void *options)
+struct options {
+	const char *output;
+};
+
+static struct uwf_error *merge_corpora(const struct uwf_cli *cli)
 {
-	(void)options;
 	UWF_AUTO(uwf_merge_deinit)
 	struct uwf_merge merge = {.observer = &uwf_console, .writer.corpus_path = cli->corpus_path};
 	for (size_t i = 0; i < cli->operands.count && !uwf_console.interrupted(); i++)
@@ -24,17 +28,54 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *options)
 			       merge.module_count, uwf_plural(merge.module_count), merge.file_count,
 			       uwf_plural(merge.file_count), merge.present_count,
 			       uwf_plural(merge.present_count));
+	return NULL;
+}
+
+static struct uwf_error *merge_campaigns(const struct uwf_cli *cli, const char *folder)
+{
+	UWF_AUTO(uwf_gather_deinit)
+	struct uwf_gather gather = {.observer = &uwf_console, .findings.folder = folder};
+	UWF_TRY(uwf_gather_begin(&gather));
+	for (size_t i = 0; i < cli->operands.count && !uwf_console.interrupted(); i++)
+		uwf_gather_add(&gather, cli->operands.items[i]);
+	if (cli->json)
+		uwf_print_json(json_pack("{so sI sI sI sI}", "folder", uwf_json_text(folder),
+					 "findings", (json_int_t)gather.findings.count, "added",
+					 (json_int_t)gather.added_count, "present",
+					 (json_int_t)gather.present_count, "files",
+					 (json_int_t)gather.state_count));
+	else
+		uwf_print_line(
+			"%s: added %zu finding%s and %zu other file%s; it now has %zu finding%s",
+			folder, gather.added_count, uwf_plural(gather.added_count),
+			gather.state_count, uwf_plural(gather.state_count), gather.findings.count,
+			uwf_plural(gather.findings.count));
+	return NULL;
+}
+
+static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
+{
+	const struct options *options = parsed;
+	UWF_TRY(options->output ? merge_campaigns(cli, options->output) : merge_corpora(cli));
 	if (uwf_console.interrupted())
 		return uwf_error_hint(uwf_error_create("interrupted"),
 				      "Run it again to add the rest.");
 	return NULL;
 }
 
+static const struct uwf_option options[] = {
+	{"output", 'o', UWF_OPTION_TEXT, offsetof(struct options, output), "DIR",
+	 "merge the folders of campaigns into this one instead", 0},
+	{0},
+};
+
 const struct uwf_verb uwf_verb_merge = {
 	.name = "merge",
-	.usage = "SOURCE... [-c DIR]",
-	.summary = "Check other corpora and .uwf files, and add them to the corpus",
+	.usage = "SOURCE... [-c DIR | -o DIR]",
+	.summary = "Check other corpora or campaigns' folders, and add them to yours",
 	.example = "merge from-laptop from-server -c corpus",
+	.options = options,
+	.options_size = sizeof(struct options),
 	.min_operands = 1,
 	.max_operands = SIZE_MAX,
 	.run = run,

@@ -2,6 +2,7 @@
 #include "cli/console.h"
 #include "cli/describe.h"
 #include "cli/gdb.h"
+#include "cli/known.h"
 #include "cli/replay_report.h"
 #include "core/text.h"
 
@@ -14,6 +15,7 @@ enum { BATCH_MAX_COUNT = 128, BATCH_MAX_SIZE = 16 << 20 };
 struct options {
 	struct uwf_words names;
 	struct uwf_target_options target;
+	const char *known;
 	bool quiet, gdb;
 };
 
@@ -32,6 +34,9 @@ struct batch {
 struct replaying {
 	struct uwf_cli *cli;
 	const struct options *options;
+	struct uwf_gate gate;
+	/** The file of the case in the batch, or NULL for cases of the corpus. */
+	const char *path;
 	/** One for each target. */
 	struct lane *lanes;
 	size_t lane_count;
@@ -59,24 +64,47 @@ static void replaying_deinit(struct replaying *replaying)
 	for (size_t i = 0; i < replaying->lane_count; i++)
 		uwf_runner_destroy(replaying->lanes[i].runner);
 	uwf_freep(&replaying->lanes);
+	uwf_gate_deinit(&replaying->gate);
+}
+
+/** Gives the reason for a failure that is known. */
+static const char *pass_gate(struct replaying *replaying, const struct uwf_finding *saved,
+			     const char *target, const struct uwf_result *result)
+{
+	struct uwf_known *known = &replaying->gate.known;
+	bool is_own = saved && strcmp(saved->target, target) == 0;
+	if (result->verdict == UWF_VERDICT_INCOMPLETE) {
+		if (is_own && replaying->path)
+			uwf_console.notice(
+				"warning: %s tests nothing, since it lacks what %s reads now",
+				replaying->path, target);
+		return NULL;
+	}
+	uwf_known_note_target(known, target);
+	if (is_own &&
+	    (!result->signature || strcmp(result->signature, saved->result.signature) != 0))
+		uwf_known_note_mended(known, saved->result.signature);
+	return result->signature ? uwf_gate_admit(&replaying->gate, result->signature) : NULL;
 }
 
 static void report(struct replaying *replaying, size_t index)
 {
 	struct uwf_replayed replayed = {.kase = replaying->running.cases[index],
+					.path = replaying->path,
 					.count = replaying->lane_count};
 	bool failed = false;
 	for (size_t i = 0; i < replayed.count; i++) {
 		const struct uwf_result *result = replayed.results[i] =
 			&replaying->lanes[i].results[index];
 		replayed.targets[i] = uwf_runner_target(replaying->lanes[i].runner);
+		replayed.known_reasons[i] = pass_gate(replaying, replayed.kase->finding,
+						      replayed.targets[i]->name, result);
 		replaying->verdict_counts[result->verdict]++;
 		replaying->stack_peak_size =
 			uwf_max(replaying->stack_peak_size, result->stack_peak_size);
 		failed |= uwf_verdict_is_failure(result->verdict);
 	}
 	bool disagree = uwf_replayed_disagree(&replayed);
-	replaying->cli->found |= failed;
 	replaying->disagreement_count += disagree;
 	uwf_replayed_compare_with_finding(&replayed);
 	if (!replaying->options->quiet || failed || disagree)
@@ -136,7 +164,7 @@ static struct uwf_error *prepare_lanes(struct replaying *replaying, const char *
 	return NULL;
 }
 
-static struct uwf_error *visit(void *context, struct uwf_case *given)
+static struct uwf_error *visit(void *context, struct uwf_case *given, const char *path)
 {
 	struct replaying *replaying = context;
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *kase = given;
@@ -145,11 +173,12 @@ static struct uwf_error *visit(void *context, struct uwf_case *given)
 					? NULL
 					: uwf_cases_remembered_target(kase, &remembered);
 	if (err) {
-		uwf_console.problem(err);
+		uwf_console.problem(path ? uwf_error_wrap(err, "%s", path) : err);
 		return NULL;
 	}
 	UWF_TRY(prepare_lanes(replaying, remembered, kase->finding));
 	replaying->next.size += uwf_memory_size(&kase->snapshot->memory);
+	replaying->path = path;
 	// A file brings its own copy of every module.
 	bool is_from_file = replaying->cli->operands.count;
 	replaying->next.cases[replaying->next.count++] = UWF_TAKE(kase);
@@ -170,6 +199,7 @@ static struct uwf_error *summarize(const struct replaying *replaying)
 				   replaying->disagreement_count);
 	if (replaying->stack_peak_size)
 		uwf_console.notice("peak stack use: %" PRIu64 " bytes", replaying->stack_peak_size);
+	uwf_gate_summarize(&replaying->gate);
 	return uwf_cases_check_tested(replaying->verdict_counts);
 }
 
@@ -194,9 +224,10 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 		.lanes = uwf_alloc(count, sizeof(*replaying.lanes)),
 		.lane_count = count,
 	};
+	UWF_TRY(uwf_gate_init(&replaying.gate, cli, options->known));
 	if (options->names.count)
 		UWF_TRY(prepare_lanes(&replaying, NULL, NULL));
-	UWF_TRY(uwf_cases_each(cli, true, visit, &replaying));
+	UWF_TRY(uwf_cases_each_file(cli, true, visit, &replaying));
 	UWF_TRY(run_batches(&replaying));
 	return summarize(&replaying);
 }
@@ -205,6 +236,7 @@ static const struct uwf_option options[] = {
 	{"target", 't', UWF_OPTION_WORDS, offsetof(struct options, names), "TARGET",
 	 UWF_TARGET_HELP "; repeat to compare", 0},
 	UWF_RUN_OPTIONS(struct options),
+	UWF_KNOWN_OPTION(struct options),
 	{"gdb", 0, UWF_OPTION_FLAG, offsetof(struct options, gdb), NULL,
 	 "run one case in gdb, and stop where it fails", 0},
 	{"quiet", 'q', UWF_OPTION_FLAG, offsetof(struct options, quiet), NULL,

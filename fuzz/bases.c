@@ -21,7 +21,7 @@ static bool is_sampled(const struct uwf_bases *bases, const struct uwf_base *bas
 	// Crash logs are few and steer the whole campaign, so they are the last to be thinned.
 	unsigned spared = uwf_hints_is_source(base->kase->snapshot) ? 10 : 0;
 	uint64_t mask = ((UINT64_C(1) << bases->thinning) - 1) >> spared;
-	return (uwf_mix(bases->seed, uwf_id_key(&base->id)) & mask) == 0;
+	return ((uwf_mix(bases->seed, uwf_id_key(&base->id)) ^ bases->shard_index) & mask) == 0;
 }
 
 static uint64_t size_of(const struct uwf_case *kase)

@@ -9,9 +9,11 @@ struct uwf_base {
 	struct uwf_case *kase;
 };
 
-/** Set `seed` and leave the rest zero. */
+/** Set `seed` and `shard_index`, and leave the rest zero. */
 struct uwf_bases {
 	uint64_t seed;
+	/** Shards with one seed take different samples, as far as there are enough. */
+	uint64_t shard_index;
 	struct uwf_base *items;
 	size_t count;
 	uint64_t offered_count, size;

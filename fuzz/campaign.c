@@ -3,7 +3,10 @@
 #include "core/file.h"
 #include "core/random.h"
 #include "fuzz/board.h"
-#include "fuzz/findings.h"
+#include "fuzz/folder.h"
+#include "fuzz/hosts.h"
+#include "fuzz/jobs.h"
+#include "fuzz/resume.h"
 #include "replay/runner.h"
 #include "replay/supervisor.h"
 
@@ -17,7 +20,10 @@ struct campaign {
 	const struct uwf_campaign_options *options;
 	const struct uwf_bases *bases;
 	struct uwf_campaign_stats *stats;
-	struct uwf_findings findings;
+	struct uwf_findings *findings;
+	/** This process's part of the work, and with several jobs the campaign that forked it. */
+	struct uwf_job *job;
+	const struct campaign *parent;
 	/** Confirms what the fuzzer comes up with. */
 	struct uwf_runner *judge;
 	struct uwf_supervisor fuzzer;
@@ -35,14 +41,22 @@ static void campaign_deinit(struct campaign *campaign)
 {
 	uwf_supervisor_deinit(&campaign->fuzzer);
 	uwf_runner_destroy(campaign->judge);
-	uwf_findings_report_held(&campaign->findings);
-	uwf_findings_deinit(&campaign->findings);
 	free(campaign->state_folder);
 }
 
 static void add_flag(struct uwf_strings *flags, char *flag)
 {
 	*UWF_APPEND(flags->items, flags->count) = flag;
+}
+
+/** Each worker of each job of each shard has its own. It has 31 bits, and 0 would be random. */
+static uint64_t libfuzzer_seed(const struct campaign *campaign)
+{
+	uint64_t seed = campaign->options->seed;
+	uint64_t stream = campaign->options->shard.index * UWF_JOBS_MAX + campaign->job->index;
+	if (stream)
+		seed = uwf_mix(uwf_mix(seed, 0), stream);
+	return uwf_mix(seed, campaign->generation << 32) % INT32_MAX + 1;
 }
 
 static struct uwf_error *start_fuzzer(struct campaign *campaign)
@@ -60,11 +74,10 @@ static struct uwf_error *start_fuzzer(struct campaign *campaign)
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings flags = {0};
 	for (size_t i = 0; i < UWF_COUNT(fixed); i++)
 		add_flag(&flags, uwf_alloc_string(fixed[i]));
-	// libFuzzer's seed has 31 bits, and 0 asks for a random one.
-	add_flag(&flags,
-		 uwf_alloc_format("-seed=%" PRIu64,
-				  uwf_mix(options->seed, campaign->generation << 32) % INT32_MAX +
-					  1));
+	add_flag(&flags, uwf_alloc_format("-seed=%" PRIu64, libfuzzer_seed(campaign)));
+	// Jobs do pick up each other's inputs by the clock.
+	if (campaign->job->count > 1)
+		add_flag(&flags, uwf_alloc_string("-reload=1"));
 	add_flag(&flags, uwf_alloc_format("-max_len=%d", UWF_INPUT_MAX_SIZE));
 	add_flag(&flags, uwf_alloc_format("-artifact_prefix=%s/", campaign->state_folder));
 	add_flag(&flags, uwf_alloc_format("%s/queue", campaign->state_folder));
@@ -121,7 +134,7 @@ static struct uwf_error *judge_input(struct campaign *campaign, enum uwf_verdict
 	if (!kase->finding)
 		return NULL;
 	UWF_TRY(drop_idle_corruption(campaign, &kase));
-	return uwf_findings_add(&campaign->findings, &kase);
+	return uwf_findings_add(campaign->findings, &kase);
 }
 
 static struct uwf_error *on_candidate(struct campaign *campaign)
@@ -209,12 +222,12 @@ static void update(struct campaign *campaign)
 	struct uwf_board *board = campaign->board;
 	stats->seconds = uwf_clock_seconds() - campaign->started;
 	stats->execs = board->execs;
-	stats->finding_count = campaign->findings.count;
+	stats->finding_count = campaign->findings->count;
 	stats->mean_frames = stats->execs ? (double)board->frame_sum / (double)stats->execs : 0;
 	memcpy(stats->verdict_counts, board->verdict_counts, sizeof(stats->verdict_counts));
 	read_coverage(campaign);
-	board->exec_limit = options->runs;
-	board->stop = options->observer->interrupted() ||
+	board->exec_limit = campaign->job->runs;
+	board->stop = campaign->job->stop || options->observer->interrupted() ||
 		      (options->seconds > 0 && stats->seconds >= options->seconds);
 }
 
@@ -226,11 +239,18 @@ static struct uwf_error *prepare(struct campaign *campaign)
 	UWF_TRY(uwf_supervisor_init(&campaign->fuzzer, "fuzzer", &options->target));
 	campaign->board = (struct uwf_board *)(void *)campaign->fuzzer.control->area;
 	campaign->board->corrupt = options->corrupt;
+	// Each job starts at another of the unedited cases, in case the runs do not last for all.
+	campaign->board->next_base = bases->count * campaign->job->index / campaign->job->count;
 	UWF_TRY(uwf_runner_create(&options->target, &campaign->judge));
 	UWF_TRY(uwf_folder_create(options->folder));
 	// libFuzzer would take a folder whose name starts with a dash for a flag.
 	campaign->state_folder = uwf_alloc_format(
-		"%s%s/.campaign", options->folder[0] == '-' ? "./" : "", options->folder);
+		"%s%s/" UWF_STATE_FOLDER, options->folder[0] == '-' ? "./" : "", options->folder);
+	if (campaign->parent) {
+		uwf_deck_deinit(&campaign->fuzzer.deck);
+		campaign->fuzzer.deck = campaign->parent->fuzzer.deck;
+		return NULL;
+	}
 	UWF_AUTO(uwf_freep)
 	struct uwf_case **cases = uwf_alloc(bases->count, sizeof(struct uwf_case *));
 	for (size_t i = 0; i < bases->count; i++)
@@ -238,38 +258,75 @@ static struct uwf_error *prepare(struct campaign *campaign)
 	return uwf_deck_fill(&campaign->fuzzer.deck, cases, bases->count);
 }
 
-static struct uwf_error *save_log(struct campaign *campaign)
+/** Keeps one fuzzer going until the job is done, and appends its output to @log. */
+static struct uwf_error *fuzz(struct campaign *campaign, struct uwf_bytes *log)
 {
-	UWF_AUTO(uwf_freep)
-	char *path = uwf_alloc_format("%s/libfuzzer.log", campaign->state_folder);
-	const struct uwf_bytes *output = &campaign->fuzzer.worker.output;
-	return uwf_file_write(path, output->data, output->size);
+	campaign->started = uwf_clock_seconds();
+	for (update(campaign); !campaign->over; update(campaign)) {
+		if (!campaign->fuzzer.worker.pid && campaign->board->stop)
+			break;
+		if (!campaign->fuzzer.worker.pid)
+			UWF_TRY(start_fuzzer(campaign));
+		if (!campaign->parent)
+			campaign->options->on_progress(campaign->options, campaign->stats);
+		struct uwf_event event = uwf_supervisor_wait(&campaign->fuzzer);
+		if (event.kind != UWF_EVENT_NONE)
+			UWF_TRY(on_event(campaign, &event));
+	}
+	struct uwf_bytes *output = &campaign->fuzzer.worker.output;
+	uwf_bytes_put(log, uwf_bytes_text(output), output->size);
+	return NULL;
+}
+
+static struct uwf_error *fuzz_as_job(void *context, struct uwf_job *job, struct uwf_bytes *log)
+{
+	const struct campaign *parent = context;
+	UWF_AUTO(campaign_deinit)
+	struct campaign campaign = {
+		.options = parent->options,
+		.bases = parent->bases,
+		.stats = &job->stats,
+		.findings = parent->findings,
+		.job = job,
+		.parent = parent,
+	};
+	UWF_TRY(prepare(&campaign));
+	return fuzz(&campaign, log);
+}
+
+static struct uwf_error *conduct(struct campaign *campaign)
+{
+	const struct uwf_campaign_options *options = campaign->options;
+	UWF_TRY(prepare(campaign));
+	if (options->on_target)
+		options->on_target(options->context, uwf_runner_target(campaign->judge)->name);
+	UWF_TRY(uwf_resume(options, campaign->bases, campaign->judge, campaign->findings));
+	if (options->hosts)
+		return uwf_hosts_run(options, campaign->judge, campaign->findings, campaign->stats);
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes log = {0};
+	struct uwf_jobs jobs = {options, campaign->findings, campaign->stats, fuzz_as_job,
+				campaign};
+	UWF_TRY(options->job_count > 1 ? uwf_jobs_run(&jobs, &log) : fuzz(campaign, &log));
+	return uwf_folder_save_log(options->folder, &log, options->shard.count);
 }
 
 struct uwf_error *uwf_campaign_run(const struct uwf_campaign_options *options,
 				   const struct uwf_bases *bases, struct uwf_campaign_stats *stats)
 {
+	UWF_AUTO(uwf_findings_deinit)
+	struct uwf_findings findings = {.folder = options->folder,
+					.report = options->on_finding,
+					.context = options->context};
+	struct uwf_job whole = {.count = 1, .runs = options->runs};
 	UWF_AUTO(campaign_deinit)
-	struct campaign campaign = {
-		.options = options,
-		.bases = bases,
-		.stats = stats,
-		.findings = {.folder = options->folder,
-			     .report = options->on_finding,
-			     .context = options->context},
-	};
+	struct campaign campaign = {.options = options,
+				    .bases = bases,
+				    .stats = stats,
+				    .findings = &findings,
+				    .job = &whole};
 	*stats = (struct uwf_campaign_stats){0};
-	UWF_TRY(prepare(&campaign));
-	campaign.started = uwf_clock_seconds();
-	for (update(&campaign); !campaign.over; update(&campaign)) {
-		if (!campaign.fuzzer.worker.pid && campaign.board->stop)
-			break;
-		if (!campaign.fuzzer.worker.pid)
-			UWF_TRY(start_fuzzer(&campaign));
-		options->on_progress(options, stats);
-		struct uwf_event event = uwf_supervisor_wait(&campaign.fuzzer);
-		if (event.kind != UWF_EVENT_NONE)
-			UWF_TRY(on_event(&campaign, &event));
-	}
-	return save_log(&campaign);
+	struct uwf_error *err = conduct(&campaign);
+	uwf_findings_report_held(&findings);
+	stats->finding_count = findings.count;
+	return err;
 }

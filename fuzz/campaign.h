@@ -14,14 +14,26 @@ struct uwf_campaign_stats {
 	double seconds, mean_frames;
 };
 
+/** Which part of a campaign this is. The index counts from 0. `{0}` is a whole campaign. */
+struct uwf_shard {
+	uint64_t index, count;
+};
+
+enum { UWF_JOBS_MAX = 1024 };
+
 struct uwf_campaign_options {
 	struct uwf_target_spec target;
-	/** Where findings go. libFuzzer's own files go to `.campaign` inside it. */
+	/** Where findings go, and what the campaign resumes from: see fuzz/folder.h. */
 	const char *folder;
 	uint64_t seed;
 	/** Whichever comes first ends the campaign. 0 is no limit. */
 	uint64_t runs;
 	double seconds;
+	/** How many cores to use, which share the runs. 0 is 1, and on each of `hosts` all. */
+	uint64_t job_count;
+	struct uwf_shard shard;
+	/** If set, the fuzzing is done there and not here. */
+	const struct uwf_hosts *hosts;
 	/** Whether corrupt edits may run. If not, the bases run without theirs. */
 	bool corrupt;
 	char *const *libfuzzer_flags;
@@ -33,9 +45,14 @@ struct uwf_campaign_options {
 			    const struct uwf_campaign_stats *stats);
 	/**
 	 * Called once for each signature, when its file is on disk. For a corrupt finding that is
-	 * at the end, since a plausible one may yet take its place.
+	 * at the end, since a plausible one may yet take its place. The findings of earlier
+	 * campaigns that still fail come first.
 	 */
 	void (*on_finding)(void *context, const char *path, const struct uwf_case *kase);
+	/** Called once the target is loaded, with its name for itself. May be NULL. */
+	void (*on_target)(void *context, const char *name);
+	/** Called for a finding of an earlier campaign that does not fail so now. May be NULL. */
+	void (*on_mended)(void *context, const char *signature);
 	void *context;
 };
 

@@ -1,29 +1,49 @@
-/** A campaign's folder of findings: one `.uwf` file for each signature. */
+/** A campaign's findings: one `.uwf` file for each signature. */
 #pragma once
 
 #include "core/case.h"
 
-/** Set the first three members and leave the rest zero. */
+/** Set the members down to `forward`, and leave the rest zero. */
 struct uwf_findings {
 	const char *folder;
 	/** Called once for each signature, when its file is on disk and will not change. */
 	void (*report)(void *context, const char *path, const struct uwf_case *kase);
 	void *context;
+	/** Keep a file for each build of the target, since one may be mended and another not. */
+	bool by_build;
+	/** If set, it gets each finding that would be saved, and nothing is saved or reported. */
+	struct uwf_error *(*forward)(void *context, const struct uwf_case *kase);
+
 	/** What the campaign knows of each signature that it has met, by its hash. */
 	struct uwf_id_set signatures;
 	/** The same, in the order in which they were met. */
 	struct uwf_met_signature **met;
 	size_t count;
+	struct uwf_dormant_finding *dormant;
+	size_t dormant_count;
 };
 
 void uwf_findings_deinit(struct uwf_findings *findings);
 
+/** A signature keeps its first case, except that a corrupt case gives way to one that is not. */
+bool uwf_findings_want(const struct uwf_findings *findings, const struct uwf_case *kase);
+
 /**
- * Saves a finding, and may take *@kase. A signature keeps the first sound file that this or an
- * earlier campaign left, except that a corrupt case gives way to one that is not. So the report of
- * a corrupt finding is held back.
+ * Saves a finding that is wanted, and may take *@kase. The report of a corrupt finding is held
+ * back, since it may yet give way.
  */
 UWF_CHECKED struct uwf_error *uwf_findings_add(struct uwf_findings *findings,
 					       struct uwf_case **kase);
 
+/** The same for one that is in the folder already, at @path. If it is not wanted, it is removed. */
+void uwf_findings_keep(struct uwf_findings *findings, const char *path, struct uwf_case **kase);
+
+/** A corrupt finding that this campaign may not run. Its file goes if the signature is met. */
+void uwf_findings_note_dormant(struct uwf_findings *findings, const char *path,
+			       const struct uwf_case *kase);
+
+/** The file of @kase's signature, or NULL. */
+const char *uwf_findings_path(const struct uwf_findings *findings, const struct uwf_case *kase);
+
+/** To be called at the end. */
 void uwf_findings_report_held(struct uwf_findings *findings);

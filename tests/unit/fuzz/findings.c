@@ -1,6 +1,7 @@
 #include "fuzz/findings.h"
 #include "corpus/case_file.h"
 #include "fuzz/board.h"
+#include "fuzz/folder.h"
 #include "tests/unit/sample.h"
 
 #include <stdlib.h>
@@ -14,6 +15,18 @@ static void count_report(void *counts, const char *path, const struct uwf_case *
 	((size_t *)counts)[uwf_edits_grade(&kase->edits)]++;
 }
 
+static void take_up_earlier(struct uwf_findings *findings)
+{
+	UWF_AUTO(uwf_strings_deinit) struct uwf_strings paths = {0};
+	assert_succeeds(uwf_folder_list_findings(findings->folder, &paths));
+	assert_in_range(paths.count, 0, 1);
+	for (size_t i = 0; i < paths.count; i++) {
+		UWF_AUTO(uwf_case_destroyp) struct uwf_case *kase = NULL;
+		assert_succeeds(uwf_case_load(paths.items[i], &kase));
+		uwf_findings_keep(findings, paths.items[i], &kase);
+	}
+}
+
 /** One campaign, which meets one signature with an edit of each of @classes in turn. */
 static void expect_reports(const char *folder, const char *classes, enum uwf_grade grade)
 {
@@ -22,6 +35,7 @@ static void expect_reports(const char *folder, const char *classes, enum uwf_gra
 	struct uwf_findings findings = {
 		.folder = folder, .report = count_report, .context = counts};
 	UWF_AUTO(uwf_snapshot_unrefp) struct uwf_snapshot *snapshot = sample_snapshot(0);
+	take_up_earlier(&findings);
 	for (; *classes; classes++) {
 		UWF_AUTO(uwf_case_destroyp) struct uwf_case *kase = uwf_case_create(snapshot);
 		uwf_edits_put(&kase->edits, uwf_edit_word(SAMPLE_SP, 1, (uint8_t)*classes));

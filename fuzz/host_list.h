@@ -1,0 +1,25 @@
+/** The file that --hosts names. Its lines are GNU parallel's: `[CORES/][SSH COMMAND] [USER@]HOST`.
+ */
+#pragma once
+
+#include "core/error.h"
+
+#include <stdint.h>
+
+struct uwf_host {
+	/** As the user wrote it, without the cores. ":" is this machine. */
+	char *name;
+	/** For GNU parallel, with options that keep ssh from asking or from waiting forever. */
+	char *login;
+	/** 0 if the line gives none. */
+	uint64_t core_count;
+};
+
+struct uwf_host_list {
+	struct uwf_host *items;
+	size_t count;
+};
+
+/** @list starts zeroed, and needs uwf_host_list_deinit() even on failure. It is never empty. */
+UWF_CHECKED struct uwf_error *uwf_host_list_load(const char *path, struct uwf_host_list *list);
+void uwf_host_list_deinit(struct uwf_host_list *list);
