@@ -1,0 +1,25 @@
+# shellcheck shell=bash
+# shellcheck source=tests/campaigns.sh
+. "$ROOT/tests/campaigns.sh"
+
+# The folder stands for the checkout and the cache at once.
+test_the_workflow_follows_a_fault_from_its_finding_to_its_fix() {
+	expect 1 project_job
+	has out '^.unwindfuzz/found/crash-.*mendable:crash:look_up'
+	cp -r .unwindfuzz/found findings
+	eval "$(sed -n '/^unwindfuzz promote .*--reason/{s/"$TARGET"/.\/target.so/;p}' "$ROOT/docs/ci.md")"
+	packs=$(ls .unwindfuzz/corpus/packs)
+
+	expect 0 project_job
+	has err 'resumed .unwindfuzz/found with 1 finding'
+	equal "$(grep -c '^0 new failures, and 1 known' err)" 2
+	equal "$(ls .unwindfuzz/corpus/packs)" "$packs"
+
+	FLAGS=-DMENDED expect 0 project_job
+	has err 'fuzz/known.txt:1: .* no longer fails, even on its saved case'
+
+	: >fuzz/known.txt
+	expect 1 project_job
+	has out 'file: fuzz/regressions/mendable-crash'
+	lacks err '^fuzzing'
+}
