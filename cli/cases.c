@@ -168,7 +168,7 @@ struct uwf_error *uwf_cases_check_output(const struct uwf_cli *cli, const struct
 		return uwf_usage_error(verb, "-o FILE is missing");
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings paths = {0};
 	UWF_TRY(list_files(cli->operands.items[0], &paths));
-	if (!uwf_path_is_same(paths.items[0], output))
+	if (!paths.count || !uwf_path_is_same(paths.items[0], output))
 		return NULL;
 	return uwf_error_hint(
 		uwf_error_create("%s is the input, which is never overwritten", output),

@@ -1,11 +1,16 @@
 # shellcheck shell=bash
 
+# rate_with JOBS SEED
+rate_with() {
+	{ unwindfuzz fuzz -t libgcc -j "$1" --time 8 --seed "$2" -o "found-$1-$2" --json 2>/dev/null || [ $? = 1 ]; } |
+		jq -s '.[-1] | .execs / .seconds | round'
+}
+
 bench_jobs() {
 	profiler_corpus corpus 100
-	local rates=() jobs
-	for jobs in 1 2; do
-		unwindfuzz fuzz -t libgcc -j "$jobs" --time 10 --seed 1 -o "found-$jobs" --json >out 2>err || [ $? = 1 ]
-		rates+=("$(jq -s '.[-1] | .execs / .seconds | round' out)")
-	done
-	row "fuzzing libgcc with -j 2, cases a second" "${rates[1]}" "with -j 1" "${rates[0]}"
+	local one two
+	one=$(rate_with 1 1) two=$(rate_with 2 1)
+	row "fuzzing libgcc with -j 2, cases a second" "$two" "with -j 1" "$one"
+	# What this machine's cores can give at all.
+	row "  two separate campaigns at once" "$({ rate_with 1 2 & rate_with 1 3 && wait; } | jq -s add)" "one" "$one"
 }

@@ -4,7 +4,7 @@
 
 test_hosts_finish_a_campaign_though_one_is_lost() {
 	sample_case
-	build_mendable
+	build_mendable -UMENDED
 	mv target.so "it's a {} target.so"
 	start_host one
 	start_host two

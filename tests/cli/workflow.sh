@@ -7,7 +7,7 @@ test_the_workflow_follows_a_fault_from_its_finding_to_its_fix() {
 	expect 1 project_job
 	has out '^.unwindfuzz/found/crash-.*mendable:crash:look_up'
 	cp -r .unwindfuzz/found findings
-	eval "$(sed -n '/^unwindfuzz promote .*--reason/{s/"$TARGET"/.\/target.so/;p}' "$ROOT/docs/ci.md")"
+	TARGET=./target.so expect 0 bash -c "$(grep '^unwindfuzz promote .*--reason' "$ROOT/docs/ci.md")"
 	packs=$(ls .unwindfuzz/corpus/packs)
 
 	expect 0 project_job

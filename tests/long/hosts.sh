@@ -57,9 +57,12 @@ test_the_loss_of_every_host_is_never_green() {
 }
 
 test_the_workflow_installs_from_a_clone() {
-	git -C "$ROOT" rev-parse HEAD >/dev/null 2>&1 || skip "this is not a git clone"
-	mkdir temp
-	export RUNNER_TEMP=$PWD/temp GITHUB_PATH=$PWD/path UNWINDFUZZ_URL=$ROOT UNWINDFUZZ_REF=HEAD
+	mkdir temp upstream
+	tar -C "$ROOT" --exclude='./build*' --exclude=./.git -cf - . | tar -C upstream -xof -
+	git -C upstream init -q
+	git -C upstream add .
+	git -C upstream -c user.name=test -c user.email=test@example.org commit -qm all
+	export RUNNER_TEMP=$PWD/temp GITHUB_PATH=$PWD/path UNWINDFUZZ_URL=$PWD/upstream UNWINDFUZZ_REF=HEAD
 	CFLAGS=-O0 expect 0 run_steps '^Install'
 	PATH=$(cat path):$PATH
 	equal "$(command -v unwindfuzz)" "$PWD/temp/unwindfuzz/build/bin/unwindfuzz"
