@@ -74,23 +74,15 @@ struct uwf_error *uwf_cases_load_one(struct uwf_cli *cli, const char *operand,
 struct walk {
 	struct uwf_cli *cli;
 	bool with_modules;
-	/** One of the two is set. */
-	uwf_case_visitor *visit;
-	uwf_case_file_visitor *visit_file;
+	uwf_case_file_visitor *visit;
 	void *context;
 };
-
-static struct uwf_error *hand_over(const struct walk *walk, struct uwf_case *kase, const char *path)
-{
-	return walk->visit ? walk->visit(walk->context, kase)
-			   : walk->visit_file(walk->context, kase, path);
-}
 
 static struct uwf_error *visit_stored(void *context, struct uwf_case *kase)
 {
 	const struct walk *walk = context;
 	if (!walk->with_modules || uwf_corpus_load_modules(walk->cli->corpus, kase))
-		return hand_over(walk, kase, NULL);
+		return walk->visit(walk->context, kase, NULL);
 	uwf_case_destroy(kase);
 	return NULL;
 }
@@ -106,33 +98,42 @@ static struct uwf_error *visit_operand(const struct walk *walk, const char *oper
 		if ((err = uwf_cases_load_one(walk->cli, names.items[i], &kase)))
 			uwf_console.problem(err);
 		else
-			UWF_TRY(hand_over(walk, kase, is_id(operand) ? NULL : names.items[i]));
+			UWF_TRY(walk->visit(walk->context, kase,
+					    is_id(operand) ? NULL : names.items[i]));
 	}
 	return NULL;
-}
-
-static struct uwf_error *visit_all(struct walk *walk)
-{
-	struct uwf_cli *cli = walk->cli;
-	if (!cli->operands.count) {
-		UWF_TRY(open_corpus(cli));
-		UWF_TRY(uwf_corpus_each(cli->corpus, visit_stored, walk));
-	}
-	for (size_t i = 0; i < cli->operands.count; i++)
-		UWF_TRY(visit_operand(walk, cli->operands.items[i]));
-	return uwf_console.interrupted() ? uwf_error_create("interrupted") : NULL;
-}
-
-struct uwf_error *uwf_cases_each(struct uwf_cli *cli, bool with_modules, uwf_case_visitor *visit,
-				 void *context)
-{
-	return visit_all(&(struct walk){cli, with_modules, visit, NULL, context});
 }
 
 struct uwf_error *uwf_cases_each_file(struct uwf_cli *cli, bool with_modules,
 				      uwf_case_file_visitor *visit, void *context)
 {
-	return visit_all(&(struct walk){cli, with_modules, NULL, visit, context});
+	struct walk walk = {cli, with_modules, visit, context};
+	if (!cli->operands.count) {
+		UWF_TRY(open_corpus(cli));
+		UWF_TRY(uwf_corpus_each(cli->corpus, visit_stored, &walk));
+	}
+	for (size_t i = 0; i < cli->operands.count; i++)
+		UWF_TRY(visit_operand(&walk, cli->operands.items[i]));
+	return uwf_console.interrupted() ? uwf_error_create("interrupted") : NULL;
+}
+
+struct plain_visitor {
+	uwf_case_visitor *visit;
+	void *context;
+};
+
+static struct uwf_error *visit_without_path(void *context, struct uwf_case *kase, const char *path)
+{
+	(void)path;
+	const struct plain_visitor *visitor = context;
+	return visitor->visit(visitor->context, kase);
+}
+
+struct uwf_error *uwf_cases_each(struct uwf_cli *cli, bool with_modules, uwf_case_visitor *visit,
+				 void *context)
+{
+	return uwf_cases_each_file(cli, with_modules, visit_without_path,
+				   &(struct plain_visitor){visit, context});
 }
 
 size_t uwf_cases_total(const struct uwf_cli *cli)

@@ -40,7 +40,7 @@ jobs:
           git clone --quiet "${UNWINDFUZZ_URL:?set this repository variable}" "$tool"
           git -C "$tool" checkout --quiet "${UNWINDFUZZ_REF:-HEAD}"
           make -s -C "$tool" deps
-          make -s -C "$tool" -j"$(nproc)"
+          make -s -C "$tool" -j"$(nproc)" BUILD=build
           echo "$tool/build/bin" >>"$GITHUB_PATH"
 
       - name: Build the target

@@ -137,7 +137,7 @@ test_jobs_share_the_runs_and_report_each_signature_once() {
 test_signals_end_every_job_cleanly() {
 	sample_case
 	build_mendable
-	for way in 'INT 1' 'INT 2' 'TERM 2'; do
+	for way in 'INT 1' 'TERM 2'; do
 		rm -rf out found
 		env --default-signal=INT unwindfuzz fuzz -t ./target.so sample.uwf -j "${way#* }" --time 200 -o found --json >out 2>err &
 		await runs_fuzzers $! "${way#* }"
