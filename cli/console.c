@@ -27,6 +27,9 @@ static void on_interrupt(int signal, siginfo_t *info, void *context)
 	(void)context;
 	interruption = signal;
 	interrupted_from_terminal = info->si_code == SI_KERNEL;
+	// A second Ctrl-C ends the program at once. timeout(1) sends its one signal twice.
+	if (signal == SIGINT && interrupted_from_terminal)
+		sigaction(SIGINT, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
 }
 
 static void on_file_too_large(int signal)
@@ -50,12 +53,10 @@ void uwf_console_init(void)
 	static char buffer[64 << 10];
 	setvbuf(stdout, buffer, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, sizeof(buffer));
 	console.started = console.status_at = uwf_clock_seconds();
-	// A second Ctrl-C ends the program at once.
 	struct sigaction action = {.sa_sigaction = on_interrupt,
 				   .sa_flags = SA_SIGINFO | SA_RESTART};
 	catch_unless_ignored(SIGTERM, &action);
 	catch_unless_ignored(SIGHUP, &action);
-	action.sa_flags |= (int)SA_RESETHAND;
 	catch_unless_ignored(SIGINT, &action);
 	catch_unless_ignored(SIGXFSZ, &(struct sigaction){.sa_handler = on_file_too_large});
 }

@@ -60,6 +60,10 @@ static void print_verdict(const struct uwf_replayed *replayed, size_t index)
 						 : "";
 	uwf_print_line("%s  %s%s%s", uwf_describe_id(replayed->kase).text,
 		       uwf_verdict_name(result->verdict), *name ? "  " : "", name);
+	if (replayed->path && result->verdict != UWF_VERDICT_OK)
+		uwf_print_line("  file: %s", replayed->path);
+	if (replayed->known_reasons[index])
+		uwf_print_line("  known: %s", replayed->known_reasons[index]);
 	if (result->verdict != UWF_VERDICT_OK)
 		uwf_describe_print_failure(replayed->kase->snapshot, result);
 }
@@ -104,6 +108,9 @@ void uwf_replayed_print_json(const struct uwf_replayed *replayed)
 		json_t *object = json_pack("{ss so}", "id", uwf_id_format(&id).text, "target",
 					   uwf_json_text(replayed->targets[i]->name));
 		uwf_describe_verdict_json(replayed->kase->snapshot, replayed->results[i], object);
+		if (replayed->known_reasons[i])
+			json_object_set_new(object, "known",
+					    uwf_json_text(replayed->known_reasons[i]));
 		if (replayed->count > 1)
 			json_object_set_new(object, "disagreements",
 					    disagreements_json(replayed, i));

@@ -10,6 +10,8 @@ struct uwf_replayed {
 	size_t count;
 	const struct uwf_target_info *targets[UWF_REPLAY_TARGETS_MAX];
 	const struct uwf_result *results[UWF_REPLAY_TARGETS_MAX];
+	/** Each may be NULL: the case's file, and why a failure does not count. */
+	const char *path, *known_reasons[UWF_REPLAY_TARGETS_MAX];
 };
 
 /** Whether two targets that ran to their end gave different frames. */

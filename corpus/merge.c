@@ -69,8 +69,7 @@ static struct uwf_error *add_file(struct uwf_merge *merge, const char *path)
 	if (kase->edits.count)
 		return uwf_error_hint(
 			uwf_error_create("%s has edits, and a corpus holds only snapshots", path),
-			"Keep it as a file. Every verb that takes a case also takes a folder of "
-			"them.");
+			"Keep it as a file. 'merge -o DIR' merges folders of findings.");
 	UWF_TRY(uwf_writer_add(&merge->writer, kase));
 	merge->file_count++;
 	return NULL;
