@@ -1,14 +1,14 @@
 #include "cli/args.h"
 
+#include "cli/suggest.h"
 #include "core/text.h"
 
 #include <getopt.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { OPTIONS_MAX = 40, FIRST_LONG_CODE = 256, OPERAND_CODE = 1 };
+enum { FIRST_LONG_CODE = 256, OPERAND_CODE = 1 };
 #define SECONDS_MAX 1e9
 
 static const struct uwf_option common[] = {
@@ -72,8 +72,7 @@ static size_t own_option_count(const struct uwf_verb *verb)
 	return count;
 }
 
-/** The verb's own options, then the common ones, then NULL. */
-static const struct uwf_option *option_at(const struct uwf_verb *verb, size_t index)
+const struct uwf_option *uwf_args_option_at(const struct uwf_verb *verb, size_t index)
 {
 	size_t count = own_option_count(verb);
 	if (index < count)
@@ -178,16 +177,25 @@ static struct uwf_error *store(const struct uwf_verb *verb, const struct uwf_opt
 }
 
 struct getopt_tables {
-	struct option longs[OPTIONS_MAX];
-	char shorts[2 * OPTIONS_MAX];
+	struct option *longs;
+	char *shorts;
 };
 
-static void fill_tables(const struct uwf_verb *verb, struct getopt_tables *tables)
+static void tables_deinit(struct getopt_tables *tables)
 {
+	free(tables->longs);
+	free(tables->shorts);
+}
+
+static void tables_init(struct getopt_tables *tables, const struct uwf_verb *verb)
+{
+	size_t count = own_option_count(verb) + UWF_COUNT(common);
+	tables->longs = uwf_alloc(count + 1, sizeof(*tables->longs));
+	tables->shorts = uwf_alloc(2 * count + sizeof("-:"), 1);
 	// Operands come in order, whatever POSIXLY_CORRECT says, and the messages are ours.
 	char *shorts = stpcpy(tables->shorts, "-:");
 	const struct uwf_option *option;
-	for (int i = 0; (option = option_at(verb, (size_t)i)); i++) {
+	for (int i = 0; (option = uwf_args_option_at(verb, (size_t)i)); i++) {
 		bool has_value = option->type != UWF_OPTION_FLAG;
 		tables->longs[i] =
 			(struct option){option->name, has_value, NULL, FIRST_LONG_CODE + i};
@@ -198,11 +206,26 @@ static void fill_tables(const struct uwf_verb *verb, struct getopt_tables *table
 	}
 }
 
-static struct uwf_error *take(const struct uwf_verb *verb, int code, char **argv,
+/** @word is as it was typed, with its dashes and any value. */
+static struct uwf_error *unknown_option(const struct uwf_verb *verb, const char *word)
+{
+	const char *name = word + strspn(word, "-");
+	struct uwf_suggestion suggestion = {.typed = name, .length = strcspn(name, "=")};
+	const struct uwf_option *option;
+	for (size_t i = 0; (option = uwf_args_option_at(verb, i)); i++)
+		uwf_suggestion_offer(&suggestion, option->name);
+	struct uwf_error *err = uwf_usage_error(verb, "there is no option %s", word);
+	if (!suggestion.best)
+		return err;
+	return uwf_error_hint(err, "Did you mean --%s? 'unwindfuzz %s --help' lists them.",
+			      suggestion.best, verb->name);
+}
+
+static struct uwf_error *take(const struct uwf_verb *verb, int code, const char *word,
 			      struct uwf_cli *cli, void *options)
 {
 	const struct uwf_option *option;
-	for (size_t i = 0; (option = option_at(verb, i)); i++)
+	for (size_t i = 0; (option = uwf_args_option_at(verb, i)); i++)
 		if (code == FIRST_LONG_CODE + (int)i || code == option->letter)
 			return store(verb, option, optarg,
 				     (char *)(i < own_option_count(verb) ? options : cli) +
@@ -212,19 +235,23 @@ static struct uwf_error *take(const struct uwf_verb *verb, int code, char **argv
 		return NULL;
 	}
 	if (code == ':')
-		return uwf_usage_error(verb, "%s needs a value", argv[optind - 1]);
-	if (optopt > 0 && optopt < FIRST_LONG_CODE)
-		return uwf_usage_error(verb, "there is no option -%c", optopt);
-	return uwf_usage_error(verb, "there is no option %s", argv[optind - 1]);
+		return uwf_usage_error(verb, "%s needs a value", word);
+	if (optopt >= FIRST_LONG_CODE)
+		return uwf_usage_error(
+			verb, "--%s takes no value",
+			uwf_args_option_at(verb, (size_t)optopt - FIRST_LONG_CODE)->name);
+	return unknown_option(verb, word);
 }
 
 struct uwf_error *uwf_args_parse(const struct uwf_verb *verb, int argc, char **argv,
 				 struct uwf_cli *cli, void *options)
 {
-	struct getopt_tables tables = {0};
-	fill_tables(verb, &tables);
-	for (int code; (code = getopt_long(argc, argv, tables.shorts, tables.longs, NULL)) != -1;)
-		UWF_TRY(take(verb, code, argv, cli, options));
+	UWF_AUTO(tables_deinit) struct getopt_tables tables;
+	tables_init(&tables, verb);
+	// After a letter that is not the last of its word, optind has not moved on.
+	for (int code, at = optind;
+	     (code = getopt_long(argc, argv, tables.shorts, tables.longs, NULL)) != -1; at = optind)
+		UWF_TRY(take(verb, code, argv[at], cli, options));
 	if (verb->takes_rest)
 		cli->rest = (struct uwf_words){argv + optind, (size_t)(argc - optind)};
 	for (int i = optind; i < argc && !verb->takes_rest; i++)
@@ -246,20 +273,4 @@ void uwf_args_deinit(const struct uwf_verb *verb, struct uwf_cli *cli, void *opt
 			uwf_freep((char *)options + verb->options[i].offset +
 				  offsetof(struct uwf_words, items));
 	free(cli->operands.items);
-}
-
-void uwf_args_print_help(const struct uwf_verb *verb)
-{
-	printf("Usage: unwindfuzz %s %s\n\n%s.\n\n", verb->name, verb->usage, verb->summary);
-	const struct uwf_option *option;
-	for (size_t i = 0; (option = option_at(verb, i)); i++) {
-		char form[64];
-		snprintf(form, sizeof(form), "--%s %s", option->name,
-			 option->value_name ? option->value_name : "");
-		if (option->letter)
-			printf("  -%c, %-26s %s\n", option->letter, form, option->help);
-		else
-			printf("      %-26s %s\n", form, option->help);
-	}
-	printf("\nExample: unwindfuzz %s\n", verb->example);
 }

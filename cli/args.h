@@ -1,4 +1,4 @@
-/** Parses a verb's arguments, and prints its help. */
+/** Parses a verb's arguments. */
 #pragma once
 
 #include "cli/verb.h"
@@ -8,4 +8,5 @@ UWF_CHECKED struct uwf_error *uwf_args_parse(const struct uwf_verb *verb, int ar
 					     struct uwf_cli *cli, void *options);
 void uwf_args_deinit(const struct uwf_verb *verb, struct uwf_cli *cli, void *options);
 
-void uwf_args_print_help(const struct uwf_verb *verb);
+/** The verb's own options, then the common ones, then NULL. */
+const struct uwf_option *uwf_args_option_at(const struct uwf_verb *verb, size_t index);

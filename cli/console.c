@@ -1,6 +1,7 @@
 #include "cli/console.h"
 
 #include "core/bytes.h"
+#include "core/pace.h"
 
 #include <inttypes.h>
 #include <locale.h>
@@ -19,7 +20,8 @@ static volatile sig_atomic_t interruption, interrupted_from_terminal;
 
 static struct {
 	bool is_terminal, status_shown, had_problem;
-	double started, status_at;
+	double status_at;
+	struct uwf_pace pace;
 } console;
 
 static void on_interrupt(int signal, siginfo_t *info, void *context)
@@ -45,14 +47,30 @@ static void catch_unless_ignored(int signal, const struct sigaction *action)
 		sigaction(signal, action, NULL);
 }
 
+static bool is_terminal(FILE *stream)
+{
+	const char *term = getenv("TERM");
+	return isatty(fileno(stream)) && term && *term && strcmp(term, "dumb") != 0;
+}
+
+const char *uwf_console_style(FILE *stream, enum uwf_style style)
+{
+	static const char *const sequences[] = {
+		[UWF_STYLE_PLAIN] = "\033[0m",
+		[UWF_STYLE_STRONG] = "\033[1m",
+		[UWF_STYLE_ERROR] = "\033[1;31m",
+	};
+	const char *refusal = getenv("NO_COLOR");
+	return is_terminal(stream) && !(refusal && *refusal) ? sequences[style] : "";
+}
+
 void uwf_console_init(void)
 {
 	setlocale(LC_CTYPE, "C.UTF-8");
-	const char *term = getenv("TERM");
-	console.is_terminal = isatty(STDERR_FILENO) && term && strcmp(term, "dumb") != 0;
 	static char buffer[64 << 10];
 	setvbuf(stdout, buffer, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, sizeof(buffer));
-	console.started = console.status_at = uwf_clock_seconds();
+	console.is_terminal = is_terminal(stderr);
+	console.status_at = uwf_clock_seconds();
 	struct sigaction action = {.sa_sigaction = on_interrupt,
 				   .sa_flags = SA_SIGINFO | SA_RESTART};
 	catch_unless_ignored(SIGTERM, &action);
@@ -131,10 +149,22 @@ __attribute__((format(printf, 1, 2))) static void notice(const char *format, ...
 	va_end(args);
 }
 
+__attribute__((format(printf, 1, 2))) static void complain(const char *format, ...)
+{
+	UWF_AUTO(uwf_freep)
+	char *prefix =
+		uwf_alloc_format("%sunwindfuzz:%s ", uwf_console_style(stderr, UWF_STYLE_ERROR),
+				 uwf_console_style(stderr, UWF_STYLE_PLAIN));
+	va_list args;
+	va_start(args, format);
+	put_line(stderr, prefix, format, args);
+	va_end(args);
+}
+
 static void problem(struct uwf_error *err)
 {
 	console.had_problem = true;
-	notice("unwindfuzz: %s", err->message);
+	complain("%s", err->message);
 	if (err->hint)
 		notice("  %s", err->hint);
 	uwf_error_destroy(err);
@@ -201,22 +231,21 @@ void uwf_status_show(const char *format, ...)
 	// A line that wraps could not be taken back.
 	struct winsize window = {0};
 	ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes escaped = {0};
 	fflush(stdout);
 	fprintf(stderr, "\r\033[K%.*s", window.ws_col ? window.ws_col - 1 : 79,
-		uwf_bytes_text(&text));
+		uwf_console_escape(uwf_bytes_text(&text), &escaped));
 	console.status_shown = true;
 }
 
 static void progress(const char *unit, uint64_t done, uint64_t total)
 {
+	uwf_pace_note(&console.pace, unit, done, total, uwf_clock_seconds());
 	if (!uwf_status_is_due())
 		return;
-	double rate = (double)done / (console.status_at - console.started);
-	if (total > done && done)
-		uwf_status_show("%" PRIu64 " of %" PRIu64 " %s, %.0f a second, %.0f s left", done,
-				total, unit, rate, (double)(total - done) / rate);
-	else
-		uwf_status_show("%" PRIu64 " %s, %.0f a second", done, unit, rate);
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
+	uwf_pace_describe(&console.pace, console.status_at, &text);
+	uwf_status_show("%s", uwf_bytes_text(&text));
 }
 
 static bool interrupted(void)

@@ -5,6 +5,7 @@
 #include "core/observer.h"
 
 #include <jansson.h>
+#include <stdio.h>
 
 /** Sets up the locale, and makes SIGINT, SIGTERM and SIGHUP ask the work to wind up. */
 void uwf_console_init(void);
@@ -16,6 +17,11 @@ bool uwf_console_had_problem(void);
 
 /** The signal that interrupted the work, or 0, and whether a terminal sent it to the whole job. */
 int uwf_console_interruption(bool *from_terminal_out);
+
+enum uwf_style { UWF_STYLE_PLAIN, UWF_STYLE_STRONG, UWF_STYLE_ERROR };
+
+/** What switches @stream to @style: nothing unless it is a terminal and NO_COLOR is empty. */
+const char *uwf_console_style(FILE *stream, enum uwf_style style);
 
 /** Prints one line of results. Anything in it that is not printable is shown as \xNN. */
 void uwf_print_line(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -1,0 +1,45 @@
+#include "core/pace.h"
+#include "tests/unit/sample.h"
+
+static void expect(struct uwf_pace *pace, const char *unit, uint64_t done, uint64_t total,
+		   double now, const char *wanted)
+{
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
+	uwf_pace_note(pace, unit, done, total, now);
+	uwf_pace_describe(pace, now, &text);
+	assert_string_equal(uwf_bytes_text(&text), wanted);
+}
+
+static void each_stage_has_its_own_rate(void **state)
+{
+	(void)state;
+	struct uwf_pace pace = {0};
+	expect(&pace, "cases", 1, 1001, 500, "1 of 1001 cases");
+	expect(&pace, "cases", 101, 1001, 510, "101 of 1001 cases, 10 a second, 90 s left");
+	expect(&pace, "files", 200, 1001, 600, "200 of 1001 files");
+	expect(&pace, "files", 600, 1001, 601, "600 of 1001 files, 400 a second, 1 s left");
+	// A second source starts the same count again, or has another total.
+	expect(&pace, "files", 1, 1001, 700, "1 of 1001 files");
+	expect(&pace, "files", 1001, 1001, 702, "1001 of 1001 files, 500 a second");
+	expect(&pace, "files", 1002, 0, 800, "1002 files");
+	expect(&pace, "files", 1007, 0, 802, "1007 files, 2.5 a second");
+}
+
+static void slow_work_is_told_in_minutes_and_hours(void **state)
+{
+	(void)state;
+	struct uwf_pace pace = {0};
+	expect(&pace, "signals", 0, 1000, 0, "0 of 1000 signals");
+	expect(&pace, "signals", 0, 1000, 5, "0 of 1000 signals");
+	expect(&pace, "signals", 1, 1000, 10, "1 of 1000 signals, 0.10 a second, 2.8 h left");
+	expect(&pace, "signals", 100, 1000, 100, "100 of 1000 signals, 1.0 a second, 15 min left");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(each_stage_has_its_own_rate),
+		cmocka_unit_test(slow_work_is_told_in_minutes_and_hours),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
