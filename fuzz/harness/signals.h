@@ -1,0 +1,21 @@
+/**
+ * The worker, libFuzzer and a sanitizer all want the fatal signals. The worker has them while cases
+ * run, since most faults are only pages to bring in, and the others when there is a crash to
+ * report.
+ */
+#pragma once
+
+#include <signal.h>
+
+/** libc's own. With handle_segv=2, a sanitizer's would ignore the call. The worker's code uses it.
+ */
+int uwf_harness_sigaction(int signal, const struct sigaction *action, struct sigaction *old_out);
+
+/** Swaps the handlers of the fatal signals with the other set, which at first is the defaults. */
+void uwf_harness_swap_handlers(void);
+
+/** Keeps libFuzzer's timer and the like off the target's stack, which may have no room. */
+void uwf_harness_move_other_handlers(void);
+
+/** Passes the target's next crash on to the other handlers, at the instruction that faults. */
+void uwf_harness_pass_on_crash(void);
