@@ -47,3 +47,16 @@ test_dist_is_the_same_from_a_clone_and_from_itself() {
 	cmp first/*.tar.gz "${folder[0]}"build/*.tar.gz
 	expect 0 make -n -C "${folder[0]}" BUILD=build install prefix="$PWD/prefix"
 }
+
+test_the_package_and_the_dockerfile_name_every_library_of_the_program() {
+	# shellcheck disable=SC2016 # make expands it
+	for library in $(run_make --eval='libs: ; @echo $(filter-out -lstdc++ -lm -lpthread,$(filter -l%,$(LIBS)))' libs); do
+		echo "*/lib${library#-l}.so"
+	done >patterns
+	xargs dpkg -S <patterns | grep -F "/$(cc -dumpmachine)/lib" | cut -d : -f 1 | sort -u >packages
+	has packages libdw-dev
+	while read -r package; do
+		has "$ROOT/debian/control" " $package\b"
+		has "$ROOT/examples/clusterfuzzlite/Dockerfile" " $package\b"
+	done <packages
+}
