@@ -25,14 +25,19 @@ void uwf_harness_announce(const struct uwf_kit *kit, const struct uwf_ruling *ru
 		kit->folder);
 }
 
-/** As a sanitizer prints a frame. */
-static void print_site(size_t index, const struct uwf_ruling_site *site)
+/** In this process. 0 if it does not have that library. */
+static uint64_t addr_of(const struct uwf_ruling_site *site)
 {
 	struct link_map *map = NULL;
 	void *library = dlopen(site->module, RTLD_NOW | RTLD_NOLOAD);
-	uint64_t pc = library && dlinfo(library, RTLD_DI_LINKMAP, &map) == 0
-			      ? map->l_addr + site->offset
-			      : 0;
+	return library && dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map->l_addr + site->offset
+								      : 0;
+}
+
+/** As a sanitizer prints a frame. */
+static void print_site(size_t index, const struct uwf_ruling_site *site)
+{
+	uint64_t pc = addr_of(site);
 	char function[1024] = "";
 	if (pc && symbolize)
 		symbolize((void *)pc, "%F %L ", function, sizeof(function));
@@ -40,12 +45,12 @@ static void print_site(size_t index, const struct uwf_ruling_site *site)
 		uwf_path_name(site->module), site->offset);
 }
 
-static void crash_again(const struct uwf_board *board)
+static void crash_again(const struct uwf_board *board, const struct uwf_ruling *ruling)
 {
 	struct uwf_input input;
 	if (!uwf_input_decode(board->input, board->input_size, &input))
 		return;
-	uwf_harness_pass_on_crash();
+	uwf_harness_pass_on_crash(&ruling->fault, ruling->site_count ? addr_of(ruling->sites) : 0);
 	uwf_run(uwf_engine_find_base(input.base_key), &input.edits, UWF_MODE_PATIENT, 0);
 }
 
@@ -54,7 +59,7 @@ void uwf_harness_report(const struct uwf_kit *kit, const struct uwf_referee *ref
 	const struct uwf_ruling *ruling = referee->ruling;
 	uwf_harness_announce(kit, ruling);
 	if (ruling->verdict == UWF_VERDICT_CRASH)
-		crash_again(referee->board);
+		crash_again(referee->board, ruling);
 	for (size_t i = 0; i < uwf_min(ruling->site_count, UWF_SITES_MAX); i++)
 		print_site(i, &ruling->sites[i]);
 	uwf_harness_swap_handlers();

@@ -1,10 +1,8 @@
 #include "fuzz/harness/signals.h"
 
 #include "replay/worker/current.h"
-#include "replay/worker/faults.h"
 #include "replay/worker/host.h"
-
-#include <string.h>
+#include "replay/worker/imports.h"
 
 typedef int installer(int signal, const struct sigaction *action, struct sigaction *old_out);
 
@@ -13,6 +11,12 @@ static const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, S
 enum { REPEATING_COUNT = 4 };
 
 static struct sigaction set_aside[UWF_COUNT(fatal)];
+
+static struct {
+	struct uwf_fault fault;
+	uint64_t pc;
+	void (*worker_handler)(int signal, siginfo_t *info, void *context);
+} awaited;
 
 int uwf_harness_sigaction(int signal, const struct sigaction *action, struct sigaction *old_out)
 {
@@ -42,9 +46,22 @@ void uwf_harness_move_other_handlers(void)
 	}
 }
 
-static void on_crash(int signal)
+static bool is_awaited(const siginfo_t *info, uint64_t pc)
 {
-	(void)signal;
+	uint64_t addr = (uint64_t)info->si_addr;
+	// An instruction that is sent to a wild address is in no library, so only the fault has it.
+	return uwf_current.armed && info->si_code > 0 && info->si_code == awaited.fault.code &&
+	       (awaited.fault.has_addr
+			? addr == awaited.fault.addr && (pc == awaited.pc || pc == addr)
+			: pc == awaited.pc);
+}
+
+static void on_fault(int signal, siginfo_t *info, void *context)
+{
+	if (!is_awaited(info, uwf_host_interrupted(context).pc)) {
+		awaited.worker_handler(signal, info, context);
+		return;
+	}
 	uwf_current.armed = uwf_current.handling = false;
 	uwf_current.control->limit_ms = 0;
 	// The report's own walk must not go on into the case, which may be anything.
@@ -52,18 +69,17 @@ static void on_crash(int signal)
 	uwf_harness_swap_handlers();
 }
 
-void uwf_harness_pass_on_crash(void)
+void uwf_harness_pass_on_crash(const struct uwf_fault *fault, uint64_t pc)
 {
-	// The worker offers a real fault, and no other, to what it takes for the target's handler.
-	const struct uwf_hook *hook = uwf_signal_hooks;
-	while (strcmp(hook->name, "sigaction") != 0)
-		hook++;
-	installer *install_as_target = hook->replacement;
 	for (size_t i = 0; i < REPEATING_COUNT; i++) {
-		struct sigaction own;
-		install_as_target(fatal[i], NULL, &own);
-		if (own.sa_handler == SIG_DFL)
-			install_as_target(fatal[i], &(struct sigaction){.sa_handler = on_crash},
-					  NULL);
+		if (fatal[i] != (int)fault->signal)
+			continue;
+		struct sigaction action;
+		uwf_harness_sigaction(fatal[i], NULL, &action);
+		awaited.fault = *fault;
+		awaited.pc = pc;
+		awaited.worker_handler = action.sa_sigaction;
+		action.sa_sigaction = on_fault;
+		uwf_harness_sigaction(fatal[i], &action, NULL);
 	}
 }

@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include "core/result.h"
+
 #include <signal.h>
 
 /** libc's own. With handle_segv=2, a sanitizer's would ignore the call. The worker's code uses it.
@@ -17,5 +19,5 @@ void uwf_harness_swap_handlers(void);
 /** Keeps libFuzzer's timer and the like off the target's stack, which may have no room. */
 void uwf_harness_move_other_handlers(void);
 
-/** Passes the target's next crash on to the other handlers, at the instruction that faults. */
-void uwf_harness_pass_on_crash(void);
+/** When the target has that @fault at @pc, the other handlers get it. */
+void uwf_harness_pass_on_crash(const struct uwf_fault *fault, uint64_t pc);

@@ -154,6 +154,7 @@ void uwf_trial_judge(const struct uwf_kit *kit, const uint8_t *input, size_t inp
 	if (agreed && other->fault.addr != ruling_out->fault.addr) {
 		run_fresh(kit, trial, 0, other);
 		agreed = other->fault.addr != ruling_out->fault.addr;
+		ruling_out->fault.has_addr = false;
 	}
 	if (!agreed)
 		ruling_out->verdict = UWF_VERDICT_INCOMPLETE;

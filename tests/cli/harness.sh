@@ -50,7 +50,12 @@ test_an_artifact_repeats_and_imports_as_a_case() {
 		rm -rf crash-* cases
 		contract "$sanitizer"
 		expect 0 unwindfuzz harness -t libgcc -o "$OUT/libgcc_fuzzer"
-		expect 1 run_fuzzer fuzzers/libgcc_fuzzer -runs=100000
+		# libgcc can also loop, and either may come first.
+		for seed in {1..20}; do
+			rm -f crash-*
+			run_fuzzer fuzzers/libgcc_fuzzer -runs=100000 -seed="$seed" 2>err || true
+			! grep -q '^unwindfuzz: crash in' err || break
+		done
 		artifact=$(echo crash-*)
 		expect 1 run_fuzzer fuzzers/libgcc_fuzzer "$artifact"
 		has err 'ERROR: [A-Za-z]+Sanitizer: (SEGV|BUS)'
@@ -84,6 +89,46 @@ test_asan_reports_an_overflow_in_the_target_or_in_libc() {
 	expect 1 run_fuzzer ./deep -runs=0 queue
 	has err 'AddressSanitizer: heap-buffer-overflow'
 	cmp crash-* "queue/$heap"
+}
+
+test_an_asan_error_that_rests_on_an_unknown_register_is_no_finding() {
+	# The kernel's line gives no r13.
+	expect 0 unwindfuzz import "$ROOT/tests/fixtures/logs/kernel-x86_64.txt"
+	contract -fsanitize=address
+	# shellcheck disable=SC2086 # several flags
+	$CC $CFLAGS -shared -fPIC -x c - -o copier.so <<-END
+		#include <string.h>
+		#include <ucontext.h>
+		char from[256], to[16];
+		void copy(int signal, void *info, ucontext_t *context)
+		{
+			memcpy(to, from, (unsigned char)context->uc_mcontext.gregs[REG_R13]);
+		}
+	END
+	expect 0 unwindfuzz harness -t ./copier.so:copy -o fuzzer
+	unzip -qd queue fuzzer_seed_corpus.zip
+	expect 0 run_fuzzer ./fuzzer -runs=0 queue
+	has err 'stopping early'
+	lacks err 'Test unit written'
+}
+
+test_a_crash_with_signals_blocked_still_gets_the_sanitizers_report() {
+	sample_case
+	expect 0 unwindfuzz edit sample.uwf --set pc=0x423 -o bad.uwf
+	cc -shared -fPIC -D_GNU_SOURCE -x c - -o reader.so <<-END
+		#include <signal.h>
+		char peek(int signal, void *info, ucontext_t *context)
+		{
+			sigset_t all;
+			sigfillset(&all);
+			sigprocmask(SIG_BLOCK, &all, 0);
+			return *(char *)context->uc_mcontext.gregs[REG_RIP];
+		}
+	END
+	expect 0 unwindfuzz harness -t ./reader.so:peek -o fuzzer bad.uwf
+	unzip -qd queue fuzzer_seed_corpus.zip
+	expect 1 run_fuzzer ./fuzzer -runs=0 queue
+	has err 'Sanitizer: SEGV on unknown address 0x0*423 '
 }
 
 test_a_harness_agrees_with_replay_on_each_kind_of_result() {
