@@ -29,8 +29,8 @@ test_the_check_sees_a_stale_command() {
 	has out '^page.md:6: .*argument is missing'
 	equal "$(grep -c ^page out) of $(tail -n 1 out)" '5 of 7 commands'
 	printf '```sh\nunwindfuzz show nothing.uwf | cat\n```\n' >page.md
-	! (from_nothing=1 run_page "$PWD/page.md") 2>err || fail "a failing command passed"
-	has err '^2 unwindfuzz show'
+	! (from_nothing=1 run_page "$PWD/page.md") 2>said || fail "a failing command passed"
+	has said '^2 unwindfuzz show'
 }
 
 test_links_lead_somewhere_and_the_readme_lists_every_page() {
