@@ -70,6 +70,10 @@ static struct uwf_error *copy_with_needs(const char *folder, const char *path)
 static struct uwf_error *write_target(const char *folder, struct uwf_target_spec spec,
 				      struct uwf_kit_settings *settings)
 {
+	if (uwf_text_starts(spec.name, "exec:"))
+		return uwf_error_hint(
+			uwf_error_create("a harness cannot run a program as its target"),
+			"Make a plug-in of it, or use 'unwindfuzz fuzz'.");
 	spec.has_runtime = true;
 	UWF_AUTO(uwf_plugin_deinit) struct uwf_plugin plugin;
 	UWF_TRY(uwf_plugin_init(&plugin, &spec));

@@ -26,8 +26,8 @@ struct uwf_kit_settings {
 	char target_name[NAME_MAX + 1], library_name[NAME_MAX + 1];
 	uint64_t modules_size, deck_size;
 	uint32_t corrupt;
-	/** The start of a control block. */
-	uint8_t control[offsetof(struct uwf_control, area)];
+	/** The start of a control block: what a supervisor sets before a run. */
+	uint8_t control[offsetof(struct uwf_control, hung_beat)];
 };
 
 struct uwf_kit {

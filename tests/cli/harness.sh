@@ -81,6 +81,7 @@ test_harness_refuses_what_cannot_work() {
 	refuses 'taken exists' "${harness[@]}" taken
 	refuses 'cannot be the name' "${harness[@]}" 'a,b'
 	refuses 'cannot be the name' "${harness[@]}" sample-corpus
+	refuses 'cannot run a program' unwindfuzz harness -c sample-corpus -t 'exec:cat @@' -o fuzzer
 	CXX=no-such-compiler refuses 'cannot run no-such-compiler' "${harness[@]}" fuzzer
 	CXXFLAGS=-fsanitize=memory refuses 'cannot be built with' "${harness[@]}" fuzzer
 	refuses "does not define 'uwf_target'" unwindfuzz harness -c sample-corpus -t "$PLUGINS/oracles.so" -o fuzzer

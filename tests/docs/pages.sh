@@ -38,7 +38,7 @@ check_commands() {
 PROPS=(
 	'examples/|third_party/' prop_sources
 	'build/' prop_build
-	'\./(server|app|my-test)|--(pid|p) | -p ' prop_server
+	'\./(server|app|my-test|program)| (--pid|-p) ' prop_server
 	'^[^#]*unwindfuzz' prop_corpus
 	'(replay|minimize|promote|report|export|show|diff) .*found' prop_findings
 	'(--rr|import) trace' prop_trace
@@ -47,6 +47,9 @@ PROPS=(
 	'from-laptop|sample\.uwf' prop_other_corpora
 	'target\.(c|so)|libprofiler\.so|pkg-config' prop_targets
 	'erl ' prop_erlang
+	'[$]TARGET' prop_ci
+	'merge shard-1' prop_shards
+	'exec:\./decoder' prop_decoder
 )
 
 prop_sources() {
@@ -60,7 +63,7 @@ prop_build() {
 
 prop_server() {
 	local name
-	for name in server app my-test; do
+	for name in server app my-test program; do
 		ln -s "$PROGRAMS/stand_in" "$name"
 	done
 	grep -qE 'record.* (-p|--pid) |--live.* -p ' .script || return 0
@@ -121,6 +124,25 @@ prop_erlang() {
 		main() -> fib(36), P = os:getpid(), [file:delete(F) || F <- ["/tmp/perf-" ++ P ++ ".map", "/tmp/jit-" ++ P ++ ".dump"]], halt().
 	END
 	erlc fib.erl
+}
+
+prop_ci() {
+	export TARGET=libgcc
+	expect 1 unwindfuzz fuzz -t libgcc --runs 1000 --seed 1 -o findings
+	mkdir -p fuzz .unwindfuzz && cp -r corpus .unwindfuzz/
+}
+
+prop_shards() {
+	for shard in 1 2; do
+		expect 1 unwindfuzz fuzz -t libgcc --runs 1000 --seed "$shard" -o "shard-$shard"
+	done
+}
+
+# It crashes where the tracer lost track. A page with a decoder has findings of its own.
+prop_decoder() {
+	"$PROGRAMS/branch_text" 50 plain >trace.perf
+	printf '#!/bin/sh\n! grep -q "trace error" || kill -SEGV $$\n' >decoder
+	chmod +x decoder && rm -rf found small.uwf
 }
 
 # run_page PAGE: runs its `sh` blocks in order, in the current folder. Each command must succeed,

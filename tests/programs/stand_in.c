@@ -28,6 +28,12 @@ __attribute__((noinline)) void handle_request(void)
 	sink += 3;
 }
 
+__attribute__((noinline)) void work(void)
+{
+	handle_request();
+	sink += 4;
+}
+
 static void on_signal(int signal)
 {
 	sink += (unsigned)signal;
@@ -41,7 +47,7 @@ int main(int argc, char **argv)
 	if (!file || fprintf(file, "%d\n", getpid()) < 0 || fclose(file) != 0)
 		return 1;
 	for (int round = 0; round < ROUND_COUNT; round++) {
-		handle_request();
+		work();
 		raise(SIGPROF);
 		for (int i = 0; i < WORK_COUNT; i++)
 			sink++;
