@@ -77,7 +77,7 @@ prop_corpus() {
 }
 
 prop_findings() {
-	[ -z "${from_nothing:-}" ] || return 0
+	! grep -qE 'fuzz .*-o found( |$)' .script || return 0
 	expect 1 unwindfuzz fuzz -t libgcc --runs 3000 --seed 1 -o found
 	expect 0 unwindfuzz minimize "$(find found -name 'crash-*.uwf' | sort | head -n 1)" -o small.uwf
 }
@@ -138,11 +138,11 @@ prop_shards() {
 	done
 }
 
-# It crashes where the tracer lost track. A page with a decoder has findings of its own.
+# It crashes where the tracer lost track.
 prop_decoder() {
 	"$PROGRAMS/branch_text" 50 plain >trace.perf
 	printf '#!/bin/sh\n! grep -q "trace error" || kill -SEGV $$\n' >decoder
-	chmod +x decoder && rm -rf found small.uwf
+	chmod +x decoder
 }
 
 # run_page PAGE: runs its `sh` blocks in order, in the current folder. Each command must succeed,
