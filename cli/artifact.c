@@ -49,6 +49,14 @@ bool uwf_artifact_recognizes(const char *path)
 	return true;
 }
 
+size_t uwf_artifact_count(const struct uwf_words *paths)
+{
+	size_t count = 0;
+	for (size_t i = 0; i < paths->count; i++)
+		count += uwf_artifact_recognizes(paths->items[i]);
+	return count;
+}
+
 struct uwf_error *uwf_artifact_load(struct uwf_cli *cli, const char *path,
 				    struct uwf_case **case_out)
 {

@@ -5,6 +5,7 @@
 
 /** Goes by content. A file that is only a snapshot's id also needs libFuzzer's kind of name. */
 bool uwf_artifact_recognizes(const char *path);
+size_t uwf_artifact_count(const struct uwf_words *paths);
 
 /** The snapshot is that in the corpus of @cli. */
 UWF_CHECKED struct uwf_error *uwf_artifact_load(struct uwf_cli *cli, const char *path,

@@ -16,6 +16,7 @@ static const struct entry variables[] = {
 	{"UNWINDFUZZ_CLANG", "The clang whose sanitizer runtime a target needs."},
 	{"DEBUGINFOD_URLS", "Servers to ask for the modules of a core or a profile."},
 	{"CXX, CXXFLAGS, LIB_FUZZING_ENGINE", "How 'harness' links an executable."},
+	{"PARALLEL_SSH", "The ssh command by which 'fuzz --hosts' reaches a host."},
 	{"NO_COLOR", "Unless it is empty, output to a terminal has no colour."},
 	{"TERM", "If it is dumb or unset, progress comes as plain lines, as it does in a log."},
 	{"TMPDIR", "Where temporary files go."},

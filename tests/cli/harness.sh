@@ -50,6 +50,9 @@ test_an_artifact_repeats_and_imports_as_a_case() {
 	sample_case
 	refuses 'holds only edits' unwindfuzz import "$artifact" -c sample-corpus
 	has err 'NAME.unwindfuzz/corpus'
+	head -c -1 "$artifact" >crash-cut
+	refuses 'not something|no regist' unwindfuzz import crash-cut
+	refuses '-o is for' unwindfuzz import "$ROOT/tests/fixtures/logs/kernel-x86_64.txt" -o elsewhere
 }
 
 test_a_harness_agrees_with_replay_on_each_kind_of_result() {
