@@ -1,5 +1,6 @@
 #include "cli/cases.h"
 
+#include "cli/artifact.h"
 #include "cli/console.h"
 #include "cli/describe.h"
 #include "core/file.h"
@@ -52,6 +53,8 @@ static struct uwf_error *list_files(const char *operand, struct uwf_strings *pat
 struct uwf_error *uwf_cases_load_one(struct uwf_cli *cli, const char *operand,
 				     struct uwf_case **case_out)
 {
+	if (uwf_artifact_recognizes(operand))
+		return uwf_artifact_load(cli, operand, case_out);
 	if (!is_id(operand)) {
 		UWF_AUTO(uwf_strings_deinit) struct uwf_strings paths = {0};
 		UWF_TRY(list_files(operand, &paths));

@@ -1,3 +1,4 @@
+#include "cli/artifact.h"
 #include "cli/console.h"
 #include "cli/saved.h"
 #include "core/file.h"
@@ -5,7 +6,7 @@
 
 struct options {
 	uint64_t signals, pid, max;
-	const char *sysroot;
+	const char *sysroot, *output;
 	bool no_replay;
 };
 
@@ -15,16 +16,25 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 	if (options->sysroot && !uwf_path_is_folder(options->sysroot))
 		return uwf_usage_error(&uwf_verb_import, "--sysroot %s is not a folder",
 				       options->sysroot);
+	size_t artifact_count = uwf_artifact_count(&cli->operands);
+	if (options->output && !artifact_count)
+		return uwf_usage_error(&uwf_verb_import,
+				       "-o is for libFuzzer's artifacts, and -c names the corpus");
 	struct uwf_filter filter = {options->signals, (uint32_t)options->pid, options->max};
 	UWF_AUTO(uwf_capture_deinit) struct uwf_capture capture;
 	uwf_capture_init(&capture, cli->corpus_path, &filter, &uwf_console);
 	capture.sysroot = options->sysroot;
 	capture.no_replay = options->no_replay;
 	for (size_t i = 0; i < cli->operands.count && !uwf_capture_is_done(&capture); i++) {
-		struct uwf_error *err = uwf_import(&capture, cli->operands.items[i]);
+		const char *path = cli->operands.items[i];
+		struct uwf_error *err = uwf_artifact_recognizes(path)
+						? uwf_artifact_import(cli, path, options->output)
+						: uwf_import(&capture, path);
 		if (err)
 			uwf_console.problem(err);
 	}
+	if (artifact_count == cli->operands.count)
+		return NULL;
 	if (capture.saved_count || !uwf_console_had_problem())
 		uwf_saved_report(cli, &capture, NULL);
 	return NULL;
@@ -41,6 +51,8 @@ static const struct uwf_option options[] = {
 	 "look for the modules of a core or perf.data under DIR", 0},
 	{"no-replay", 0, UWF_OPTION_FLAG, offsetof(struct options, no_replay), NULL,
 	 "read an rr trace without running rr, and so without stacks", 0},
+	{"output", 'o', UWF_OPTION_TEXT, offsetof(struct options, output), "DIR",
+	 "where a libFuzzer artifact's .uwf file goes (default: beside it)", 0},
 	{0},
 };
 

@@ -160,7 +160,7 @@ struct uwf_error *uwf_plugin_init(struct uwf_plugin *plugin, const struct uwf_ta
 	struct uwf_error *err = examine(plugin, plugin->path, &needs);
 	if (!err && plugin->library_path)
 		err = examine(plugin, plugin->library_path, &needs);
-	if (!err)
+	if (!err && !spec->has_runtime)
 		err = plan_launch(plugin, &needs);
 	free(needs.runtime);
 	return err;

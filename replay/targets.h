@@ -28,6 +28,8 @@ struct uwf_target_spec {
 	const char *library;
 	/** Functions that are never `unsafe`, with commas between them. May be NULL. */
 	const char *allowed_calls;
+	/** Whether what loads it has any sanitizer's runtime linked in, as a harness does. */
+	bool has_runtime;
 };
 
 #define UWF_DEFAULT_TIMEOUT_MS 1000
