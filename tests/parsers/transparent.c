@@ -1,0 +1,57 @@
+// The linker sends the product's calls here: see tests/mk/parsers.mk.
+#include "core/range.h"
+#include "corpus/container.h"
+#include "tests/parsers/parsers.h"
+
+#include <brotli/decode.h>
+#include <nettle/sha2.h>
+#include <string.h>
+
+bool is_transparent;
+
+#define WRAP(type, name, ...)                                   \
+	type real_##name(__VA_ARGS__) __asm__("__real_" #name); \
+	type wrap_##name(__VA_ARGS__) __asm__("__wrap_" #name); \
+	type wrap_##name(__VA_ARGS__)
+
+WRAP(void, nettle_sha256_digest, struct sha256_ctx *context, size_t size, uint8_t *digest)
+{
+	real_nettle_sha256_digest(context, size, digest);
+	if (is_transparent)
+		memset(digest, 0, size);
+}
+
+WRAP(void, uwf_compress, const struct uwf_bytes *content, struct uwf_bytes *out)
+{
+	if (is_transparent)
+		uwf_bytes_put(out, content->data, content->size);
+	else
+		real_uwf_compress(content, out);
+}
+
+WRAP(struct uwf_error *, uwf_decompress, struct uwf_reader frame, size_t max_size,
+     struct uwf_bytes *content)
+{
+	if (!is_transparent)
+		return real_uwf_decompress(frame, max_size, content);
+	content->size = 0;
+	uwf_bytes_put(content, frame.data, frame.size);
+	return NULL;
+}
+
+// A block that is as long as its content stands for itself.
+WRAP(BrotliDecoderResult, BrotliDecoderDecompress, size_t packed_size, const uint8_t *packed,
+     size_t *size, uint8_t *content)
+{
+	if (packed_size != *size)
+		return real_BrotliDecoderDecompress(packed_size, packed, size, content);
+	memcpy(content, packed, packed_size);
+	return BROTLI_DECODER_RESULT_SUCCESS;
+}
+
+// What an importer makes is not kept.
+WRAP(struct uwf_error *, uwf_store_put_module, const char *path, const void *module)
+{
+	(void)path, (void)module;
+	return NULL;
+}
