@@ -67,6 +67,19 @@ char *uwf_describe_addr(const struct uwf_snapshot *snapshot, uint64_t addr)
 	return describe_location(snapshot, uwf_locate_code(snapshot, addr), addr);
 }
 
+char *uwf_describe_frame(const struct uwf_snapshot *snapshot, const struct uwf_frame *frames,
+			 size_t index)
+{
+	return describe_location(snapshot, uwf_locate_code_frame(snapshot, frames, index),
+				 frames[index].pc);
+}
+
+char *uwf_describe_site(const struct uwf_site *site)
+{
+	return describe_code(site->symbol, site->offset - site->function_offset, site->module,
+			     site->offset);
+}
+
 char *uwf_describe_place(const struct uwf_snapshot *snapshot, const struct uwf_edit *edit)
 {
 	return uwf_place_name(snapshot->arch, edit);
@@ -117,10 +130,7 @@ void uwf_describe_print_failure(const struct uwf_snapshot *snapshot,
 	UWF_AUTO(uwf_freep) char *outcome = uwf_describe_outcome(snapshot, result);
 	uwf_print_line("  %s", outcome);
 	for (size_t i = 0; i < result->site_count; i++) {
-		const struct uwf_site *site = &result->sites[i];
-		UWF_AUTO(uwf_freep)
-		char *where = describe_code(site->symbol, site->offset - site->function_offset,
-					    site->module, site->offset);
+		UWF_AUTO(uwf_freep) char *where = uwf_describe_site(&result->sites[i]);
 		uwf_print_line("  %s %s", i ? "from" : "in  ", where);
 	}
 	for (const char *line = result->report; line && *line;) {
@@ -134,9 +144,7 @@ void uwf_describe_print_frames(const struct uwf_snapshot *snapshot, const struct
 {
 	for (size_t i = 0; i < uwf_min(result->frame_count, FRAMES_SHOWN_MAX); i++) {
 		uint64_t pc = result->frames[i].pc;
-		UWF_AUTO(uwf_freep)
-		char *where = describe_location(
-			snapshot, uwf_locate_code_frame(snapshot, result->frames, i), pc);
+		UWF_AUTO(uwf_freep) char *where = uwf_describe_frame(snapshot, result->frames, i);
 		uwf_print_line("  #%-3zu 0x%012" PRIx64 "  %s", i, pc, where);
 	}
 	if (result->frame_count > FRAMES_SHOWN_MAX)

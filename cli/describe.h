@@ -11,6 +11,11 @@ struct uwf_id_text uwf_describe_id(const struct uwf_case *kase);
 /** Such as "main+0x1c (app+0x11f4)", "in [stack]" or "unmapped". The caller frees it. */
 char *uwf_describe_addr(const struct uwf_snapshot *snapshot, uint64_t addr);
 
+/** The same for one of @frames, and for a place in the target's own code. */
+char *uwf_describe_frame(const struct uwf_snapshot *snapshot, const struct uwf_frame *frames,
+			 size_t index);
+char *uwf_describe_site(const struct uwf_site *site);
+
 /** Such as "pc" or "[0x7ffd1230]". The caller frees it. */
 char *uwf_describe_place(const struct uwf_snapshot *snapshot, const struct uwf_edit *edit);
 

@@ -1,0 +1,260 @@
+#include "cli/report/model.h"
+
+#include "cli/describe.h"
+#include "cli/report/html.h"
+#include "cli/report/words.h"
+#include "corpus/digest.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void forget_case(struct uwf_report_finding *finding)
+{
+	for (size_t i = 0; i < finding->site_count; i++) {
+		free(finding->sites[i].module);
+		free(finding->sites[i].symbol);
+	}
+	free(finding->sites);
+	free(finding->build_id);
+	free(finding->name);
+	free(finding->outcome);
+	free(finding->command);
+	uwf_strings_deinit(&finding->edits);
+	uwf_strings_deinit(&finding->sanitizer_lines);
+	uwf_bytes_deinit(&finding->html);
+	*finding = (struct uwf_report_finding){.hash = finding->hash,
+					       .signature = finding->signature,
+					       .target = finding->target,
+					       .verdict = finding->verdict,
+					       .known_reason = finding->known_reason,
+					       .case_count = finding->case_count};
+}
+
+static void finding_destroy(void *item)
+{
+	struct uwf_report_finding *finding = item;
+	forget_case(finding);
+	free(finding->signature);
+	free(finding->target);
+	free(finding->known_reason);
+	free(finding);
+}
+
+static void target_deinit(struct uwf_report_target *target)
+{
+	for (size_t i = 0; i < target->run_count; i++) {
+		free(target->runs[i].name);
+		free(target->runs[i].outcome);
+		free(target->runs[i].command);
+	}
+	for (size_t i = 0; i < target->campaign_count; i++)
+		uwf_history_deinit(&target->campaigns[i]);
+	free(target->runs);
+	free(target->campaigns);
+	free(target->name);
+}
+
+void uwf_report_deinit(struct uwf_report *report)
+{
+	for (size_t i = 0; i < report->target_count; i++)
+		target_deinit(&report->targets[i]);
+	free(report->targets);
+	uwf_id_set_clear(&report->findings_by_hash, finding_destroy);
+	free(report->findings);
+	uwf_strings_deinit(&report->problems);
+	uwf_strings_deinit(&report->stale_signatures);
+}
+
+const struct uwf_report_target *uwf_report_find_target(const struct uwf_report *report,
+						       const char *name)
+{
+	for (size_t i = 0; i < report->target_count; i++)
+		if (strcmp(report->targets[i].name, name) == 0)
+			return &report->targets[i];
+	return NULL;
+}
+
+static struct uwf_report_target *take_target(struct uwf_report *report, const char *name)
+{
+	const struct uwf_report_target *found = uwf_report_find_target(report, name);
+	if (found)
+		return &report->targets[found - report->targets];
+	struct uwf_report_target *target = UWF_APPEND(report->targets, report->target_count);
+	target->name = uwf_alloc_string(name);
+	return target;
+}
+
+static char *name_case(const struct uwf_report_input *input)
+{
+	return uwf_alloc_string(input->path ? input->path : uwf_describe_id(input->kase).text);
+}
+
+static void split_lines(const char *text, struct uwf_strings *lines)
+{
+	while (text && *text) {
+		size_t length = strcspn(text, "\n");
+		*UWF_APPEND(lines->items, lines->count) =
+			uwf_alloc_format("%.*s", (int)length, text);
+		text += length + (text[length] != '\0');
+	}
+}
+
+static void take_case(struct uwf_report_finding *finding, const struct uwf_report_input *input)
+{
+	const struct uwf_case *kase = input->kase;
+	const struct uwf_result *result = input->result;
+	forget_case(finding);
+	finding->grade = uwf_edits_grade(&kase->edits);
+	finding->edit_count = kase->edits.count;
+	finding->name = name_case(input);
+	finding->has_file = input->path;
+	finding->build_id = uwf_alloc_string(input->build_id);
+	finding->outcome = uwf_words_outcome(kase, result);
+	finding->command = uwf_alloc_string(input->command);
+	for (size_t i = 0; i < kase->edits.count; i++)
+		*UWF_APPEND(finding->edits.items, finding->edits.count) =
+			uwf_words_edit_line(kase, i);
+	for (size_t i = 0; i < result->site_count; i++)
+		*UWF_APPEND(finding->sites, finding->site_count) = (struct uwf_site){
+			.module = uwf_alloc_string(result->sites[i].module),
+			.symbol = uwf_alloc_string(result->sites[i].symbol),
+			.offset = result->sites[i].offset,
+			.function_offset = result->sites[i].function_offset,
+		};
+	split_lines(result->report, &finding->sanitizer_lines);
+}
+
+static bool shows_it_better(const struct uwf_case *kase, const struct uwf_report_finding *finding)
+{
+	enum uwf_grade grade = uwf_edits_grade(&kase->edits);
+	return grade != finding->grade ? grade < finding->grade
+				       : kase->edits.count < finding->edit_count;
+}
+
+static struct uwf_report_finding *add_finding(struct uwf_report *report,
+					      const struct uwf_report_input *input)
+{
+	const char *signature = input->result->signature;
+	struct uwf_id hash = uwf_digest(signature, strlen(signature));
+	struct uwf_report_finding *finding = uwf_id_set_find(&report->findings_by_hash, &hash);
+	if (!finding) {
+		finding = uwf_alloc(1, sizeof(*finding));
+		finding->hash = hash;
+		finding->signature = uwf_alloc_string(signature);
+		finding->target = uwf_alloc_string(take_target(report, input->target)->name);
+		finding->verdict = input->result->verdict;
+		if (input->known_reason)
+			finding->known_reason = uwf_alloc_string(input->known_reason);
+		uwf_id_set_add(&report->findings_by_hash, finding);
+		*UWF_APPEND(report->findings, report->finding_count) = finding;
+	}
+	if (finding->case_count++ && !shows_it_better(input->kase, finding))
+		return finding;
+	take_case(finding, input);
+	if (report->has_page)
+		uwf_html_put_case(&finding->html, input->kase, input->result, finding);
+	return finding;
+}
+
+void uwf_report_add_finding(struct uwf_report *report, const struct uwf_report_input *input)
+{
+	add_finding(report, input);
+}
+
+void uwf_report_add_run(struct uwf_report *report, const struct uwf_report_input *input)
+{
+	struct uwf_report_run run = {.name = name_case(input), .verdict = input->result->verdict};
+	if (run.verdict != UWF_VERDICT_OK) {
+		run.outcome = uwf_words_outcome(input->kase, input->result);
+		run.command = uwf_alloc_string(input->command);
+	}
+	if (uwf_verdict_is_failure(run.verdict))
+		run.finding = add_finding(report, input);
+	struct uwf_report_target *target = take_target(report, input->target);
+	*UWF_APPEND(target->runs, target->run_count) = run;
+	target->case_count++;
+	target->incomplete_count += run.verdict == UWF_VERDICT_INCOMPLETE;
+}
+
+void uwf_report_add_campaign(struct uwf_report *report, struct uwf_history *history)
+{
+	struct uwf_report_target *target = take_target(report, history->target);
+	struct uwf_history *slot = NULL;
+	for (size_t i = 0; i < target->campaign_count; i++)
+		if (strcmp(target->campaigns[i].name, history->name) == 0)
+			slot = &target->campaigns[i];
+	if (slot && uwf_history_last(slot)->seconds >= uwf_history_last(history)->seconds) {
+		uwf_history_deinit(history);
+		return;
+	}
+	if (slot) {
+		target->case_count -= uwf_history_last(slot)->execs;
+		target->incomplete_count -= slot->verdict_counts[UWF_VERDICT_INCOMPLETE];
+		uwf_history_deinit(slot);
+	} else {
+		slot = UWF_APPEND(target->campaigns, target->campaign_count);
+	}
+	*slot = *history;
+	*history = (struct uwf_history){0};
+	target->case_count += uwf_history_last(slot)->execs;
+	target->incomplete_count += slot->verdict_counts[UWF_VERDICT_INCOMPLETE];
+}
+
+static int compare_targets(const void *left, const void *right)
+{
+	const struct uwf_report_target *first = left, *second = right;
+	return strcmp(first->name, second->name);
+}
+
+static int compare_campaigns(const void *left, const void *right)
+{
+	const struct uwf_history *first = left, *second = right;
+	int order = (first->started > second->started) - (first->started < second->started);
+	return order ? order : strcmp(first->name, second->name);
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+	const struct uwf_report_finding *first = *(struct uwf_report_finding *const *)left;
+	const struct uwf_report_finding *second = *(struct uwf_report_finding *const *)right;
+	int order = uwf_order(!!first->known_reason, !!second->known_reason);
+	if (!order)
+		order = uwf_order(first->grade, second->grade);
+	if (!order)
+		order = uwf_order(first->verdict, second->verdict);
+	return order ? order : strcmp(first->signature, second->signature);
+}
+
+void uwf_report_sort(struct uwf_report *report)
+{
+	uwf_array_sort(report->targets, report->target_count, sizeof(*report->targets),
+		       compare_targets);
+	for (size_t i = 0; i < report->target_count; i++)
+		uwf_array_sort(report->targets[i].campaigns, report->targets[i].campaign_count,
+			       sizeof(struct uwf_history), compare_campaigns);
+	uwf_array_sort(report->findings, report->finding_count, sizeof(struct uwf_report_finding *),
+		       compare_findings);
+}
+
+struct uwf_report_tally uwf_report_tally(const struct uwf_report *report, const char *target,
+					 enum uwf_verdict verdict)
+{
+	struct uwf_report_tally tally = {0};
+	for (size_t i = 0; i < report->finding_count; i++) {
+		const struct uwf_report_finding *finding = report->findings[i];
+		if ((target && strcmp(finding->target, target) != 0) ||
+		    (verdict != UWF_VERDICT_COUNT && finding->verdict != verdict))
+			continue;
+		++*(finding->known_reason ? &tally.known_count : &tally.new_count);
+		if (!tally.first)
+			tally.first = finding;
+	}
+	return tally;
+}
+
+struct uwf_id_text uwf_report_finding_key(const struct uwf_report_finding *finding)
+{
+	struct uwf_id_text hex = uwf_id_format(&finding->hash);
+	hex.text[UWF_ID_SHORT_LENGTH] = '\0';
+	return hex;
+}
