@@ -1,3 +1,4 @@
+#include "cli/cases.h"
 #include "cli/console.h"
 #include "cli/report/command.h"
 #include "cli/report/output.h"
@@ -7,6 +8,7 @@
 #include "fuzz/known.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 struct options {
 	struct uwf_report_options reports;
@@ -91,6 +93,19 @@ static struct uwf_error *read_history(struct uwf_report *report, const char *pat
 	return NULL;
 }
 
+/** Also below @folder, where a CI system puts the artifact of each shard. */
+static struct uwf_error *list_histories(const char *folder, struct uwf_strings *paths)
+{
+	UWF_AUTO(uwf_strings_deinit) struct uwf_strings entries = {0};
+	UWF_TRY(uwf_history_list(folder, paths));
+	UWF_TRY(uwf_folder_list(folder, "", &entries));
+	struct stat status;
+	for (size_t i = 0; i < entries.count; i++)
+		if (lstat(entries.items[i], &status) == 0 && S_ISDIR(status.st_mode))
+			UWF_TRY(list_histories(entries.items[i], paths));
+	return NULL;
+}
+
 /** Reads the histories under @operand, and appends the paths of its cases to @cases. */
 static struct uwf_error *scan(struct uwf_report *report, const char *operand,
 			      struct uwf_strings *cases)
@@ -104,8 +119,8 @@ static struct uwf_error *scan(struct uwf_report *report, const char *operand,
 	for (size_t length = strlen(folder); length > 1 && folder[length - 1] == '/';)
 		folder[--length] = '\0';
 	size_t count_before = cases->count;
-	UWF_TRY(uwf_folder_list(folder, ".uwf", cases));
-	UWF_TRY(uwf_history_list(folder, &histories));
+	UWF_TRY(uwf_cases_list_folder(folder, cases));
+	UWF_TRY(list_histories(folder, &histories));
 	for (size_t i = 0; i < histories.count; i++)
 		note_problem(report, read_history(report, histories.items[i]));
 	if (histories.count || cases->count > count_before)
@@ -117,7 +132,7 @@ static struct uwf_error *scan(struct uwf_report *report, const char *operand,
 
 static void check_tested(struct uwf_report *report, const struct uwf_report_target *target)
 {
-	if (target->case_count <= target->incomplete_count &&
+	if (!uwf_report_was_fuzzed(target) &&
 	    !uwf_report_tally(report, target->name, UWF_VERDICT_COUNT).first)
 		note_problem(
 			report,
@@ -186,7 +201,7 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 		options->known ? uwf_known_load(options->known, &reading.known) : NULL;
 	if (!err)
 		err = read_all(&reading, &cli->operands);
-	UWF_TRY(uwf_report_end(&reading.report, &outputs, err));
+	UWF_TRY(uwf_report_end(&reading.report, &outputs, &reading.known, err));
 	UWF_AUTO(uwf_freep) char *headline = uwf_words_headline(&reading.report);
 	uwf_console.notice("%s", headline);
 	if (cli->json)

@@ -1,4 +1,5 @@
 #include "core/text.h"
+#include "fuzz/folder.h"
 #include "fuzz/history.h"
 
 #include <inttypes.h>
@@ -6,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FOLDER "/.campaign/history"
+#define FOLDER "/" UWF_STATE_FOLDER "/history"
 #define SUFFIX ".json"
 // Far beyond any real campaign, and low enough that sums of them stay exact.
 #define SECONDS_MAX 1e11

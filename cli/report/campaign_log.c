@@ -3,26 +3,50 @@
 #include "cli/console.h"
 #include "cli/report/command.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 // What a campaign that is killed can lose of its history.
 #define SAVE_GAP_SECONDS 5.0
 
-static char *copy_if_any(const char *text)
+void uwf_campaign_log_deinit(struct uwf_campaign_log *log)
 {
-	return text ? uwf_alloc_string(text) : NULL;
+	uwf_report_deinit(&log->report);
+	uwf_history_deinit(&log->history);
+	uwf_strings_deinit(&log->earlier_paths);
+}
+
+static void replace(char **text, const char *other)
+{
+	free(*text);
+	*text = other ? uwf_alloc_string(other) : NULL;
+}
+
+static void take_arguments(struct uwf_history *history, const struct uwf_target_spec *spec)
+{
+	replace(&history->target_argument, spec->name);
+	replace(&history->library, spec->library);
+	replace(&history->allowed_calls, spec->allowed_calls);
+}
+
+static void show_problem(struct uwf_error *err)
+{
+	if (err)
+		uwf_console.problem(err);
 }
 
 void uwf_campaign_log_begin(struct uwf_campaign_log *log,
-			    const struct uwf_campaign_options *campaign)
+			    const struct uwf_campaign_options *campaign, const char *target)
 {
 	log->campaign = campaign;
+	log->begun_seconds = uwf_clock_seconds();
 	uwf_history_init(&log->history);
+	log->history.target = uwf_alloc_string(target);
 	log->history.seed = campaign->seed;
-	log->history.target_argument = copy_if_any(campaign->target.name);
-	log->history.library = copy_if_any(campaign->target.library);
-	log->history.allowed_calls = copy_if_any(campaign->target.allowed_calls);
+	take_arguments(&log->history, &campaign->target);
+	if (campaign->hosts)
+		show_problem(uwf_history_list(campaign->folder, &log->earlier_paths));
 }
 
 static void take_stats(struct uwf_history *history, const struct uwf_campaign_stats *stats)
@@ -34,13 +58,14 @@ static void take_stats(struct uwf_history *history, const struct uwf_campaign_st
 	memcpy(history->verdict_counts, stats->verdict_counts, sizeof(history->verdict_counts));
 }
 
-void uwf_campaign_log_progress(struct uwf_campaign_log *log, const char *target,
-			       const struct uwf_campaign_stats *stats)
+void uwf_campaign_log_progress(struct uwf_campaign_log *log, const struct uwf_campaign_stats *stats)
 {
-	if (!log->history.target)
-		log->history.target = copy_if_any(target);
+	// The campaign's seconds leave out the time that it took to resume.
+	if (log->begun_seconds > 0)
+		log->history.started += uwf_clock_seconds() - log->begun_seconds - stats->seconds;
+	log->begun_seconds = 0;
 	take_stats(&log->history, stats);
-	if (!log->history.target || stats->seconds - log->saved_seconds < SAVE_GAP_SECONDS)
+	if (log->campaign->hosts || stats->seconds - log->saved_seconds < SAVE_GAP_SECONDS)
 		return;
 	log->saved_seconds = stats->seconds;
 	// If it keeps failing, the last save says so.
@@ -63,33 +88,58 @@ void uwf_campaign_log_finding(struct uwf_campaign_log *log, const char *path,
 			      const struct uwf_case *kase, const char *known_reason)
 {
 	const struct uwf_finding *finding = kase->finding;
-	if (!log->history.target)
-		log->history.target = uwf_alloc_string(finding->target);
 	uwf_history_add_sighting(&log->history, finding->result.signature,
 				 seconds_when_found(&log->history, path));
 	if (!uwf_report_is_wanted(log->outputs))
 		return;
 	UWF_AUTO(uwf_freep)
 	char *command = uwf_report_command(kase, path, NULL, &log->campaign->target);
-	uwf_report_add_finding(log->report,
+	uwf_report_add_finding(&log->report,
 			       &(struct uwf_report_input){kase, &finding->result, finding->target,
 							  finding->build_id, path, command,
 							  known_reason});
 }
 
+static bool is_earlier(const struct uwf_campaign_log *log, const char *path)
+{
+	for (size_t i = 0; i < log->earlier_paths.count; i++)
+		if (strcmp(log->earlier_paths.items[i], path) == 0)
+			return true;
+	return false;
+}
+
+/** Each host sent a history, which names that host's copy of the target. */
+static struct uwf_error *adopt_shards(struct uwf_campaign_log *log)
+{
+	UWF_AUTO(uwf_strings_deinit) struct uwf_strings paths = {0};
+	UWF_TRY(uwf_history_list(log->campaign->folder, &paths));
+	for (size_t i = 0; i < paths.count; i++) {
+		if (is_earlier(log, paths.items[i]))
+			continue;
+		UWF_AUTO(uwf_history_deinit) struct uwf_history shard = {0};
+		UWF_TRY(uwf_history_load(paths.items[i], &shard));
+		if (strcmp(shard.target, log->history.target) != 0)
+			continue;
+		take_arguments(&shard, &log->campaign->target);
+		UWF_TRY(uwf_history_save(&shard, log->campaign->folder));
+		uwf_report_add_campaign(&log->report, &shard);
+	}
+	return NULL;
+}
+
 void uwf_campaign_log_end(struct uwf_campaign_log *log, const struct uwf_campaign_stats *stats,
 			  bool failed)
 {
-	UWF_AUTO(uwf_history_deinit) struct uwf_history history = log->history;
-	log->history = (struct uwf_history){0};
-	if (!history.target)
+	if (!log->campaign)
 		return;
-	take_stats(&history, stats);
-	history.ending = uwf_console.interrupted() ? UWF_ENDING_INTERRUPTED
-			 : failed		   ? UWF_ENDING_FAILED
-						   : UWF_ENDING_FINISHED;
-	struct uwf_error *err = uwf_history_save(&history, log->campaign->folder);
-	if (err)
-		uwf_console.problem(err);
-	uwf_report_add_campaign(log->report, &history);
+	if (log->campaign->hosts) {
+		show_problem(adopt_shards(log));
+		return;
+	}
+	take_stats(&log->history, stats);
+	log->history.ending = uwf_console.interrupted() ? UWF_ENDING_INTERRUPTED
+			      : failed			? UWF_ENDING_FAILED
+							: UWF_ENDING_FINISHED;
+	show_problem(uwf_history_save(&log->history, log->campaign->folder));
+	uwf_report_add_campaign(&log->report, &log->history);
 }

@@ -92,7 +92,7 @@ static void put_run(struct suite *suite, const struct uwf_report_run *run)
 
 static void put_campaigns(struct suite *suite, const struct uwf_report_target *target)
 {
-	if (target->case_count <= target->incomplete_count) {
+	if (!uwf_report_was_fuzzed(target)) {
 		put_skipped(suite, "campaign", "incomplete", "nothing was tested");
 		return;
 	}

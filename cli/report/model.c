@@ -200,6 +200,24 @@ void uwf_report_add_campaign(struct uwf_report *report, struct uwf_history *hist
 	target->incomplete_count += slot->verdict_counts[UWF_VERDICT_INCOMPLETE];
 }
 
+void uwf_report_add_stale(struct uwf_report *report, const struct uwf_known *known)
+{
+	struct uwf_strings *stale = &report->stale_signatures;
+	for (size_t i = 0; i < known->count; i++)
+		if (uwf_known_is_stale(&known->items[i]))
+			*UWF_APPEND(stale->items, stale->count) =
+				uwf_alloc_string(known->items[i].signature);
+}
+
+bool uwf_report_was_fuzzed(const struct uwf_report_target *target)
+{
+	for (size_t i = 0; i < target->campaign_count; i++)
+		if (target->campaigns[i].verdict_counts[UWF_VERDICT_OK] ||
+		    target->campaigns[i].sighting_count)
+			return true;
+	return false;
+}
+
 static int compare_targets(const void *left, const void *right)
 {
 	const struct uwf_report_target *first = left, *second = right;

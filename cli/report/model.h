@@ -3,6 +3,7 @@
 
 #include "core/case.h"
 #include "fuzz/history.h"
+#include "fuzz/known.h"
 
 /** One result of one target on one case. All is borrowed. */
 struct uwf_report_input {
@@ -90,12 +91,18 @@ void uwf_report_add_run(struct uwf_report *report, const struct uwf_report_input
 /** Takes what @history holds. Of two copies of one campaign, the later state is kept. */
 void uwf_report_add_campaign(struct uwf_report *report, struct uwf_history *history);
 
+/** Notes the entries of @known that the run has shown to be stale. */
+void uwf_report_add_stale(struct uwf_report *report, const struct uwf_known *known);
+
 /** Puts targets in order of name, campaigns of time, and findings of urgency. */
 void uwf_report_sort(struct uwf_report *report);
 
 /** NULL if nothing of that target has been added. */
 const struct uwf_report_target *uwf_report_find_target(const struct uwf_report *report,
 						       const char *name);
+
+/** Whether one of its campaigns had a case that passed, or a confirmed failure. */
+bool uwf_report_was_fuzzed(const struct uwf_report_target *target);
 
 /** Of @target's findings with @verdict. NULL, and UWF_VERDICT_COUNT, stand for any. */
 struct uwf_report_tally {

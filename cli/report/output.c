@@ -129,12 +129,15 @@ static void write_one(const struct uwf_report *report, enum uwf_report_format fo
 }
 
 struct uwf_error *uwf_report_end(struct uwf_report *report,
-				 const struct uwf_report_options *options, struct uwf_error *err)
+				 const struct uwf_report_options *options,
+				 const struct uwf_known *known, struct uwf_error *err)
 {
 	if (uwf_console_had_problem() && !report->problems.count)
 		add_problem(report, "a part of the job failed, and its log says why");
 	if (err)
 		add_problem(report, err->message);
+	else
+		uwf_report_add_stale(report, known);
 	uwf_report_sort(report);
 	for (enum uwf_report_format format = 0; format < UWF_REPORT_FORMAT_COUNT; format++)
 		if (options->paths[format])

@@ -47,8 +47,9 @@ UWF_CHECKED struct uwf_error *uwf_report_begin(struct uwf_report *report,
 
 /**
  * After it, however it ended: writes each file. They tell of @err, which may be NULL and is
- * returned, and of the problems that the console has shown. A failure to write is such a problem.
+ * returned, of the stale entries of @known, and of the problems that the console has shown. A
+ * failure to write is such a problem.
  */
 UWF_CHECKED struct uwf_error *uwf_report_end(struct uwf_report *report,
 					     const struct uwf_report_options *options,
-					     struct uwf_error *err);
+					     const struct uwf_known *known, struct uwf_error *err);

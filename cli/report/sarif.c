@@ -109,7 +109,7 @@ static json_t *suppressions_json(const struct uwf_report_finding *finding)
 {
 	if (!finding->known_reason)
 		return json_array();
-	return json_pack("[{ss ss so}]", "kind", "external", "status", "accepted", "justification",
+	return json_pack("[{ss so}]", "kind", "external", "justification",
 			 plain_json(finding->known_reason));
 }
 
