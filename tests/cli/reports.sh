@@ -277,7 +277,7 @@ test_the_commands_in_the_manual() {
 }
 
 test_a_case_with_registers_alone_on_another_architecture() {
-	expect 0 unwindfuzz import "$ROOT/tests/fixtures/logs/go-aarch64.txt"
+	expect 0 unwindfuzz import "$ROOT/tests/fixtures/logs/openj9-aarch64.txt"
 	expect 1 unwindfuzz replay -t "$PLUGINS/aborter.so" --html r.html
 	read_html
 	page_holds '(at("registers.* dt") | map(.text) | .[:3] == ["pc", "sp", "fp"] and any(. == "x28")) and
