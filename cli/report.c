@@ -5,8 +5,10 @@
 #include "cli/report/words.h"
 #include "core/text.h"
 #include "corpus/case_file.h"
+#include "corpus/digest.h"
 #include "fuzz/known.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -19,12 +21,15 @@ struct options {
 struct reading {
 	struct uwf_report report;
 	struct uwf_known known;
+	/** Of each case with its signature, since folders may hold copies. */
+	struct uwf_id_set seen;
 };
 
 static void reading_deinit(struct reading *reading)
 {
 	uwf_report_deinit(&reading->report);
 	uwf_known_deinit(&reading->known);
+	uwf_id_set_clear(&reading->seen, free);
 }
 
 /** The rest goes on, and the report says what it lacks. */
@@ -65,6 +70,16 @@ static struct uwf_target_spec guess_spec(const struct uwf_report *report,
 	return uwf_target_options_spec_for(&options, NULL, finding);
 }
 
+static bool is_copy(struct reading *reading, const struct uwf_case *kase)
+{
+	struct uwf_id id = uwf_case_id(kase);
+	UWF_AUTO(uwf_freep)
+	char *key =
+		uwf_alloc_format("%s%s", uwf_id_format(&id).text, kase->finding->result.signature);
+	struct uwf_id hash = uwf_digest(key, strlen(key));
+	return !uwf_id_set_note(&reading->seen, &hash);
+}
+
 static struct uwf_error *read_finding(struct reading *reading, const char *path)
 {
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *kase = NULL;
@@ -74,6 +89,8 @@ static struct uwf_error *read_finding(struct reading *reading, const char *path)
 		return uwf_error_hint(uwf_error_create("%s is a case, but not a finding", path),
 				      "'unwindfuzz replay -t TARGET --html FILE' runs cases and "
 				      "reports on them.");
+	if (is_copy(reading, kase))
+		return NULL;
 	struct uwf_target_spec spec = guess_spec(&reading->report, finding);
 	UWF_AUTO(uwf_freep) char *command = uwf_report_command(kase, path, NULL, &spec);
 	const struct uwf_known_entry *entry =

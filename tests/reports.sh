@@ -17,15 +17,15 @@ read_html() {
 read_markdown() {
 	{
 		echo '<!DOCTYPE html>'
-		cmark-gfm --unsafe -e table -e autolink -e strikethrough "${1:-r.md}"
+		cmark-gfm --unsafe -e table -e autolink -e strikethrough r.md
 	} >markdown.html
 	read_html markdown.html
 }
 
 # Those types have no room for a tool's own properties.
 read_sarif() {
-	jq 'del(.runs[].results[].properties)' "${1:-r.sarif}" | "$BUILD/tests/read_sarif"
-	jq -c '.runs[0]' "${1:-r.sarif}" >out
+	jq 'del(.runs[].results[].properties)' r.sarif | "$BUILD/tests/read_sarif"
+	jq -c '.runs[0]' r.sarif >out
 }
 
 # page_holds FILTER [JQ_OPTION...]: as `holds`. at(REGEX) is the elements whose path ends so.

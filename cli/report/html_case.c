@@ -17,7 +17,9 @@ static void unwind_unedited(struct uwf_html_case *shown)
 	UWF_AUTO(uwf_runner_destroyp) struct uwf_runner *runner = NULL;
 	UWF_AUTO(uwf_result_deinit) struct uwf_result result = {0};
 	UWF_AUTO(uwf_error_destroyp) struct uwf_error *err = uwf_runner_create(&spec, &runner);
-	if (err || (err = uwf_runner_judge(runner, &kase, 1, UWF_RIGOR_TRIAL, &result)))
+	if (!err)
+		err = uwf_runner_judge(runner, &kase, 1, UWF_RIGOR_TRIAL, &result);
+	if (err)
 		return;
 	shown->truth = UWF_TAKE(result.frames);
 	shown->truth_count = result.frame_count;

@@ -14,15 +14,13 @@ const char *uwf_words_verdict(enum uwf_verdict verdict)
 	static const char *const sentences[UWF_VERDICT_COUNT] = {
 		[UWF_VERDICT_OK] = "The target returned.",
 		[UWF_VERDICT_INCOMPLETE] = "The target needed something that the case lacks.",
-		[UWF_VERDICT_CRASH] = "The target got a fatal signal, aborted, or drew a "
-				      "sanitizer's report.",
+		[UWF_VERDICT_CRASH] = "The target got a fatal signal or a sanitizer's report.",
 		[UWF_VERDICT_HANG] = "The target did not return in time.",
 		[UWF_VERDICT_LOOP] = "The target kept walking after the stack could hold no more.",
 		[UWF_VERDICT_OOM] = "The target allocated more than the memory limit.",
 		[UWF_VERDICT_WRONG] = "The target's answer was not the true one.",
 		[UWF_VERDICT_STACK] = "The target used too much stack, or overwrote live memory.",
-		[UWF_VERDICT_UNSAFE] = "The target made a call that is not async-signal-safe, or "
-				       "changed errno.",
+		[UWF_VERDICT_UNSAFE] = "The target did what is not async-signal-safe.",
 		[UWF_VERDICT_CLOBBER] = "The target changed the interrupted code's registers.",
 	};
 	return sentences[verdict];

@@ -34,7 +34,7 @@ test_a_campaign_is_told_alike_in_every_format() {
 		at("details pre")[1].text == "unwindfuzz replay \($file)\n"' "${facts[@]}"
 	# The folder holds all that the campaign knew. Only its clock was finer.
 	mkdir again
-	expect 0 unwindfuzz report found/ -o again/r.sarif --junit again/r.xml --json
+	expect 0 unwindfuzz report found/ "$FILE" -o again/r.sarif --junit again/r.xml --json
 	holds '. == [{files: {junit: "again/r.xml", sarif: "again/r.sarif"}, findings: 1, new: 1, known: 0}]'
 	cmp r.sarif again/r.sarif
 	diff <(sed 's/time="[^"]*"//' r.xml) <(sed 's/time="[^"]*"//' again/r.xml)
@@ -295,4 +295,12 @@ test_markdown_stays_small_enough_for_a_job_page() {
 	read_markdown
 	page_holds 'at("h2")[0].text == "unwindfuzz: 2 findings" and (at("summary") | length == 1) and
 		(at("p") | any(.text | startswith("1 more did not fit")))'
+}
+
+test_the_mildest_case_stands_for_its_signature() {
+	one_crash
+	expect 0 unwindfuzz edit sample.uwf --set pc=0x423 -o short.uwf
+	expect 1 unwindfuzz replay -t libgcc wild.uwf short.uwf wild.uwf --sarif r.sarif
+	read_sarif
+	holds '.[0].results | map([.occurrenceCount, .properties.command]) == [[3, "unwindfuzz replay -t libgcc short.uwf"]]'
 }
