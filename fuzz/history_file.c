@@ -37,9 +37,10 @@ static char *read_text(const json_t *value)
 	return uwf_hex_decode(hex, strlen(hex) / 2, text) ? UWF_TAKE(text) : NULL;
 }
 
+/** Rounded to milliseconds. */
 static json_t *seconds_json(double seconds)
 {
-	return json_real((double)(int64_t)(seconds * 1000) / 1000);
+	return json_real((double)((int64_t)(seconds * 2000 + 1) >> 1) / 1000);
 }
 
 static json_t *history_json(const struct uwf_history *history)
