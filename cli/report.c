@@ -56,7 +56,8 @@ static struct uwf_target_spec guess_spec(const struct uwf_report *report,
 {
 	const struct uwf_report_target *target = uwf_report_find_target(report, finding->target);
 	struct uwf_target_options options = {0};
-	if (finding->bundled && uwf_bundled_target_find(finding->target))
+	if ((finding->bundled && uwf_bundled_target_find(finding->target)) ||
+	    uwf_report_runs_in_place(finding->target))
 		options.name = finding->target;
 	for (size_t i = 0; target && i < target->campaign_count; i++) {
 		const struct uwf_history *campaign = &target->campaigns[i];

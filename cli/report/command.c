@@ -31,6 +31,11 @@ static void put_limits(struct uwf_bytes *out, const struct uwf_target_spec *spec
 			   spec->stack_choice == UWF_STACK_RESTORED ? "restored" : "alternate");
 }
 
+bool uwf_report_runs_in_place(const char *target)
+{
+	return strcmp(target, "in-place") == 0;
+}
+
 char *uwf_report_command(const struct uwf_case *kase, const char *path, const char *corpus_path,
 			 const struct uwf_target_spec *spec)
 {
@@ -41,6 +46,8 @@ char *uwf_report_command(const struct uwf_case *kase, const char *path, const ch
 		uwf_bytes_printf(&out, " -t \"$TARGET\"");
 	else if (!finding || !finding->bundled || strcmp(finding->target, spec->name) != 0)
 		put_option(&out, "-t", spec->name);
+	if (spec->name && uwf_report_runs_in_place(spec->name))
+		uwf_bytes_printf(&out, " --run-recorded-code");
 	put_option(&out, "--library", spec->library);
 	put_option(&out, "--allow", spec->allowed_calls);
 	put_limits(&out, spec, finding);

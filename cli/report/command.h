@@ -4,6 +4,9 @@
 #include "core/case.h"
 #include "replay/targets.h"
 
+/** Whether the target of this name is the recorded program's own handler. */
+bool uwf_report_runs_in_place(const char *target);
+
 /**
  * The `replay` of the file at @path, or if that is NULL, of @kase in the corpus at @corpus_path. It
  * names what of @spec the case does not remember. A spec with no name is a plug-in whose path is
