@@ -2,6 +2,7 @@
 #include "cli/console.h"
 #include "cli/describe.h"
 #include "cli/known.h"
+#include "cli/report/campaign_log.h"
 #include "core/text.h"
 #include "fuzz/campaign.h"
 #include "fuzz/hosts.h"
@@ -15,6 +16,7 @@ enum { SHARDS_MAX = 1000000 };
 
 struct options {
 	struct uwf_target_options target;
+	struct uwf_report_options reports;
 	const char *output, *known, *shard, *hosts;
 	double seconds;
 	uint64_t runs, jobs;
@@ -27,11 +29,14 @@ struct fuzzing {
 	struct uwf_cli *cli;
 	struct uwf_gate gate;
 	struct uwf_hosts hosts;
+	const struct uwf_campaign_options *campaign;
+	struct uwf_campaign_log log;
 };
 
 static void fuzzing_deinit(struct fuzzing *fuzzing)
 {
 	uwf_gate_deinit(&fuzzing->gate);
+	uwf_campaign_log_deinit(&fuzzing->log);
 	uwf_host_list_deinit(&fuzzing->hosts.list);
 }
 
@@ -49,6 +54,7 @@ static double rate(const struct uwf_campaign_stats *stats)
 static void on_progress(const struct uwf_campaign_options *options,
 			const struct uwf_campaign_stats *stats)
 {
+	uwf_campaign_log_progress(&((struct fuzzing *)options->context)->log, stats);
 	if (!uwf_status_is_due())
 		return;
 	if (options->hosts && options->seconds > stats->seconds)
@@ -73,6 +79,7 @@ static void on_finding(void *context, const char *path, const struct uwf_case *k
 	const struct uwf_result *result = &kase->finding->result;
 	const char *grade = uwf_grade_name(uwf_edits_grade(&kase->edits));
 	const char *reason = uwf_gate_admit(&fuzzing->gate, result->signature);
+	uwf_campaign_log_finding(&fuzzing->log, path, kase, reason);
 	if (fuzzing->cli->json)
 		uwf_print_json(json_pack("{so ss so ss so}", "file", uwf_json_text(path), "verdict",
 					 uwf_verdict_name(result->verdict), "signature",
@@ -84,9 +91,11 @@ static void on_finding(void *context, const char *path, const struct uwf_case *k
 	fflush(stdout);
 }
 
-static void on_target(void *fuzzing, const char *name)
+static void on_target(void *context, const char *name)
 {
-	uwf_known_note_target(&((struct fuzzing *)fuzzing)->gate.known, name);
+	struct fuzzing *fuzzing = context;
+	uwf_known_note_target(&fuzzing->gate.known, name);
+	uwf_campaign_log_begin(&fuzzing->log, fuzzing->campaign, name);
 }
 
 static void on_mended(void *fuzzing, const char *signature)
@@ -162,6 +171,7 @@ static struct uwf_error *arrange(struct fuzzing *fuzzing, const struct options *
 	campaign->on_target = on_target;
 	campaign->on_mended = on_mended;
 	campaign->context = fuzzing;
+	fuzzing->campaign = campaign;
 	UWF_TRY(uwf_gate_init(&fuzzing->gate, cli, options->known));
 	if (options->shard && options->hosts)
 		return uwf_usage_error(&uwf_verb_fuzz,
@@ -196,13 +206,9 @@ static void warn_of_corrupt_bases(const struct uwf_bases *bases)
 			uwf_plural(count));
 }
 
-static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
+static struct uwf_error *fuzz(struct fuzzing *fuzzing, const struct options *options)
 {
-	const struct options *options = parsed;
-	if (!options->target.name || !options->output)
-		return uwf_usage_error(&uwf_verb_fuzz, "%s is missing",
-				       options->output ? "-t TARGET" : "-o DIR");
-	UWF_AUTO(fuzzing_deinit) struct fuzzing fuzzing = {.cli = cli};
+	struct uwf_cli *cli = fuzzing->cli;
 	struct uwf_campaign_options campaign = {
 		.target = uwf_target_options_spec(&options->target, NULL),
 		.folder = options->output,
@@ -214,7 +220,7 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 		.libfuzzer_flags = cli->rest.items,
 		.libfuzzer_flag_count = cli->rest.count,
 	};
-	UWF_TRY(arrange(&fuzzing, options, &campaign));
+	UWF_TRY(arrange(fuzzing, options, &campaign));
 	UWF_AUTO(uwf_bases_deinit)
 	struct uwf_bases bases = {.seed = campaign.seed, .shard_index = campaign.shard.index};
 	UWF_TRY(uwf_cases_each(cli, true, offer, &bases));
@@ -231,9 +237,23 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 			   bases.count, uwf_plural(bases.count), bases.seed);
 	struct uwf_campaign_stats stats;
 	struct uwf_error *err = uwf_campaign_run(&campaign, &bases, &stats);
+	uwf_campaign_log_end(&fuzzing->log, &stats, err);
 	if (stats.execs || !err)
-		summarize(&fuzzing, &stats, bases.seed);
+		summarize(fuzzing, &stats, bases.seed);
 	return err ? err : check_tested(&stats);
+}
+
+static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
+{
+	const struct options *options = parsed;
+	if (!options->target.name || !options->output)
+		return uwf_usage_error(&uwf_verb_fuzz, "%s is missing",
+				       options->output ? "-t TARGET" : "-o DIR");
+	UWF_AUTO(fuzzing_deinit)
+	struct fuzzing fuzzing = {.cli = cli, .log.outputs = &options->reports};
+	UWF_TRY(uwf_report_begin(&fuzzing.log.report, &options->reports, cli));
+	struct uwf_error *err = fuzz(&fuzzing, options);
+	return uwf_report_end(&fuzzing.log.report, &options->reports, &fuzzing.gate.known, err);
 }
 
 static const struct uwf_option options[] = {
@@ -249,6 +269,7 @@ static const struct uwf_option options[] = {
 	{"corrupt", 0, UWF_OPTION_FLAG, offsetof(struct options, corrupt), NULL,
 	 "also break unwind tables, and write arbitrary bytes", 0},
 	UWF_KNOWN_OPTION(struct options),
+	UWF_REPORT_OPTIONS(struct options),
 	{"jobs", 'j', UWF_OPTION_COUNT, offsetof(struct options, jobs), "N",
 	 "use N cores (default 1, and with --hosts all)", UWF_JOBS_MAX},
 	{"shard", 0, UWF_OPTION_TEXT, offsetof(struct options, shard), "I/N",

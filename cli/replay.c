@@ -4,6 +4,7 @@
 #include "cli/gdb.h"
 #include "cli/known.h"
 #include "cli/replay_report.h"
+#include "cli/report/replay_log.h"
 #include "core/text.h"
 
 #include <inttypes.h>
@@ -15,6 +16,7 @@ enum { BATCH_MAX_COUNT = 128, BATCH_MAX_SIZE = 16 << 20 };
 struct options {
 	struct uwf_words names;
 	struct uwf_target_options target;
+	struct uwf_report_options reports;
 	const char *known;
 	bool quiet, gdb;
 };
@@ -35,6 +37,7 @@ struct replaying {
 	struct uwf_cli *cli;
 	const struct options *options;
 	struct uwf_gate gate;
+	struct uwf_report report;
 	/** The file of the case in the batch, or NULL for cases of the corpus. */
 	const char *path;
 	/** One for each target. */
@@ -65,6 +68,7 @@ static void replaying_deinit(struct replaying *replaying)
 		uwf_runner_destroy(replaying->lanes[i].runner);
 	uwf_freep(&replaying->lanes);
 	uwf_gate_deinit(&replaying->gate);
+	uwf_report_deinit(&replaying->report);
 }
 
 /** Gives the reason for a failure that is known. */
@@ -99,6 +103,9 @@ static void report(struct replaying *replaying, size_t index)
 		replayed.targets[i] = uwf_runner_target(replaying->lanes[i].runner);
 		replayed.known_reasons[i] = pass_gate(replaying, replayed.kase->finding,
 						      replayed.targets[i]->name, result);
+		if (uwf_report_is_wanted(&replaying->options->reports))
+			uwf_replay_log_add(&replaying->report, replaying->cli, &replayed, i,
+					   &replaying->lanes[i].spec);
 		replaying->verdict_counts[result->verdict]++;
 		replaying->stack_peak_size =
 			uwf_max(replaying->stack_peak_size, result->stack_peak_size);
@@ -203,6 +210,18 @@ static struct uwf_error *summarize(const struct replaying *replaying)
 	return uwf_cases_check_tested(replaying->verdict_counts);
 }
 
+static struct uwf_error *replay(struct replaying *replaying)
+{
+	struct uwf_cli *cli = replaying->cli;
+	const struct options *options = replaying->options;
+	UWF_TRY(uwf_gate_init(&replaying->gate, cli, options->known));
+	if (options->names.count)
+		UWF_TRY(prepare_lanes(replaying, NULL, NULL));
+	UWF_TRY(uwf_cases_each_file(cli, true, visit, replaying));
+	UWF_TRY(run_batches(replaying));
+	return summarize(replaying);
+}
+
 static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 {
 	const struct options *options = parsed;
@@ -215,6 +234,8 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 	if (count > 1 && options->target.library)
 		return uwf_usage_error(&uwf_verb_replay,
 				       "--library goes with one target, not several");
+	if (options->gdb && uwf_report_is_wanted(&options->reports))
+		return uwf_usage_error(&uwf_verb_replay, "--gdb writes no report");
 	if (options->gdb)
 		return uwf_gdb_replay(cli, &options->target, &options->names);
 	UWF_AUTO(replaying_deinit)
@@ -224,12 +245,9 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 		.lanes = uwf_alloc(count, sizeof(*replaying.lanes)),
 		.lane_count = count,
 	};
-	UWF_TRY(uwf_gate_init(&replaying.gate, cli, options->known));
-	if (options->names.count)
-		UWF_TRY(prepare_lanes(&replaying, NULL, NULL));
-	UWF_TRY(uwf_cases_each_file(cli, true, visit, &replaying));
-	UWF_TRY(run_batches(&replaying));
-	return summarize(&replaying);
+	UWF_TRY(uwf_report_begin(&replaying.report, &options->reports, cli));
+	struct uwf_error *err = replay(&replaying);
+	return uwf_report_end(&replaying.report, &options->reports, &replaying.gate.known, err);
 }
 
 static const struct uwf_option options[] = {
@@ -237,6 +255,7 @@ static const struct uwf_option options[] = {
 	 UWF_TARGET_HELP "; repeat to compare", 0},
 	UWF_RUN_OPTIONS(struct options),
 	UWF_KNOWN_OPTION(struct options),
+	UWF_REPORT_OPTIONS(struct options),
 	{"gdb", 0, UWF_OPTION_FLAG, offsetof(struct options, gdb), NULL,
 	 "run one case in gdb, and stop where it fails", 0},
 	{"quiet", 'q', UWF_OPTION_FLAG, offsetof(struct options, quiet), NULL,

@@ -45,6 +45,7 @@ enum uwf_tag {
 	UWF_TAG_SITE = 0x407,
 	UWF_TAG_EVIDENCE = 0x408,
 	UWF_TAG_CONDITIONS = 0x40a,
+	UWF_TAG_EXCERPT = 0x900,
 
 	// Only between a supervisor and its worker.
 	UWF_TAG_SHARED_MODULE = 0x7f01,

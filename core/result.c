@@ -7,6 +7,7 @@ void uwf_result_deinit(struct uwf_result *result)
 	for (size_t i = 0; i < result->site_count; i++) {
 		free(result->sites[i].module);
 		free(result->sites[i].symbol);
+		free(result->sites[i].code);
 	}
 	free(result->sites);
 	free(result->frames);
@@ -92,6 +93,7 @@ void uwf_result_encode(const struct uwf_result *result, struct uwf_bytes *out)
 		uwf_bytes_put_string(out, result->sites[i].module);
 		uwf_bytes_put_string(out, result->sites[i].symbol);
 		uwf_record_end(out, body_off);
+		uwf_excerpt_encode(result->sites[i].code, out);
 	}
 }
 
@@ -123,6 +125,12 @@ static void decode_site(struct uwf_result *result, struct uwf_reader *body)
 	site->symbol = uwf_reader_string(body);
 }
 
+static void decode_excerpt(struct uwf_result *result, struct uwf_reader *body)
+{
+	if (result->site_count)
+		uwf_excerpt_decode(body, &result->sites[result->site_count - 1].code);
+}
+
 struct uwf_error *uwf_result_decode_record(void *result, struct uwf_record *record)
 {
 	if (record->tag == UWF_TAG_OUTCOME)
@@ -133,6 +141,8 @@ struct uwf_error *uwf_result_decode_record(void *result, struct uwf_record *reco
 		decode_frames(result, &record->body);
 	else if (record->tag == UWF_TAG_SITE)
 		decode_site(result, &record->body);
+	else if (record->tag == UWF_TAG_EXCERPT)
+		decode_excerpt(result, &record->body);
 	else
 		return uwf_record_skip(record);
 	return NULL;

@@ -1,6 +1,7 @@
 /** What came of running a target on a case. */
 #pragma once
 
+#include "core/excerpt.h"
 #include "core/snapshot.h"
 
 /** Stored files fix these numbers. */
@@ -31,6 +32,8 @@ struct uwf_site {
 	char *symbol;
 	/** The instruction and the start of its function, in ELF addresses. */
 	uint64_t offset, function_offset;
+	/** Once signed, for the innermost site and the first one outside libc. Else NULL. */
+	struct uwf_excerpt *code;
 };
 
 struct uwf_fault {

@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "corpus/digest.h"
 #include "corpus/elf.h"
+#include "corpus/module_excerpt.h"
 #include "corpus/symbols.h"
 
 #include <inttypes.h>
@@ -53,10 +54,12 @@ char *uwf_signer_build_id(struct uwf_signer *signer, const char *path)
 static void name_sites(struct uwf_signer *signer, struct uwf_result *result)
 {
 	size_t kept_count = 0;
+	bool left_runtime = false;
 	for (size_t i = 0; i < result->site_count; i++) {
 		struct uwf_site site = result->sites[i];
 		UWF_AUTO(uwf_freep) char *path = site.module;
 		free(site.symbol);
+		free(UWF_TAKE(site.code));
 		if (i && signer->glue_path && strcmp(path, signer->glue_path) == 0)
 			continue;
 		struct uwf_module *module = module_at(signer, path);
@@ -64,6 +67,10 @@ static void name_sites(struct uwf_signer *signer, struct uwf_result *result)
 			module ? uwf_module_find_symbol(module, site.function_offset) : NULL;
 		site.symbol = uwf_alloc_string(symbol ? symbol->name : "");
 		site.module = uwf_alloc_string(uwf_path_name(path));
+		bool is_runtime = uwf_library_is_runtime(site.module);
+		if (module && (!i || (!left_runtime && !is_runtime)))
+			site.code = uwf_module_excerpt(module, site.offset, site.function_offset);
+		left_runtime |= !is_runtime;
 		result->sites[kept_count++] = site;
 	}
 	result->site_count = kept_count;

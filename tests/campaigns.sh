@@ -99,7 +99,7 @@ run_steps() {
 # project_job: every step but the installation, on a project of tests/plugins/mendable.c.
 project_job() {
 	# shellcheck disable=SC2016 # the step expands these
-	TARGET=./target.so WORKLOAD="$PROGRAMS/busy 150 3" FUZZ_SECONDS=1 \
+	TARGET=./target.so WORKLOAD="$PROGRAMS/busy 150 3" FUZZ_SECONDS=1 GITHUB_STEP_SUMMARY=$PWD/summary \
 		BUILD_COMMAND='cc -D_GNU_SOURCE -I"$ROOT/include" -O1 -shared -fPIC $FLAGS "$ROOT/tests/plugins/mendable.c" -o target.so' \
 		run_steps '^(?!Install)'
 }

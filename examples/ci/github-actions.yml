@@ -52,7 +52,8 @@ jobs:
       - name: Replay the regressions
         run: |
           if [ -d fuzz/regressions ]; then
-            unwindfuzz replay -q -t "$TARGET" --known fuzz/known.txt fuzz/regressions
+            unwindfuzz replay -q -t "$TARGET" --known fuzz/known.txt fuzz/regressions \
+              --markdown "$GITHUB_STEP_SUMMARY"
           fi
 
       - name: Restore the campaign
@@ -75,7 +76,8 @@ jobs:
       - name: Fuzz
         run: |
           exec unwindfuzz fuzz -t "$TARGET" -c .unwindfuzz/corpus -o .unwindfuzz/found \
-            --known fuzz/known.txt -j "$(nproc)" --time "$FUZZ_SECONDS"
+            --known fuzz/known.txt -j "$(nproc)" --time "$FUZZ_SECONDS" \
+            --markdown "$GITHUB_STEP_SUMMARY" --html .unwindfuzz/found/report.html
 
       - name: Save the campaign
         if: always() && hashFiles('.unwindfuzz/corpus/packs/*') != ''
@@ -89,6 +91,8 @@ jobs:
         uses: actions/upload-artifact@v4
         with:
           name: findings
-          path: .unwindfuzz/found/*.uwf
+          path: |
+            .unwindfuzz/found/*.uwf
+            .unwindfuzz/found/report.html
           include-hidden-files: true
           if-no-files-found: ignore

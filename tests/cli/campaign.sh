@@ -189,7 +189,7 @@ test_shards_merge_by_directory_union() {
 	done
 
 	expect 1 unwindfuzz fuzz -t libgcc sample.uwf --shard 0/2 --runs 4000 --seed 1 -o again
-	diff -r -x '*.log' again 1-2
+	diff -r -x '*.log' -x history again 1-2
 	refuses 'sample-corpus is not a campaign' unwindfuzz merge sample-corpus -o merged
 	for shard in 3/2 1/0 1 1/2/3 a/b; do
 		refuses 'needs I/N' unwindfuzz fuzz -t libgcc sample.uwf --shard "$shard" -o bad

@@ -38,7 +38,7 @@ test_the_same_seed_and_runs_give_the_same_findings() {
 		jq -c 'del(.file, .seconds)' out >"$folder.json"
 	done
 	diff first.json second.json
-	diff -r -x libfuzzer.log first second
+	diff -r -x libfuzzer.log -x history first second
 	expect 1 unwindfuzz fuzz -t libgcc --runs 30000 --seed 8 -o third --json
 	! diff -rq first/.campaign/queue third/.campaign/queue >/dev/null || fail "the seed made no difference"
 }

@@ -20,7 +20,7 @@ test_hosts_finish_a_campaign_though_one_is_lost() {
 	chmod +x homes/two/bin/tar
 	printf '%s\n' '# the lab' '1/ssh -F ssh_config one' '' '1/ssh -F ssh_config two  # flaky' >hosts
 	rm out
-	HOME=$PWD unwindfuzz fuzz -t "./it's a {} target.so" sample.uwf --hosts hosts --runs 4001 -o found --json >out 2>err &
+	HOME=$PWD unwindfuzz fuzz -t "./it's a {} target.so" sample.uwf --hosts hosts --runs 4001 -o found --json --markdown r.md >out 2>err &
 	local campaign=$! status=0
 	await test -e homes/two/sending
 	lose_host two
@@ -31,6 +31,10 @@ test_hosts_finish_a_campaign_though_one_is_lost() {
 	expect 1 unwindfuzz replay -t "./it's a {} target.so" found
 	equal "$(find homes/one -type f -path '*unwindfuzz*')" ''
 	[ -n "$(ls found/.campaign/queue)" ]
+	expect 0 unwindfuzz report found -o again.md
+	has r.md '\| 4,001 \|'
+	has r.md "replay -t .*s a .* target.so' found/crash"
+	diff r.md again.md
 }
 
 test_bad_host_files() {

@@ -6,6 +6,8 @@
 test_the_workflow_follows_a_fault_from_its_finding_to_its_fix() {
 	expect 1 project_job
 	has out '^.unwindfuzz/found/crash-.*mendable:crash:look_up'
+	has summary '^## unwindfuzz: 1 finding'
+	has .unwindfuzz/found/report.html 'mendable:crash:look_up'
 	cp -r .unwindfuzz/found findings
 	TARGET=./target.so expect 0 bash -c "$(grep '^unwindfuzz promote .*--reason' "$ROOT/docs/ci.md")"
 	packs=$(ls .unwindfuzz/corpus/packs)

@@ -16,7 +16,7 @@ test_hosts_find_what_local_shards_do() {
 		expect 1 unwindfuzz fuzz -t libgcc --shard "$shard/2" --runs 10000 --seed 3 -o "shard-$shard"
 	done
 	expect 0 unwindfuzz merge shard-1 shard-2 -o merged
-	diff -r -x '*.log' found merged
+	diff -r -x '*.log' -x history found merged
 
 	echo gone >hosts
 	refuses 'none of the hosts' unwindfuzz fuzz -t libgcc --hosts hosts -o found

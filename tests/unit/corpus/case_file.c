@@ -26,7 +26,7 @@ static void encode_sample(struct uwf_bytes *out, uint32_t extra_tag)
 				       .signature = "libgcc:crash",
 				       .frames = &(struct uwf_frame){1, 2},
 				       .frame_count = 1,
-				       .sites = &(struct uwf_site){"lib.so", "step", 5, 4},
+				       .sites = &(struct uwf_site){"lib.so", "step", 5, 4, NULL},
 				       .site_count = 1}};
 	kase->finding = &finding;
 	uwf_case_encode(kase, out);
