@@ -1,14 +1,17 @@
+#include "cli/cases.h"
 #include "cli/console.h"
 #include "cli/span_writer.h"
-#include "cli/text_input.h"
-#include "cli/verb.h"
+#include "cli/trace_export.h"
 #include "core/branch/decoder.h"
 #include "core/branch/perf_parser.h"
 #include "core/file.h"
 #include "core/text.h"
+#include "corpus/capture/text_input.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { LISTED_LINES_MAX = 100 };
 
@@ -107,6 +110,31 @@ static struct uwf_error *decode(struct uwf_text_input *input, struct uwf_span_wr
 	return NULL;
 }
 
+/** Whether @operand is an id, or a file that starts as a .uwf file does. */
+static bool names_case(const char *operand)
+{
+	enum { MAGIC_OFF = 8 };
+	struct stat status;
+	if (strcmp(operand, "-") == 0 || stat(operand, &status) != 0)
+		return *operand && !operand[strspn(operand, "0123456789abcdefABCDEF")];
+	char magic[sizeof("UWFCASE")];
+	UWF_AUTO(uwf_fd_close) int fd = S_ISREG(status.st_mode) ? open(operand, O_RDONLY | O_CLOEXEC) : -1;
+	return uwf_fd_read_at(fd, magic, sizeof(magic), MAGIC_OFF) &&
+	       memcmp(magic, "UWFCASE", sizeof(magic)) == 0;
+}
+
+static struct uwf_error *open_input(struct uwf_cli *cli, struct uwf_text_input **input_out)
+{
+	const char *operand = cli->operands.items[0];
+	if (!names_case(operand))
+		return uwf_text_input_create(operand, &uwf_console, input_out);
+	UWF_AUTO(uwf_case_destroyp) struct uwf_case *kase = NULL;
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
+	UWF_TRY(uwf_cases_load_one(cli, operand, &kase));
+	UWF_TRY(uwf_trace_export_text(kase, &text));
+	return uwf_text_input_create_over(&text, operand, &uwf_console, input_out);
+}
+
 static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 {
 	const struct options *options = parsed;
@@ -122,9 +150,9 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 		return uwf_error_hint(uwf_error_create("%s is a folder", cli->operands.items[0]),
 				      HOW_TO_MAKE_ONE);
 	UWF_AUTO(uwf_text_input_destroyp) struct uwf_text_input *input = NULL;
-	UWF_TRY(uwf_text_input_create(cli->operands.items[0], &input));
+	UWF_TRY(open_input(cli, &input));
 	const char *path = options->output && strcmp(options->output, "-") ? options->output : NULL;
-	if (path && uwf_text_input_is(input, path))
+	if (path && (uwf_text_input_is(input, path) || uwf_path_is_same(cli->operands.items[0], path)))
 		return uwf_error_hint(
 			uwf_error_create("%s is the input, which is never overwritten", path),
 			"Give -o another path.");
@@ -143,7 +171,7 @@ static const struct uwf_option options[] = {
 
 const struct uwf_verb uwf_verb_decode = {
 	.name = "decode",
-	.usage = "(BRANCH_TRACE | -) [--format text|json|chrome] [-o FILE]",
+	.usage = "(BRANCH_TRACE | CASE | -) [--format text|json|chrome] [-o FILE]",
 	.summary = "Turn the branches that 'perf script' prints into nested spans",
 	.example = "decode trace.perf --format chrome -o trace.json",
 	.options = options,

@@ -36,7 +36,7 @@ static struct uwf_error *side_init(struct side *side, struct uwf_cli *cli, const
 	UWF_TRY(uwf_cases_load_one(cli, operand, &side->kase));
 	const struct uwf_case *kase = side->kase;
 	uwf_view_init(&side->view, kase->snapshot, &kase->edits, 0);
-	for (size_t i = 0; i < kase->edits.count; i++)
+	for (size_t i = 0; i < kase->edits.count && !kase->snapshot->trace; i++)
 		side->edit_places[i] = uwf_describe_place(kase->snapshot, &kase->edits.items[i]);
 	return NULL;
 }
@@ -150,9 +150,13 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 	show_if_different(&diffing,
 			  (struct uwf_difference){"finding", "signature", signature_of(left),
 						  signature_of(right)});
-	uwf_compare_state(&comparison);
-	uwf_compare_memory(&comparison);
-	compare_edits(&diffing);
+	if (left->view.trace || right->view.trace) {
+		uwf_compare_traces(&comparison);
+	} else {
+		uwf_compare_state(&comparison);
+		uwf_compare_memory(&comparison);
+		compare_edits(&diffing);
+	}
 	end_kind(&diffing);
 	uwf_console.notice("%" PRIu64 " difference%s between %s and %s", diffing.count,
 			   uwf_plural(diffing.count), uwf_describe_id(left->kase).text,
@@ -172,7 +176,7 @@ static const struct uwf_option options[] = {
 const struct uwf_verb uwf_verb_diff = {
 	.name = "diff",
 	.usage = "[OPTIONS] CASE CASE",
-	.summary = "Show how two cases differ, down to memory words and vector lanes",
+	.summary = "Show how two cases differ, down to memory words, vector lanes and trace records",
 	.example = "diff 3fa2 found/crash-5d1c0e7a92b4.uwf",
 	.options = options,
 	.options_size = sizeof(struct options),

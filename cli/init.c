@@ -8,8 +8,7 @@
 UWF_EMBED(header_text, "include/unwindfuzz.h");
 UWF_EMBED(native_text, "examples/native_target.c");
 UWF_EMBED(callback_text, "examples/callback_target.c");
-
-enum { KIND_NATIVE = 1, KIND_CALLBACK };
+UWF_EMBED(decoder_text, "examples/decoder_target.c");
 
 struct options {
 	uint64_t kind;
@@ -32,7 +31,8 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 {
 	const struct options *options = parsed;
 	const char *folder = cli->operands.count ? cli->operands.items[0] : ".";
-	const char *text = options->kind == KIND_CALLBACK ? callback_text : native_text;
+	const char *const texts[] = {native_text, native_text, callback_text, decoder_text};
+	const char *text = texts[options->kind];
 	UWF_AUTO(uwf_freep) char *source = uwf_alloc_format("%s/target.c", folder);
 	UWF_AUTO(uwf_freep) char *header = uwf_alloc_format("%s/unwindfuzz.h", folder);
 	UWF_TRY(check_free(source, text));
@@ -52,15 +52,15 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 }
 
 static const struct uwf_option options[] = {
-	{"kind", 0, UWF_OPTION_CHOICE, offsetof(struct options, kind), "native|callback",
-	 "a signal handler (the default), or a reader of snapshots", 0},
+	{"kind", 0, UWF_OPTION_CHOICE, offsetof(struct options, kind), "native|callback|decoder",
+	 "a signal handler (the default), a reader of snapshots, or of branch traces", 0},
 	{0},
 };
 
 const struct uwf_verb uwf_verb_init = {
 	.name = "init",
-	.usage = "[--kind native|callback] [DIR]",
-	.summary = "Write a working plug-in, to put your own unwinder in",
+	.usage = "[--kind native|callback|decoder] [DIR]",
+	.summary = "Write a working plug-in, to put your own unwinder or decoder in",
 	.example = "init my-target",
 	.options = options,
 	.options_size = sizeof(struct options),

@@ -1,6 +1,7 @@
 #include "cli/cases.h"
 #include "cli/console.h"
 #include "cli/describe.h"
+#include "cli/trace_describe.h"
 #include "cli/true_stack.h"
 #include "core/text.h"
 #include "core/view.h"
@@ -46,11 +47,20 @@ static void print_edit(const struct uwf_snapshot *snapshot, const struct uwf_edi
 			       edit->value);
 }
 
+static void print_trace_edit(const struct uwf_snapshot *snapshot, const struct uwf_edit *edit)
+{
+	(void)snapshot;
+	UWF_AUTO(uwf_freep) char *words = uwf_trace_edit_describe(edit);
+	uwf_print_line("  %s (%s)", words, uwf_edit_class_describe(edit->class));
+}
+
 static void print_failure(const struct uwf_case *kase)
 {
 	const struct uwf_result *result = &kase->finding->result;
 	print_heading("Where the target failed");
 	uwf_describe_print_failure(kase->snapshot, result);
+	if (kase->snapshot->trace)
+		return;
 	print_heading("Frames that it had reported");
 	uwf_describe_print_frames(kase->snapshot, result);
 	if (!result->frame_count)
@@ -149,9 +159,13 @@ static void print_case(const struct uwf_case *kase)
 	if (kase->edits.count)
 		print_heading("What was changed");
 	for (size_t i = 0; i < kase->edits.count; i++)
-		print_edit(kase->snapshot, &kase->edits.items[i]);
+		(kase->snapshot->trace ? print_trace_edit : print_edit)(kase->snapshot, &kase->edits.items[i]);
 	if (finding)
 		print_failure(kase);
+	if (kase->snapshot->trace) {
+		uwf_trace_print(kase);
+		return;
+	}
 	print_signal(kase);
 	uwf_true_stack_print(kase->snapshot);
 	print_regs(kase->snapshot->arch, &kase->snapshot->regs, "Registers, as recorded");
@@ -224,6 +238,8 @@ static json_t *case_json(const struct uwf_case *kase)
 	json_object_set_new(object, "memory", memory);
 	json_object_set_new(object, "true_frames", uwf_true_stack_json(snapshot));
 	add_layout_json(snapshot->layout, object);
+	if (snapshot->trace)
+		json_object_set_new(object, "first_records", uwf_trace_lines_json(kase));
 	if (kase->finding) {
 		json_object_set_new(object, "build_id", uwf_json_text(kase->finding->build_id));
 		uwf_describe_result_json(snapshot, &kase->finding->result, object);

@@ -48,7 +48,7 @@ bool uwf_edit_is_valid(const struct uwf_edit *edit, const struct uwf_arch *arch)
 		return uwf_range_is_valid((struct uwf_range){edit->where, edit->value}) &&
 		       (edit->where | edit->value) % UWF_PAGE_SIZE == 0;
 	default:
-		return false;
+		return uwf_edit_is_of_records(edit) || uwf_edit_is_of_packets(edit);
 	}
 }
 
@@ -77,6 +77,18 @@ const char *uwf_edit_class_describe(uint8_t class)
 		return "vector registers that are in use";
 	case UWF_CLASS_SIGRETURN:
 		return "an inserted or nested signal frame";
+	case UWF_CLASS_DECODE_ERROR:
+		return "a tracer that lost track";
+	case UWF_CLASS_LOST_TRACE:
+		return "a trace that is not whole";
+	case UWF_CLASS_ODD_TIME:
+		return "a clock that stands still or jumps";
+	case UWF_CLASS_ODD_BRANCH:
+		return "a branch or event that does not fit the ones around it";
+	case UWF_CLASS_THREADS:
+		return "threads that run at once";
+	case UWF_CLASS_ODD_TEXT:
+		return "text from another language or version of perf";
 	default:
 		return "arbitrary damage";
 	}

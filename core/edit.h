@@ -24,6 +24,49 @@ enum uwf_edit_kind {
 	UWF_EDIT_UNMAP = 8,
 	/** The same, and the loader no longer lists the module that started at `where`. */
 	UWF_EDIT_UNLOAD = 9,
+
+	// Of a branch trace's records. `where` counts the unedited ones, from 0.
+	/** Only the `value` records from `where` on are kept. */
+	UWF_EDIT_WINDOW = 16,
+	/** The `value` records from `where` on are lost. */
+	UWF_EDIT_GAP = 17,
+	/** An error with the code `value` comes before the record. `size` is a uwf_error_timing. */
+	UWF_EDIT_ERROR = 18,
+	/** The `value` records after this one have its time. */
+	UWF_EDIT_FREEZE = 19,
+	/** The record is `value` ns earlier, and so are those after it if `size` is set. */
+	UWF_EDIT_REWIND = 20,
+	/** A branch comes before the record, of kind `value` % 256 and with flags `value` / 256. */
+	UWF_EDIT_BRANCH = 21,
+	/** The branch gets such a kind and flags. */
+	UWF_EDIT_FLAGS = 22,
+	/** Another thread, number `size`, runs the `value` records from `where` on in lockstep. */
+	UWF_EDIT_THREAD = 23,
+	/** The branch's destination, or its source if `size` is set, gets odd symbol `value`. */
+	UWF_EDIT_SYMBOL = 24,
+	/** The branch's flags are printed as odd words number `value`. */
+	UWF_EDIT_WORDS = 25,
+	/** A sample, cbr or psb record comes before the record, as `value` % 3 says. */
+	UWF_EDIT_EVENT = 26,
+	/** The record's text ends after `value` bytes. */
+	UWF_EDIT_TEAR = 27,
+
+	// Of its Intel PT packets. `where` counts the unedited ones, from 0.
+	/** Only the `value` packets from `where` on are kept. */
+	UWF_EDIT_PT_WINDOW = 32,
+	/** The `value` packets from `where` on are lost. */
+	UWF_EDIT_PT_GAP = 33,
+	/** An overflow takes the place of the packets from here to the next PSB. */
+	UWF_EDIT_PT_OVERFLOW = 34,
+	/** A PAD, TSC or CBR packet, as `size` % 3 says, with the payload `value` comes before. */
+	UWF_EDIT_PT_TIMING = 35,
+	/** Stray packet number `size`, with the payload `value`, comes before. */
+	UWF_EDIT_PT_STRAY = 36,
+	/** The stream ends `value` bytes into the packet. */
+	UWF_EDIT_PT_CUT = 37,
+	/** The packet's first 8 bytes are XORed with `value`. */
+	UWF_EDIT_PT_FLIP = 38,
+
 	/**
 	 * Every captured byte among the `value` at address `where` is inverted. The fuzzer asks
 	 * with it which memory a target depends on. Never stored.
@@ -48,6 +91,12 @@ enum uwf_edit_class {
 	UWF_CLASS_CHAINED = 'S',
 	UWF_CLASS_VECTORS = 'V',
 	UWF_CLASS_SIGRETURN = 'G',
+	UWF_CLASS_DECODE_ERROR = 'o',
+	UWF_CLASS_LOST_TRACE = 'l',
+	UWF_CLASS_ODD_TIME = 't',
+	UWF_CLASS_ODD_BRANCH = 'b',
+	UWF_CLASS_THREADS = 'i',
+	UWF_CLASS_ODD_TEXT = 'n',
 	/** Not believable: arbitrary bytes, or a changed module. */
 	UWF_CLASS_CORRUPT = '!',
 };
@@ -81,6 +130,16 @@ static inline struct uwf_edit uwf_edit_other(uint8_t kind, uint64_t where, uint6
 					     uint8_t class)
 {
 	return (struct uwf_edit){kind, class, UWF_WORD_SIZE, where, value};
+}
+
+static inline bool uwf_edit_is_of_records(const struct uwf_edit *edit)
+{
+	return edit->kind >= UWF_EDIT_WINDOW && edit->kind <= UWF_EDIT_TEAR;
+}
+
+static inline bool uwf_edit_is_of_packets(const struct uwf_edit *edit)
+{
+	return edit->kind >= UWF_EDIT_PT_WINDOW && edit->kind <= UWF_EDIT_PT_FLIP;
 }
 
 /** The bytes of memory that an edit changes. Empty for the other kinds. */

@@ -47,6 +47,10 @@ enum uwf_tag {
 	UWF_TAG_CONDITIONS = 0x40a,
 	UWF_TAG_EXCERPT = 0x900,
 
+	// In a snapshot that is a branch trace.
+	UWF_TAG_TRACE = 0x701,
+	UWF_TAG_PACKETS = 0x703,
+
 	// Only between a supervisor and its worker.
 	UWF_TAG_SHARED_MODULE = 0x7f01,
 	UWF_TAG_SHARED_LAYOUT = 0x7f03,

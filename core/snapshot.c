@@ -26,6 +26,7 @@ void uwf_snapshot_unref(struct uwf_snapshot *snapshot)
 	uwf_memory_deinit(&snapshot->memory);
 	uwf_bytes_deinit(&snapshot->xstate);
 	free(snapshot->true_frames);
+	uwf_trace_unref(snapshot->trace);
 	uwf_code_names_deinit(&snapshot->code_names);
 	uwf_bytes_deinit(&snapshot->unknown_records);
 	free(snapshot);
@@ -36,6 +37,8 @@ struct uwf_snapshot *uwf_snapshot_clone(const struct uwf_snapshot *snapshot)
 	struct uwf_snapshot *copy = uwf_alloc_copy(snapshot, sizeof(*snapshot));
 	copy->ref_count = 1;
 	uwf_layout_ref(copy->layout);
+	if (copy->trace)
+		copy->trace->ref_count++;
 	copy->memory = (struct uwf_memory){0};
 	uwf_memory_add_except(&copy->memory, &snapshot->memory, (struct uwf_range){0});
 	copy->true_frames = uwf_alloc_copy(
@@ -124,6 +127,8 @@ void uwf_snapshot_encode(const struct uwf_snapshot *snapshot, struct uwf_bytes *
 	if (snapshot->true_frame_count)
 		encode_true_stack(snapshot, out);
 	uwf_code_names_encode(&snapshot->code_names, out);
+	if (snapshot->trace)
+		uwf_trace_encode(snapshot->trace, out);
 	uwf_memory_encode(&snapshot->memory, out);
 	uwf_bytes_put(out, snapshot->unknown_records.data, snapshot->unknown_records.size);
 }
@@ -176,6 +181,10 @@ static struct uwf_error *decode_record(void *context, struct uwf_record *record)
 		return NULL;
 	case UWF_TAG_CODE_NAME:
 		uwf_code_names_decode_one(&snapshot->code_names, body);
+		return NULL;
+	case UWF_TAG_TRACE:
+	case UWF_TAG_PACKETS:
+		uwf_trace_decode(&snapshot->trace, record);
 		return NULL;
 	case UWF_TAG_REGION:
 		uwf_memory_decode_region(&snapshot->memory, body);

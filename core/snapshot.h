@@ -1,6 +1,7 @@
 /** One thread's state when a signal arrived. core/view.h reads it as a target does. */
 #pragma once
 
+#include "core/branch/trace.h"
 #include "core/code_names.h"
 #include "core/edit.h"
 #include "core/layout.h"
@@ -54,6 +55,11 @@ struct uwf_snapshot {
 	size_t true_frame_count;
 	/** For the JIT code that the registers and the stacks point into. */
 	struct uwf_code_names code_names;
+	/**
+	 * A reference, if this is a branch trace and no thread's state. There are then no registers
+	 * or mappings, and `memory` is the code that ran.
+	 */
+	struct uwf_trace *trace;
 	/** Skippable records from a later version, kept so that the id stays the same. */
 	struct uwf_bytes unknown_records;
 

@@ -67,13 +67,25 @@ static struct uwf_error *decode_before_snapshot(struct decoding *decoding,
 	return NULL;
 }
 
+static struct uwf_error *decode_edits(struct uwf_case *kase, struct uwf_reader body)
+{
+	UWF_TRY(uwf_edits_decode(body, kase->snapshot->arch, &kase->edits));
+	for (size_t i = 0; i < kase->edits.count; i++) {
+		const struct uwf_edit *edit = &kase->edits.items[i];
+		bool is_of_trace = uwf_edit_is_of_records(edit) || uwf_edit_is_of_packets(edit);
+		if (is_of_trace != (kase->snapshot->trace != NULL))
+			return uwf_error_create("edit %zu is for another kind of case", i + 1);
+	}
+	return NULL;
+}
+
 static struct uwf_error *decode_record(void *context, struct uwf_record *record)
 {
 	struct uwf_case *kase = ((struct decoding *)context)->kase;
 	if (!kase)
 		return decode_before_snapshot(context, record);
 	if (record->tag == UWF_TAG_EDITS)
-		return uwf_edits_decode(record->body, kase->snapshot->arch, &kase->edits);
+		return decode_edits(kase, record->body);
 	if (record->tag == UWF_TAG_FINDING && !kase->finding)
 		return uwf_finding_decode(record->body, &kase->finding);
 	if (record->tag == UWF_TAG_ORIGIN)

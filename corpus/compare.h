@@ -24,3 +24,6 @@ void uwf_compare_state(const struct uwf_comparison *comparison);
 
 /** Word by word. A stretch that only one side has is one difference. Modules are not read. */
 void uwf_compare_memory(const struct uwf_comparison *comparison);
+
+/** In place of those two, if either case is a branch trace. */
+void uwf_compare_traces(const struct uwf_comparison *comparison);

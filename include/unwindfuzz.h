@@ -1,5 +1,6 @@
 /**
- * The interface between unwindfuzz and a target: the unwinder or signal handler under test.
+ * The interface between unwindfuzz and a target: the unwinder, signal handler or trace decoder
+ * under test.
  *
  * A target is a shared object that defines `uwf_target`. The worker that loads it provides the
  * functions below, so it links against nothing. Structs that start with `size` only ever grow.
@@ -88,6 +89,28 @@ bool uwf_frame_report(uint64_t pc, uint64_t sp);
  */
 void uwf_walk_give_up(void);
 
+enum uwf_span_edge { UWF_SPAN_BEGIN, UWF_SPAN_END };
+
+/**
+ * For a decoder of branch text: reports that a function's span begins or ends, @ns after the first
+ * record other than psb. @name is the symbol as the trace has it, and is copied. A span that stands
+ * for no function, such as "[untraced]", starts with '['.
+ *
+ * Events may come in any order of time. Each thread's are sorted by it, with ties left as reported,
+ * and must then nest. Call it from the thread that `decode` runs in.
+ */
+void uwf_span_report(int32_t pid, int32_t tid, uint64_t ns, enum uwf_span_edge edge,
+		     const char *name, size_t name_size);
+
+/**
+ * For a decoder of Intel PT: reports the next branch that was taken, with tracing on at both ends.
+ * A conditional jump to the next instruction counts as not taken.
+ */
+void uwf_branch_report(uint64_t from_addr, uint64_t to_addr);
+
+/** For the same: copies the code that was traced, and returns how many bytes there were. */
+size_t uwf_code_read(uint64_t addr, void *buf, size_t size);
+
 enum uwf_target_flags {
 	/**
 	 * No run changes the result of a later one, even if it is abandoned at any instruction,
@@ -105,7 +128,10 @@ enum uwf_target_flags {
 	UWF_TARGET_NEEDS_FRAME_POINTERS = 1 << 3,
 };
 
-/** Set `size`, and exactly one of `handler` and `unwind`. The rest may be left zero. */
+/**
+ * Set `size`, and exactly one of `handler`, `unwind`, `decode` and `decode_packets`. The rest may
+ * be left zero.
+ */
 struct uwf_target {
 	/** sizeof(struct uwf_target) */
 	size_t size;
@@ -133,6 +159,10 @@ struct uwf_target {
 	 * reported.
 	 */
 	const char *habits;
+	/** Decoder: gets a whole trace as `perf script` text, with a NUL after it. */
+	void (*decode)(const char *text, size_t size);
+	/** Decoder: gets a whole trace as Intel PT packets. A read past their end faults. */
+	void (*decode_packets)(const uint8_t *packets, size_t size);
 };
 
 /** What a target defines. */

@@ -1,19 +1,24 @@
 #include "minimize/minimize.h"
 
 #include "minimize/passes.h"
+#include "replay/diet.h"
 
 #include <string.h>
 
 static struct uwf_error *start(struct uwf_trials *trials, const struct uwf_case *kase)
 {
+	const struct uwf_target_info *info = uwf_runner_target(trials->runner);
+	if (!uwf_target_takes(info->flags, kase->snapshot))
+		return uwf_error_hint(uwf_error_create("%s reads only %s, and this case is not one",
+						       info->name, uwf_target_diet(info->flags)),
+				      "'unwindfuzz targets' says what each target reads.");
 	trials->best = uwf_case_derive(kase);
 	UWF_TRY(uwf_runner_judge(trials->runner, &trials->best, 1, UWF_RIGOR_CONFIRM,
 				 &trials->result));
-	const char *target = uwf_runner_target(trials->runner)->name;
 	if (!uwf_verdict_is_failure(trials->result.verdict))
 		return uwf_error_hint(
 			uwf_error_create("there is nothing to minimize: the verdict of %s is '%s'",
-					 target, uwf_verdict_name(trials->result.verdict)),
+					 info->name, uwf_verdict_name(trials->result.verdict)),
 			"Give a case on which the target fails, such as one that 'fuzz' saved.");
 	return NULL;
 }
@@ -23,9 +28,10 @@ static struct uwf_error *shrink(struct uwf_trials *trials, const struct uwf_case
 				struct uwf_case **small_out)
 {
 	UWF_TRY(start(trials, kase));
-	uwf_shrink_edits(trials);
+	(kase->snapshot->trace ? uwf_shrink_trace : uwf_shrink_edits)(trials);
 	uwf_shrink_memory(trials);
-	uwf_shrink_modules(trials);
+	if (!kase->snapshot->trace)
+		uwf_shrink_modules(trials);
 	UWF_TRY(UWF_TAKE(trials->err));
 
 	UWF_AUTO(uwf_result_deinit) struct uwf_result result = {0};

@@ -3,6 +3,12 @@
 
 #include "minimize/trial.h"
 
+/** For a branch trace, in place of the next: fewest records or packets, and fewest edits. */
+void uwf_shrink_trace(struct uwf_trials *trials);
+
+/** Fewest edits. */
+void uwf_drop_edits(struct uwf_trials *trials);
+
 /** Fewest edits, then simplest values. */
 void uwf_shrink_edits(struct uwf_trials *trials);
 

@@ -56,6 +56,10 @@ struct uwf_error *uwf_scrub(struct uwf_runner *runner, const struct uwf_case *ka
 			    const struct uwf_observer *observer, struct uwf_case **scrubbed_out,
 			    enum uwf_verdict *verdict_out)
 {
+	if (kase->snapshot->trace)
+		return uwf_error_hint(
+			uwf_error_create("a branch trace cannot be scrubbed"),
+			"'minimize' keeps only the records or packets that a failure needs.");
 	for (int round = 0; round < 2; round++) {
 		UWF_AUTO(uwf_trials_deinit)
 		struct uwf_trials trials = {.runner = runner, .observer = observer, .exact = true};

@@ -2,12 +2,13 @@
 
 #include "core/random.h"
 #include "minimize/cover.h"
+#include "replay/diet.h"
 
 #include <stdlib.h>
 
 enum { BATCH_MAX_COUNT = 128, BATCH_MAX_SIZE = 32 << 20 };
 
-enum feature_kind { FEATURE_START = 1, FEATURE_SIGNATURE, FEATURE_PC, FEATURE_EDGE };
+enum feature_kind { FEATURE_START = 1, FEATURE_SIGNATURE, FEATURE_PC, FEATURE_EDGE, FEATURE_RECORD };
 
 struct surveying {
 	struct uwf_selection *selection;
@@ -73,6 +74,37 @@ static void add_coverage(struct uwf_cover *cover, const struct uwf_snapshot *sna
 	uwf_cover_add(cover, &snapshot->id, features, count);
 }
 
+static uint64_t hash_location(const struct uwf_branch_location *location)
+{
+	if (location->symbol)
+		return uwf_mix(location->symbol->hash, location->symbol_off);
+	// Loading a file somewhere else leaves the place in a page as it is.
+	return uwf_mix(location->dso ? location->dso->hash : 0, location->addr % UWF_PAGE_SIZE);
+}
+
+/** A trace's coverage is its different records, each with the kind of the one before it. */
+static void add_trace_coverage(struct uwf_cover *cover, const struct uwf_snapshot *snapshot,
+			       const struct uwf_result *result)
+{
+	const struct uwf_trace *trace = snapshot->trace;
+	UWF_AUTO(uwf_freep) uint64_t *features = uwf_alloc(2 + trace->items.count, sizeof(*features));
+	features[0] = feature(FEATURE_START, trace->packets.count != 0,
+			      2 * result->verdict + uwf_trace_knows_stacks(trace));
+	features[1] = feature(FEATURE_SIGNATURE, hash_text(result->signature ? result->signature : ""), 0);
+	uint64_t last_kind = 0;
+	for (size_t i = 0; i < trace->items.count; i++) {
+		const struct uwf_branch_record *record = &trace->items.items[i].record;
+		uint64_t kind = uwf_mix(record->type << 16 | record->kind << 8 | record->flags,
+					record->error_code);
+		uint64_t place = uwf_mix(hash_location(&record->from), hash_location(&record->to));
+		for (size_t j = 0; j < record->stack_count; j++)
+			place = uwf_mix(place, hash_location(&record->stack[j]));
+		features[2 + i] = feature(FEATURE_RECORD, place + kind, last_kind);
+		last_kind = kind;
+	}
+	uwf_cover_add(cover, &snapshot->id, features, 2 + trace->items.count);
+}
+
 static struct uwf_error *run_batch(struct surveying *surveying)
 {
 	struct uwf_result results[BATCH_MAX_COUNT];
@@ -81,7 +113,8 @@ static struct uwf_error *run_batch(struct surveying *surveying)
 					 surveying->batch_count, UWF_RIGOR_CONFIRM, results));
 	for (size_t i = 0; i < surveying->batch_count; i++) {
 		surveying->selection->verdict_counts[results[i].verdict]++;
-		add_coverage(&surveying->cover, surveying->batch[i]->snapshot, &results[i]);
+		const struct uwf_snapshot *snapshot = surveying->batch[i]->snapshot;
+		(snapshot->trace ? add_trace_coverage : add_coverage)(&surveying->cover, snapshot, &results[i]);
 		uwf_result_deinit(&results[i]);
 		uwf_case_destroy(surveying->batch[i]);
 	}
@@ -95,8 +128,9 @@ static struct uwf_error *survey(void *context, struct uwf_case *kase)
 	struct uwf_selection *selection = surveying->selection;
 	surveying->observer->progress("cases", ++selection->case_count,
 				      uwf_corpus_count(surveying->corpus));
-	bool is_foreign = uwf_runner_target(surveying->runner)->native &&
-			  kase->snapshot->arch != uwf_arch_host();
+	const struct uwf_target_info *target = uwf_runner_target(surveying->runner);
+	bool is_foreign = (target->native && kase->snapshot->arch != uwf_arch_host()) ||
+			  !uwf_target_takes(target->flags, kase->snapshot);
 	if (is_foreign || !uwf_corpus_load_modules(surveying->corpus, kase)) {
 		*UWF_APPEND(selection->kept_ids, selection->kept_count) = kase->snapshot->id;
 		selection->unrun_count++;
@@ -104,7 +138,7 @@ static struct uwf_error *survey(void *context, struct uwf_case *kase)
 		return NULL;
 	}
 	surveying->batch[surveying->batch_count++] = kase;
-	surveying->batch_size += uwf_memory_size(&kase->snapshot->memory);
+	surveying->batch_size += uwf_memory_size(&kase->snapshot->memory) + uwf_trace_size(kase->snapshot->trace);
 	if (surveying->batch_count < BATCH_MAX_COUNT && surveying->batch_size < BATCH_MAX_SIZE)
 		return NULL;
 	return run_batch(surveying);

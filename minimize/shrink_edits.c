@@ -9,7 +9,7 @@ static bool try_edits(struct uwf_trials *trials, const struct uwf_edits *edits)
 	return uwf_trials_try(trials, candidate);
 }
 
-static void drop_edits(struct uwf_trials *trials)
+void uwf_drop_edits(struct uwf_trials *trials)
 {
 	if (!trials->best->edits.count || try_edits(trials, &(struct uwf_edits){0}))
 		return;
@@ -183,7 +183,7 @@ static void trim_bytes(struct uwf_trials *trials, size_t index)
 
 void uwf_shrink_edits(struct uwf_trials *trials)
 {
-	drop_edits(trials);
+	uwf_drop_edits(trials);
 	move_to_registers(trials);
 	for (size_t i = 0; i < trials->best->edits.count; i++) {
 		const struct uwf_edit *edit = &trials->best->edits.items[i];
@@ -193,5 +193,5 @@ void uwf_shrink_edits(struct uwf_trials *trials)
 			 edit->kind == UWF_EDIT_ARGUMENT || edit->kind == UWF_EDIT_VECTOR)
 			simplify_value(trials, i);
 	}
-	drop_edits(trials);
+	uwf_drop_edits(trials);
 }

@@ -73,7 +73,10 @@ struct uwf_branch_record {
 	/** A sample, event or sync: perf's name for it, such as "cycles:u", and its period. */
 	struct uwf_name *event;
 	uint64_t period;
-	/** An error's message, or the rest of an event's or sync's line. May be NULL. */
+	/**
+	 * An error's message, the rest of an event's or sync's line, or words to print in place of
+	 * a branch's kind and flags. May be NULL.
+	 */
 	struct uwf_name *text;
 	/** A sample's or event's frames, innermost first. Borrowed from the record's source. */
 	const struct uwf_branch_location *stack;

@@ -8,6 +8,8 @@ struct uwf_name {
 	struct uwf_name *next;
 	uint64_t hash;
 	size_t hold_count, size;
+	/** Scratch space for whoever is writing the names out. */
+	size_t number;
 	/** Terminated. */
 	char text[];
 };

@@ -3,24 +3,63 @@
 #include "core/branch/perf_flags.h"
 
 #include <inttypes.h>
+#include <string.h>
+
+enum { ID_WIDTH = 5, PERIOD_WIDTH = 10, FLAGS_WIDTH = 21 };
 
 static void put_name(struct uwf_bytes *text, const struct uwf_name *name, const char *otherwise)
 {
-	for (const char *at = name ? name->text : otherwise; *at; at++)
-		uwf_bytes_put_u8(text, *at == '\n' || *at == '\r' ? ' ' : (uint8_t)*at);
+	size_t size = name ? name->size : strlen(otherwise);
+	uint8_t *copy = memcpy(uwf_bytes_extend(text, size), name ? name->text : otherwise, size);
+	for (size_t i = 0; i < size; i++)
+		if (copy[i] == '\n' || copy[i] == '\r')
+			copy[i] = ' ';
+}
+
+/** Without printf(), which would take most of a campaign's time. @width is at most 20. */
+static inline void put_number(struct uwf_bytes *text, uint64_t value, unsigned base, size_t width,
+			      char padding)
+{
+	char digits[20];
+	size_t count = 0;
+	do
+		digits[sizeof(digits) - ++count] = "0123456789abcdef"[value % base];
+	while (value /= base);
+	while (count < width)
+		digits[sizeof(digits) - ++count] = padding;
+	uwf_bytes_put(text, digits + sizeof(digits) - count, count);
+}
+
+static void pad(struct uwf_bytes *text, size_t end_off)
+{
+	size_t count = end_off > text->size ? end_off - text->size : 0;
+	memset(uwf_bytes_extend(text, count + 1), ' ', count + 1);
+}
+
+static void put_id(struct uwf_bytes *text, int32_t id, size_t width)
+{
+	if (id < 0)
+		uwf_bytes_printf(text, "%*d", (int)width, id);
+	else
+		put_number(text, (uint64_t)id, 10, width, ' ');
 }
 
 static void put_time(struct uwf_bytes *text, uint64_t ns)
 {
-	uwf_bytes_printf(text, "%" PRIu64 ".%09" PRIu64, ns / 1000000000, ns % 1000000000);
+	put_number(text, ns / 1000000000, 10, 0, 0);
+	uwf_bytes_put_u8(text, '.');
+	put_number(text, ns % 1000000000, 10, 9, '0');
 }
 
 static void put_location(struct uwf_bytes *text, const struct uwf_branch_location *location)
 {
-	uwf_bytes_printf(text, "%16" PRIx64 " ", location->addr);
+	put_number(text, location->addr, 16, 16, ' ');
+	uwf_bytes_put_u8(text, ' ');
 	put_name(text, location->symbol, "[unknown]");
-	if (location->symbol)
-		uwf_bytes_printf(text, "+0x%" PRIx64, location->symbol_off);
+	if (location->symbol) {
+		uwf_bytes_put(text, "+0x", 3);
+		put_number(text, location->symbol_off, 16, 0, 0);
+	}
 	uwf_bytes_put(text, " (", 2);
 	put_name(text, location->dso, "[unknown]");
 	uwf_bytes_put_u8(text, ')');
@@ -42,9 +81,15 @@ static void put_error(struct uwf_bytes *text, const struct uwf_branch_record *re
 static void put_header(struct uwf_bytes *text, const struct uwf_branch_record *record,
 		       uint64_t period, const char *usual_event)
 {
-	uwf_bytes_printf(text, "%5d/%-5d ", record->pid, record->tid);
+	put_id(text, record->pid, ID_WIDTH);
+	uwf_bytes_put_u8(text, '/');
+	size_t column_off = text->size;
+	put_id(text, record->tid, 0);
+	pad(text, column_off + ID_WIDTH);
 	put_time(text, record->ns);
-	uwf_bytes_printf(text, ": %10" PRIu64 " ", period);
+	uwf_bytes_put(text, ": ", 2);
+	put_number(text, period, 10, PERIOD_WIDTH, ' ');
+	uwf_bytes_put_u8(text, ' ');
 	put_name(text, record->event, usual_event);
 	uwf_bytes_put(text, ": ", 2);
 }
@@ -52,7 +97,13 @@ static void put_header(struct uwf_bytes *text, const struct uwf_branch_record *r
 static void put_branch(struct uwf_bytes *text, const struct uwf_branch_record *record)
 {
 	put_header(text, record, 1, "branches");
-	uwf_bytes_printf(text, "  %-21s ", uwf_perf_flags_format(record).text);
+	uwf_bytes_put(text, "  ", 2);
+	size_t column_off = text->size;
+	if (record->flags)
+		put_name(text, record->text, uwf_perf_flags_format(record).text);
+	else
+		put_name(text, record->text, uwf_branch_kind_name(record->kind));
+	pad(text, column_off + FLAGS_WIDTH);
 	put_location(text, &record->from);
 	uwf_bytes_put(text, " => ", 4);
 	put_location(text, &record->to);

@@ -2,10 +2,7 @@
 #pragma once
 
 #include "core/branch/names.h"
-
-#include <stdbool.h>
-
-enum uwf_span_edge { UWF_SPAN_BEGIN, UWF_SPAN_END };
+#include "unwindfuzz.h"
 
 struct uwf_span_event {
 	/** Since the trace's first record. */

@@ -2,15 +2,20 @@
  */
 #pragma once
 
-#include "core/error.h"
+#include "core/bytes.h"
+#include "core/observer.h"
 
 #include <stdbool.h>
 
 struct uwf_text_input;
 
 /** "-" means standard input. */
-UWF_CHECKED struct uwf_error *uwf_text_input_create(const char *path,
+UWF_CHECKED struct uwf_error *uwf_text_input_create(const char *path, const struct uwf_observer *observer,
 						    struct uwf_text_input **input_out);
+/** Reads a copy of @text. @name is borrowed. */
+UWF_CHECKED struct uwf_error *uwf_text_input_create_over(const struct uwf_bytes *text, const char *name,
+							 const struct uwf_observer *observer,
+							 struct uwf_text_input **input_out);
 void uwf_text_input_destroy(struct uwf_text_input *input);
 UWF_DEFINE_AUTO(struct uwf_text_input, uwf_text_input_destroy)
 

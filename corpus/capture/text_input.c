@@ -1,6 +1,5 @@
-#include "cli/text_input.h"
+#include "corpus/capture/text_input.h"
 
-#include "cli/console.h"
 #include "core/file.h"
 
 #include <errno.h>
@@ -9,11 +8,13 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum { PIECE_SIZE = 64 << 10, POLL_MS = 200 };
 
 struct uwf_text_input {
+	const struct uwf_observer *observer;
 	const char *name;
 	int fd;
 	bool at_end, has_begun, is_utf16;
@@ -22,16 +23,37 @@ struct uwf_text_input {
 	char raw[PIECE_SIZE], converted[2 * PIECE_SIZE];
 };
 
-struct uwf_error *uwf_text_input_create(const char *path, struct uwf_text_input **input_out)
+static struct uwf_text_input *create(int fd, const char *name, const struct uwf_observer *observer)
+{
+	struct uwf_text_input *input = uwf_alloc(1, sizeof(*input));
+	input->observer = observer;
+	input->name = name;
+	input->fd = fd;
+	return input;
+}
+
+struct uwf_error *uwf_text_input_create(const char *path, const struct uwf_observer *observer, struct uwf_text_input **input_out)
 {
 	bool is_standard = strcmp(path, "-") == 0;
 	const char *name = is_standard ? "standard input" : path;
 	int fd = is_standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return uwf_error_from_errno("cannot open %s", name);
-	*input_out = uwf_alloc(1, sizeof(**input_out));
-	(*input_out)->name = name;
-	(*input_out)->fd = fd;
+	*input_out = create(fd, name, observer);
+	return NULL;
+}
+
+struct uwf_error *uwf_text_input_create_over(const struct uwf_bytes *text, const char *name,
+					     const struct uwf_observer *observer,
+					     struct uwf_text_input **input_out)
+{
+	int fd = memfd_create("uwf-text", MFD_CLOEXEC);
+	if (fd < 0 || !uwf_fd_write_at(fd, text->data, text->size, 0)) {
+		struct uwf_error *err = uwf_error_from_errno("cannot hold the text of %s", name);
+		uwf_fd_close(&fd);
+		return err;
+	}
+	*input_out = create(fd, name, observer);
 	return NULL;
 }
 
@@ -60,7 +82,7 @@ bool uwf_text_input_is(const struct uwf_text_input *input, const char *path)
 static struct uwf_error *fill(struct uwf_text_input *input)
 {
 	// A read() would be restarted after Ctrl-C, and wait on.
-	while (!uwf_console.interrupted()) {
+	while (!input->observer->interrupted()) {
 		if (poll(&(struct pollfd){.fd = input->fd, .events = POLLIN}, 1, POLL_MS) <= 0)
 			continue;
 		ssize_t got = TEMP_FAILURE_RETRY(read(input->fd, input->raw + input->raw_size,

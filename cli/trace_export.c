@@ -1,0 +1,49 @@
+#include "cli/trace_export.h"
+
+#include "cli/describe.h"
+#include "core/branch/edited.h"
+#include "core/branch/edited_packets.h"
+
+static struct uwf_error *check(const struct uwf_case *kase, bool needs_packets)
+{
+	const struct uwf_trace *trace = kase->snapshot->trace;
+	struct uwf_id_text id = uwf_describe_id(kase);
+	if (!trace)
+		return uwf_error_hint(
+			uwf_error_create("case %s is a snapshot, not a branch trace", id.text),
+			"'record --step FUNC --branches' makes a trace, and 'import' reads one.");
+	if (needs_packets && !trace->packets.count)
+		return uwf_error_hint(
+			uwf_error_create("case %s has no Intel PT packets", id.text),
+			"'record --step FUNC --branches' makes them, on x86-64 only. Imported text "
+			"has none, and 'minimize' keeps only what its target reads.");
+	if (!needs_packets && !trace->items.count && trace->packets.count)
+		return uwf_error_hint(uwf_error_create("case %s has only Intel PT packets", id.text),
+				      "'export --format pt' writes them.");
+	return NULL;
+}
+
+struct uwf_error *uwf_trace_export_text(const struct uwf_case *kase, struct uwf_bytes *out)
+{
+	UWF_TRY(check(kase, false));
+	UWF_AUTO(uwf_edited_trace_deinit) struct uwf_edited_trace edited = {0};
+	uwf_edited_trace_make(&edited, kase->snapshot->trace, &kase->edits);
+	uwf_edited_trace_write(&edited, out);
+	return NULL;
+}
+
+struct uwf_error *uwf_trace_export_packets(const struct uwf_case *kase, struct uwf_bytes *out)
+{
+	UWF_TRY(check(kase, true));
+	UWF_AUTO(uwf_edited_packets_deinit) struct uwf_edited_packets edited = {0};
+	uwf_edited_packets_make(&edited, &kase->snapshot->trace->packets, &kase->edits);
+	uwf_bytes_put(out, edited.stream.data, edited.stream.size);
+	return NULL;
+}
+
+struct uwf_error *uwf_trace_export_code(const struct uwf_case *kase, struct uwf_bytes *out)
+{
+	UWF_TRY(check(kase, true));
+	uwf_code_write_elf(&kase->snapshot->memory, out);
+	return NULL;
+}
