@@ -118,7 +118,8 @@ static bool names_case(const char *operand)
 	if (strcmp(operand, "-") == 0 || stat(operand, &status) != 0)
 		return *operand && !operand[strspn(operand, "0123456789abcdefABCDEF")];
 	char magic[sizeof("UWFCASE")];
-	UWF_AUTO(uwf_fd_close) int fd = S_ISREG(status.st_mode) ? open(operand, O_RDONLY | O_CLOEXEC) : -1;
+	UWF_AUTO(uwf_fd_close)
+	int fd = S_ISREG(status.st_mode) ? open(operand, O_RDONLY | O_CLOEXEC) : -1;
 	return uwf_fd_read_at(fd, magic, sizeof(magic), MAGIC_OFF) &&
 	       memcmp(magic, "UWFCASE", sizeof(magic)) == 0;
 }
@@ -152,7 +153,8 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 	UWF_AUTO(uwf_text_input_destroyp) struct uwf_text_input *input = NULL;
 	UWF_TRY(open_input(cli, &input));
 	const char *path = options->output && strcmp(options->output, "-") ? options->output : NULL;
-	if (path && (uwf_text_input_is(input, path) || uwf_path_is_same(cli->operands.items[0], path)))
+	if (path &&
+	    (uwf_text_input_is(input, path) || uwf_path_is_same(cli->operands.items[0], path)))
 		return uwf_error_hint(
 			uwf_error_create("%s is the input, which is never overwritten", path),
 			"Give -o another path.");

@@ -176,7 +176,8 @@ static const struct uwf_option options[] = {
 const struct uwf_verb uwf_verb_diff = {
 	.name = "diff",
 	.usage = "[OPTIONS] CASE CASE",
-	.summary = "Show how two cases differ, down to memory words, vector lanes and trace records",
+	.summary =
+		"Show how two cases differ, down to memory words, vector lanes and trace records",
 	.example = "diff 3fa2 found/crash-5d1c0e7a92b4.uwf",
 	.options = options,
 	.options_size = sizeof(struct options),

@@ -59,7 +59,8 @@ static const struct uwf_option options[] = {
 const struct uwf_verb uwf_verb_import = {
 	.name = "import",
 	.usage = "[OPTIONS] SOURCE...",
-	.summary = "Add snapshots from rr traces, cores, perf.data and crash logs, and branch traces",
+	.summary =
+		"Add snapshots from rr traces, cores, perf.data and crash logs, and branch traces",
 	.example = "import ~/.local/share/rr/latest-trace -c corpus --signal SIGPROF",
 	.options = options,
 	.options_size = sizeof(struct options),

@@ -18,7 +18,9 @@ static void print_row(const struct uwf_case *kase)
 		kase->origins.count ? kase->origins.items[0] : (struct uwf_origin){.source = "-"};
 	struct uwf_snapshot view;
 	uwf_view_init(&view, kase->snapshot, &kase->edits, 0);
-	UWF_AUTO(uwf_freep) char *where = view.trace ? uwf_trace_summary(kase) : uwf_describe_addr(kase->snapshot, uwf_snapshot_pc(&view));
+	UWF_AUTO(uwf_freep)
+	char *where = view.trace ? uwf_trace_summary(kase)
+				 : uwf_describe_addr(kase->snapshot, uwf_snapshot_pc(&view));
 	uwf_print_line("%s  %-7s %7" PRIu32 " %7" PRIu32 "  %-9s %5zu %5zu  %s",
 		       uwf_describe_id(kase).text, first.source, first.pid, first.tid,
 		       view.signal ? uwf_signal_format(view.signal).text : "-", kase->origins.count,

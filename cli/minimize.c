@@ -28,10 +28,12 @@ static void compare(const struct uwf_case *kase, const struct uwf_case *small)
 		uwf_console.notice("warning: the case was saved as %s, but fails differently now",
 				   kase->finding->result.signature);
 	if (kase->snapshot->trace) {
-		UWF_AUTO(uwf_freep) char *before = uwf_trace_summary(&(struct uwf_case){.snapshot = kase->snapshot});
+		UWF_AUTO(uwf_freep)
+		char *before = uwf_trace_summary(&(struct uwf_case){.snapshot = kase->snapshot});
 		UWF_AUTO(uwf_freep) char *after = uwf_trace_summary(small);
-		uwf_console.notice("kept %s with %zu of %zu edit%s, in a %s; it came from a %s", signature,
-				   small->edits.count, kase->edits.count, uwf_plural(kase->edits.count), after, before);
+		uwf_console.notice("kept %s with %zu of %zu edit%s, in a %s; it came from a %s",
+				   signature, small->edits.count, kase->edits.count,
+				   uwf_plural(kase->edits.count), after, before);
 		return;
 	}
 	uwf_console.notice("kept %s with %zu of %zu edit%s, %" PRIu64 " of %" PRIu64

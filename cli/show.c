@@ -159,7 +159,8 @@ static void print_case(const struct uwf_case *kase)
 	if (kase->edits.count)
 		print_heading("What was changed");
 	for (size_t i = 0; i < kase->edits.count; i++)
-		(kase->snapshot->trace ? print_trace_edit : print_edit)(kase->snapshot, &kase->edits.items[i]);
+		(kase->snapshot->trace ? print_trace_edit : print_edit)(kase->snapshot,
+									&kase->edits.items[i]);
 	if (finding)
 		print_failure(kase);
 	if (kase->snapshot->trace) {

@@ -11,7 +11,9 @@ static void print_target(const struct uwf_cli *cli, const struct uwf_bundled_tar
 	UWF_AUTO(uwf_error_destroyp) struct uwf_error *err = uwf_runner_create(&spec, &runner);
 	struct uwf_target_info info =
 		err ? (struct uwf_target_info){0} : *uwf_runner_target(runner);
-	const char *kind = target->native ? "native" : uwf_target_is_decoder(info.flags) ? "decoder" : "callback";
+	const char *kind = target->native		       ? "native"
+			   : uwf_target_is_decoder(info.flags) ? "decoder"
+							       : "callback";
 	if (cli->json) {
 		uwf_print_json(json_pack("{ss ss ss sb so so so}", "name", target->name, "kind",
 					 kind, "description", target->description, "available",

@@ -44,7 +44,8 @@ char *uwf_trace_summary(const struct uwf_case *kase)
 	uwf_bytes_printf(&text, "branch trace of ");
 	if (counts.record_count || !counts.packets_size)
 		uwf_bytes_printf(&text, "%zu record%s%s", counts.record_count,
-				 uwf_plural(counts.record_count), counts.packets_size ? " and " : "");
+				 uwf_plural(counts.record_count),
+				 counts.packets_size ? " and " : "");
 	if (counts.packets_size)
 		uwf_bytes_printf(&text, "%zu byte%s of Intel PT", counts.packets_size,
 				 uwf_plural(counts.packets_size));
@@ -54,15 +55,15 @@ char *uwf_trace_summary(const struct uwf_case *kase)
 static const char *kind_name(const struct uwf_edit *edit)
 {
 	static const char *const names[] = {
-		[UWF_EDIT_WINDOW] = "window",	  [UWF_EDIT_GAP] = "gap",
-		[UWF_EDIT_ERROR] = "error",	  [UWF_EDIT_FREEZE] = "freeze",
-		[UWF_EDIT_REWIND] = "rewind",	  [UWF_EDIT_BRANCH] = "branch",
-		[UWF_EDIT_FLAGS] = "flags",	  [UWF_EDIT_THREAD] = "thread",
-		[UWF_EDIT_SYMBOL] = "symbol",	  [UWF_EDIT_WORDS] = "words",
-		[UWF_EDIT_EVENT] = "event",	  [UWF_EDIT_TEAR] = "tear",
-		[UWF_EDIT_PT_WINDOW] = "window",  [UWF_EDIT_PT_GAP] = "gap",
+		[UWF_EDIT_WINDOW] = "window",	     [UWF_EDIT_GAP] = "gap",
+		[UWF_EDIT_ERROR] = "error",	     [UWF_EDIT_FREEZE] = "freeze",
+		[UWF_EDIT_REWIND] = "rewind",	     [UWF_EDIT_BRANCH] = "branch",
+		[UWF_EDIT_FLAGS] = "flags",	     [UWF_EDIT_THREAD] = "thread",
+		[UWF_EDIT_SYMBOL] = "symbol",	     [UWF_EDIT_WORDS] = "words",
+		[UWF_EDIT_EVENT] = "event",	     [UWF_EDIT_TEAR] = "tear",
+		[UWF_EDIT_PT_WINDOW] = "window",     [UWF_EDIT_PT_GAP] = "gap",
 		[UWF_EDIT_PT_OVERFLOW] = "overflow", [UWF_EDIT_PT_TIMING] = "timing",
-		[UWF_EDIT_PT_STRAY] = "stray",	  [UWF_EDIT_PT_CUT] = "cut",
+		[UWF_EDIT_PT_STRAY] = "stray",	     [UWF_EDIT_PT_CUT] = "cut",
 		[UWF_EDIT_PT_FLIP] = "flip",
 	};
 	return edit->kind < UWF_COUNT(names) && names[edit->kind] ? names[edit->kind] : "other";
@@ -75,20 +76,23 @@ static char *describe_insertion(const struct uwf_edit *edit)
 	static const char *const events[] = {"a sample", "a cbr event", "a psb event"};
 	struct uwf_branch_record record = {0};
 	if (edit->kind == UWF_EDIT_ERROR)
-		return uwf_alloc_format("the error '%s' comes before it, %s",
-					uwf_trace_error_message(edit->value),
-					timings[edit->size < UWF_ERROR_TIMING_COUNT ? edit->size : 0]);
+		return uwf_alloc_format(
+			"the error '%s' comes before it, %s", uwf_trace_error_message(edit->value),
+			timings[edit->size < UWF_ERROR_TIMING_COUNT ? edit->size : 0]);
 	if (edit->kind == UWF_EDIT_EVENT)
-		return uwf_alloc_format("%s comes before it", events[edit->value % UWF_COUNT(events)]);
+		return uwf_alloc_format("%s comes before it",
+					events[edit->value % UWF_COUNT(events)]);
 	if (uwf_edit_is_of_packets(edit))
 		return uwf_alloc_format("a packet comes before it: %s, payload 0x%" PRIx64,
-					uwf_inserted_packet_name(edit), edit->value);
+					uwf_inserted_packet_name(edit),
+					uwf_inserted_packet_payload(edit));
 	uwf_edit_set_flags(edit, &record);
 	struct uwf_perf_flags_text flags = uwf_perf_flags_format(&record);
 	for (size_t end = strlen(flags.text); end && flags.text[end - 1] == ' ';)
 		flags.text[--end] = '\0';
-	return edit->kind == UWF_EDIT_FLAGS ? uwf_alloc_format("it becomes '%s'", flags.text)
-					    : uwf_alloc_format("a '%s' comes before it", flags.text);
+	return edit->kind == UWF_EDIT_FLAGS
+		       ? uwf_alloc_format("it becomes '%s'", flags.text)
+		       : uwf_alloc_format("a '%s' comes before it", flags.text);
 }
 
 static char *describe_symbol(const struct uwf_edit *edit)
@@ -115,7 +119,8 @@ static char *describe_change(const struct uwf_edit *edit)
 		return uwf_alloc_format("it is %" PRIu64 " ns earlier%s", edit->value,
 					edit->size ? ", as are all after it" : "");
 	case UWF_EDIT_THREAD:
-		return uwf_alloc_format("another thread runs %" PRIu64 " from here on too", edit->value);
+		return uwf_alloc_format("another thread runs %" PRIu64 " from here on too",
+					edit->value);
 	case UWF_EDIT_SYMBOL:
 		return describe_symbol(edit);
 	case UWF_EDIT_WORDS:
@@ -158,18 +163,19 @@ void uwf_trace_describe_json(const struct uwf_case *kase, json_t *object)
 		UWF_AUTO(uwf_freep) char *place = place_of(edit);
 		UWF_AUTO(uwf_freep) char *change = describe_change(edit);
 		json_array_append_new(
-			edits, json_pack("{ss ss so so so}", "kind", kind_name(edit), "place", place,
-					 "value", uwf_json_addr(edit->value), "class",
-					 uwf_json_text(edit->class ? (char[]){(char)edit->class, 0} : NULL),
+			edits, json_pack("{ss ss so so so}", "kind", kind_name(edit), "place",
+					 place, "value", uwf_json_addr(edit->value), "class",
+					 uwf_json_text(edit->class ? (char[]){(char)edit->class, 0}
+								   : NULL),
 					 "change", uwf_json_text(change)));
 	}
 	struct counts counts = count(kase);
-	json_object_update_new(
-		object, json_pack("{so sI sI sI sI sb}", "edits", edits, "records",
-				  (json_int_t)counts.record_count, "threads",
-				  (json_int_t)counts.thread_count, "errors", (json_int_t)counts.error_count,
-				  "pt_bytes", (json_int_t)counts.packets_size, "true_stacks",
-				  uwf_trace_knows_stacks(trace)));
+	json_object_update_new(object, json_pack("{so sI sI sI sI sb}", "edits", edits, "records",
+						 (json_int_t)counts.record_count, "threads",
+						 (json_int_t)counts.thread_count, "errors",
+						 (json_int_t)counts.error_count, "pt_bytes",
+						 (json_int_t)counts.packets_size, "true_stacks",
+						 uwf_trace_knows_stacks(trace)));
 }
 
 json_t *uwf_trace_lines_json(const struct uwf_case *kase)
@@ -179,8 +185,8 @@ json_t *uwf_trace_lines_json(const struct uwf_case *kase)
 	uwf_edited_trace_make(&edited, kase->snapshot->trace, &kase->edits);
 	json_t *lines = json_array();
 	for (size_t i = 0; i < uwf_min(edited.items.count, RECORDS_SHOWN_MAX); i++)
-		json_array_append_new(lines,
-				      uwf_json_text(uwf_trace_item_line(&edited.items.items[i], &text)));
+		json_array_append_new(
+			lines, uwf_json_text(uwf_trace_item_line(&edited.items.items[i], &text)));
 	return lines;
 }
 
@@ -229,7 +235,8 @@ static void print_packets(const struct uwf_case *kase)
 		       uwf_memory_size(&kase->snapshot->memory));
 	for (size_t off = 0; off < uwf_min(stream->size, BYTES_SHOWN_MAX); off += BYTES_PER_LINE) {
 		char hex[2 * BYTES_PER_LINE + 1];
-		uwf_hex_encode(stream->data + off, uwf_min(stream->size - off, BYTES_PER_LINE), hex);
+		uwf_hex_encode(stream->data + off, uwf_min(stream->size - off, BYTES_PER_LINE),
+			       hex);
 		uwf_print_line("  %04zx  %s", off, hex);
 	}
 	if (stream->size > BYTES_SHOWN_MAX)
@@ -245,10 +252,11 @@ void uwf_trace_print(const struct uwf_case *kase)
 	uwf_print_line("What was recorded");
 	uwf_print_line("  a %s", summary);
 	if (counts.record_count)
-		uwf_print_line("  %zu thread%s, %zu decode error%s, true stacks %s", counts.thread_count,
-			       uwf_plural(counts.thread_count), counts.error_count,
-			       uwf_plural(counts.error_count),
-			       uwf_trace_knows_stacks(kase->snapshot->trace) ? "known" : "not known");
+		uwf_print_line("  %zu thread%s, %zu decode error%s, true stacks %s",
+			       counts.thread_count, uwf_plural(counts.thread_count),
+			       counts.error_count, uwf_plural(counts.error_count),
+			       uwf_trace_knows_stacks(kase->snapshot->trace) ? "known"
+									     : "not known");
 	for (size_t i = 0; i < uwf_min(kase->origins.count, ORIGINS_SHOWN_MAX); i++)
 		uwf_print_line("  from %s (%s)", kase->origins.items[i].name,
 			       kase->origins.items[i].source);

@@ -76,7 +76,8 @@ static void compare_records(const struct uwf_comparison *comparison)
 		find_agreement(&left, &right, skips);
 		for (size_t i = 0; i < uwf_max(skips[0], skips[1]); i++) {
 			UWF_AUTO(uwf_freep)
-			char *place = uwf_alloc_format("%zu", 1 + (i < skips[0] ? left.at : right.at));
+			char *place =
+				uwf_alloc_format("%zu", 1 + (i < skips[0] ? left.at : right.at));
 			struct uwf_difference difference = {
 				"record", place, i < skips[0] ? left.items[left.at++]->text : NULL,
 				i < skips[1] ? right.items[right.at++]->text : NULL};
@@ -91,7 +92,8 @@ static char *describe_packets(const struct uwf_bytes *stream, size_t off)
 	if (!stream->size)
 		return NULL;
 	if (off < stream->size)
-		uwf_hex_encode(stream->data + off, uwf_min(stream->size - off, SHOWN_BYTE_COUNT), hex);
+		uwf_hex_encode(stream->data + off, uwf_min(stream->size - off, SHOWN_BYTE_COUNT),
+			       hex);
 	return uwf_alloc_format("%s, of %zu bytes", hex, stream->size);
 }
 
@@ -100,7 +102,8 @@ static void compare_packets(const struct uwf_comparison *comparison)
 	UWF_AUTO(uwf_edited_packets_deinit) struct uwf_edited_packets left = {0};
 	UWF_AUTO(uwf_edited_packets_deinit) struct uwf_edited_packets right = {0};
 	uwf_edited_packets_make(&left, &comparison->left->trace->packets, comparison->left->edits);
-	uwf_edited_packets_make(&right, &comparison->right->trace->packets, comparison->right->edits);
+	uwf_edited_packets_make(&right, &comparison->right->trace->packets,
+				comparison->right->edits);
 	size_t off = 0;
 	while (off < left.stream.size && off < right.stream.size &&
 	       left.stream.data[off] == right.stream.data[off])

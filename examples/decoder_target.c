@@ -27,7 +27,8 @@ static void close_frames(struct thread *thread, size_t count)
 {
 	for (; count && thread->depth; count--) {
 		char *name = thread->names[--thread->depth];
-		uwf_span_report(thread->pid, thread->tid, thread->ns, UWF_SPAN_END, name, strlen(name));
+		uwf_span_report(thread->pid, thread->tid, thread->ns, UWF_SPAN_END, name,
+				strlen(name));
 		free(name);
 	}
 }
@@ -62,8 +63,8 @@ static void take_line(struct thread *threads, size_t *count, size_t max_count, c
 {
 	int pid, tid, flags_off = 0, name_off = 0;
 	uint64_t seconds, ns;
-	if (sscanf(line, "%d/%d %" SCNu64 ".%" SCNu64 ": %*u branches: %n", &pid, &tid, &seconds, &ns,
-		   &flags_off) != 4)
+	if (sscanf(line, "%d/%d %" SCNu64 ".%" SCNu64 ": %*u branches: %n", &pid, &tid, &seconds,
+		   &ns, &flags_off) != 4)
 		return;
 	ns += seconds * 1000000000;
 	struct thread *thread = threads;
@@ -72,7 +73,8 @@ static void take_line(struct thread *threads, size_t *count, size_t max_count, c
 	if (thread == threads + max_count)
 		return;
 	if (thread == threads + *count)
-		threads[(*count)++] = (struct thread){pid, tid, .start_ns = thread == threads ? ns : threads->start_ns};
+		threads[(*count)++] = (struct thread){
+			pid, tid, .start_ns = thread == threads ? ns : threads->start_ns};
 	if (ns > thread->start_ns + thread->ns)
 		thread->ns = ns - thread->start_ns;
 	const char *arrow = strstr(line, " => ");

@@ -8,7 +8,13 @@
 
 enum { BATCH_MAX_COUNT = 128, BATCH_MAX_SIZE = 32 << 20 };
 
-enum feature_kind { FEATURE_START = 1, FEATURE_SIGNATURE, FEATURE_PC, FEATURE_EDGE, FEATURE_RECORD };
+enum feature_kind {
+	FEATURE_START = 1,
+	FEATURE_SIGNATURE,
+	FEATURE_PC,
+	FEATURE_EDGE,
+	FEATURE_RECORD
+};
 
 struct surveying {
 	struct uwf_selection *selection;
@@ -87,10 +93,12 @@ static void add_trace_coverage(struct uwf_cover *cover, const struct uwf_snapsho
 			       const struct uwf_result *result)
 {
 	const struct uwf_trace *trace = snapshot->trace;
-	UWF_AUTO(uwf_freep) uint64_t *features = uwf_alloc(2 + trace->items.count, sizeof(*features));
+	UWF_AUTO(uwf_freep)
+	uint64_t *features = uwf_alloc(2 + trace->items.count, sizeof(*features));
 	features[0] = feature(FEATURE_START, trace->packets.count != 0,
 			      2 * result->verdict + uwf_trace_knows_stacks(trace));
-	features[1] = feature(FEATURE_SIGNATURE, hash_text(result->signature ? result->signature : ""), 0);
+	features[1] = feature(FEATURE_SIGNATURE,
+			      hash_text(result->signature ? result->signature : ""), 0);
 	uint64_t last_kind = 0;
 	for (size_t i = 0; i < trace->items.count; i++) {
 		const struct uwf_branch_record *record = &trace->items.items[i].record;
@@ -114,7 +122,8 @@ static struct uwf_error *run_batch(struct surveying *surveying)
 	for (size_t i = 0; i < surveying->batch_count; i++) {
 		surveying->selection->verdict_counts[results[i].verdict]++;
 		const struct uwf_snapshot *snapshot = surveying->batch[i]->snapshot;
-		(snapshot->trace ? add_trace_coverage : add_coverage)(&surveying->cover, snapshot, &results[i]);
+		(snapshot->trace ? add_trace_coverage : add_coverage)(&surveying->cover, snapshot,
+								      &results[i]);
 		uwf_result_deinit(&results[i]);
 		uwf_case_destroy(surveying->batch[i]);
 	}
@@ -138,7 +147,8 @@ static struct uwf_error *survey(void *context, struct uwf_case *kase)
 		return NULL;
 	}
 	surveying->batch[surveying->batch_count++] = kase;
-	surveying->batch_size += uwf_memory_size(&kase->snapshot->memory) + uwf_trace_size(kase->snapshot->trace);
+	surveying->batch_size +=
+		uwf_memory_size(&kase->snapshot->memory) + uwf_trace_size(kase->snapshot->trace);
 	if (surveying->batch_count < BATCH_MAX_COUNT && surveying->batch_size < BATCH_MAX_SIZE)
 		return NULL;
 	return run_batch(surveying);

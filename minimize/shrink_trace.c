@@ -57,8 +57,9 @@ static bool try_without(struct uwf_trials *trials, enum part part, struct uwf_ra
 static void drop_outside_window(struct uwf_trials *trials, enum part part)
 {
 	size_t count = count_of(trials, part);
-	struct uwf_range window = uwf_edits_window(
-		&trials->best->edits, part == RECORDS ? UWF_EDIT_WINDOW : UWF_EDIT_PT_WINDOW, count);
+	struct uwf_range window =
+		uwf_edits_window(&trials->best->edits,
+				 part == RECORDS ? UWF_EDIT_WINDOW : UWF_EDIT_PT_WINDOW, count);
 	try_without(trials, part, uwf_range_between(uwf_range_end(window), count));
 	try_without(trials, part, (struct uwf_range){0, window.start});
 }
@@ -73,8 +74,10 @@ static void drop_segments(struct uwf_trials *trials)
 		size_t count = packets->segments.count;
 		if (step >= count ||
 		    (!try_without(trials, PACKETS,
-				  uwf_range_between(segments[count - step].first_packet, packets->count)) &&
-		     !try_without(trials, PACKETS, (struct uwf_range){0, segments[step].first_packet})))
+				  uwf_range_between(segments[count - step].first_packet,
+						    packets->count)) &&
+		     !try_without(trials, PACKETS,
+				  (struct uwf_range){0, segments[step].first_packet})))
 			step /= 2;
 	}
 }
@@ -105,7 +108,8 @@ static void shorten_edits(struct uwf_trials *trials)
 	for (size_t i = 0; i < trials->best->edits.count; i++) {
 		for (bool is_shorter = true; is_shorter && may_go_on(trials);) {
 			const struct uwf_edit *edit = &trials->best->edits.items[i];
-			if (edit->value < 2 || (!uwf_edit_has_extent(edit) && edit->kind != UWF_EDIT_REWIND))
+			if (edit->value < 2 ||
+			    (!uwf_edit_has_extent(edit) && edit->kind != UWF_EDIT_REWIND))
 				break;
 			struct uwf_case *candidate = uwf_case_derive(trials->best);
 			candidate->edits.items[i].value /= 2;
@@ -117,7 +121,8 @@ static void shorten_edits(struct uwf_trials *trials)
 void uwf_shrink_trace(struct uwf_trials *trials)
 {
 	bool reads_packets = uwf_runner_target(trials->runner)->flags & UWF_TARGET_READS_PACKETS;
-	enum part part = reads_packets ? PACKETS : RECORDS, other = reads_packets ? RECORDS : PACKETS;
+	enum part part = reads_packets ? PACKETS : RECORDS,
+		  other = reads_packets ? RECORDS : PACKETS;
 	bool was_edited = trials->best->edits.count;
 	try_without(trials, other, (struct uwf_range){0, count_of(trials, other)});
 	drop_outside_window(trials, part);

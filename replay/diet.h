@@ -9,7 +9,7 @@ enum { UWF_TARGET_READS_TEXT = 1 << 29, UWF_TARGET_READS_PACKETS = 1 << 30 };
 
 /** Starts the name of a target that is a command line. */
 #define UWF_PROGRAM_PREFIX "exec:"
-#define UWF_PROGRAM_HINT                                                                     \
+#define UWF_PROGRAM_HINT                                                                        \
 	"Give a command such as -t 'exec:./decoder @@'. @@ stands for the trace's file, which " \
 	"is also on standard input."
 

@@ -71,10 +71,10 @@ static void make_event(struct uwf_edited_trace *edited, const struct uwf_edit *e
 		record->stack_count = 1;
 		return;
 	}
-	record->text = uwf_names_intern_text(
-		&edited->names, record->type == UWF_BRANCH_TYPE_EVENT
-					? "cbr: 36 freq: 3591 MHz (133%)"
-					: "psb offs: 0x1000");
+	record->text =
+		uwf_names_intern_text(&edited->names, record->type == UWF_BRANCH_TYPE_EVENT
+							      ? "cbr: 36 freq: 3591 MHz (133%)"
+							      : "psb offs: 0x1000");
 }
 
 /** Adds the record that @edit puts beside @model at the time @ns, if it is of such a kind. */
@@ -190,7 +190,8 @@ const char *uwf_trace_item_line(const struct uwf_trace_item *item, struct uwf_by
 	uwf_trace_item_write(item, text);
 	size_t size = 0;
 	for (size_t i = 0; i < text->size; i++) {
-		bool is_blank = text->data[i] == ' ' || text->data[i] == '\t' || text->data[i] == '\n';
+		bool is_blank =
+			text->data[i] == ' ' || text->data[i] == '\t' || text->data[i] == '\n';
 		if (!is_blank || (size && text->data[size - 1] != ' '))
 			text->data[size++] = is_blank ? ' ' : text->data[i];
 	}

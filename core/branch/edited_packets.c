@@ -13,8 +13,9 @@ struct shape {
 	uint8_t opcode_size, payload_size;
 };
 
+enum { PAD, TSC, CBR };
 static const struct shape timings[] = {
-	{"PAD", 0x00, 1, 0}, {"TSC", 0x19, 1, 7}, {"CBR", 0x0302, 2, 2}};
+	[PAD] = {"PAD", 0x00, 1, 0}, [TSC] = {"TSC", 0x19, 1, 7}, [CBR] = {"CBR", 0x0302, 2, 2}};
 
 enum { OVF, FUP };
 static const struct shape strays[UWF_STRAY_PACKET_COUNT] = {
@@ -49,6 +50,14 @@ static const struct shape *shape_of(const struct uwf_edit *edit)
 const char *uwf_inserted_packet_name(const struct uwf_edit *edit)
 {
 	return shape_of(edit)->name;
+}
+
+uint64_t uwf_inserted_packet_payload(const struct uwf_edit *edit)
+{
+	// A core's ratio is one byte, and is never 0.
+	if (shape_of(edit) == &timings[CBR])
+		return uwf_max(edit->value % 256, 1);
+	return edit->value & ((UINT64_C(1) << 8 * shape_of(edit)->payload_size) - 1);
 }
 
 static void put_shape(struct uwf_bytes *stream, const struct shape *shape, uint64_t payload)
@@ -100,7 +109,7 @@ static size_t add_packet(struct uwf_bytes *stream, const struct uwf_packets *pac
 		if (edit->kind == UWF_EDIT_PT_OVERFLOW)
 			return overflow(stream, packets, index);
 		if (edit->kind == UWF_EDIT_PT_TIMING || edit->kind == UWF_EDIT_PT_STRAY)
-			put_shape(stream, shape_of(edit), edit->value);
+			put_shape(stream, shape_of(edit), uwf_inserted_packet_payload(edit));
 		if (edit->kind == UWF_EDIT_PT_FLIP)
 			flipped ^= edit->value;
 		if (edit->kind == UWF_EDIT_PT_CUT) {
@@ -120,8 +129,9 @@ static enum harm harm_to(struct uwf_range segment, const struct uwf_edits *edits
 	enum harm harm = HARM_NONE;
 	for (size_t i = 0; i < edits->count; i++) {
 		const struct uwf_edit *edit = &edits->items[i];
-		bool is_hit = uwf_range_has(segment, edit->where) ||
-			      (edit->kind == UWF_EDIT_PT_GAP && uwf_edit_covers(edit, segment.start));
+		bool is_hit =
+			uwf_range_has(segment, edit->where) ||
+			(edit->kind == UWF_EDIT_PT_GAP && uwf_edit_covers(edit, segment.start));
 		if (!is_hit || !uwf_edit_is_of_packets(edit) || edit->kind == UWF_EDIT_PT_WINDOW ||
 		    edit->kind == UWF_EDIT_PT_TIMING)
 			continue;
@@ -184,7 +194,8 @@ void uwf_code_write_elf(const struct uwf_memory *code, struct uwf_bytes *out)
 {
 	uint16_t count = (uint16_t)uwf_min(code->count, PN_XNUM - 1);
 	Elf64_Ehdr header = {
-		.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+		.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
+			    EV_CURRENT},
 		.e_type = ET_EXEC,
 		.e_machine = EM_X86_64,
 		.e_version = EV_CURRENT,

@@ -25,8 +25,9 @@ void uwf_edited_packets_make(struct uwf_edited_packets *edited, const struct uwf
 
 enum { UWF_STRAY_PACKET_COUNT = 14 };
 
-/** The name of the packet that a UWF_EDIT_PT_STRAY or UWF_EDIT_PT_TIMING inserts. */
+/** Of the packet that a UWF_EDIT_PT_STRAY or UWF_EDIT_PT_TIMING inserts. */
 const char *uwf_inserted_packet_name(const struct uwf_edit *edit);
+uint64_t uwf_inserted_packet_payload(const struct uwf_edit *edit);
 
 /** Appends an x86-64 ELF file with a segment for each region of @code, as `ptxed --elf` reads. */
 void uwf_code_write_elf(const struct uwf_memory *code, struct uwf_bytes *out);

@@ -23,7 +23,8 @@ void uwf_packets_add(struct uwf_packets *packets, const uint8_t *bytes, size_t s
 
 struct uwf_range uwf_packets_at(const struct uwf_packets *packets, size_t index)
 {
-	return uwf_range_between(index ? packets->end_offs[index - 1] : 0, packets->end_offs[index]);
+	return uwf_range_between(index ? packets->end_offs[index - 1] : 0,
+				 packets->end_offs[index]);
 }
 
 struct uwf_range uwf_packets_of_segment(const struct uwf_packets *packets, size_t index)
@@ -102,7 +103,8 @@ void uwf_packets_encode(const struct uwf_packets *packets, struct uwf_bytes *out
 }
 
 /** Returns how many packets it has. */
-static size_t take_segment(struct uwf_packets *packets, size_t first_packet, struct uwf_reader *body)
+static size_t take_segment(struct uwf_packets *packets, size_t first_packet,
+			   struct uwf_reader *body)
 {
 	struct uwf_packet_segment segment = {first_packet, packets->branches.count, 0, false};
 	size_t count = uwf_varint_take_below(body, packets->count - first_packet + 1);
@@ -110,7 +112,8 @@ static size_t take_segment(struct uwf_packets *packets, size_t first_packet, str
 	segment.start_addr = uwf_varint_take(body);
 	segment.is_closed = uwf_varint_take_below(body, 2);
 	*UWF_VECTOR_PUSH(packets->segments) = segment;
-	for (uint64_t left = uwf_varint_take_below(body, STORED_MAX_COUNT - packets->branches.count);
+	for (uint64_t left =
+		     uwf_varint_take_below(body, STORED_MAX_COUNT - packets->branches.count);
 	     left && !body->failed; left--) {
 		struct uwf_packet_branch *branch = UWF_VECTOR_PUSH(packets->branches);
 		branch->from_addr = uwf_varint_take(body);

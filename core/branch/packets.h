@@ -44,6 +44,7 @@ struct uwf_range uwf_packets_branches_of_segment(const struct uwf_packets *packe
 void uwf_packets_copy_without(const struct uwf_packets *packets, struct uwf_range hole,
 			      struct uwf_packets *copy);
 
-/** A whole UWF_TAG_PACKETS record, and its body. Decoding leaves `failed` set if it is malformed. */
+/** A whole UWF_TAG_PACKETS record, and its body. Decoding leaves `failed` set if it is malformed.
+ */
 void uwf_packets_encode(const struct uwf_packets *packets, struct uwf_bytes *out);
 void uwf_packets_decode(struct uwf_packets *packets, struct uwf_reader *body);

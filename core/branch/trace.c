@@ -77,8 +77,8 @@ static uint32_t *copy_stacks(const struct uwf_trace *trace, struct uwf_range hol
 		if (i < UWF_TRACE_STACK_FIRST)
 			numbers[i] = i;
 		else if (numbers[i])
-			numbers[i] =
-				uwf_trace_add_stack(copy, numbers[stacks[i].caller], stacks[i].name);
+			numbers[i] = uwf_trace_add_stack(copy, numbers[stacks[i].caller],
+							 stacks[i].name);
 	}
 	return numbers;
 }

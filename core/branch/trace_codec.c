@@ -38,13 +38,20 @@ static void put_item(struct writing *writing, const struct uwf_trace_item *item)
 {
 	const struct uwf_branch_record *record = &item->record;
 	const uint64_t numbers[] = {
-		record->type,	       (uint32_t)record->pid,
-		(uint32_t)record->tid, record->untimed,
-		record->ns - writing->ns, record->kind,
-		record->flags,	       record->error_type,
-		record->error_code,    (uint32_t)record->error_cpu,
-		record->period,	       item->before,
-		item->after,	       record->stack_count,
+		record->type,
+		(uint32_t)record->pid,
+		(uint32_t)record->tid,
+		record->untimed,
+		record->ns - writing->ns,
+		record->kind,
+		record->flags,
+		record->error_type,
+		record->error_code,
+		(uint32_t)record->error_cpu,
+		record->period,
+		item->before,
+		item->after,
+		record->stack_count,
 	};
 	writing->ns = record->ns;
 	for (size_t i = 0; i < UWF_COUNT(numbers); i++)

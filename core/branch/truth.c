@@ -15,6 +15,9 @@ struct place {
 	size_t blind_since;
 	/** The earliest time of the thread's later records, or 0 if none of them is intact. */
 	uint64_t next_ns;
+	/** Whether the records do not show all that led to it, and whether that is so of a later
+	 * one. */
+	bool follows_gap, precedes_gap;
 };
 
 struct comparing {
@@ -33,9 +36,11 @@ struct knowledge {
 	uint32_t stack;
 	/** The true frames from this depth outward were opened before the last gap. */
 	uint32_t floor;
-	bool had_gap;
+	/** Frames that a decoder infers after a gap may enclose all that came before it. */
+	bool has_gap;
+	/** A decoder may move the first record that it takes of a thread. */
+	bool has_begun;
 	uint64_t latest_ns;
-	size_t blind_since;
 };
 
 static int compare_places(const void *left, const void *right)
@@ -50,6 +55,27 @@ static bool is_intact(const struct uwf_trace_item *item)
 	return item->after != UWF_TRACE_STACK_UNKNOWN;
 }
 
+/** @places are those of one thread. */
+static void look_around(const struct uwf_trace_item *items, struct place *places, size_t count)
+{
+	uint64_t next_ns = UINT64_MAX;
+	bool has_next = false, has_gap = false;
+	for (size_t i = count; i--;) {
+		struct place *place = &places[i];
+		const struct uwf_trace_item *item = &items[place->index];
+		place->follows_gap = item->before == UWF_TRACE_STACK_UNKNOWN ||
+				     item->before != (i ? items[place[-1].index].after
+							: UWF_TRACE_STACK_EMPTY) ||
+				     place->blind_since != (i ? place[-1].blind_since : 0);
+		place->precedes_gap = has_gap;
+		place->next_ns = has_next ? next_ns : 0;
+		has_gap |= place->follows_gap;
+		// An error without a time ends the spans at that of the record before it.
+		has_next = !item->record.untimed && (has_next || is_intact(item));
+		next_ns = item->record.untimed ? next_ns : uwf_min(next_ns, item->record.ns);
+	}
+}
+
 /** The records, thread by thread. */
 static struct place *list_places(const struct uwf_trace_item *items, size_t count)
 {
@@ -59,26 +85,18 @@ static struct place *list_places(const struct uwf_trace_item *items, size_t coun
 		const struct uwf_branch_record *record = &items[i].record;
 		if (record->type == UWF_BRANCH_TYPE_ERROR && record->tid <= 0)
 			blind_since = i + 1;
-		places[i] = (struct place){uwf_span_thread_key(record->pid, record->tid), i,
-					   blind_since, 0};
+		places[i] = (struct place){.thread = uwf_span_thread_key(record->pid, record->tid),
+					   .index = i,
+					   .blind_since = blind_since};
 		is_sorted &= !i || places[i - 1].thread <= places[i].thread;
 	}
 	if (!is_sorted)
 		uwf_array_sort(places, count, sizeof(*places), compare_places);
-	uint64_t next_ns = UINT64_MAX;
-	bool has_next = false;
-	for (size_t i = count; i--;) {
-		const struct uwf_trace_item *item = &items[places[i].index];
-		if (i + 1 < count && places[i + 1].thread != places[i].thread) {
-			next_ns = UINT64_MAX;
-			has_next = false;
-		}
-		places[i].next_ns = has_next ? next_ns : 0;
-		next_ns = item->record.untimed ? next_ns : uwf_min(next_ns, item->record.ns);
-		// An error without a time ends the spans at that of the record before it.
-		if (item->record.untimed)
-			has_next = false;
-		has_next |= is_intact(item);
+	for (size_t first = 0, end = 1; end <= count; end++) {
+		if (end < count && places[end].thread == places[first].thread)
+			continue;
+		look_around(items, places + first, end - first);
+		first = end;
 	}
 	return places;
 }
@@ -97,7 +115,8 @@ static void pass_events(struct comparing *comparing, uint64_t thread, uint64_t n
 {
 	for (; comparing->event < comparing->events_end; comparing->event++) {
 		const struct uwf_span_entry *entry = comparing->event;
-		if (thread_of(entry) > thread || (thread_of(entry) == thread && entry->event.ns > ns))
+		if (thread_of(entry) > thread ||
+		    (thread_of(entry) == thread && entry->event.ns > ns))
 			return;
 		if (is_placeholder(entry->event.name))
 			continue;
@@ -130,11 +149,11 @@ static bool stack_agrees(struct comparing *comparing, const struct knowledge *kn
 	for (; frame->depth > known->floor && left &&
 	       is_name_of(frame->name, comparing->open[left - 1]);
 	     index++, left--) {
-		if (index >= COMPARED_MAX_COUNT && (known->had_gap || left == frame->depth))
+		if (index >= COMPARED_MAX_COUNT && (known->has_gap || left == frame->depth))
 			return true;
 		frame = &stacks[frame->caller];
 	}
-	if (frame->depth <= known->floor && (known->had_gap || !left))
+	if (frame->depth <= known->floor && (known->has_gap || !left))
 		return true;
 	comparing->mismatch = (struct uwf_truth_mismatch){
 		.frame_index = index,
@@ -153,15 +172,15 @@ static bool learn(const struct comparing *comparing, const struct place *place,
 	const struct uwf_trace_item *item = &comparing->items[place->index];
 	const struct uwf_branch_record *record = &item->record;
 	uint32_t depth = comparing->trace->stacks.items[item->after].depth;
-	bool follows_gap = item->before == UWF_TRACE_STACK_UNKNOWN ||
-			   item->before != known->stack || place->blind_since != known->blind_since;
+	bool follows_gap = place->follows_gap;
 	bool is_call = record->kind == UWF_BRANCH_CALL && !record->flags && depth;
-	known->floor = follows_gap ? depth - is_call : uwf_min(known->floor, depth);
-	known->had_gap |= follows_gap;
+	known->floor = follows_gap ? depth - is_call : (uint32_t)uwf_min(known->floor, depth);
+	known->has_gap |= follows_gap || place->precedes_gap;
 	known->stack = item->after;
-	known->blind_since = place->blind_since;
-	bool is_alone = record->ns > known->latest_ns && record->ns < place->next_ns &&
+	bool is_alone = known->has_begun && record->ns > known->latest_ns &&
+			record->ns < place->next_ns &&
 			record->ns - comparing->start_ns < JUDGED_MAX_NS;
+	known->has_begun |= is_intact(item);
 	// A decoder may spend a nanosecond on each fresh start.
 	known->latest_ns = uwf_min(uwf_max(known->latest_ns, record->untimed ? 0 : record->ns),
 				   UINT64_MAX - 1) +
@@ -175,8 +194,7 @@ static bool threads_agree(struct comparing *comparing, const struct place *place
 	struct knowledge known = {0};
 	for (const struct place *place = places; place < places + count; place++) {
 		if (place == places || place[-1].thread != place->thread)
-			known = (struct knowledge){.stack = UWF_TRACE_STACK_EMPTY,
-						   .latest_ns = comparing->start_ns};
+			known = (struct knowledge){.latest_ns = comparing->start_ns};
 		if (!learn(comparing, place, &known))
 			continue;
 		pass_events(comparing, place->thread,

@@ -17,8 +17,8 @@ struct uwf_truth_mismatch {
 };
 
 /**
- * @spans have been judged sound, and so are sorted. Returns false at the first mismatch, whose names
- * last as the arguments do. Sets @count_out to how many stacks were compared.
+ * @spans have been judged sound, and so are sorted. Returns false at the first mismatch, whose
+ * names last as the arguments do. Sets @count_out to how many stacks were compared.
  */
 bool uwf_truth_agrees(const struct uwf_trace *trace, const struct uwf_edited_trace *edited,
 		      const struct uwf_span_checker *spans, size_t *count_out,

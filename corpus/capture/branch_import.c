@@ -99,8 +99,9 @@ static bool recognizes(const char *path)
 	if ((is_standard ? fstat(STDIN_FILENO, &status) : stat(path, &status)) != 0)
 		return false;
 	// To open a named pipe and close it again would end its writer.
-	bool is_open_pipe = S_ISFIFO(status.st_mode) && (is_standard || uwf_text_starts(path, "/dev/") ||
-							 uwf_text_starts(path, "/proc/"));
+	bool is_open_pipe =
+		S_ISFIFO(status.st_mode) &&
+		(is_standard || uwf_text_starts(path, "/dev/") || uwf_text_starts(path, "/proc/"));
 	if (!is_open_pipe && !S_ISREG(status.st_mode))
 		return false;
 	UWF_AUTO(uwf_fd_close)

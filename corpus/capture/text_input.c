@@ -32,7 +32,8 @@ static struct uwf_text_input *create(int fd, const char *name, const struct uwf_
 	return input;
 }
 
-struct uwf_error *uwf_text_input_create(const char *path, const struct uwf_observer *observer, struct uwf_text_input **input_out)
+struct uwf_error *uwf_text_input_create(const char *path, const struct uwf_observer *observer,
+					struct uwf_text_input **input_out)
 {
 	bool is_standard = strcmp(path, "-") == 0;
 	const char *name = is_standard ? "standard input" : path;

@@ -10,10 +10,12 @@
 struct uwf_text_input;
 
 /** "-" means standard input. */
-UWF_CHECKED struct uwf_error *uwf_text_input_create(const char *path, const struct uwf_observer *observer,
+UWF_CHECKED struct uwf_error *uwf_text_input_create(const char *path,
+						    const struct uwf_observer *observer,
 						    struct uwf_text_input **input_out);
 /** Reads a copy of @text. @name is borrowed. */
-UWF_CHECKED struct uwf_error *uwf_text_input_create_over(const struct uwf_bytes *text, const char *name,
+UWF_CHECKED struct uwf_error *uwf_text_input_create_over(const struct uwf_bytes *text,
+							 const char *name,
 							 const struct uwf_observer *observer,
 							 struct uwf_text_input **input_out);
 void uwf_text_input_destroy(struct uwf_text_input *input);

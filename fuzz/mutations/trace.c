@@ -108,7 +108,8 @@ static void transact(const struct site *site)
 {
 	const struct uwf_trace *trace = site->subject->trace;
 	struct site at = *site;
-	for (uint64_t left = some(site, 2); left && at.index < trace->items.count; left--, at.index++) {
+	for (uint64_t left = some(site, 2); left && at.index < trace->items.count;
+	     left--, at.index++) {
 		const struct uwf_branch_record *record = &trace->items.items[at.index].record;
 		put(&at, UWF_EDIT_FLAGS, UWF_CLASS_ODD_BRANCH, 0,
 		    record->kind | (record->flags | UWF_BRANCH_IN_TRANSACTION) << 8);
@@ -188,9 +189,9 @@ static void flip(const struct site *site)
 /** In each list, the last two rows make corrupt edits. */
 enum { CORRUPT_ROW_COUNT = 2 };
 static void (*const of_records[])(const struct site *site) = {
-	add_error,  add_error,	add_error,     overflow,     overflow, lose_records, freeze,
-	freeze,	    rewind_time, add_branch,   add_branch,   add_branch, change_flags, transact,
-	interleave, rename_symbol, rename_symbol, reword,    add_event, tear, tear,
+	add_error,  add_error,	   add_error,	  overflow,   overflow,	  lose_records, freeze,
+	freeze,	    rewind_time,   add_branch,	  add_branch, add_branch, change_flags, transact,
+	interleave, rename_symbol, rename_symbol, reword,     add_event,  tear,		tear,
 };
 static void (*const of_packets[])(const struct site *site) = {
 	overflow_packets, overflow_packets, lose_packets, cut_packets, add_timing,
@@ -225,7 +226,8 @@ static struct uwf_range narrow(const struct site *site, size_t count)
 	for (size_t i = edits->count; i--;)
 		if (edits->items[i].kind == kind || !uwf_range_has(window, edits->items[i].where))
 			uwf_edits_remove(edits, i);
-	put(&(struct site){site->subject, window.start}, kind, UWF_CLASS_LOST_TRACE, 0, window.size);
+	put(&(struct site){site->subject, window.start}, kind, UWF_CLASS_LOST_TRACE, 0,
+	    window.size);
 	return window;
 }
 
@@ -233,7 +235,8 @@ void uwf_trace_mutate(const struct uwf_trace_subject *subject)
 {
 	struct uwf_edits *edits = subject->edits;
 	struct site site = {subject, 0};
-	size_t count = subject->as_packets ? subject->trace->packets.count : subject->trace->items.count;
+	size_t count =
+		subject->as_packets ? subject->trace->packets.count : subject->trace->items.count;
 	if (!count)
 		return;
 	while (edits->count >= EDITS_MAX || (edits->count > 2 && !below(&site, 4)))

@@ -31,7 +31,8 @@ static bool is_taken(const struct pt_insn *last, uint64_t addr)
 {
 	if (last->iclass == ptic_cond_jump)
 		return addr != last->ip + last->size;
-	return last->iclass == ptic_call || last->iclass == ptic_return || last->iclass == ptic_jump;
+	return last->iclass == ptic_call || last->iclass == ptic_return ||
+	       last->iclass == ptic_jump;
 }
 
 /** Reports the branch that has led to @addr, if one has. */
@@ -49,7 +50,8 @@ static int take_events(struct pt_insn_decoder *decoder, int status, struct pt_in
 		status = pt_insn_event(decoder, &event, sizeof(event));
 		if (status >= 0 && event.type == ptev_async_disabled)
 			arrive(last, event.variant.async_disabled.at);
-		else if (status >= 0 && (event.type == ptev_disabled || event.type == ptev_overflow))
+		else if (status >= 0 &&
+			 (event.type == ptev_disabled || event.type == ptev_overflow))
 			last->iclass = ptic_other;
 	}
 	return status;

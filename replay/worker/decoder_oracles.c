@@ -57,11 +57,12 @@ static bool spans_nest(struct uwf_span_checker *spans)
 static void blame_stack(const struct uwf_truth_mismatch *mismatch)
 {
 	uwf_current.outcome.subject = "true-stack";
-	uwf_current_judge(UWF_VERDICT_WRONG, 0,
-			  "after record %zu, frame #%zu is really %.200s, and its spans have %.200s",
-			  mismatch->record_index + 1, mismatch->frame_index,
-			  mismatch->true_name ? mismatch->true_name : "absent",
-			  mismatch->span_name ? mismatch->span_name : "none");
+	uwf_current_judge(
+		UWF_VERDICT_WRONG, 0,
+		"after record %zu, frame #%zu is really %.200s, and its spans have %.200s",
+		mismatch->record_index + 1, mismatch->frame_index,
+		mismatch->true_name ? mismatch->true_name : "absent",
+		mismatch->span_name ? mismatch->span_name : "none");
 }
 
 void uwf_spans_judge(struct uwf_decoder_reports *reports, const struct uwf_edited_trace *records,

@@ -44,7 +44,8 @@ __attribute__((always_inline)) static inline bool count_report(void)
 	if (++decoding.count % BEAT_INTERVAL == 0)
 		uwf_current.control->beat++;
 	if (decoding.count > decoding.limit && uwf_current.armed)
-		UWF_ABANDON_CALLER(UWF_VERDICT_LOOP, "it reported far more than the trace can hold");
+		UWF_ABANDON_CALLER(UWF_VERDICT_LOOP,
+				   "it reported far more than the trace can hold");
 	return true;
 }
 
@@ -138,7 +139,8 @@ static void set_limit(uint64_t limit_ms)
 	uwf_current.control->limit_ms = limit_ms;
 }
 
-/** Only the target's own time counts. A heap that it has damaged may fail here too, as its crash. */
+/** Only the target's own time counts. A heap that it has damaged may fail here too, as its crash.
+ */
 static void run_decoder(const struct uwf_snapshot *view)
 {
 	(void)view;
@@ -165,4 +167,11 @@ bool uwf_decoding_adapt(struct uwf_target *target)
 	target->flags |= target->decode ? UWF_TARGET_READS_TEXT : UWF_TARGET_READS_PACKETS;
 	target->unwind = run_decoder;
 	return true;
+}
+
+void *uwf_decoding_entry(const struct uwf_target *target)
+{
+	if (target->decode)
+		return (void *)target->decode;
+	return target->decode_packets ? (void *)target->decode_packets : (void *)target->unwind;
 }

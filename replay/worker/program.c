@@ -137,8 +137,9 @@ static void judge_failure(int status)
 	UWF_AUTO(uwf_freep) char *last_words = uwf_program_last_words(messages);
 	UWF_AUTO(uwf_freep) char *end = uwf_status_describe(status);
 	uint32_t signal = WIFSIGNALED(status) ? (uint32_t)WTERMSIG(status) : 0;
-	int length = signal ? snprintf(subject, sizeof(subject), "%s", uwf_signal_format(signal).text)
-			    : snprintf(subject, sizeof(subject), "exit-%d", WEXITSTATUS(status));
+	int length =
+		signal ? snprintf(subject, sizeof(subject), "%s", uwf_signal_format(signal).text)
+		       : snprintf(subject, sizeof(subject), "exit-%d", WEXITSTATUS(status));
 	if (place)
 		snprintf(subject + length, sizeof(subject) - (size_t)length, ":%s", place);
 	uint64_t key = 0;
@@ -182,7 +183,8 @@ static void run_program(const struct uwf_snapshot *view)
 	}
 }
 
-/** Replaces the first @mark in @word by a path to @file, which the program's children can open too. */
+/** Replaces the first @mark in @word by a path to @file, which the program's children can open too.
+ */
 static bool substitute(char **word, const char *mark, enum file file)
 {
 	char *at = strstr(*word, mark);
@@ -199,8 +201,9 @@ static char *find_program(const char *name)
 	for (char *rest = list; rest;) {
 		const char *folder = strsep(&rest, ":");
 		UWF_AUTO(uwf_freep)
-		char *path = strchr(name, '/') ? uwf_alloc_string(name)
-					       : uwf_alloc_format("%s/%s", *folder ? folder : ".", name);
+		char *path = strchr(name, '/')
+				     ? uwf_alloc_string(name)
+				     : uwf_alloc_format("%s/%s", *folder ? folder : ".", name);
 		if (access(path, X_OK) == 0 && !uwf_path_is_folder(path))
 			return UWF_TAKE(path);
 	}
@@ -211,7 +214,8 @@ struct uwf_target uwf_program_load(const char *command, struct uwf_control *cont
 {
 	static wordexp_t words;
 	if (wordexp(command, &words, WRDE_NOCMD) != 0 || !words.we_wordc)
-		uwf_link_fail("it is not one plain command: put pipes and redirections in a script");
+		uwf_link_fail(
+			"it is not one plain command: put pipes and redirections in a script");
 	for (size_t i = 0; i < FILE_COUNT; i++)
 		if ((program.fds[i] = memfd_create("uwf-program", MFD_CLOEXEC)) < 0)
 			uwf_link_fail("cannot make a file in memory: %s", strerror(errno));

@@ -90,14 +90,16 @@ static bool parse_text(struct uwf_scan line, struct event *event)
 	return event->kind.end;
 }
 
-/** Undoes the escapes that JSON has for plain ASCII. Another name is never compared with a symbol. */
+/** Undoes the escapes that JSON has for plain ASCII. Another name is never compared with a symbol.
+ */
 static void unescape(struct uwf_scan string, struct uwf_bytes *name)
 {
 	while (string.at < string.end) {
 		struct uwf_scan rest = string;
 		uint64_t code = 0;
 		if (uwf_scan_take(&rest, "\\u00") && uwf_scan_size(rest) >= 2 &&
-		    uwf_scan_take_number(&(struct uwf_scan){rest.at, rest.at + 2}, 16, &code) && code) {
+		    uwf_scan_take_number(&(struct uwf_scan){rest.at, rest.at + 2}, 16, &code) &&
+		    code) {
 			string.at = rest.at + 2;
 			uwf_bytes_put_u8(name, (uint8_t)code);
 			continue;
@@ -130,7 +132,8 @@ static bool report_line(struct uwf_scan line, struct uwf_bytes *name)
 	if (!begins && !uwf_scan_equals(event.kind, "END"))
 		return true;
 	size_t suffix_size = uwf_min(uwf_scan_size(event.name), strlen(INFERRED));
-	if (uwf_scan_equals((struct uwf_scan){event.name.end - suffix_size, event.name.end}, INFERRED))
+	if (uwf_scan_equals((struct uwf_scan){event.name.end - suffix_size, event.name.end},
+			    INFERRED))
 		event.name.end -= suffix_size;
 	name->size = 0;
 	if (is_json)
@@ -164,7 +167,8 @@ static char *find_place(const char *text, const char *pattern, bool wants_last)
 		return NULL;
 	char *place = NULL;
 	regmatch_t groups[4];
-	for (; (!place || wants_last) && regexec(&compiled, text, UWF_COUNT(groups), groups, 0) == 0;
+	for (;
+	     (!place || wants_last) && regexec(&compiled, text, UWF_COUNT(groups), groups, 0) == 0;
 	     text += groups[0].rm_eo) {
 		regmatch_t file = groups[1], line = groups[compiled.re_nsub];
 		uwf_freep(&place);
@@ -180,10 +184,11 @@ char *uwf_program_failure_place(const char *messages)
 	// Python lists the innermost frame last.
 	char *place = find_place(messages, "([A-Za-z0-9_.-]+)\", line ([0-9]+), in ", true);
 	return place ? place
-		     : find_place(messages,
-				  "([A-Za-z0-9_-]+\\.(c|cc|cpp|h|rs|go|ml|js|java|pl|rb|zig))\"?,?[: ]"
-				  "l?i?n?e? ?([0-9]+)",
-				  false);
+		     : find_place(
+			       messages,
+			       "([A-Za-z0-9_-]+\\.(c|cc|cpp|h|rs|go|ml|js|java|pl|rb|zig))\"?,?[: ]"
+			       "l?i?n?e? ?([0-9]+)",
+			       false);
 }
 
 char *uwf_program_last_words(const char *messages)

@@ -31,7 +31,8 @@ static bool has_busy_thread(const char *id, struct uwf_bytes *text)
 	DIR *tasks = opendir(folder);
 	bool is_busy = false;
 	for (const struct dirent *task; tasks && !is_busy && (task = readdir(tasks));) {
-		const char *fields = *task->d_name == '.' ? NULL : read_stat(folder, task->d_name, text);
+		const char *fields =
+			*task->d_name == '.' ? NULL : read_stat(folder, task->d_name, text);
 		is_busy = fields && (!strncmp(fields, ") R", 3) || !strncmp(fields, ") D", 3));
 	}
 	if (tasks)
@@ -71,7 +72,9 @@ void uwf_program_usage_update(struct uwf_program_usage *usage)
 	double cpu_seconds = (double)sample.ticks / (double)sysconf(_SC_CLK_TCK);
 	double used = cpu_seconds > usage->cpu_seconds ? cpu_seconds - usage->cpu_seconds : 0;
 	// A longer pause is this process's own.
-	double slept = sample.is_busy ? 0 : elapsed < 3 * INTERVAL_SECONDS ? elapsed : INTERVAL_SECONDS;
+	double slept = sample.is_busy			? 0
+		       : elapsed < 3 * INTERVAL_SECONDS ? elapsed
+							: INTERVAL_SECONDS;
 	usage->seconds += used > slept ? used : slept;
 	usage->cpu_seconds = cpu_seconds;
 	usage->checked_at += elapsed;

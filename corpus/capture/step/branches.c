@@ -75,7 +75,8 @@ static void add_record(struct call *call, struct uwf_branch_record record, uint3
 	record.ns = log->ns += STEP_NS;
 	uwf_trace_add(log->trace,
 		      &(struct uwf_trace_item){.record = record,
-					       .before = is_explained ? call->stack : UWF_TRACE_STACK_UNKNOWN,
+					       .before = is_explained ? call->stack
+								      : UWF_TRACE_STACK_UNKNOWN,
 					       .after = after});
 	call->stack = after;
 }
@@ -107,9 +108,11 @@ static void end_tracing(struct call *call, enum uwf_branch_kind kind, uint64_t p
 	add_record(call,
 		   (struct uwf_branch_record){
 			   .kind = kind, .flags = UWF_BRANCH_TRACE_END, .from = locate(call, pc)},
-		   push(log, call->stack, uwf_names_intern_text(&log->namer.names, "[untraced]")), true);
-	add_flow(call, (struct uwf_flow){kind == UWF_BRANCH_ASYNC ? UWF_FLOW_INTERRUPT : UWF_FLOW_STOP,
-					 .from_addr = pc});
+		   push(log, call->stack, uwf_names_intern_text(&log->namer.names, "[untraced]")),
+		   true);
+	add_flow(call,
+		 (struct uwf_flow){kind == UWF_BRANCH_ASYNC ? UWF_FLOW_INTERRUPT : UWF_FLOW_STOP,
+				   .from_addr = pc});
 	call->is_traced = false;
 }
 
@@ -120,11 +123,13 @@ static void keep_code(struct uwf_branch_log *log, pid_t tid, struct uwf_range in
 	for (uint64_t addr = pages.start; addr < uwf_range_end(pages); addr += UWF_PAGE_SIZE)
 		if (!uwf_memory_find(&log->code, addr))
 			uwf_memory_add(&log->code,
-				       (struct uwf_range){addr, uwf_thread_read(tid, addr, now, sizeof(now))},
+				       (struct uwf_range){
+					       addr, uwf_thread_read(tid, addr, now, sizeof(now))},
 				       now);
 	uwf_memory_overlay(&log->code, instruction, kept);
 	log->code_changed |=
-		memcmp(now, kept, uwf_thread_read(tid, instruction.start, now, instruction.size)) != 0;
+		memcmp(now, kept, uwf_thread_read(tid, instruction.start, now, instruction.size)) !=
+		0;
 }
 
 static bool has_room(struct uwf_branch_log *log, const struct call *call)
@@ -158,7 +163,8 @@ static void arrive(void *context, struct uwf_track *track)
 	start_tracing(call, track->cpu.at.pc, 1, uwf_id_set_note(&log->threads, &thread));
 }
 
-static void take_branch(struct call *call, const struct uwf_track *track, const struct uwf_step *step)
+static void take_branch(struct call *call, const struct uwf_track *track,
+			const struct uwf_step *step)
 {
 	static const struct {
 		enum uwf_branch_kind record;
@@ -170,8 +176,12 @@ static void take_branch(struct call *call, const struct uwf_track *track, const 
 		[UWF_INSTRUCTION_BRANCH] = {UWF_BRANCH_JCC, UWF_FLOW_TAKEN},
 	};
 	const struct uwf_instruction *instruction = &step->instruction;
-	struct uwf_flow flow = {kinds[instruction->kind].flow, instruction->indirect,
-				instruction->size, step->from.pc, track->cpu.at.pc, 0};
+	struct uwf_flow flow = {kinds[instruction->kind].flow,
+				instruction->indirect,
+				instruction->size,
+				step->from.pc,
+				track->cpu.at.pc,
+				0};
 	if (flow.kind == UWF_FLOW_TAKEN && flow.to_addr == flow.from_addr + flow.size) {
 		flow.kind = UWF_FLOW_NOT_TAKEN;
 	} else {
@@ -211,10 +221,12 @@ static void retire(void *context, struct uwf_track *track, const struct uwf_step
 	if (kind == UWF_INSTRUCTION_SYSCALL) {
 		end_tracing(call, UWF_BRANCH_SYSCALL, step->from.pc);
 		log->namer.epoch++;
-	} else if (step->enters_handler || (kind == UWF_INSTRUCTION_PLAIN && !falls_through(step, pc))) {
+	} else if (step->enters_handler ||
+		   (kind == UWF_INSTRUCTION_PLAIN && !falls_through(step, pc))) {
 		end_tracing(call, UWF_BRANCH_ASYNC, call->pc);
 	} else if (!depth && (kind == UWF_INSTRUCTION_RETURN || step->instruction.indirect)) {
-		end_tracing(call, kind == UWF_INSTRUCTION_RETURN ? UWF_BRANCH_RETURN : UWF_BRANCH_JMP,
+		end_tracing(call,
+			    kind == UWF_INSTRUCTION_RETURN ? UWF_BRANCH_RETURN : UWF_BRANCH_JMP,
 			    step->from.pc);
 	} else if (!depth) {
 		end_tracing(call, UWF_BRANCH_ASYNC, step->from.pc);
@@ -224,7 +236,8 @@ static void retire(void *context, struct uwf_track *track, const struct uwf_step
 	call->pc = pc;
 	if (!call->is_traced && depth)
 		start_tracing(call, pc, depth,
-			      kind == UWF_INSTRUCTION_SYSCALL && !step->switches && falls_through(step, pc));
+			      kind == UWF_INSTRUCTION_SYSCALL && !step->switches &&
+				      falls_through(step, pc));
 }
 
 static void leave(void *context, struct uwf_track *track)
@@ -243,7 +256,8 @@ static void leave(void *context, struct uwf_track *track)
 
 struct uwf_watcher uwf_branch_log_watcher(struct uwf_branch_log *log, struct uwf_capture *capture)
 {
-	*log = (struct uwf_branch_log){.capture = capture, .trace = uwf_trace_create(), .ns = START_NS};
+	*log = (struct uwf_branch_log){
+		.capture = capture, .trace = uwf_trace_create(), .ns = START_NS};
 	return (struct uwf_watcher){log, arrive, retire, leave};
 }
 
@@ -254,12 +268,14 @@ struct uwf_error *uwf_branch_log_save(struct uwf_branch_log *log, const struct u
 	struct uwf_capture *capture = log->capture;
 	uint64_t max_count = capture->filter.max_count;
 	if (log->is_full && (!max_count || log->trace->items.count < max_count))
-		capture->observer->notice("let the program go after %zu branches, since the trace is full",
-					  log->trace->items.count);
+		capture->observer->notice(
+			"let the program go after %zu branches, since the trace is full",
+			log->trace->items.count);
 	struct uwf_error *err = NULL;
 	if (log->code_changed)
-		capture->observer->notice("the trace has no Intel PT packets, since different code ran "
-					  "at one address");
+		capture->observer->notice(
+			"the trace has no Intel PT packets, since different code ran "
+			"at one address");
 	else if (uwf_flow_can_encode)
 		err = uwf_flow_encode(log->flow.items, log->flow.count, &log->trace->packets);
 	if (err)

@@ -136,7 +136,8 @@ static bool put_branch(struct encoding *encoding, const struct uwf_flow *flow)
 static void put_flow(struct encoding *encoding, const struct uwf_flow *flow)
 {
 	const struct uwf_packets *packets = encoding->packets;
-	bool is_due = !packets->count || packets->stream.size - encoding->psb_off >= PSB_PERIOD_SIZE;
+	bool is_due =
+		!packets->count || packets->stream.size - encoding->psb_off >= PSB_PERIOD_SIZE;
 	if (flow->kind == UWF_FLOW_START) {
 		if (is_due)
 			start_segment(encoding, 0, flow->ns);

@@ -88,7 +88,8 @@ static struct uwf_branch_location look_up(struct uwf_names *names, Dwfl *dwfl, u
 		module ? dwfl_module_info(module, NULL, NULL, &end, NULL, NULL, NULL, NULL) : NULL;
 	if (!path || addr >= end)
 		return location;
-	location.dso = uwf_names_intern_text(names, uwf_text_starts(path, "[vdso") ? "[vdso]" : path);
+	location.dso =
+		uwf_names_intern_text(names, uwf_text_starts(path, "[vdso") ? "[vdso]" : path);
 	GElf_Sym symbol;
 	GElf_Off off;
 	const char *name = dwfl_module_addrinfo(module, addr, &off, &symbol, NULL, NULL, NULL);
@@ -116,7 +117,8 @@ struct uwf_branch_location uwf_namer_locate(struct uwf_namer *namer, pid_t pid, 
 					    uint64_t addr)
 {
 	bool is_new;
-	struct process *process = find_or_add(&namer->processes, (uint64_t)pid, sizeof(*process), &is_new);
+	struct process *process =
+		find_or_add(&namer->processes, (uint64_t)pid, sizeof(*process), &is_new);
 	if (is_new || process->epoch != namer->epoch)
 		refresh(process, tid);
 	process->epoch = namer->epoch;
