@@ -5,8 +5,9 @@
 
 #include <intel-pt.h>
 
-// Code can go round for ever without needing a packet, and perf too gives up on that.
-enum { IDLE_MAX_COUNT = 1 << 14 };
+// Code can go round for ever without needing a packet, and perf too gives up on that. This
+// counts instructions.
+enum { IDLE_MAX_COUNT = 1 << 18 };
 
 static int read_code(uint8_t *buf, size_t size, const struct pt_asid *asid, uint64_t addr,
 		     void *unused)
@@ -78,13 +79,14 @@ static void follow_blocks(struct pt_block_decoder *decoder, int status)
 	uint64_t off = 0;
 	while (status >= 0 && pt_blk_get_offset(decoder, &off) >= 0 && advances(&progress, off)) {
 		struct pt_event event;
-		struct pt_block block;
+		struct pt_block block = {0};
 		if (status & pts_event_pending)
 			status = pt_blk_event(decoder, &event, sizeof(event));
 		else if (status & pts_eos)
 			return;
 		else
 			status = pt_blk_next(decoder, &block, sizeof(block));
+		progress.idle_count += block.ninsn;
 	}
 }
 

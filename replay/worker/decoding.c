@@ -16,7 +16,7 @@ enum {
 	// No decoder has this much to say of one byte. A bit of Intel PT can stand for a few calls.
 	SPANS_PER_BYTE = 1,
 	BRANCHES_PER_BYTE = 4096,
-	SLACK_COUNT = 1 << 16,
+	SLACK_COUNT = 1 << 19,
 	NAME_MAX_SIZE = 2 << 20,
 };
 

@@ -98,11 +98,13 @@ static bool has_ended(pid_t pid)
 }
 
 /** Waits for the program's end, or judges it for going past a limit. */
-static void watch(pid_t pid)
+static void watch(pid_t pid, size_t input_size)
 {
 	struct uwf_control *control = uwf_current.control;
 	UWF_AUTO(uwf_fd_close) int end_fd = (int)syscall(SYS_pidfd_open, pid, 0);
 	struct uwf_program_usage usage = {.group = pid, .checked_at = uwf_clock_seconds()};
+	// A long trace is no hang, so each MiB gets the time limit once more.
+	uint64_t limit_ms = control->timeout_ms * (1 + (input_size >> 20));
 	while (uwf_current.outcome.verdict == UWF_VERDICT_OK) {
 		poll(&(struct pollfd){end_fd, POLLIN, 0}, 1, end_fd < 0 ? 1 : TICK_MS);
 		control->beat++;
@@ -116,7 +118,7 @@ static void watch(pid_t pid)
 		else if (size_of(FILE_OUTPUT) + size_of(FILE_MESSAGES) > OUTPUT_MAX_SIZE)
 			uwf_current_judge(UWF_VERDICT_LOOP, 0, "it printed more than %d MiB",
 					  OUTPUT_MAX_SIZE >> 20);
-		else if (usage.seconds * 1000 >= (double)control->timeout_ms)
+		else if (usage.seconds * 1000 >= (double)limit_ms)
 			uwf_current_judge(UWF_VERDICT_HANG, 0, "it did not end in time");
 	}
 }
@@ -156,7 +158,8 @@ static void run_program(const struct uwf_snapshot *view)
 	// Nothing of the target runs in this process, and its time is watched from here.
 	uwf_current.armed = false;
 	uwf_current.control->limit_ms = 0;
-	fill(FILE_TRACE, uwf_decoding_begin());
+	const struct uwf_bytes *input = uwf_decoding_begin();
+	fill(FILE_TRACE, input);
 	program.buffer.size = 0;
 	fill(FILE_OUTPUT, &program.buffer);
 	fill(FILE_MESSAGES, &program.buffer);
@@ -165,7 +168,7 @@ static void run_program(const struct uwf_snapshot *view)
 		fill(FILE_CODE, &program.buffer);
 	}
 	pid_t pid = start();
-	watch(pid);
+	watch(pid, input->size);
 	int status = 0;
 	kill(-pid, SIGKILL);
 	kill(pid, SIGKILL);

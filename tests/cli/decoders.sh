@@ -126,6 +126,12 @@ test_libipt_and_a_program_on_packets() {
 	script adds "\"$PROGRAMS/pt_branches\" \"\$@\" | sed '\$p'"
 	expect 1 unwindfuzz replay -t 'exec:./adds @pt@ @code@' jumps.uwf
 	has out 'adds:wrong:extra-branches'
+	local target="exec:$PROGRAMS/pt_branches @pt@ @code@"
+	STOP_AT_OVERFLOW=1 expect 1 unwindfuzz fuzz -t "$target" --allow 1 jumps.uwf --runs 150 --seed 1 -o overflow
+	STOP_AT_OVERFLOW=1 expect 0 unwindfuzz minimize -t "$target" --allow 1 overflow/wrong-*.uwf -o small.uwf --json
+	holds '.[0] | .signature == "pt_branches:wrong:branches" and .records == 0 and (.edits | map(.kind)) == ["overflow"]'
+	expect 0 unwindfuzz replay -t libipt small.uwf
+	has out 'and [1-9][0-9]* of them compared'
 	# Some versions read past a stream that ends in a PSB, which is the only finding allowed.
 	unwindfuzz fuzz -t libipt jumps.uwf --runs 2000 --seed 1 --corrupt -o found --json >out 2>err || [ $? = 1 ]
 	holds '.[-1].execs == 2000 and (.[:-1] | all(.signature | test("^libipt:crash:.*sync_forward")))'

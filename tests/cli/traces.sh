@@ -62,6 +62,14 @@ test_the_shared_traces_are_the_same_as_cases() {
 	done
 }
 
+test_a_trace_from_format_1_still_opens() {
+	local file=$ROOT/tests/fixtures/format-1/trace.uwf
+	expect 0 unwindfuzz ls "$file" --json
+	holds '.[0] | (.id | startswith("c23648d46c7b")) and .errors == 1 and .true_stacks and .pt_bytes > 0'
+	expect 0 unwindfuzz replay -t branch-trace "$file"
+	has out '^  [1-9][0-9]* span events'
+}
+
 test_a_recorded_trace_has_the_programs_calls() {
 	record_trace calls stepped calls
 	expect 0 unwindfuzz decode calls.uwf
@@ -87,8 +95,27 @@ test_signals_jumps_and_coroutines_survive_as_intel_pt() {
 		packets_give_the_branches $mode.uwf
 		has trace.perf 'tr end  syscall'
 	done
+	record_trace descend branchy 3
+	packets_give_the_branches descend.uwf
+	equal "$(grep -c 'tr end  return' trace.perf)" 3
 	expect 0 unwindfuzz replay -t branch-trace -t libipt ./*.uwf
-	has err '4 cases: 8 ok'
+	has err '5 cases: 10 ok'
+}
+
+test_threads_of_a_running_program_share_one_trace() {
+	"$PROGRAMS/stepped" spins >printed &
+	local pid=$!
+	await test -e ready
+	expect 0 unwindfuzz record -p $pid --step calls --branches --max 600
+	touch stop
+	wait $pid
+	equal "$(cat printed)" 20
+	expect 0 unwindfuzz ls --json
+	holds 'length == 1 and .[0].threads == 2'
+	expect 0 unwindfuzz replay -t branch-trace
+	need_libipt
+	expect 0 unwindfuzz replay -t libipt
+	has out 'and [1-9][0-9]+ of them compared'
 }
 
 test_every_verb_takes_a_mixed_corpus() {

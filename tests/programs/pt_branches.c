@@ -61,6 +61,8 @@ int main(int argc, char **argv)
 			last = next;
 		} else if ((status = pt_insn_event(decoder, &event, sizeof(event))) < 0) {
 			break;
+		} else if (event.type == ptev_overflow && getenv("STOP_AT_OVERFLOW")) {
+			return 0;
 		} else if (event.type == ptev_async_disabled) {
 			arrive(&last, event.variant.async_disabled.at);
 		} else if (event.type == ptev_disabled || event.type == ptev_overflow) {

@@ -110,9 +110,10 @@ static void end_tracing(struct call *call, enum uwf_branch_kind kind, uint64_t p
 			   .kind = kind, .flags = UWF_BRANCH_TRACE_END, .from = locate(call, pc)},
 		   push(log, call->stack, uwf_names_intern_text(&log->namer.names, "[untraced]")),
 		   true);
-	add_flow(call,
-		 (struct uwf_flow){kind == UWF_BRANCH_ASYNC ? UWF_FLOW_INTERRUPT : UWF_FLOW_STOP,
-				   .from_addr = pc});
+	enum uwf_flow_kind end = kind == UWF_BRANCH_ASYNC     ? UWF_FLOW_INTERRUPT
+				 : kind == UWF_BRANCH_SYSCALL ? UWF_FLOW_SYSCALL
+							      : UWF_FLOW_LEAVE;
+	add_flow(call, (struct uwf_flow){end, .from_addr = pc});
 	call->is_traced = false;
 }
 
@@ -228,6 +229,7 @@ static void retire(void *context, struct uwf_track *track, const struct uwf_step
 		end_tracing(call,
 			    kind == UWF_INSTRUCTION_RETURN ? UWF_BRANCH_RETURN : UWF_BRANCH_JMP,
 			    step->from.pc);
+		call->flow.items[call->flow.count - 1].to_addr = pc;
 	} else if (!depth) {
 		end_tracing(call, UWF_BRANCH_ASYNC, step->from.pc);
 	} else if (kind != UWF_INSTRUCTION_PLAIN) {

@@ -7,8 +7,10 @@
 enum uwf_flow_kind {
 	/** Tracing starts at `to_addr`. */
 	UWF_FLOW_START,
-	/** It stops with the instruction at `from_addr`, or is interrupted before that. */
-	UWF_FLOW_STOP,
+	/** It stops with a branch out of the traced code, with a system call, or before
+	   `from_addr`. */
+	UWF_FLOW_LEAVE,
+	UWF_FLOW_SYSCALL,
 	UWF_FLOW_INTERRUPT,
 	UWF_FLOW_TAKEN,
 	UWF_FLOW_NOT_TAKEN,

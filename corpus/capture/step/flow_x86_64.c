@@ -144,7 +144,9 @@ static void put_flow(struct encoding *encoding, const struct uwf_flow *flow)
 		encoding->return_count = 0;
 		put_mode(encoding);
 		put_addr(encoding, ppt_tip_pge, flow->to_addr);
-	} else if (flow->kind == UWF_FLOW_STOP || flow->kind == UWF_FLOW_INTERRUPT) {
+	} else if (flow->kind == UWF_FLOW_LEAVE) {
+		put_addr(encoding, ppt_tip_pgd, flow->to_addr);
+	} else if (flow->kind == UWF_FLOW_SYSCALL || flow->kind == UWF_FLOW_INTERRUPT) {
 		if (flow->kind == UWF_FLOW_INTERRUPT)
 			put_addr(encoding, ppt_fup, flow->from_addr);
 		put(encoding, (struct pt_packet){ppt_tip_pgd, .payload.ip.ipc = pt_ipc_suppressed});
