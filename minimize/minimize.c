@@ -28,13 +28,13 @@ static struct uwf_error *shrink(struct uwf_trials *trials, const struct uwf_case
 				struct uwf_case **small_out)
 {
 	UWF_TRY(start(trials, kase));
-	(kase->snapshot->trace ? uwf_shrink_trace : uwf_shrink_edits)(trials);
-	// Without its code, any decoder of packets would give the wrong branches.
-	if (!kase->snapshot->trace || !trials->best->snapshot->trace->packets.count ||
-	    trials->result.verdict != UWF_VERDICT_WRONG)
+	if (kase->snapshot->trace) {
+		uwf_shrink_trace(trials);
+	} else {
+		uwf_shrink_edits(trials);
 		uwf_shrink_memory(trials);
-	if (!kase->snapshot->trace)
 		uwf_shrink_modules(trials);
+	}
 	UWF_TRY(UWF_TAKE(trials->err));
 
 	UWF_AUTO(uwf_result_deinit) struct uwf_result result = {0};

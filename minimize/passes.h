@@ -3,7 +3,7 @@
 
 #include "minimize/trial.h"
 
-/** For a branch trace, in place of the next: fewest records or packets, and fewest edits. */
+/** For a branch trace, in place of the others: fewest records or packets, edits and code. */
 void uwf_shrink_trace(struct uwf_trials *trials);
 
 /** Fewest edits. */

@@ -118,6 +118,23 @@ static void shorten_edits(struct uwf_trials *trials)
 	}
 }
 
+/** Without its code any decoder gives the wrong branches, so the case must first forget those. */
+static void drop_code(struct uwf_trials *trials)
+{
+	const struct uwf_trace *trace = trials->best->snapshot->trace;
+	if (trace->packets.segments.count) {
+		struct uwf_snapshot *snapshot = uwf_snapshot_clone(trials->best->snapshot);
+		uwf_trace_unref(snapshot->trace);
+		snapshot->trace = uwf_trace_without(trace, (struct uwf_range){0});
+		struct uwf_packets *packets = &snapshot->trace->packets;
+		uwf_packets_copy_without(&trace->packets, (struct uwf_range){0}, packets);
+		packets->segments.count = packets->branches.count = 0;
+		if (!uwf_trials_try(trials, uwf_trials_with_snapshot(trials, snapshot)))
+			return;
+	}
+	uwf_shrink_memory(trials);
+}
+
 void uwf_shrink_trace(struct uwf_trials *trials)
 {
 	bool reads_packets = uwf_runner_target(trials->runner)->flags & UWF_TARGET_READS_PACKETS;
@@ -135,6 +152,7 @@ void uwf_shrink_trace(struct uwf_trials *trials)
 		drop_ranges(trials, part);
 		shorten_edits(trials);
 	}
+	drop_code(trials);
 	if (!was_edited || trials->best->edits.count)
 		return;
 	// What fails only once records are missing must not pass for a trace as it was recorded.

@@ -22,7 +22,11 @@ test_a_bug_that_needs_an_overflow_at_a_call_is_found_and_minimized() {
 	expect 0 unwindfuzz show small.uwf
 	has out "record [0-9]+: the error 'Overflow packet' comes before it"
 	expect 1 planted overflow replay small.uwf
-	expect 0 planted none replay small.uwf
+	expect 0 planted overflow promote found -o regressions
+	expect 1 planted overflow replay regressions
+	expect 0 planted none replay small.uwf regressions
+	expect 1 planted overflow fuzz work.uwf --runs 1000 --seed 2 -j 2 -o found
+	has out 'flush_batch'
 
 	need_libipt
 	packets_give_the_branches work.uwf
@@ -103,6 +107,7 @@ test_a_program_reads_a_file_or_standard_input() {
 	refuses 'there is no program ./absent' unwindfuzz replay -t exec:./absent calls.uwf
 	refuses 'not one plain command' unwindfuzz replay -t 'exec:cat | wc' calls.uwf
 	refuses 'not one plain command' unwindfuzz replay -t exec: calls.uwf
+	refuses 'cannot follow a program' unwindfuzz replay --gdb -t exec:cat calls.uwf
 
 	script picky '! grep -q "Lost trace data" "$1"'
 	expect 1 unwindfuzz fuzz -t 'exec:./picky @@' calls.uwf --runs 80 --seed 1 -o found
