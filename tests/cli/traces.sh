@@ -73,7 +73,7 @@ test_a_trace_from_format_1_still_opens() {
 test_a_recorded_trace_has_the_programs_calls() {
 	record_trace calls stepped calls
 	expect 0 unwindfuzz decode calls.uwf
-	sort -sn out | cut -f 2,3 | head -n 13 | tr '\t\n' '  ' >spans
+	sort -sn out | cut -f 2,3 | sed -n 1,13p | tr '\t\n' '  ' >spans
 	equal "$(cat spans)" "BEGIN calls BEGIN tail END tail BEGIN leaf END leaf $(printf 'BEGIN recurse %.0s' 1 2 3 4)$(printf 'END recurse %.0s' 1 2 3 4)"
 	expect 0 unwindfuzz show calls.uwf
 	has out 'true stack: leaf < calls$'
