@@ -50,8 +50,9 @@ static void print_edit(const struct uwf_snapshot *snapshot, const struct uwf_edi
 static void print_trace_edit(const struct uwf_snapshot *snapshot, const struct uwf_edit *edit)
 {
 	(void)snapshot;
-	UWF_AUTO(uwf_freep) char *words = uwf_trace_edit_describe(edit);
-	uwf_print_line("  %s (%s)", words, uwf_edit_class_describe(edit->class));
+	UWF_AUTO(uwf_freep) char *place = uwf_trace_edit_place(edit);
+	UWF_AUTO(uwf_freep) char *change = uwf_trace_edit_change(edit);
+	uwf_print_line("  %s: %s (%s)", place, change, uwf_edit_class_describe(edit->class));
 }
 
 static void print_failure(const struct uwf_case *kase)

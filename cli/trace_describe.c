@@ -104,7 +104,7 @@ static char *describe_symbol(const struct uwf_edit *edit)
 				name && name->size > 64 ? ", and so on" : "");
 }
 
-static char *describe_change(const struct uwf_edit *edit)
+char *uwf_trace_edit_change(const struct uwf_edit *edit)
 {
 	switch (edit->kind) {
 	case UWF_EDIT_WINDOW:
@@ -138,17 +138,10 @@ static char *describe_change(const struct uwf_edit *edit)
 	}
 }
 
-static char *place_of(const struct uwf_edit *edit)
+char *uwf_trace_edit_place(const struct uwf_edit *edit)
 {
 	return uwf_alloc_format("%s %" PRIu64, uwf_edit_is_of_packets(edit) ? "packet" : "record",
 				edit->where + 1);
-}
-
-char *uwf_trace_edit_describe(const struct uwf_edit *edit)
-{
-	UWF_AUTO(uwf_freep) char *place = place_of(edit);
-	UWF_AUTO(uwf_freep) char *change = describe_change(edit);
-	return uwf_alloc_format("%s: %s", place, change);
 }
 
 void uwf_trace_describe_json(const struct uwf_case *kase, json_t *object)
@@ -160,8 +153,8 @@ void uwf_trace_describe_json(const struct uwf_case *kase, json_t *object)
 	json_t *edits = json_array();
 	for (size_t i = 0; i < kase->edits.count; i++) {
 		const struct uwf_edit *edit = &kase->edits.items[i];
-		UWF_AUTO(uwf_freep) char *place = place_of(edit);
-		UWF_AUTO(uwf_freep) char *change = describe_change(edit);
+		UWF_AUTO(uwf_freep) char *place = uwf_trace_edit_place(edit);
+		UWF_AUTO(uwf_freep) char *change = uwf_trace_edit_change(edit);
 		json_array_append_new(
 			edits, json_pack("{ss ss so so so}", "kind", kind_name(edit), "place",
 					 place, "value", uwf_json_addr(edit->value), "class",

@@ -7,7 +7,8 @@
 
 /** Such as "branch trace of 120 records". The caller frees these. */
 char *uwf_trace_summary(const struct uwf_case *kase);
-char *uwf_trace_edit_describe(const struct uwf_edit *edit);
+char *uwf_trace_edit_place(const struct uwf_edit *edit);
+char *uwf_trace_edit_change(const struct uwf_edit *edit);
 
 /** Sets `kind` in the @object of any case, and for a trace also `edits` and its counts. */
 void uwf_trace_describe_json(const struct uwf_case *kase, json_t *object);

@@ -22,6 +22,9 @@ test_a_bug_that_needs_an_overflow_at_a_call_is_found_and_minimized() {
 	expect 0 unwindfuzz show small.uwf
 	has out "record [0-9]+: the error 'Overflow packet' comes before it"
 	expect 1 planted overflow replay small.uwf
+	unwindfuzz report small.uwf -o report.html || [ $? = 1 ]
+	has report.html 'record [0-9]+</td>.*Overflow packet.* comes before it'
+	has report.html 'branches: call .* =&gt; '
 	expect 0 planted overflow promote found -o regressions
 	expect 1 planted overflow replay regressions
 	expect 0 planted none replay small.uwf regressions
