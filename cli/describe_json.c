@@ -2,6 +2,7 @@
 #include "cli/describe.h"
 #include "cli/frames_json.h"
 #include "cli/places.h"
+#include "cli/trace_describe.h"
 #include "core/text.h"
 #include "core/view.h"
 #include "corpus/digest.h"
@@ -22,7 +23,7 @@ static json_t *regs_json(const struct uwf_arch *arch, const struct uwf_regs *reg
 static json_t *edits_json(const struct uwf_case *kase)
 {
 	json_t *list = json_array();
-	for (size_t i = 0; i < kase->edits.count; i++) {
+	for (size_t i = 0; i < kase->edits.count && !kase->snapshot->trace; i++) {
 		const struct uwf_edit *edit = &kase->edits.items[i];
 		UWF_AUTO(uwf_freep) char *place = uwf_describe_place(kase->snapshot, edit);
 		json_t *object =
@@ -80,6 +81,7 @@ json_t *uwf_describe_case_json(const struct uwf_case *kase)
 		"regs", regs_json(snapshot->arch, &regs), "edits", edits_json(kase), "occurrences",
 		(json_int_t)kase->origins.count, "origins", origins_json(&kase->origins), "grade",
 		uwf_grade_name(uwf_edits_grade(&kase->edits)));
+	uwf_trace_describe_json(kase, object);
 	if (snapshot->delivered_regs.known)
 		json_object_set_new(object, "delivered_regs",
 				    regs_json(snapshot->arch, &snapshot->delivered_regs));
@@ -123,11 +125,11 @@ void uwf_describe_verdict_json(const struct uwf_snapshot *snapshot, const struct
 				    json_integer((json_int_t)result->stack_peak_size));
 	if (result->report)
 		json_object_set_new(object, "report", uwf_json_text(result->report));
-	if (result->verdict == UWF_VERDICT_WRONG)
+	if (result->verdict == UWF_VERDICT_WRONG && !snapshot->trace)
 		json_object_update_new(
 			object, json_pack("{sI ss}", "wrong_frame", (json_int_t)result->wrong_index,
 					  "likelier_cause", result->subject ? "cfi" : "target"));
-	if (result->verdict == UWF_VERDICT_OK)
+	if (result->verdict == UWF_VERDICT_OK && !snapshot->trace)
 		return;
 	UWF_AUTO(uwf_freep) char *detail = uwf_describe_outcome(snapshot, result);
 	json_object_set_new(object, "detail", uwf_json_text(detail));

@@ -1,5 +1,6 @@
 #include "cli/cases.h"
 #include "cli/places.h"
+#include "cli/trace_describe.h"
 #include "core/text.h"
 #include "core/view.h"
 
@@ -100,6 +101,7 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 	UWF_TRY(uwf_cases_check_output(cli, &uwf_verb_edit, options->output));
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *original = NULL;
 	UWF_TRY(uwf_cases_load_one(cli, cli->operands.items[0], &original));
+	UWF_TRY(uwf_trace_refuse(original, "edit"));
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *kase = uwf_case_derive(original);
 	for (size_t i = 0; i < options->settings.count; i++) {
 		struct uwf_error *err = apply(kase, options->settings.items[i]);

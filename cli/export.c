@@ -4,6 +4,8 @@
 #include "cli/console.h"
 #include "cli/describe.h"
 #include "cli/scrub.h"
+#include "cli/trace_describe.h"
+#include "cli/trace_export.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -36,16 +38,16 @@ static struct uwf_error *export_case(const struct uwf_export *export)
 	return uwf_cases_write(export->cli, export->kase, export->path);
 }
 
-#define FORMAT_NAMES "case|c|core"
+#define FORMAT_NAMES "case|c|core|perf|pt|pt-code"
 
 /** In the order of those names. */
 static const struct format {
 	struct uwf_error *(*write)(const struct uwf_export *export);
-	bool runs_target;
+	bool runs_target, needs_snapshot;
 } formats[] = {
-	{export_case, false},
-	{uwf_export_c, true},
-	{uwf_export_core, false},
+	{export_case, false, false},	{uwf_export_c, true, true},
+	{uwf_export_core, false, true}, {uwf_export_perf, false, false},
+	{uwf_export_pt, false, false},	{uwf_export_pt_code, false, false},
 };
 
 static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
@@ -58,6 +60,8 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 	UWF_TRY(uwf_cases_check_output(cli, &uwf_verb_export, options->output));
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *kase = NULL;
 	UWF_TRY(uwf_cases_load_one(cli, cli->operands.items[0], &kase));
+	if (format->needs_snapshot)
+		UWF_TRY(uwf_trace_refuse(kase, "that format"));
 	if (options->scrub)
 		UWF_TRY(uwf_scrub_replace(&options->target, &kase));
 	return format->write(&(struct uwf_export){cli, &options->target, kase, options->output});
@@ -65,7 +69,7 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 
 static const struct uwf_option options[] = {
 	{"format", 0, UWF_OPTION_CHOICE, offsetof(struct options, format), FORMAT_NAMES,
-	 "a .uwf file (the default), a C reproducer, or a core", 0},
+	 "a .uwf file (the default), a C reproducer, a core, or a branch trace's parts", 0},
 	{"output", 'o', UWF_OPTION_TEXT, offsetof(struct options, output), "FILE",
 	 "where to write it", 0},
 	{"scrub", 0, UWF_OPTION_FLAG, offsetof(struct options, scrub), NULL,

@@ -1,6 +1,7 @@
 #include "cli/cases.h"
 #include "cli/console.h"
 #include "cli/describe.h"
+#include "cli/diet.h"
 #include "cli/known.h"
 #include "cli/report/campaign_log.h"
 #include "core/text.h"
@@ -122,11 +123,13 @@ static json_t *summary_json(const struct uwf_gate *gate, const struct uwf_campai
 static void summarize(const struct fuzzing *fuzzing, const struct uwf_campaign_stats *stats,
 		      uint64_t seed)
 {
-	uwf_console.notice("%s%" PRIu64
-			   " cases in %.1f s (%.0f a second, %.1f frames each): %" PRIu64
-			   " finding%s",
+	// A decoder reports no frames.
+	char frames[48] = "";
+	if (stats->mean_frames > 0)
+		snprintf(frames, sizeof(frames), ", %.1f frames each", stats->mean_frames);
+	uwf_console.notice("%s%" PRIu64 " cases in %.1f s (%.0f a second%s): %" PRIu64 " finding%s",
 			   uwf_console.interrupted() ? "interrupted after " : "", stats->execs,
-			   stats->seconds, rate(stats), stats->mean_frames, stats->finding_count,
+			   stats->seconds, rate(stats), frames, stats->finding_count,
 			   uwf_plural(stats->finding_count));
 	uwf_gate_summarize(&fuzzing->gate);
 	if (fuzzing->cli->json)
@@ -223,7 +226,7 @@ static struct uwf_error *fuzz(struct fuzzing *fuzzing, const struct options *opt
 	UWF_TRY(arrange(fuzzing, options, &campaign));
 	UWF_AUTO(uwf_bases_deinit)
 	struct uwf_bases bases = {.seed = campaign.seed, .shard_index = campaign.shard.index};
-	UWF_TRY(uwf_cases_each(cli, true, offer, &bases));
+	UWF_TRY(uwf_diet_each(cli, &campaign.target, offer, &bases));
 	uwf_bases_finish(&bases);
 	if (!bases.count)
 		return uwf_cases_none_error(cli);

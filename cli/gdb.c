@@ -4,7 +4,9 @@
 #include "cli/console.h"
 #include "cli/replay_report.h"
 #include "core/file.h"
+#include "core/text.h"
 #include "replay/debugger.h"
+#include "replay/diet.h"
 
 static struct uwf_error *debug(const struct uwf_target_spec *spec, struct uwf_case *kase,
 			       const struct uwf_result *result, bool is_native)
@@ -34,6 +36,10 @@ struct uwf_error *uwf_gdb_replay(struct uwf_cli *cli, const struct uwf_target_op
 	const char *name = names->count ? names->items[0] : NULL;
 	if (!name)
 		UWF_TRY(uwf_cases_remembered_target(kase, &name));
+	if (uwf_text_starts(name, UWF_PROGRAM_PREFIX))
+		return uwf_error_hint(
+			uwf_error_create("--gdb cannot follow a program target"),
+			"Run gdb on it yourself, with what 'export --format perf' writes.");
 	struct uwf_target_spec spec = uwf_target_options_spec_for(options, name, kase->finding);
 	UWF_AUTO(uwf_runner_destroyp) struct uwf_runner *runner = NULL;
 	UWF_TRY(uwf_runner_create(&spec, &runner));

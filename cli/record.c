@@ -12,7 +12,7 @@ enum { DEFAULT_PER_PC = 2 };
 struct options {
 	uint64_t signals, pid, max, hz, per_pc;
 	const char *step;
-	bool wait;
+	bool wait, branches;
 };
 
 /** The program was let go early. It runs to its end, unless this one is told to stop. */
@@ -57,6 +57,9 @@ static struct uwf_error *check(const struct uwf_cli *cli, const struct options *
 			options->hz ? "--hz" : "--signal");
 	if (options->step && !*options->step)
 		return uwf_usage_error(&uwf_verb_record, "--step needs a function's name");
+	if (options->branches && (!options->step || options->per_pc))
+		return uwf_usage_error(&uwf_verb_record,
+				       "--branches needs --step FUNC, and takes no --per-pc");
 	if (!options->step && (options->per_pc || options->wait))
 		return uwf_usage_error(&uwf_verb_record, "%s needs --step FUNC",
 				       options->wait ? "--wait" : "--per-pc");
@@ -82,6 +85,7 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 		.hz = (uint32_t)options->hz,
 		.function = options->step,
 		.per_pc_max = options->per_pc ? options->per_pc : DEFAULT_PER_PC,
+		.branches = options->branches,
 		.waits = options->wait,
 		.await_end = await_program,
 	};
@@ -104,6 +108,8 @@ static const struct uwf_option options[] = {
 	 "take N samples a second, instead of the signals", 100000},
 	{"step", 0, UWF_OPTION_TEXT, offsetof(struct options, step), "FUNC",
 	 "take each instruction of FUNC and its callees, with the true stack", 0},
+	{"branches", 0, UWF_OPTION_FLAG, offsetof(struct options, branches), NULL,
+	 "with --step, take one branch trace instead of snapshots", 0},
 	{"per-pc", 0, UWF_OPTION_COUNT, offsetof(struct options, per_pc), "N",
 	 "with --step, take at most N snapshots at one pc (default 2)", INT64_MAX},
 	{"wait", 0, UWF_OPTION_FLAG, offsetof(struct options, wait), NULL,
@@ -111,7 +117,7 @@ static const struct uwf_option options[] = {
 	{"signal", 0, UWF_OPTION_SIGNALS, offsetof(struct options, signals), "NAME,...",
 	 "take only these signals", 0},
 	{"max", 0, UWF_OPTION_COUNT, offsetof(struct options, max), "N",
-	 "let the program go after N snapshots", INT64_MAX},
+	 "let the program go after N snapshots, or N branches", INT64_MAX},
 	{"pid", 'p', UWF_OPTION_COUNT, offsetof(struct options, pid), "PID",
 	 "attach to a running process", INT32_MAX},
 	{0},

@@ -1,6 +1,7 @@
 #include "cli/cases.h"
 #include "cli/console.h"
 #include "cli/describe.h"
+#include "cli/diet.h"
 #include "cli/gdb.h"
 #include "cli/known.h"
 #include "cli/replay_report.h"
@@ -43,6 +44,7 @@ struct replaying {
 	/** One for each target. */
 	struct lane *lanes;
 	size_t lane_count;
+	struct uwf_diet diet;
 	/** The workers run one batch while the last is printed and the next is read. */
 	struct batch running, next;
 	uint64_t count, disagreement_count, stack_peak_size, verdict_counts[UWF_VERDICT_COUNT];
@@ -184,7 +186,13 @@ static struct uwf_error *visit(void *context, struct uwf_case *given, const char
 		return NULL;
 	}
 	UWF_TRY(prepare_lanes(replaying, remembered, kase->finding));
-	replaying->next.size += uwf_memory_size(&kase->snapshot->memory);
+	const struct uwf_target_info *targets[UWF_REPLAY_TARGETS_MAX];
+	for (size_t i = 0; i < replaying->lane_count; i++)
+		targets[i] = uwf_runner_target(replaying->lanes[i].runner);
+	if (!uwf_diet_admits(&replaying->diet, targets, replaying->lane_count, kase))
+		return NULL;
+	replaying->next.size +=
+		uwf_memory_size(&kase->snapshot->memory) + uwf_trace_size(kase->snapshot->trace);
 	replaying->path = path;
 	// A file brings its own copy of every module.
 	bool is_from_file = replaying->cli->operands.count;
@@ -196,6 +204,7 @@ static struct uwf_error *visit(void *context, struct uwf_case *given, const char
 
 static struct uwf_error *summarize(const struct replaying *replaying)
 {
+	UWF_TRY(uwf_diet_report(&replaying->diet));
 	if (!replaying->count)
 		return uwf_cases_none_error(replaying->cli);
 	UWF_AUTO(uwf_freep) char *counts = uwf_describe_verdict_counts(replaying->verdict_counts);

@@ -64,7 +64,7 @@ static void print_verdict(const struct uwf_replayed *replayed, size_t index)
 		uwf_print_line("  file: %s", replayed->path);
 	if (replayed->known_reasons[index])
 		uwf_print_line("  known: %s", replayed->known_reasons[index]);
-	if (result->verdict != UWF_VERDICT_OK)
+	if (result->verdict != UWF_VERDICT_OK || replayed->kase->snapshot->trace)
 		uwf_describe_print_failure(replayed->kase->snapshot, result);
 }
 

@@ -27,7 +27,7 @@ static bool is_sampled(const struct uwf_bases *bases, const struct uwf_base *bas
 static uint64_t size_of(const struct uwf_case *kase)
 {
 	return uwf_memory_size(&kase->snapshot->memory) + kase->snapshot->xstate.size +
-	       CASE_OVERHEAD_SIZE;
+	       uwf_trace_size(kase->snapshot->trace) + CASE_OVERHEAD_SIZE;
 }
 
 static void drop(struct uwf_bases *bases, struct uwf_base *base)

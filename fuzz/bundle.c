@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "fuzz/folder.h"
 #include "fuzz/hosts.h"
+#include "replay/diet.h"
 #include "replay/plugin.h"
 
 #include <inttypes.h>
@@ -165,6 +166,9 @@ struct uwf_error *uwf_bundle_run_tool(const char *what, const char *const *argv)
 struct uwf_error *uwf_bundle_write(const struct uwf_campaign_options *options, size_t shard_count,
 				   const char *folder)
 {
+	if (uwf_text_starts(options->target.name, UWF_PROGRAM_PREFIX))
+		return uwf_error_hint(uwf_error_create("--hosts cannot send a program target"),
+				      "Install it on each machine, and run --shard there.");
 	UWF_AUTO(uwf_plugin_deinit) struct uwf_plugin plugin;
 	UWF_TRY(uwf_plugin_init(&plugin, &options->target));
 	UWF_AUTO(uwf_freep) char *program = realpath("/proc/self/exe", NULL);

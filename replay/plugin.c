@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "corpus/elf.h"
 #include "corpus/symbols.h"
+#include "replay/diet.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -153,6 +154,11 @@ static struct uwf_error *locate(struct uwf_plugin *plugin, const char *name)
 struct uwf_error *uwf_plugin_init(struct uwf_plugin *plugin, const struct uwf_target_spec *spec)
 {
 	*plugin = (struct uwf_plugin){0};
+	UWF_TRY(uwf_decoder_target_check(spec));
+	if (uwf_text_starts(spec->name, UWF_PROGRAM_PREFIX)) {
+		plugin->path = uwf_alloc_string(spec->name);
+		return NULL;
+	}
 	UWF_TRY(locate(plugin, spec->name));
 	if (spec->library)
 		UWF_TRY(resolve(spec->library, "library", &plugin->library_path));

@@ -269,7 +269,8 @@ struct uwf_error *uwf_runner_judge(struct uwf_runner *runner, struct uwf_case *c
 		reconcile(pair, result);
 		if (rigor == UWF_RIGOR_CONFIRM && (cut_off || both_failed))
 			UWF_TRY(confirm(supervisor, (uint32_t)i, result));
-		if (result->verdict == UWF_VERDICT_WRONG && !runner->is_reference)
+		if (result->verdict == UWF_VERDICT_WRONG && !runner->is_reference &&
+		    !cases[i]->snapshot->trace)
 			UWF_TRY(assign_blame(runner, cases[i], result));
 		if (uwf_verdict_is_failure(result->verdict))
 			uwf_signer_sign(&runner->signer, result);

@@ -2,7 +2,9 @@
 
 #include "core/file.h"
 #include "core/observer.h"
+#include "core/text.h"
 #include "corpus/capture/process.h"
+#include "replay/diet.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -117,6 +119,8 @@ struct uwf_error *uwf_supervisor_start(struct uwf_supervisor *supervisor, char *
 		return NULL;
 	struct uwf_error *err = uwf_error_wrap(uwf_supervisor_failure(supervisor, &event),
 					       "loading the target %s", supervisor->spec.name);
+	if (uwf_text_starts(supervisor->spec.name, UWF_PROGRAM_PREFIX))
+		return uwf_error_hint(err, UWF_PROGRAM_HINT);
 	const struct uwf_bundled_target *bundled = uwf_bundled_target_find(supervisor->spec.name);
 	return bundled ? uwf_error_hint(err, "Install its library: 'apt install %s'.",
 					bundled->package)

@@ -17,6 +17,9 @@ static const struct uwf_bundled_target bundled[] = {
 	 "libunwind8"},
 	{"llvm-libunwind", true, "LLVM's unw_step(), as in ClickHouse and Android", "libunwind-14"},
 	{"frame-pointer", false, "a walker of frame records that checks each step", "libc6"},
+	{"branch-trace", false, "the decoder of 'unwindfuzz decode', on branch text", "libc6"},
+	{"libipt", false, "Intel's pt_insn_next() and pt_blk_next(), on Intel PT packets",
+	 "libipt2"},
 };
 
 const struct uwf_bundled_target *uwf_bundled_target_at(size_t index)

@@ -1,5 +1,6 @@
 #include "cli/describe.h"
 #include "cli/report/html.h"
+#include "cli/report/html_trace.h"
 #include "cli/report/plain.h"
 #include "cli/report/words.h"
 #include "core/text.h"
@@ -141,6 +142,7 @@ void uwf_html_put_case(struct uwf_bytes *out, const struct uwf_case *kase,
 	uwf_html_put_frames(out, &shown);
 	uwf_html_put_stack(out, &shown);
 	put_registers(out, &shown);
+	uwf_html_put_trace(out, kase);
 	put_provenance(out, &shown);
 	free(shown.truth);
 }

@@ -1,6 +1,7 @@
 #include "cli/report/words.h"
 
 #include "cli/describe.h"
+#include "cli/trace_describe.h"
 #include "core/text.h"
 #include "core/view.h"
 
@@ -73,6 +74,12 @@ void uwf_edit_words_init(struct uwf_edit_words *words, const struct uwf_case *ka
 {
 	const struct uwf_snapshot *snapshot = kase->snapshot;
 	const struct uwf_edit *edit = &kase->edits.items[index];
+	if (snapshot->trace) {
+		words->place = uwf_trace_edit_place(edit);
+		words->before = uwf_alloc_string("");
+		words->after = uwf_trace_edit_change(edit);
+		return;
+	}
 	uint64_t original;
 	words->place = describe_place(snapshot, edit);
 	words->before = uwf_view_original(snapshot, edit, &original)

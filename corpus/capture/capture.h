@@ -23,6 +23,8 @@ struct uwf_capture {
 	bool no_replay;
 	/** Snapshots added, and those of them that are on disk. Repeats count. */
 	uint64_t added_count, saved_count;
+	/** How many of the saved ones are branch traces. */
+	uint64_t trace_count;
 
 	struct uwf_pack_builder pack;
 	double pack_started;

@@ -1,5 +1,6 @@
 #include "corpus/capture/importer.h"
 
+#include "corpus/capture/branch_import.h"
 #include "corpus/capture/core/import.h"
 #include "corpus/capture/logs/log_import.h"
 #include "corpus/capture/perf/import.h"
@@ -8,10 +9,8 @@
 #include <unistd.h>
 
 static const struct uwf_importer *const importers[] = {
-	&uwf_rr_importer,
-	&uwf_core_importer,
-	&uwf_perf_importer,
-	&uwf_log_importer,
+	&uwf_rr_importer,     &uwf_core_importer, &uwf_perf_importer,
+	&uwf_branch_importer, &uwf_log_importer,
 };
 
 struct uwf_error *uwf_import(struct uwf_capture *capture, const char *path)
@@ -20,7 +19,7 @@ struct uwf_error *uwf_import(struct uwf_capture *capture, const char *path)
 	if (!is_stream && access(path, R_OK) != 0)
 		return uwf_error_from_errno("cannot open %s", path);
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes accepted = {0};
-	for (size_t i = is_stream ? UWF_COUNT(importers) - 1 : 0; i < UWF_COUNT(importers); i++) {
+	for (size_t i = is_stream ? UWF_COUNT(importers) - 2 : 0; i < UWF_COUNT(importers); i++) {
 		if (importers[i]->recognizes(path)) {
 			struct uwf_error *err = importers[i]->import(capture, path);
 			err = uwf_error_first(uwf_capture_flush(capture), err);

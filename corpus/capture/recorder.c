@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "corpus/capture/jit/backlog.h"
 #include "corpus/capture/live.h"
+#include "corpus/capture/step/branches.h"
 #include "corpus/capture/step/harvest.h"
 #include "corpus/capture/syscall_repair.h"
 
@@ -23,6 +24,7 @@ struct recorder {
 	const struct uwf_record_options *options;
 	struct uwf_stepper stepper;
 	struct uwf_harvest harvest;
+	struct uwf_branch_log branches;
 	struct uwf_jit jit;
 	struct uwf_jit_backlog backlog;
 	struct uwf_bytes text;
@@ -35,6 +37,7 @@ static void recorder_deinit(struct recorder *recorder)
 {
 	uwf_stepper_deinit(&recorder->stepper);
 	uwf_harvest_deinit(&recorder->harvest);
+	uwf_branch_log_deinit(&recorder->branches);
 	uwf_jit_backlog_deinit(&recorder->backlog);
 	uwf_jit_deinit(&recorder->jit);
 	uwf_tracer_deinit(&recorder->tracer);
@@ -56,7 +59,7 @@ static bool is_full(const struct recorder *recorder, uint64_t extra_count)
 static bool is_done(const struct recorder *recorder)
 {
 	return recorder->err || uwf_capture_is_done(recorder->capture) ||
-	       is_full(recorder, recorder->harvest.held_count);
+	       is_full(recorder, recorder->harvest.held_count) || recorder->branches.is_full;
 }
 
 static struct uwf_snapshot *take(struct recorder *recorder, struct uwf_thread *thread, int signal)
@@ -245,8 +248,10 @@ static struct uwf_error *start_stepping(struct recorder *recorder)
 						 .take = take_sample,
 						 .keep = keep,
 						 .per_pc_max = options->per_pc_max};
-	return uwf_stepper_init(&recorder->stepper, &recorder->tracer, options->function,
-				uwf_harvest_watcher(&recorder->harvest));
+	return uwf_stepper_init(
+		&recorder->stepper, &recorder->tracer, options->function,
+		options->branches ? uwf_branch_log_watcher(&recorder->branches, recorder->capture)
+				  : uwf_harvest_watcher(&recorder->harvest));
 }
 
 /** Steps on, taking no more, until the true stacks of the last snapshots are certain. */
@@ -318,6 +323,7 @@ struct uwf_error *uwf_record(struct uwf_capture *capture, const struct uwf_recor
 	let_go(&recorder);
 	struct uwf_error *err = options->function ? finish_stepping(&recorder) : NULL;
 	err = uwf_error_first(UWF_TAKE(recorder.err), err);
+	err = uwf_error_first(err, uwf_branch_log_save(&recorder.branches, &recorder.origin));
 	*end_out = (struct uwf_record_end){tracer->child, options->argv && !tracer->child,
 					   tracer->status};
 	err = uwf_error_first(err, uwf_capture_flush(capture));

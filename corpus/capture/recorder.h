@@ -23,6 +23,8 @@ struct uwf_record_options {
 	 */
 	const char *function;
 	uint64_t per_pc_max;
+	/** Take one branch trace of those steps, and no snapshots. */
+	bool branches;
 	/** When attaching: a function that is not loaded yet is no error. */
 	bool waits;
 	/** If set, it is called once the program has been let go, and may wait for its end. */

@@ -4,6 +4,7 @@
 #include "fuzz/engine/feedback.h"
 #include "fuzz/engine/guided.h"
 #include "fuzz/engine/lineage.h"
+#include "fuzz/engine/traces.h"
 #include "fuzz/mutations/steps.h"
 #include "replay/worker/imports.h"
 
@@ -64,6 +65,8 @@ static struct uwf_subject subject_of(const uint8_t *data, size_t size, struct uw
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
 {
+	if (uwf_traces_are_fuzzed())
+		return uwf_traces_mutate(data, size, data, max_size, seed);
 	struct uwf_random random = {uwf_mix(seed, 0)};
 	struct uwf_input input;
 	const struct uwf_dealt_case *base =
@@ -81,6 +84,8 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
 size_t LLVMFuzzerCustomCrossOver(const uint8_t *data, size_t size, const uint8_t *other_data,
 				 size_t other_size, uint8_t *out, size_t max_size, unsigned seed)
 {
+	if (uwf_traces_are_fuzzed())
+		return uwf_traces_mutate(data, size, out, max_size, seed);
 	struct uwf_random random = {uwf_mix(seed, 1)};
 	struct uwf_input input, other;
 	struct uwf_subject subject = subject_of(data, size, &input, &random);

@@ -2,7 +2,9 @@
 
 #include "core/range.h"
 #include "core/text.h"
+#include "replay/worker/decoding.h"
 #include "replay/worker/imports.h"
+#include "replay/worker/program.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -78,9 +80,10 @@ static struct uwf_target defined_target(void *plugin)
 			"it does not define 'uwf_target', and no :SYMBOL names a handler in it");
 	struct uwf_target target = {0};
 	memcpy(&target, defined, uwf_min(defined->size, sizeof(target)));
-	if (!target.handler == !target.unwind)
+	if (!uwf_decoding_adapt(&target) || !target.handler == !target.unwind)
 		uwf_link_fail(
-			"its 'uwf_target' must set 'size', and one of 'handler' and 'unwind'");
+			"its 'uwf_target' must set 'size', and one of 'handler' and 'unwind', "
+			"or one of 'decode' and 'decode_packets'");
 	return target;
 }
 
@@ -94,6 +97,8 @@ static struct uwf_target plain_target(void *plugin)
 
 struct uwf_target uwf_link_load_target(const char *path)
 {
+	if (uwf_text_starts(path, UWF_PROGRAM_PREFIX))
+		return uwf_program_load(path + strlen(UWF_PROGRAM_PREFIX), control);
 	// Loaded first, the user's build of a library comes before the system's.
 	if (*control->own_library_path &&
 	    !dlopen(control->own_library_path, RTLD_NOW | RTLD_GLOBAL))

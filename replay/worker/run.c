@@ -1,8 +1,10 @@
 #include "replay/worker/run.h"
 
 #include "core/view.h"
+#include "replay/diet.h"
 #include "replay/worker/clobber.h"
 #include "replay/worker/debugger.h"
+#include "replay/worker/decoding.h"
 #include "replay/worker/faults.h"
 #include "replay/worker/frames.h"
 #include "replay/worker/heap_hooks.h"
@@ -94,7 +96,7 @@ struct uwf_control *uwf_run_init(int argc, char **argv)
 	uwf_faults_install();
 	pthread_atfork(NULL, NULL, note_fork);
 	uwf_debugger_entry = uwf_current.native ? (void *)uwf_current.target.handler
-						: (void *)uwf_current.target.unwind;
+						: uwf_decoding_entry(&uwf_current.target);
 	uwf_debugger_ready();
 	uwf_link_send(UWF_MESSAGE_READY, 0);
 	return uwf_current.control;
@@ -225,7 +227,10 @@ const struct uwf_outcome *uwf_run(const struct uwf_dealt_case *dealt, const stru
 	uwf_heap_hooks_reset();
 
 	bool placed = true;
-	if (current->native && dealt->snapshot->arch != uwf_arch_host()) {
+	if (!uwf_target_takes((uint32_t)current->target.flags, dealt->snapshot)) {
+		uwf_current_judge(UWF_VERDICT_INCOMPLETE, 0, "the target reads only %s",
+				  uwf_target_diet((uint32_t)current->target.flags));
+	} else if (current->native && dealt->snapshot->arch != uwf_arch_host()) {
 		uwf_current_judge(UWF_VERDICT_INCOMPLETE, 0,
 				  "a native target cannot run %s cases on this machine",
 				  dealt->snapshot->arch->name);
