@@ -4,7 +4,8 @@ CHECKS += -fsanitize=fuzzer-no-link
 $(BUILD)/obj/%.o $(BUILD)/tests/unit/% $(BUILD)/tests/parsers/%: private CC := $(CLANG)
 $(PROGRAM): private CC := $(CLANG)
 
-WRAPPED := nettle_sha256_digest uwf_compress uwf_decompress BrotliDecoderDecompress uwf_store_put_module
+WRAPPED := nettle_sha256_digest uwf_compress uwf_decompress BrotliDecoderDecompress \
+	uwf_store_put_module uwf_module_read uwf_module_seal
 $(BUILD)/tests/parsers/fuzzer: $(call objects,$(wildcard tests/parsers/*.c)) $(BUILD)/libunwindfuzz.a
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(CHECKS) -fsanitize=fuzzer $(WRAPPED:%=-Wl,--wrap=%) $^ $(LIBS) -o $@

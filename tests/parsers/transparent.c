@@ -1,11 +1,12 @@
 // The linker sends the product's calls here: see tests/mk/parsers.mk.
-#include "core/range.h"
+#include "core/module.h"
 #include "corpus/container.h"
 #include "tests/parsers/parsers.h"
 
 #include <brotli/decode.h>
 #include <nettle/sha2.h>
 #include <string.h>
+#include <sys/stat.h>
 
 bool is_transparent;
 
@@ -54,4 +55,34 @@ WRAP(struct uwf_error *, uwf_store_put_module, const char *path, const void *mod
 {
 	(void)path, (void)module;
 	return NULL;
+}
+
+// An importer reads and hashes the same system libraries for every input.
+static struct {
+	ino_t inode;
+	struct uwf_module *module;
+} libraries[64];
+
+WRAP(struct uwf_error *, uwf_module_read, int fd, struct uwf_module **module_out)
+{
+	struct stat status;
+	bool has_name = fstat(fd, &status) == 0 && status.st_nlink;
+	for (size_t i = 0; has_name && i < UWF_COUNT(libraries); i++) {
+		if (!libraries[i].inode) {
+			UWF_TRY(real_uwf_module_read(fd, &libraries[i].module));
+			libraries[i].inode = status.st_ino;
+		}
+		if (libraries[i].inode == status.st_ino) {
+			*module_out =
+				libraries[i].module ? uwf_module_ref(libraries[i].module) : NULL;
+			return NULL;
+		}
+	}
+	return real_uwf_module_read(fd, module_out);
+}
+
+WRAP(void, uwf_module_seal, struct uwf_module *module)
+{
+	if (!uwf_id_key(&module->id))
+		real_uwf_module_seal(module);
 }
