@@ -2,7 +2,7 @@
 
 test_from_an_rr_trace_to_a_crash_that_repeats() {
 	need_rr
-	"$RR" record -n -o trace "$BUILD/examples/profiler" 20 >/dev/null
+	"$ROOT/tests/rr/record" "$RR" -o trace "$BUILD/examples/profiler" 20 >/dev/null
 	expect 0 unwindfuzz import trace -c corpus
 	expect 1 unwindfuzz fuzz -t libgcc -c corpus --time 5 -o found --json
 	holds '.[-1] | .execs > 0 and .mean_frames > 1 and .seconds >= 5'
@@ -18,7 +18,7 @@ test_from_an_rr_trace_to_a_crash_that_repeats() {
 		holds '.[0] | (.edits | length) <= 2 and .bytes <= 65536'
 		[ "$(zstd -dc small.uwf | wc -c)" -le 65536 ] || fail "over 64 KiB before compression"
 		sha256sum --quiet -c sum
-		pc=$(jq -r .regs.pc out)
+		pc=$(jq -r 'if (.edits | length) == 1 then .regs.pc else "other" end' out)
 		for _ in {1..100}; do
 			unwindfuzz replay small.uwf --json 2>/dev/null || equal $? 1
 		done | uniq -c >repeats
