@@ -7,7 +7,10 @@ NUMBER='def number: reduce (.[2:] | explode[]) as $digit (0; . * 16 + $digit - (
 # rr_record TRACE COMMAND...: the program's output goes to the file `printed`.
 rr_record() {
 	need_rr
-	"$RR" record -n --always-switch -o "$1" "${@:2}" >printed
+	case "$*" in
+	*handled* | *all*) "$ROOT/tests/rr/record" "$RR" -o "$1" --always-switch "${@:2}" ;;
+	*) "$RR" record -n -o "$1" --always-switch "${@:2}" ;;
+	esac >printed
 }
 
 # The corpus has the event number, thread and registers of each signal in `trace`.
