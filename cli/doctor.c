@@ -5,6 +5,7 @@
 #include "corpus/capture/recorder.h"
 #include "corpus/capture/rr_tool.h"
 #include "fuzz/campaign.h"
+#include "replay/diet.h"
 #include "replay/runner.h"
 
 #include <stdlib.h>
@@ -35,9 +36,9 @@ static bool report(const struct doctor *doctor, const char *name, const char *su
 					 uwf_json_text(detail), "fix",
 					 uwf_json_text(err ? err->hint : NULL)));
 	} else {
-		uwf_print_line("%-4s %-15s %s", err ? "no" : "ok", name, detail);
+		uwf_print_line("%-4s %-19s %s", err ? "no" : "ok", name, detail);
 		if (err && err->hint)
-			uwf_print_line("%-20s %s", "", err->hint);
+			uwf_print_line("%-24s %s", "", err->hint);
 	}
 	uwf_error_destroy(err);
 	return !err;
@@ -109,7 +110,8 @@ static struct uwf_error *check_target(const struct doctor *doctor,
 	UWF_AUTO(uwf_runner_destroyp) struct uwf_runner *runner = NULL;
 	UWF_TRY(uwf_runner_create(spec, &runner));
 	UWF_AUTO(uwf_result_deinit) struct uwf_result result = {0};
-	if (doctor->bases.count)
+	bool runs = doctor->bases.count && !uwf_target_is_decoder(uwf_runner_target(runner)->flags);
+	if (runs)
 		UWF_TRY(uwf_runner_judge(runner, &doctor->bases.items[0].kase, 1, UWF_RIGOR_CONFIRM,
 					 &result));
 	if (result.verdict != UWF_VERDICT_OK)
@@ -118,7 +120,7 @@ static struct uwf_error *check_target(const struct doctor *doctor,
 					 uwf_verdict_name(result.verdict)),
 			"Record a program and replay it with this target to see why.");
 	*success_out = uwf_alloc_format("%s %s", uwf_runner_target(runner)->library_path,
-					doctor->bases.count ? "unwinds a recorded shell" : "loads");
+					runs ? "unwinds a recorded shell" : "loads");
 	return NULL;
 }
 

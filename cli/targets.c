@@ -22,12 +22,12 @@ static void print_target(const struct uwf_cli *cli, const struct uwf_bundled_tar
 					 uwf_json_text(err ? err->message : NULL)));
 		return;
 	}
-	uwf_print_line("%-15s %-9s %s", target->name, kind, target->description);
+	uwf_print_line("%-19s %-9s %s", target->name, kind, target->description);
 	if (err)
-		uwf_print_line("%-25s unavailable: %s. %s", "", err->message,
+		uwf_print_line("%-29s unavailable: %s. %s", "", err->message,
 			       err->hint ? err->hint : "");
 	else
-		uwf_print_line("%-25s %s", "", info.library_path);
+		uwf_print_line("%-29s %s", "", info.library_path);
 }
 
 static struct uwf_error *run(struct uwf_cli *cli, const void *options)
