@@ -29,9 +29,9 @@ char *uwf_place_name(const struct uwf_arch *arch, const struct uwf_edit *edit)
 	case UWF_EDIT_REG:
 		return uwf_alloc_string(uwf_arch_reg_label(arch, (unsigned)edit->where));
 	case UWF_EDIT_VECTOR:
-		return uwf_alloc_format("zmm%" PRIu64 ".%" PRIu64,
-					edit->where / UWF_VECTOR_WORD_COUNT,
-					edit->where % UWF_VECTOR_WORD_COUNT);
+		return uwf_alloc_format(
+			"%s%" PRIu64 ".%" PRIu64, arch == &uwf_arch_aarch64 ? "z" : "zmm",
+			edit->where / UWF_VECTOR_WORD_COUNT, edit->where % UWF_VECTOR_WORD_COUNT);
 	case UWF_EDIT_CPU:
 		return uwf_alloc_string("xstate_size");
 	case UWF_EDIT_UNMAP:
@@ -69,6 +69,21 @@ static bool find_vector_word(const char *name, struct uwf_edit *edit_out)
 	return true;
 }
 
+/** vN is the low 128 bits of zN. */
+static bool find_aarch64_word(const char *name, struct uwf_edit *edit_out)
+{
+	char width = 0;
+	unsigned reg, word;
+	int length = 0;
+	if (sscanf(name, "%c%2u.%1u%n", &width, &reg, &word, &length) != 3 || name[length] ||
+	    (width != 'v' && width != 'z') || reg >= UWF_XSTATE_VECTOR_COUNT ||
+	    word >= (width == 'v' ? 2 : UWF_VECTOR_WORD_COUNT))
+		return false;
+	*edit_out = uwf_edit_other(UWF_EDIT_VECTOR, reg * UWF_VECTOR_WORD_COUNT + word, 0,
+				   UWF_CLASS_MANUAL);
+	return true;
+}
+
 bool uwf_place_find(const struct uwf_arch *arch, const char *name, struct uwf_edit *edit_out)
 {
 	unsigned reg;
@@ -83,5 +98,5 @@ bool uwf_place_find(const struct uwf_arch *arch, const char *name, struct uwf_ed
 			return true;
 		}
 	}
-	return arch == &uwf_arch_x86_64 && find_vector_word(name, edit_out);
+	return (arch == &uwf_arch_aarch64 ? find_aarch64_word : find_vector_word)(name, edit_out);
 }

@@ -28,6 +28,8 @@ const struct uwf_arch *uwf_arch_host(void)
 {
 #if defined(__x86_64__)
 	return &uwf_arch_x86_64;
+#elif defined(__aarch64__)
+	return &uwf_arch_aarch64;
 #else
 #error "unwindfuzz does not support this host architecture"
 #endif
@@ -35,6 +37,7 @@ const struct uwf_arch *uwf_arch_host(void)
 
 bool uwf_arch_find_reg(const struct uwf_arch *arch, const char *name, unsigned *reg_out)
 {
+	name = strcasecmp(name, "lr") == 0 ? "x30" : name;
 	for (unsigned reg = 0; reg < arch->reg_count; reg++) {
 		if (strcasecmp(name, arch->reg_names[reg]) == 0 ||
 		    strcasecmp(name, uwf_arch_reg_label(arch, reg)) == 0) {

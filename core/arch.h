@@ -6,6 +6,7 @@
 #include "core/reader.h"
 
 enum { UWF_REG_MAX = 40, UWF_SIGINFO_SIZE = 128, UWF_XSTATE_MAX_SIZE = 1 << 20 };
+enum { UWF_MORE_NOTE_COUNT = 2 };
 
 /** Indexed as the architecture's `reg_names`. An unknown register's value is 0. */
 struct uwf_regs {
@@ -38,6 +39,14 @@ struct uwf_arch {
 	uint32_t xstate_note;
 	/** No process has an address from here up. */
 	uint64_t user_end_addr;
+	/** The bits of an address that a load ignores. */
+	uint64_t tag_mask;
+	/** The bits of a return address that may hold its signature. */
+	uint64_t signature_mask;
+	/** What a call pushes. 0 where it leaves the return address in a register. */
+	uint64_t call_push_size;
+	/** Other notes and register sets that tell of a thread, for `take_note`. 0 is none. */
+	uint32_t more_notes[UWF_MORE_NOTE_COUNT];
 
 	/** Reads the kernel's `user_regs_struct`, as ptrace, cores and rr hold it. */
 	bool (*parse_user_regs)(struct uwf_reader bytes, struct uwf_regs *regs_out);
@@ -49,8 +58,7 @@ struct uwf_arch {
 	bool (*parse_signal_frame)(struct uwf_reader bytes, uint64_t addr,
 				   struct uwf_signal_frame *frame_out);
 
-	/** Reads @bytes as such a frame, whatever they hold. NULL where there is no native worker.
-	 */
+	/** Reads @bytes as such a frame, whatever they hold. */
 	void (*read_signal_frame)(struct uwf_reader bytes, struct uwf_signal_frame *frame_out);
 	/** A mask of the registers that the kernel takes from the frame when the handler returns.
 	 */
@@ -58,6 +66,10 @@ struct uwf_arch {
 
 	/** Appends the canonical form of extended state, with no leftovers in its unused parts. */
 	void (*clean_xstate)(struct uwf_reader xstate, struct uwf_bytes *out);
+
+	/** Adds what one of `more_notes` tells. @xstate is in canonical form. */
+	void (*take_note)(uint32_t type, struct uwf_reader body, struct uwf_regs *regs,
+			  struct uwf_bytes *xstate);
 };
 
 extern const struct uwf_arch uwf_arch_x86_64, uwf_arch_aarch64;
@@ -71,7 +83,7 @@ unsigned uwf_arch_fault_addr_reg(const struct uwf_arch *arch);
 /** That of the machine that this program was built for. */
 const struct uwf_arch *uwf_arch_host(void);
 
-/** Accepts the architecture's own names in any case, and `pc`, `sp` and `fp`. */
+/** Accepts the architecture's own names in any case, and `pc`, `sp`, `fp` and `lr`. */
 bool uwf_arch_find_reg(const struct uwf_arch *arch, const char *name, unsigned *reg_out);
 
 /** `pc`, `sp` or `fp` for those three, else the architecture's own name. */

@@ -1,11 +1,11 @@
 #include "core/arch_aarch64.h"
 
 #include <elf.h>
+#include <signal.h>
+#include <string.h>
 
 enum {
 	USER_REG_COUNT = UWF_AARCH64_PSTATE + 1,
-	FPSIMD_MAGIC = 0x46508001,
-	RECORD_HEADER_SIZE = 8,
 	// The exception level and the AArch32 bit, which are all clear in 64-bit user code.
 	PSTATE_MODE_MASK = 0x1f,
 };
@@ -27,25 +27,14 @@ static bool parse_user_regs(struct uwf_reader bytes, struct uwf_regs *regs_out)
 	return true;
 }
 
-static bool parse_signal_frame(struct uwf_reader bytes, uint64_t addr,
-			       struct uwf_signal_frame *frame_out)
+static void read_signal_frame(struct uwf_reader bytes, struct uwf_signal_frame *frame_out)
 {
-	// The kernel zeroes uc_flags and uc_link.
-	if (addr % 16 || bytes.size < UWF_AARCH64_FRAME_RECORDS + UWF_FPSIMD_SIZE ||
-	    uwf_reader_peek(bytes, UWF_AARCH64_FRAME_RECORDS, 4) != FPSIMD_MAGIC ||
-	    uwf_reader_peek(bytes, UWF_AARCH64_FRAME_RECORDS + 4, 4) != UWF_FPSIMD_SIZE ||
-	    uwf_reader_peek(bytes, UWF_AARCH64_FRAME_UCONTEXT, 8) ||
-	    uwf_reader_peek(bytes, UWF_AARCH64_FRAME_UCONTEXT + 8, 8))
-		return false;
-
 	struct uwf_signal_frame frame = {
-		.xstate = uwf_reader_slice(bytes, UWF_AARCH64_FRAME_RECORDS + RECORD_HEADER_SIZE,
-					   UWF_FPSIMD_SIZE - RECORD_HEADER_SIZE)};
+		.xstate = uwf_aarch64_find_records(uwf_reader_slice(
+			bytes, UWF_AARCH64_FRAME_RECORDS, bytes.size - UWF_AARCH64_FRAME_RECORDS))};
 	parse_user_regs(
 		uwf_reader_slice(bytes, UWF_AARCH64_FRAME_REGS, USER_REG_COUNT * UWF_WORD_SIZE),
 		&frame.regs);
-	if (frame.regs.value[UWF_AARCH64_PSTATE] & PSTATE_MODE_MASK)
-		return false;
 	uwf_regs_set(&frame.regs, UWF_AARCH64_FAULT_ADDRESS,
 		     uwf_reader_peek(bytes, UWF_AARCH64_FRAME_FAULT_ADDRESS, 8));
 	frame.signal_stack.start = uwf_reader_peek(bytes, UWF_AARCH64_FRAME_STACK, 8);
@@ -53,18 +42,55 @@ static bool parse_signal_frame(struct uwf_reader bytes, uint64_t addr,
 	if (!uwf_range_is_valid(frame.signal_stack))
 		frame.signal_stack = (struct uwf_range){0};
 	*frame_out = frame;
+}
+
+static bool parse_signal_frame(struct uwf_reader bytes, uint64_t addr,
+			       struct uwf_signal_frame *frame_out)
+{
+	uint64_t pstate_off = UWF_AARCH64_FRAME_REGS + UWF_AARCH64_PSTATE * UWF_WORD_SIZE;
+	// The kernel zeroes uc_flags and uc_link.
+	if (addr % 16 || bytes.size < UWF_AARCH64_FRAME_RECORDS + UWF_FPSIMD_SIZE ||
+	    uwf_reader_peek(bytes, UWF_AARCH64_FRAME_RECORDS, 8) != UWF_FPSIMD_HEADER ||
+	    uwf_reader_peek(bytes, UWF_AARCH64_FRAME_UCONTEXT, 8) ||
+	    uwf_reader_peek(bytes, UWF_AARCH64_FRAME_UCONTEXT + 8, 8) ||
+	    uwf_reader_peek(bytes, pstate_off, 8) & PSTATE_MODE_MASK)
+		return false;
+	read_signal_frame(bytes, frame_out);
 	return true;
 }
 
-/** ptrace and cores put fpsr and fpcr after the vectors. A frame has them first, and no padding. */
-static void clean_xstate(struct uwf_reader xstate, struct uwf_bytes *out)
+size_t uwf_aarch64_signal_frame_size(const struct uwf_signal_frame *frame)
 {
-	bool from_frame = xstate.size == UWF_FPSIMD_PADDING;
-	if (!from_frame && xstate.size != UWF_FPSIMD_SIZE)
-		return;
-	uwf_bytes_put(out, xstate.data + (from_frame ? 8 : 0), UWF_FPSIMD_STATUS);
-	uwf_bytes_put_u64(out, uwf_reader_peek(xstate, from_frame ? 0 : UWF_FPSIMD_STATUS, 8));
-	uwf_bytes_put_u64(out, 0);
+	return UWF_AARCH64_FRAME_RECORDS + uwf_aarch64_records_size(frame->xstate) +
+	       UWF_AARCH64_FRAME_RECORD_SIZE;
+}
+
+void uwf_aarch64_build_signal_frame(const struct uwf_signal_frame *frame, uint64_t addr,
+				    uint8_t *bytes)
+{
+	const uint64_t *value = frame->regs.value;
+	size_t size = uwf_aarch64_signal_frame_size(frame);
+	memset(bytes, 0, size);
+	uwf_le_store(bytes + UWF_AARCH64_FRAME_STACK, frame->signal_stack.start, 8);
+	uwf_le_store(bytes + UWF_AARCH64_FRAME_STACK + 8, frame->signal_stack.size ? 0 : SS_DISABLE,
+		     8);
+	uwf_le_store(bytes + UWF_AARCH64_FRAME_STACK + 16, frame->signal_stack.size, 8);
+	uwf_le_store(bytes + UWF_AARCH64_FRAME_FAULT_ADDRESS, value[UWF_AARCH64_FAULT_ADDRESS], 8);
+	for (size_t reg = 0; reg < USER_REG_COUNT; reg++)
+		uwf_le_store(bytes + UWF_AARCH64_FRAME_REGS + UWF_WORD_SIZE * reg, value[reg], 8);
+	uwf_aarch64_build_records(frame->xstate, addr + UWF_AARCH64_FRAME_RECORDS,
+				  bytes + UWF_AARCH64_FRAME_RECORDS);
+	uwf_le_store(bytes + size - UWF_AARCH64_FRAME_RECORD_SIZE, value[UWF_AARCH64_FP], 8);
+	uwf_le_store(bytes + size - UWF_WORD_SIZE, value[UWF_AARCH64_LR], 8);
+}
+
+static void take_note(uint32_t type, struct uwf_reader body, struct uwf_regs *regs,
+		      struct uwf_bytes *xstate)
+{
+	if (type == NT_ARM_TLS && body.size >= UWF_WORD_SIZE)
+		uwf_regs_set(regs, UWF_AARCH64_TPIDR, uwf_reader_u64(&body));
+	else if (type == NT_ARM_SVE)
+		uwf_aarch64_take_sve_note(body, xstate);
 }
 
 const struct uwf_arch uwf_arch_aarch64 = {
@@ -80,7 +106,13 @@ const struct uwf_arch uwf_arch_aarch64 = {
 	.red_zone_size = 0,
 	.xstate_note = NT_PRFPREG,
 	.user_end_addr = UINT64_C(1) << 48,
+	.tag_mask = UWF_AARCH64_TAG_MASK,
+	.signature_mask = UWF_AARCH64_SIGNATURE_MASK,
+	.more_notes = {NT_ARM_TLS, NT_ARM_SVE},
 	.parse_user_regs = parse_user_regs,
 	.parse_signal_frame = parse_signal_frame,
-	.clean_xstate = clean_xstate,
+	.read_signal_frame = read_signal_frame,
+	.restored_regs = (UINT64_C(1) << USER_REG_COUNT) - 1,
+	.clean_xstate = uwf_aarch64_clean_xstate,
+	.take_note = take_note,
 };

@@ -173,6 +173,7 @@ const struct uwf_arch uwf_arch_x86_64 = {
 	.red_zone_size = 128,
 	.xstate_note = NT_X86_XSTATE,
 	.user_end_addr = UINT64_C(1) << 47,
+	.call_push_size = UWF_WORD_SIZE,
 	.parse_user_regs = parse_user_regs,
 	.parse_signal_frame = parse_signal_frame,
 	.read_signal_frame = read_signal_frame,

@@ -30,6 +30,7 @@ void uwf_view_init(struct uwf_snapshot *view, const struct uwf_snapshot *snapsho
 
 bool uwf_view_is_mapped(const struct uwf_snapshot *view, uint64_t addr)
 {
+	addr &= ~view->arch->tag_mask;
 	const struct uwf_mapping *mapping = uwf_layout_find_mapping(view->layout, addr);
 	if (uwf_edits_unmap(view->edits, addr))
 		return false;
@@ -119,6 +120,7 @@ static const uint8_t *find_own_bytes(const struct uwf_snapshot *view, struct uwf
 static enum uwf_mem_status read_range(const struct uwf_snapshot *view, struct uwf_range range,
 				      uint8_t *buf, uint64_t *gap_addr_out)
 {
+	range.start &= ~view->arch->tag_mask;
 	if (!uwf_range_is_valid(range))
 		return range.size ? UWF_MEM_UNMAPPED : UWF_MEM_PRESENT;
 	const uint8_t *own = find_own_bytes(view, range);

@@ -1,6 +1,6 @@
 #include "core/arch_x86_64.h"
 #include "core/view.h"
-#include "core/xstate.h"
+#include "core/xstate_aarch64.h"
 
 #include <string.h>
 
@@ -30,10 +30,19 @@ static void set_word(const struct uwf_arch *arch, struct uwf_bytes *area,
 	uwf_le_store(bytes + edit->where % 2 * UWF_WORD_SIZE, edit->value, UWF_WORD_SIZE);
 }
 
+static void edit_aarch64(struct uwf_bytes *area, const struct uwf_edit *edit)
+{
+	if (edit->kind == UWF_EDIT_CPU)
+		uwf_aarch64_set_vector_size(area, edit->where);
+	else
+		uwf_aarch64_set_word(area, (unsigned)(edit->where / UWF_VECTOR_WORD_COUNT),
+				     (unsigned)(edit->where % UWF_VECTOR_WORD_COUNT), edit->value);
+}
+
 bool uwf_view_edit_xstate(const struct uwf_snapshot *view, struct uwf_bytes *out)
 {
 	bool edited = false;
-	for (size_t i = 0; view->arch == &uwf_arch_x86_64 && i < view->edits->count; i++) {
+	for (size_t i = 0; i < view->edits->count; i++) {
 		const struct uwf_edit *edit = &view->edits->items[i];
 		if (edit->kind != UWF_EDIT_CPU && edit->kind != UWF_EDIT_VECTOR)
 			continue;
@@ -42,7 +51,9 @@ bool uwf_view_edit_xstate(const struct uwf_snapshot *view, struct uwf_bytes *out
 			uwf_bytes_put(out, view->xstate.data, view->xstate.size);
 		}
 		edited = true;
-		if (edit->kind == UWF_EDIT_CPU)
+		if (view->arch == &uwf_arch_aarch64)
+			edit_aarch64(out, edit);
+		else if (edit->kind == UWF_EDIT_CPU)
 			change_cpu(out, edit->where, edit->value);
 		else
 			set_word(view->arch, out, edit);

@@ -2,6 +2,7 @@
 
 #include "core/alloc.h"
 #include "core/arch_x86_64.h"
+#include "core/xstate_aarch64.h"
 
 #include <elf.h>
 #include <stdio.h>
@@ -189,6 +190,8 @@ size_t uwf_xstate_each_change(const struct uwf_arch *arch, struct uwf_reader bef
 	if (!before.size || !after.size ||
 	    (before.size == after.size && memcmp(before.data, after.data, before.size) == 0))
 		return 0;
+	if (arch == &uwf_arch_aarch64)
+		return uwf_aarch64_each_change(before, after, visit, context);
 	if (!is_xsave(arch, before) || !is_xsave(arch, after)) {
 		visit(context, &(struct uwf_xstate_change){.place = "extended state"});
 		return 1;
@@ -251,6 +254,8 @@ uint8_t *uwf_xstate_open_lane(const struct uwf_arch *arch, uint8_t *area, size_t
 
 struct uwf_range uwf_xstate_description(const struct uwf_arch *arch, struct uwf_reader area)
 {
+	if (arch == &uwf_arch_aarch64 && area.size >= UWF_FPSIMD_SIZE + UWF_SVE_HEADER_SIZE)
+		return (struct uwf_range){UWF_FPSIMD_SIZE, UWF_SVE_HEADER_SIZE};
 	if (!is_xsave(arch, area))
 		return (struct uwf_range){0};
 	return uwf_range_between(UWF_XSAVE_SOFTWARE, uwf_min(area.size, UWF_XSAVE_YMM));

@@ -1,6 +1,7 @@
 /**
  * The registers in extended state. An x86-64 area is in XSAVE's standard format, as a snapshot
- * stores it or as a signal frame holds it. Nothing here allocates.
+ * stores it or as a signal frame holds it. For aarch64, see xstate_aarch64.h. Nothing here
+ * allocates.
  */
 #pragma once
 
@@ -12,7 +13,7 @@ enum { UWF_XSTATE_LANE_SIZE = 16, UWF_XSTATE_LANE_COUNT = 4, UWF_XSTATE_VECTOR_C
  * Calls @visit, which may be NULL, with such words as "zmm0 bits 256-511 zeroed" or "k1 changed"
  * for each change, and returns how many there are. A component that is disabled, or marked as
  * being in its initial state, has its initial values whatever its bytes are. An empty area is an
- * unknown one, and differs from nothing. The state of other architectures is compared as a whole.
+ * unknown one, and differs from nothing.
  */
 size_t uwf_xstate_compare(const struct uwf_arch *arch, struct uwf_reader before,
 			  struct uwf_reader after, void (*visit)(void *context, const char *change),
