@@ -1,6 +1,7 @@
 #include "corpus/capture/gdb_regs.h"
 
 #include "core/alloc.h"
+#include "core/arch_aarch64.h"
 #include "core/arch_x86_64.h"
 #include "core/text.h"
 
@@ -22,9 +23,22 @@ static bool field(struct uwf_reader hex, size_t off, size_t size, void *bytes)
 	return !digits.failed && uwf_hex_decode((const char *)digits.data, size, bytes);
 }
 
+/** x0 to x30, sp and pc come in that order. A restarted system call changes the first nine. */
+static bool match_aarch64(struct uwf_reader hex, const struct uwf_regs *regs)
+{
+	uint8_t word[UWF_WORD_SIZE];
+	for (size_t reg = 9; reg <= UWF_AARCH64_PC; reg++)
+		if (!field(hex, reg * sizeof(word), sizeof(word), word) ||
+		    uwf_le_load(word, sizeof(word)) != regs->value[reg])
+			return false;
+	return true;
+}
+
 bool uwf_gdb_regs_match(const struct uwf_arch *arch, struct uwf_reader hex,
 			const struct uwf_regs *regs)
 {
+	if (arch == &uwf_arch_aarch64)
+		return match_aarch64(hex, regs);
 	static const struct {
 		uint8_t reg, position;
 	} compared[] = {{UWF_RBX, 1}, {UWF_RDX, 3},  {UWF_RSI, 4},  {UWF_RDI, 5},  {UWF_RBP, 6},
@@ -57,7 +71,11 @@ static bool fill_x87(struct uwf_reader hex, uint8_t *area)
 
 void uwf_gdb_regs_xstate(const struct uwf_arch *arch, struct uwf_reader hex, struct uwf_bytes *out)
 {
+	// After pc come a 32-bit cpsr, v0 to v31, fpsr and fpcr.
+	enum { G_AARCH64_VECTORS = (UWF_AARCH64_PC + 1) * UWF_WORD_SIZE + 4 };
 	uint8_t area[UWF_XSAVE_YMM_END] = {0};
+	if (arch == &uwf_arch_aarch64 && field(hex, G_AARCH64_VECTORS, UWF_FPSIMD_PADDING, area))
+		uwf_bytes_put(out, area, UWF_FPSIMD_SIZE);
 	if (arch != &uwf_arch_x86_64 || !fill_x87(hex, area) ||
 	    !field(hex, G_MXCSR, 4, area + 24) ||
 	    !field(hex, G_XMM, VECTORS_SIZE, area + UWF_XSAVE_XMM))

@@ -26,9 +26,10 @@ static struct uwf_reader read_regset(pid_t tid, uint32_t note, uint8_t *buf, siz
 
 bool uwf_live_regs(const struct uwf_thread *thread, struct uwf_regs *regs_out)
 {
+	const struct uwf_arch *arch = uwf_arch_host();
 	uint8_t buf[UWF_REG_MAX * UWF_WORD_SIZE];
-	return uwf_arch_host()->parse_user_regs(
-		read_regset(thread->tid, NT_PRSTATUS, buf, sizeof(buf)), regs_out);
+	return arch->parse_user_regs(read_regset(thread->tid, NT_PRSTATUS, buf, sizeof(buf)),
+				     regs_out);
 }
 
 static size_t read_memory(void *thread, uint64_t addr, uint8_t *buf, size_t size)
@@ -99,6 +100,18 @@ static struct uwf_error *refresh_layout(struct uwf_placer *placer, struct uwf_pr
 	return uwf_placer_build(placer, process, &maps, &cache->layout);
 }
 
+static void take_other_regs(pid_t tid, struct uwf_snapshot *snapshot)
+{
+	const struct uwf_arch *arch = snapshot->arch;
+	uint8_t buf[FRAME_MAX_SIZE];
+	arch->clean_xstate(read_regset(tid, arch->xstate_note, buf, sizeof(buf)),
+			   &snapshot->xstate);
+	for (size_t i = 0; i < UWF_MORE_NOTE_COUNT && arch->more_notes[i]; i++)
+		arch->take_note(arch->more_notes[i],
+				read_regset(tid, arch->more_notes[i], buf, sizeof(buf)),
+				&snapshot->regs, &snapshot->xstate);
+}
+
 struct uwf_error *uwf_live_snapshot(struct uwf_placer *placer, const struct uwf_tracer *tracer,
 				    struct uwf_thread *thread, struct uwf_snapshot **snapshot_out)
 {
@@ -115,13 +128,11 @@ struct uwf_error *uwf_live_snapshot(struct uwf_placer *placer, const struct uwf_
 		return NULL;
 	snapshot->layout = uwf_layout_ref(cache->layout);
 	process.initial_sp = cache->initial_sp;
+	take_other_regs(thread->tid, snapshot);
 	uwf_stacks_capture(snapshot, &process);
-	uint8_t buf[FRAME_MAX_SIZE];
-	struct uwf_reader xstate = read_regset(thread->tid, arch->xstate_note, buf, sizeof(buf));
 	// If this fails, the thread was killed meanwhile, and its memory may be cut short too.
-	if (!xstate.size && !uwf_live_regs(thread, &snapshot->regs))
+	if (!uwf_live_regs(thread, &(struct uwf_regs){0}))
 		return NULL;
-	arch->clean_xstate(xstate, &snapshot->xstate);
 	*snapshot_out = UWF_TAKE(snapshot);
 	return NULL;
 }

@@ -1,6 +1,7 @@
 #include "corpus/capture/recorder.h"
 
 #include "core/text.h"
+#include "corpus/capture/emulated/recorder.h"
 #include "corpus/capture/jit/backlog.h"
 #include "corpus/capture/live.h"
 #include "corpus/capture/step/branches.h"
@@ -298,6 +299,8 @@ static void let_go(struct recorder *recorder)
 struct uwf_error *uwf_record(struct uwf_capture *capture, const struct uwf_record_options *options,
 			     struct uwf_record_end *end_out)
 {
+	if (uwf_emulated_is_needed(options))
+		return uwf_emulated_record(capture, options, end_out);
 	UWF_AUTO(recorder_deinit)
 	struct recorder recorder = {
 		.capture = capture,

@@ -1,6 +1,7 @@
 #include "corpus/capture/rr_calls.h"
 
 #include "core/alloc.h"
+#include "core/arch_aarch64.h"
 #include "core/arch_x86_64.h"
 
 static const struct uwf_rr_abi abis[] = {
@@ -18,6 +19,22 @@ static const struct uwf_rr_abi abis[] = {
 		.numbers[UWF_RR_CALL_MUNMAP] = 11,
 		.numbers[UWF_RR_CALL_SHMDT] = 67,
 		.numbers[UWF_RR_CALL_SIGALTSTACK] = 131,
+	},
+	{
+		.arch = &uwf_arch_aarch64,
+		.rr_arch = 2,
+		.regs_size = (UWF_AARCH64_PSTATE + 1) * UWF_WORD_SIZE,
+		.argument_regs = {0, 1, 2, 3},
+		.result_reg = UWF_AARCH64_X0,
+		.numbers[UWF_RR_CALL_MMAP] = 222,
+		.numbers[UWF_RR_CALL_BRK] = 214,
+		.numbers[UWF_RR_CALL_MREMAP] = 216,
+		.numbers[UWF_RR_CALL_SHMAT] = 196,
+		.numbers[UWF_RR_CALL_MPROTECT] = 226,
+		.numbers[UWF_RR_CALL_PKEY_MPROTECT] = 288,
+		.numbers[UWF_RR_CALL_MUNMAP] = 215,
+		.numbers[UWF_RR_CALL_SHMDT] = 197,
+		.numbers[UWF_RR_CALL_SIGALTSTACK] = 132,
 	},
 };
 

@@ -23,6 +23,8 @@ struct uwf_rr_abi {
 	const struct uwf_arch *arch;
 	/** rr's number for it. */
 	uint16_t rr_arch;
+	/** If not 0, what follows this much of an event's registers is rr's own. */
+	size_t regs_size;
 	unsigned argument_regs[UWF_RR_CALL_ARGUMENT_COUNT], result_reg;
 	uint32_t numbers[UWF_RR_CALL_KIND_COUNT];
 };

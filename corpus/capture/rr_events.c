@@ -50,6 +50,8 @@ struct task {
 	size_t last_signal;
 	/** The memory that rr keeps for it. */
 	struct uwf_range scratch;
+	/** That of its system call, whose result may take the register over. */
+	uint64_t first_argument;
 };
 
 /** A stream of messages, read one ahead. */
@@ -300,6 +302,18 @@ static void note_mappings(struct scan *scan, struct task *task, uint64_t kind,
 					  uwf_capnp_bytes(scan->events.next, FRAME_MPROTECTS));
 }
 
+static struct uwf_rr_call decode_call(struct uwf_capnp_struct frame, struct task *task,
+				      const struct uwf_rr_abi *abi, const struct uwf_regs *regs)
+{
+	struct uwf_rr_call call =
+		uwf_rr_call_decode(abi, uwf_capnp_number(frame, FRAME_SYSCALL), regs);
+	if (uwf_capnp_number(frame, FRAME_SYSCALL_STATE) != SYSCALL_EXITING)
+		task->first_argument = call.arguments[0];
+	else if (abi->result_reg == abi->argument_regs[0])
+		call.arguments[0] = task->first_argument;
+	return call;
+}
+
 static void note_event(struct scan *scan)
 {
 	struct uwf_capnp_struct frame = scan->events.next;
@@ -309,6 +323,8 @@ static void note_event(struct scan *scan)
 	struct uwf_reader raw_regs = uwf_capnp_bytes(uwf_capnp_child(frame, FRAME_REGS), 0);
 	struct uwf_rr_image *image =
 		task->image == SIZE_MAX ? NULL : &scan->trace->images[task->image];
+	if (abi && abi->regs_size)
+		raw_regs.size = uwf_min(raw_regs.size, abi->regs_size);
 	struct uwf_regs regs = {0};
 	bool has_regs = image && abi && abi->arch->parse_user_regs(raw_regs, &regs);
 	uint64_t sp = has_regs ? regs.value[abi->arch->sp_reg] : 0;
@@ -319,7 +335,7 @@ static void note_event(struct scan *scan)
 	bool is_call = abi && kind == KIND_SYSCALL;
 	struct uwf_rr_call call = {0};
 	if (is_call)
-		call = uwf_rr_call_decode(abi, uwf_capnp_number(frame, FRAME_SYSCALL), &regs);
+		call = decode_call(frame, task, abi, &regs);
 	note_mappings(scan, task, kind, is_call ? &call : NULL);
 	if (has_regs && is_call)
 		note_syscall(scan, task, &call);

@@ -304,6 +304,20 @@ static struct uwf_error *replay_or_fall_back(struct import *import)
 	return uwf_rr_unreplayed_import(import->capture, &import->trace, import->wanted);
 }
 
+/** rr replays only on a CPU like the one that recorded. */
+static bool is_foreign(const struct import *import)
+{
+	const struct uwf_rr_trace *trace = &import->trace;
+	const struct uwf_arch *arch = trace->image_count ? trace->images[0].arch : NULL;
+	if (!arch || arch == uwf_arch_host())
+		return false;
+	import->capture->observer->notice(
+		"cannot replay an %s trace on this machine: taking registers, mappings and modules "
+		"only, so stacks are uncaptured",
+		arch->name);
+	return true;
+}
+
 static struct uwf_error *import_trace(struct uwf_capture *capture, const char *path)
 {
 	UWF_AUTO(import_deinit)
@@ -312,8 +326,9 @@ static struct uwf_error *import_trace(struct uwf_capture *capture, const char *p
 	UWF_TRY(uwf_rr_trace_init(&import.trace, path));
 	select_signals(&import);
 	struct uwf_error *err =
-		capture->no_replay ? uwf_rr_unreplayed_import(capture, &import.trace, import.wanted)
-				   : replay_or_fall_back(&import);
+		capture->no_replay || is_foreign(&import)
+			? uwf_rr_unreplayed_import(capture, &import.trace, import.wanted)
+			: replay_or_fall_back(&import);
 	// Where a trace is damaged, rr's failure is only the consequence.
 	return uwf_error_first(UWF_TAKE(import.trace.damage), err);
 }

@@ -89,6 +89,9 @@ static void take_note(struct uwf_core *core, uint32_t type, struct uwf_reader bo
 		thread->siginfo = body;
 	else if (type == core->arch->xstate_note || (type == NT_FPREGSET && !thread->xstate.size))
 		thread->xstate = body;
+	for (size_t i = 0; thread && i < UWF_MORE_NOTE_COUNT; i++)
+		if (type && type == core->arch->more_notes[i])
+			thread->more[i] = body;
 }
 
 static void read_notes(struct uwf_core *core, struct uwf_range held, struct late_notes *late)
@@ -221,15 +224,14 @@ static struct uwf_error *read_header(struct uwf_core *core, size_t *segment_coun
 	if (!core->elf || !gelf_getehdr(core->elf, &header) || header.e_type != ET_CORE)
 		return uwf_error_hint(uwf_error_create("the core's header is cut off or damaged"),
 				      COPY_HINT);
-	if (header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_ident[EI_DATA] == ELFDATA2LSB &&
-	    header.e_machine == EM_X86_64)
+	if (header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_ident[EI_DATA] == ELFDATA2LSB)
 		core->arch = uwf_arch_find(header.e_machine);
 	if (!core->arch)
 		return uwf_error_hint(
 			uwf_error_create(
 				"the core is of an unsupported architecture (ELF machine %u)",
 				header.e_machine),
-			"Import the core of a 64-bit x86 process.");
+			"Import the core of an x86-64 or aarch64 process.");
 	if (elf_getphdrnum(core->elf, segment_count_out) != 0 || *segment_count_out > SEGMENTS_MAX)
 		return uwf_error_hint(
 			uwf_error_create("the core's program headers are cut off or damaged"),
@@ -258,6 +260,9 @@ struct uwf_error *uwf_core_init(struct uwf_core *core, int fd)
 				"the core is cut off or damaged: it has no thread's registers"),
 			COPY_HINT);
 	name_files(core, late.files);
+	core->lists_files = late.files.size;
+	core->program_name_addr = auxv_value(late.auxv, AT_EXECFN);
+	core->program_phdr_addr = auxv_value(late.auxv, AT_PHDR);
 	name_mapping(core, auxv_value(late.auxv, AT_SYSINFO_EHDR), "[vdso]");
 	find_main_stack(core, auxv_value(late.auxv, AT_RANDOM));
 	return NULL;

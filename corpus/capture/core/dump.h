@@ -15,6 +15,8 @@ struct uwf_core_thread {
 	struct uwf_regs regs;
 	/** Within the core's notes. Either may be empty. */
 	struct uwf_reader siginfo, xstate;
+	/** Those of the architecture's `more_notes`. */
+	struct uwf_reader more[UWF_MORE_NOTE_COUNT];
 };
 
 /** Memory that the file holds. */
@@ -43,6 +45,9 @@ struct uwf_core {
 	 */
 	uint64_t initial_sp;
 	struct uwf_range withheld;
+	/** Whether it names its files, and what leads to them if it does not. */
+	bool lists_files;
+	uint64_t program_name_addr, program_phdr_addr;
 	/** The file's size, and what its headers call for. */
 	uint64_t size, whole_size;
 };

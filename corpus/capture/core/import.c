@@ -3,6 +3,7 @@
 #include "core/file.h"
 #include "core/text.h"
 #include "corpus/capture/core/interrupted.h"
+#include "corpus/capture/core/link_map.h"
 #include "corpus/capture/core/unpack.h"
 #include "corpus/capture/jit/jit.h"
 #include "corpus/capture/placer.h"
@@ -72,6 +73,10 @@ static struct uwf_core_context own_context(const struct uwf_arch *arch,
 	snapshot->has_siginfo = siginfo.size;
 	uwf_reader_copy(&siginfo, snapshot->siginfo, UWF_SIGINFO_SIZE);
 	arch->clean_xstate(thread->xstate, &snapshot->xstate);
+	for (size_t i = 0; i < UWF_MORE_NOTE_COUNT; i++)
+		if (thread->more[i].size)
+			arch->take_note(arch->more_notes[i], thread->more[i], &snapshot->regs,
+					&snapshot->xstate);
 	return (struct uwf_core_context){snapshot, thread->blocked};
 }
 
@@ -205,6 +210,7 @@ struct uwf_error *uwf_core_import_fd(struct uwf_capture *capture, int fd, const 
 	};
 	UWF_TRY(uwf_core_init(&import.core, plain_fd));
 	import.process.initial_sp = import.core.initial_sp;
+	uwf_core_name_from_link_map(&import.core, &import.finder);
 	uwf_core_infer_access(&import.core, &import.finder);
 	UWF_TRY(uwf_placer_build(&import.placer, &import.process, &import.core.maps,
 				 &import.layout));

@@ -1,5 +1,6 @@
 #include "corpus/capture/core/interrupted.h"
 
+#include "core/arch_aarch64.h"
 #include "core/arch_x86_64.h"
 #include "core/text.h"
 #include "corpus/capture/maps_edit.h"
@@ -16,12 +17,14 @@ enum {
 /** What `struct uwf_signal_frame` leaves out, as offsets from the frame's start. */
 static const struct frame_shape {
 	const struct uwf_arch *arch;
-	/** Where sp points once the handler has returned. */
-	uint64_t return_off;
+	/** Enough of it to be recognized. */
+	size_t head_size;
 	uint64_t blocked_off, siginfo_off;
 } shapes[] = {
-	{&uwf_arch_x86_64, UWF_WORD_SIZE, UWF_X86_64_FRAME_SIGINFO - UWF_WORD_SIZE,
-	 UWF_X86_64_FRAME_SIGINFO},
+	{&uwf_arch_x86_64, UWF_X86_64_FRAME_SIGINFO + 2 * UWF_SIGINFO_SIZE,
+	 UWF_X86_64_FRAME_SIGINFO - UWF_WORD_SIZE, UWF_X86_64_FRAME_SIGINFO},
+	{&uwf_arch_aarch64, UWF_AARCH64_FRAME_RECORDS + UWF_FPSIMD_SIZE, UWF_AARCH64_FRAME_BLOCKED,
+	 0},
 };
 
 struct hunt {
@@ -73,24 +76,32 @@ static void take_frame(struct hunt *hunt, struct uwf_reader bytes,
 	const struct uwf_arch *arch = hunt->shape->arch;
 	struct uwf_snapshot *snapshot = uwf_snapshot_create(arch);
 	uwf_snapshot_take_signal_frame(snapshot, frame);
-	uwf_regs_set(&snapshot->regs, arch->thread_pointer_reg,
-		     hunt->inner->snapshot->regs.value[arch->thread_pointer_reg]);
+	if (uwf_regs_has(&hunt->inner->snapshot->regs, arch->thread_pointer_reg))
+		uwf_regs_set(&snapshot->regs, arch->thread_pointer_reg,
+			     hunt->inner->snapshot->regs.value[arch->thread_pointer_reg]);
 	uint64_t blocked = uwf_reader_peek(bytes, hunt->shape->blocked_off, UWF_WORD_SIZE);
 	take_signal(snapshot, uwf_reader_slice(bytes, hunt->shape->siginfo_off, UWF_SIGINFO_SIZE),
 		    hunt->inner->blocked & ~blocked);
 	hunt->outer = (struct uwf_core_context){snapshot, blocked};
 }
 
-/** A handler's caller is the trampoline, whose address starts the frame. */
+/** On aarch64 it is in the vdso, or in a page of qemu's, and so in no file. */
+static bool may_be_trampoline(const struct hunt *hunt, uint64_t pc)
+{
+	const struct uwf_maps_entry *code = uwf_maps_find(&hunt->search->core->maps, pc);
+	return !code || !code->inode;
+}
+
+/** A handler's caller is the trampoline, whose address starts the frame if calls push theirs. */
 static bool check_frame(void *context, uint64_t pc, uint64_t sp)
 {
 	struct hunt *hunt = context;
 	hunt->sp = sp;
-	uint64_t addr = sp - hunt->shape->return_off;
+	uint64_t push_size = hunt->shape->arch->call_push_size, addr = sp - push_size;
 	struct uwf_signal_frame frame;
-	struct uwf_reader bytes =
-		read_memory(hunt, addr, hunt->shape->siginfo_off + 2 * (size_t)UWF_SIGINFO_SIZE);
-	if (uwf_reader_peek(bytes, 0, UWF_WORD_SIZE) != pc ||
+	struct uwf_reader bytes = read_memory(hunt, addr, hunt->shape->head_size);
+	if ((push_size ? uwf_reader_peek(bytes, 0, UWF_WORD_SIZE) != pc
+		       : !may_be_trampoline(hunt, pc)) ||
 	    !hunt->shape->arch->parse_signal_frame(bytes, addr, &frame))
 		return true;
 	bytes = read_memory(hunt, addr, FRAME_MAX_SIZE);

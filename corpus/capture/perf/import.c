@@ -1,5 +1,6 @@
 #include "corpus/capture/perf/import.h"
 
+#include "core/arch_aarch64.h"
 #include "core/arch_x86_64.h"
 #include "core/file.h"
 #include "core/text.h"
@@ -29,10 +30,12 @@ static const uint8_t x86_64_regs[] = {
 
 static const struct abi {
 	const struct uwf_arch *arch;
+	/** NULL where perf numbers them as the architecture does. */
 	const uint8_t *regs;
 	size_t reg_count;
 } abis[] = {
 	{&uwf_arch_x86_64, x86_64_regs, sizeof(x86_64_regs)},
+	{&uwf_arch_aarch64, NULL, UWF_AARCH64_PC + 1},
 };
 
 struct import {
@@ -55,10 +58,12 @@ static void import_deinit(struct import *import)
 	uwf_perf_header_deinit(&import->header);
 }
 
-/** A file that has lost its trailer does not name its machine, which is most likely this one. */
-static const struct abi *abi_of(const struct uwf_perf_header *header)
+/** A file that has lost its trailer does not name its machine. Only aarch64's pc has bit 32. */
+static const struct abi *abi_of(const struct uwf_perf_header *header, uint64_t regs_mask)
 {
-	const char *name = header->machine ? header->machine : uwf_arch_host()->name;
+	const struct uwf_arch *likely =
+		regs_mask >> UWF_AARCH64_PC & 1 ? &uwf_arch_aarch64 : &uwf_arch_x86_64;
+	const char *name = header->machine ? header->machine : likely->name;
 	for (size_t i = 0; i < UWF_COUNT(abis); i++)
 		if (strcmp(abis[i].arch->name, name) == 0)
 			return &abis[i];
@@ -71,7 +76,8 @@ static bool decode_regs(const struct abi *abi, const struct uwf_perf_event *even
 	struct uwf_reader values = event->sample.regs;
 	for (size_t i = 0; i < abi->reg_count; i++)
 		if (event->sample.regs_mask >> i & 1)
-			uwf_regs_set(regs, abi->regs[i], uwf_reader_u64(&values));
+			uwf_regs_set(regs, abi->regs ? abi->regs[i] : (unsigned)i,
+				     uwf_reader_u64(&values));
 	return event->sample.abi == PERF_SAMPLE_REGS_ABI_64 &&
 	       uwf_regs_has(regs, abi->arch->pc_reg) && uwf_regs_has(regs, abi->arch->sp_reg);
 }
@@ -102,11 +108,11 @@ static void add_stack(struct uwf_snapshot *snapshot, struct uwf_perf_space *spac
 static struct uwf_error *take_sample(struct import *import, const struct uwf_perf_event *event)
 {
 	import->origin.event++;
-	const struct abi *abi = abi_of(&import->header);
+	const struct abi *abi = abi_of(&import->header, event->sample.regs_mask);
 	if (!abi)
 		return uwf_error_hint(
 			uwf_error_create("the profile is of an unsupported architecture"),
-			"Import a profile that was recorded on x86-64.");
+			"Import a profile that was recorded on x86-64 or aarch64.");
 	if (!uwf_capture_wants(import->capture, SIGPROF, event->pid, event->tid))
 		return NULL;
 	UWF_AUTO(uwf_snapshot_unrefp)
