@@ -4,6 +4,7 @@
 #include "core/file.h"
 #include "corpus/capture/recorder.h"
 #include "corpus/capture/rr_tool.h"
+#include "corpus/emulator.h"
 #include "fuzz/campaign.h"
 #include "replay/diet.h"
 #include "replay/runner.h"
@@ -124,6 +125,22 @@ static struct uwf_error *check_target(const struct doctor *doctor,
 	return NULL;
 }
 
+/** The emulated worker has to load its target, and to say which library that is. */
+static void check_emulation(const struct doctor *doctor)
+{
+	struct uwf_target_spec spec = uwf_target_spec_default("libgcc");
+	spec.arch = &uwf_arch_aarch64;
+	if (!uwf_emulator_is_for(spec.arch))
+		return;
+	UWF_AUTO(uwf_runner_destroyp) struct uwf_runner *runner = NULL;
+	struct uwf_error *err = uwf_runner_create(&spec, &runner);
+	UWF_AUTO(uwf_freep)
+	char *success = err ? NULL
+			    : uwf_alloc_format("%s loads under qemu",
+					       uwf_runner_target(runner)->library_path);
+	report(doctor, spec.arch->name, success, err);
+}
+
 static void ignore_progress(const struct uwf_campaign_options *options,
 			    const struct uwf_campaign_stats *stats)
 {
@@ -163,6 +180,7 @@ static struct uwf_error *examine(struct doctor *doctor)
 		if (report(doctor, spec.name, success, err) && !working.name)
 			working = spec;
 	}
+	check_emulation(doctor);
 	if (working.name &&
 	    (!doctor->bases.count ||
 	     report(doctor, "fuzz", "libFuzzer runs a campaign", check_fuzz(doctor, &working))))

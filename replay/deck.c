@@ -102,11 +102,28 @@ static void put_case(const struct uwf_case *kase, struct uwf_bytes *out)
 	uwf_record_end(out, body_off);
 }
 
+static const struct uwf_arch *find_foreign_arch(struct uwf_case *const *cases, size_t count)
+{
+	const struct uwf_arch *arch = NULL;
+	bool has_own = false;
+	for (size_t i = 0; i < count; i++) {
+		const struct uwf_snapshot *snapshot = cases[i]->snapshot;
+		if (snapshot->arch == uwf_arch_host())
+			has_own = true;
+		else if (snapshot->layout->placement_count)
+			return snapshot->arch;
+		else
+			arch = snapshot->arch;
+	}
+	return has_own ? NULL : arch;
+}
+
 struct uwf_error *uwf_deck_fill(struct uwf_deck *deck, struct uwf_case *const *cases, size_t count)
 {
 	UWF_AUTO(filling_deinit) struct filling filling = {0};
 	deck->version++;
 	deck->size = 0;
+	deck->foreign_arch = find_foreign_arch(cases, count);
 	for (size_t i = 0; i < count; i++) {
 		const struct uwf_layout *layout = cases[i]->snapshot->layout;
 		if (uwf_id_set_note(&filling.written, &layout->id))

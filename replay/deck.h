@@ -17,6 +17,11 @@ struct uwf_deck {
 	/** The modules that have been copied, each with its offset. */
 	struct uwf_id_set modules;
 	uint64_t modules_size;
+	/**
+	 * The architecture of the cases that are not of the host's, or NULL. Beside the host's own,
+	 * those with no modules do not count: a campaign only takes hints from them.
+	 */
+	const struct uwf_arch *foreign_arch;
 };
 
 /** Needs uwf_deck_deinit() even after an error. */

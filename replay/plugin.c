@@ -4,6 +4,7 @@
 #include "core/child.h"
 #include "core/text.h"
 #include "corpus/elf.h"
+#include "corpus/program.h"
 #include "corpus/symbols.h"
 #include "replay/diet.h"
 
@@ -107,8 +108,40 @@ static struct uwf_error *find_clang_runtime(const char *sanitizer, char **path_o
 	return NULL;
 }
 
+static void add_word(struct uwf_plugin *plugin, const char *word)
+{
+	*UWF_APPEND(plugin->launcher.items, plugin->launcher.count) = uwf_alloc_string(word);
+}
+
+static struct uwf_error *plan_emulation(struct uwf_plugin *plugin, const struct needs *needs)
+{
+	if (!uwf_emulator_is_for(plugin->arch))
+		return uwf_error_hint(uwf_error_create("%s is built for %s, which cannot run here",
+						       plugin->path, plugin->arch->name),
+				      "Build it for %s.", uwf_arch_host()->name);
+	if (needs->asan || (needs->ubsan && !needs->runtime))
+		return uwf_error_hint(
+			uwf_error_create("the target's sanitizer cannot run under qemu"),
+			"Build it with gcc's -fsanitize=undefined or with none, or use an %s "
+			"machine.",
+			plugin->arch->name);
+	UWF_AUTO(uwf_emulator_deinit) struct uwf_emulator emulator;
+	UWF_TRY(uwf_emulator_init(&emulator, plugin->arch, !plugin->is_stock));
+	UWF_TRY(uwf_emulator_check_loader(&emulator));
+	if (needs->ubsan) {
+		add_word(plugin, "env");
+		add_word(plugin, "UBSAN_OPTIONS=" COMMON_OPTIONS);
+	}
+	for (size_t i = 0; i < emulator.command.count; i++)
+		add_word(plugin, emulator.command.items[i]);
+	plugin->prefix = UWF_TAKE(emulator.prefix);
+	return NULL;
+}
+
 static struct uwf_error *plan_launch(struct uwf_plugin *plugin, struct needs *needs)
 {
+	if (plugin->arch != uwf_arch_host())
+		return plan_emulation(plugin, needs);
 	if (!needs->asan && !needs->ubsan)
 		return NULL;
 	if (!needs->runtime)
@@ -132,12 +165,33 @@ static struct uwf_error *resolve(const char *path, const char *what, char **path
 	return *path_out ? NULL : uwf_error_from_errno("cannot find the %s %s", what, path);
 }
 
-static struct uwf_error *locate(struct uwf_plugin *plugin, const char *name)
+static struct uwf_error *locate_bundled(struct uwf_plugin *plugin,
+					const struct uwf_bundled_target *target,
+					const struct uwf_arch *arch)
 {
-	if (uwf_bundled_target_find(name)) {
-		UWF_AUTO(uwf_freep) char *file = uwf_alloc_format("%s.so", name);
-		return uwf_installed_locate(file, &plugin->path);
-	}
+	UWF_AUTO(uwf_freep) char *file = uwf_alloc_format("%s.so", target->name);
+	UWF_AUTO(uwf_freep) char *worker_path = NULL;
+	UWF_TRY(uwf_program_locate_helper(arch, "worker", &worker_path));
+	struct uwf_error *err = uwf_program_locate_helper(arch, file, &plugin->path);
+	if (!err || arch == uwf_arch_host())
+		return err;
+	uwf_error_destroy(err);
+	return uwf_error_hint(
+		uwf_error_create("%s was not built for %s, which needs the arm64 package %s",
+				 target->name, arch->name, target->package),
+		"In the source folder, run 'scripts/aarch64-sysroot DIR', set QEMU_LD_PREFIX to "
+		"DIR, "
+		"and run 'make' again.");
+}
+
+static struct uwf_error *locate(struct uwf_plugin *plugin, const struct uwf_target_spec *spec)
+{
+	const char *name = spec->name;
+	const struct uwf_bundled_target *bundled = uwf_bundled_target_find(name);
+	const struct uwf_arch *arch = spec->library ? uwf_program_arch(spec->library) : spec->arch;
+	if (bundled)
+		return locate_bundled(plugin, bundled,
+				      arch && bundled->native ? arch : uwf_arch_host());
 	if (!strchr(name, '/') && !strstr(name, ".so"))
 		return uwf_error_hint(
 			uwf_error_create("there is no target '%s'", name),
@@ -153,15 +207,18 @@ static struct uwf_error *locate(struct uwf_plugin *plugin, const char *name)
 
 struct uwf_error *uwf_plugin_init(struct uwf_plugin *plugin, const struct uwf_target_spec *spec)
 {
-	*plugin = (struct uwf_plugin){0};
+	*plugin = (struct uwf_plugin){.arch = uwf_arch_host()};
 	UWF_TRY(uwf_decoder_target_check(spec));
 	if (uwf_text_starts(spec->name, UWF_PROGRAM_PREFIX)) {
 		plugin->path = uwf_alloc_string(spec->name);
 		return NULL;
 	}
-	UWF_TRY(locate(plugin, spec->name));
+	UWF_TRY(locate(plugin, spec));
+	const struct uwf_arch *arch = uwf_program_arch(plugin->path);
+	plugin->arch = arch ? arch : plugin->arch;
 	if (spec->library)
 		UWF_TRY(resolve(spec->library, "library", &plugin->library_path));
+	plugin->is_stock = uwf_bundled_target_find(spec->name) && !spec->library;
 	struct needs needs = {0};
 	struct uwf_error *err = examine(plugin, plugin->path, &needs);
 	if (!err && plugin->library_path)
@@ -176,8 +233,20 @@ void uwf_plugin_deinit(struct uwf_plugin *plugin)
 {
 	free(plugin->path);
 	free(plugin->symbol);
+	free(plugin->prefix);
 	free(plugin->library_path);
 	uwf_strings_deinit(&plugin->launcher);
+}
+
+const struct uwf_arch *uwf_plugin_other_build(const struct uwf_plugin *plugin,
+					      const struct uwf_target_spec *spec,
+					      const struct uwf_arch *arch)
+{
+	const struct uwf_bundled_target *bundled = uwf_bundled_target_find(spec->name);
+	// The user's build of the library is for one architecture.
+	bool has_one = plugin->is_stock && bundled->native && arch != plugin->arch &&
+		       uwf_emulator_is_for(arch);
+	return has_one ? arch : NULL;
 }
 
 #define SET_TEXT(field, text) snprintf(field, sizeof(field), "%s", (text) ? (text) : "")

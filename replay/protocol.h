@@ -33,6 +33,8 @@ enum uwf_message_type {
 	UWF_MESSAGE_CANDIDATE,
 	/** To a fuzzing worker: go on. */
 	UWF_MESSAGE_CONTINUE,
+	/** From a fuzzing worker to an emulated one: see replay/worker/relay.h. */
+	UWF_MESSAGE_RELAY,
 };
 
 enum uwf_message_flags {
@@ -54,7 +56,7 @@ struct uwf_message {
 /** Makes a worker abandon the run whose `beat` is `hung_beat`. */
 #define UWF_HANG_SIGNAL SIGXCPU
 
-enum { UWF_CONTROL_AREA_SIZE = 64 << 20 };
+enum { UWF_CONTROL_AREA_SIZE = 64 << 20, UWF_MAILBOX_SIZE = 18 << 20 };
 
 struct uwf_control {
 	/** Set by the supervisor. The deck's version changes whenever its content does. */
@@ -66,6 +68,10 @@ struct uwf_control {
 	char symbol[1024], own_library_path[4096], allowed_calls[1024];
 	/** The ELF address of `symbol`, which need not be exported. */
 	uint64_t symbol_offset;
+	/** The ELF machine of a worker that runs under an emulator, or 0. */
+	uint64_t emulated_machine;
+	/** Empty, or the command by which a fuzzer starts it: strings, and then an empty one. */
+	char relay[32768];
 	volatile uint64_t hung_beat;
 
 	/** Changes with every run, and now and then in a long walk. */
@@ -73,7 +79,7 @@ struct uwf_control {
 	/** How long the target may go without a beat. 0 while it is not running. */
 	volatile uint64_t limit_ms;
 	uint64_t results_size;
-	/** The forked copy of the worker that runs the target, or 0. */
+	/** The forked copy of the worker, or the emulated one, that runs the target, or 0. */
 	volatile int32_t copy_pid;
 	/** Set by that copy: one more than the flags of its job's UWF_MESSAGE_DONE. */
 	uint32_t copy_flags;
@@ -86,4 +92,6 @@ struct uwf_control {
 
 	/** UWF_TAG_RESULT records when replaying, and struct uwf_board when fuzzing. */
 	_Alignas(64) uint8_t area[UWF_CONTROL_AREA_SIZE];
+	/** Between a fuzzer and its emulated worker. */
+	_Alignas(64) uint8_t mailbox[UWF_MAILBOX_SIZE];
 };

@@ -20,6 +20,8 @@ struct uwf_runner {
 	bool is_reference;
 	/** The worker is at work on the cases of the next uwf_runner_judge(). */
 	bool has_begun;
+	/** The same bundled target as built for an emulated architecture. Made when needed. */
+	struct uwf_runner *emulated;
 };
 
 struct uwf_error *uwf_runner_create(const struct uwf_target_spec *spec,
@@ -34,7 +36,9 @@ struct uwf_error *uwf_runner_create(const struct uwf_target_spec *spec,
 	target->bundled = uwf_bundled_target_find(spec->name);
 	target->native = control->native;
 	target->flags = control->flags;
-	target->library_path = UWF_CONTROL_TEXT(control->library_path);
+	runner->signer.prefix = runner->supervisor.plugin.prefix;
+	UWF_AUTO(uwf_freep) char *library_path = UWF_CONTROL_TEXT(control->library_path);
+	target->library_path = uwf_emulator_resolve(runner->signer.prefix, library_path);
 	target->build_id = uwf_signer_build_id(&runner->signer, target->library_path);
 	runner->signer.target_name = target->name;
 	runner->signer.glue_path = target->bundled ? runner->supervisor.plugin.path : NULL;
@@ -47,6 +51,7 @@ void uwf_runner_destroy(struct uwf_runner *runner)
 	if (!runner)
 		return;
 	uwf_runner_destroy(runner->reference);
+	uwf_runner_destroy(runner->emulated);
 	uwf_supervisor_deinit(&runner->supervisor);
 	uwf_signer_deinit(&runner->signer);
 	free(runner->target.name);
@@ -58,6 +63,35 @@ void uwf_runner_destroy(struct uwf_runner *runner)
 const struct uwf_target_info *uwf_runner_target(const struct uwf_runner *runner)
 {
 	return &runner->target;
+}
+
+static const struct uwf_arch *other_build(const struct uwf_runner *runner,
+					  const struct uwf_case *kase)
+{
+	return uwf_plugin_other_build(&runner->supervisor.plugin, &runner->supervisor.spec,
+				      kase->snapshot->arch);
+}
+
+static const struct uwf_arch *any_other_build(const struct uwf_runner *runner,
+					      struct uwf_case *const *cases, size_t count)
+{
+	const struct uwf_arch *arch = NULL;
+	for (size_t i = 0; i < count && !arch; i++)
+		arch = other_build(runner, cases[i]);
+	return arch;
+}
+
+const struct uwf_target_info *uwf_runner_target_for(const struct uwf_runner *runner,
+						    const struct uwf_case *kase)
+{
+	return runner->emulated && other_build(runner, kase) ? &runner->emulated->target
+							     : &runner->target;
+}
+
+bool uwf_runner_can_run(const struct uwf_runner *runner, const struct uwf_case *kase)
+{
+	return !runner->target.native || kase->snapshot->arch == runner->supervisor.plugin.arch ||
+	       other_build(runner, kase);
 }
 
 struct results {
@@ -239,6 +273,9 @@ static struct uwf_message trial_request(size_t count)
 struct uwf_error *uwf_runner_begin(struct uwf_runner *runner, struct uwf_case *const *cases,
 				   size_t count)
 {
+	// Cases for two workers are split up when they are judged.
+	if (any_other_build(runner, cases, count))
+		return NULL;
 	UWF_TRY(uwf_deck_fill(&runner->supervisor.deck, cases, count));
 	if (count)
 		UWF_TRY(send_jobs(&runner->supervisor, trial_request(count)));
@@ -246,9 +283,9 @@ struct uwf_error *uwf_runner_begin(struct uwf_runner *runner, struct uwf_case *c
 	return NULL;
 }
 
-struct uwf_error *uwf_runner_judge(struct uwf_runner *runner, struct uwf_case *const *cases,
-				   size_t count, enum uwf_rigor rigor,
-				   struct uwf_result *results_out)
+static struct uwf_error *judge_here(struct uwf_runner *runner, struct uwf_case *const *cases,
+				    size_t count, enum uwf_rigor rigor,
+				    struct uwf_result *results_out)
 {
 	struct uwf_supervisor *supervisor = &runner->supervisor;
 	UWF_AUTO(results_deinit) struct results runs = {0};
@@ -281,13 +318,53 @@ struct uwf_error *uwf_runner_judge(struct uwf_runner *runner, struct uwf_case *c
 	return NULL;
 }
 
+/** Judges those of the cases that are @chosen's to run, and puts their results in their places. */
+static struct uwf_error *judge_share(const struct uwf_runner *runner, struct uwf_runner *chosen,
+				     struct uwf_case *const *cases, enum uwf_rigor rigor,
+				     struct results *all)
+{
+	UWF_AUTO(uwf_freep)
+	struct uwf_case **share = uwf_alloc(all->count, sizeof(struct uwf_case *));
+	UWF_AUTO(uwf_freep) struct uwf_result *results = uwf_alloc(all->count, sizeof(*results));
+	size_t count = 0;
+	for (size_t i = 0; i < all->count; i++)
+		if (!other_build(runner, cases[i]) == (chosen == runner))
+			share[count++] = cases[i];
+	if (count)
+		UWF_TRY(judge_here(chosen, share, count, rigor, results));
+	for (size_t i = all->count; i--;)
+		if (!other_build(runner, cases[i]) == (chosen == runner))
+			all->items[i] = results[--count];
+	return NULL;
+}
+
+struct uwf_error *uwf_runner_judge(struct uwf_runner *runner, struct uwf_case *const *cases,
+				   size_t count, enum uwf_rigor rigor,
+				   struct uwf_result *results_out)
+{
+	struct uwf_target_spec spec = runner->supervisor.spec;
+	spec.arch = any_other_build(runner, cases, count);
+	if (!spec.arch)
+		return judge_here(runner, cases, count, rigor, results_out);
+	if (!runner->emulated)
+		UWF_TRY(uwf_runner_create(&spec, &runner->emulated));
+	runner->emulated->is_reference = runner->is_reference;
+	UWF_AUTO(results_deinit)
+	struct results judged = {uwf_alloc(count, sizeof(*judged.items)), count};
+	UWF_TRY(judge_share(runner, runner, cases, rigor, &judged));
+	UWF_TRY(judge_share(runner, runner->emulated, cases, rigor, &judged));
+	memcpy(results_out, judged.items, count * sizeof(*results_out));
+	judged.count = 0;
+	return NULL;
+}
+
 void uwf_runner_attach_finding(const struct uwf_runner *runner, struct uwf_case *kase,
 			       struct uwf_result *result)
 {
 	struct uwf_finding finding = {
 		.target = uwf_alloc_string(runner->target.name),
 		.bundled = runner->target.bundled,
-		.build_id = uwf_alloc_string(runner->target.build_id),
+		.build_id = uwf_alloc_string(uwf_runner_target_for(runner, kase)->build_id),
 		.timeout_ms = runner->supervisor.spec.timeout_ms,
 		.memory_limit_size = runner->supervisor.spec.memory_limit_size,
 		.stack_budget_size = runner->supervisor.spec.stack_budget_size,

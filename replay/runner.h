@@ -24,6 +24,13 @@ struct uwf_target_info {
 
 const struct uwf_target_info *uwf_runner_target(const struct uwf_runner *runner);
 
+/** The build that has judged @kase. A bundled native target has one for each architecture. */
+const struct uwf_target_info *uwf_runner_target_for(const struct uwf_runner *runner,
+						    const struct uwf_case *kase);
+
+/** False for a native plug-in and a case of another architecture, which is always `incomplete`. */
+bool uwf_runner_can_run(const struct uwf_runner *runner, const struct uwf_case *kase);
+
 enum uwf_rigor {
 	/** In the persistent worker, with short limits. A failure is only a candidate. */
 	UWF_RIGOR_TRIAL,

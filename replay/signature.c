@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "corpus/digest.h"
 #include "corpus/elf.h"
+#include "corpus/emulator.h"
 #include "corpus/module_excerpt.h"
 #include "corpus/symbols.h"
 
@@ -36,7 +37,8 @@ static struct uwf_module *module_at(struct uwf_signer *signer, const char *path)
 	const struct file *known = uwf_id_set_find(&signer->files, &wanted.key);
 	if (known)
 		return known->module;
-	uwf_error_destroy(uwf_module_read_path(path, &wanted.module));
+	UWF_AUTO(uwf_freep) char *own_path = uwf_emulator_resolve(signer->prefix, path);
+	uwf_error_destroy(uwf_module_read_path(own_path, &wanted.module));
 	uwf_id_set_add(&signer->files, uwf_alloc_copy(&wanted, sizeof(wanted)));
 	return wanted.module;
 }

@@ -9,6 +9,8 @@ struct uwf_signer {
 	/** A shared object whose frames are ours, and no part of the target. May be NULL. */
 	const char *glue_path;
 	/** The target's files that have been read. */
+	/** Where an emulated worker finds its files. May be NULL. */
+	const char *prefix;
 	struct uwf_id_set files;
 };
 

@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "corpus/capture/process.h"
 #include "replay/diet.h"
+#include "replay/launch.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -29,13 +30,13 @@ struct uwf_error *uwf_supervisor_init(struct uwf_supervisor *supervisor, const c
 {
 	*supervisor = (struct uwf_supervisor){
 		.spec = *spec,
+		.program = program,
 		.control_fd = memfd_create("uwf-control", MFD_CLOEXEC),
 		.worker = UWF_CHILD_INIT,
 		.socket_fd = -1,
 	};
 	UWF_TRY(uwf_deck_init(&supervisor->deck));
 	UWF_TRY(uwf_plugin_init(&supervisor->plugin, spec));
-	UWF_TRY(uwf_installed_locate(program, &supervisor->program_path));
 	void *control = MAP_FAILED;
 	if (ftruncate(supervisor->control_fd, sizeof(struct uwf_control)) == 0)
 		control = mmap(NULL, sizeof(struct uwf_control), PROT_READ | PROT_WRITE, MAP_SHARED,
@@ -54,7 +55,6 @@ void uwf_supervisor_deinit(struct uwf_supervisor *supervisor)
 		munmap(supervisor->control, sizeof(struct uwf_control));
 	uwf_fd_close(&supervisor->control_fd);
 	uwf_deck_deinit(&supervisor->deck);
-	free(supervisor->program_path);
 	uwf_plugin_deinit(&supervisor->plugin);
 }
 
@@ -79,25 +79,19 @@ static void publish_settings(struct uwf_supervisor *supervisor)
 	supervisor->checked_at = uwf_clock_seconds();
 }
 
-static struct uwf_error *spawn(struct uwf_supervisor *supervisor, char *const *arguments,
-			       size_t argument_count)
+static struct uwf_error *spawn(struct uwf_supervisor *supervisor, const struct uwf_strings *command,
+			       char *const *arguments, size_t argument_count)
 {
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
 		return uwf_error_from_errno("cannot make a socket for a worker");
 	supervisor->socket_fd = ends[0];
 	UWF_AUTO(uwf_fd_close) int worker_end = ends[1];
-	const struct uwf_plugin *plugin = &supervisor->plugin;
 	UWF_AUTO(uwf_freep)
-	const char **argv = uwf_alloc(plugin->launcher.count + argument_count + 3, sizeof(*argv));
-	size_t count = 0;
-	for (size_t i = 0; i < plugin->launcher.count; i++)
-		argv[count++] = plugin->launcher.items[i];
-	argv[count++] = supervisor->program_path;
-	argv[count++] = plugin->path;
-	for (size_t i = 0; i < argument_count; i++)
-		argv[count++] = arguments[i];
-	uwf_plugin_describe(plugin, &supervisor->spec, supervisor->control);
+	const char **argv = uwf_alloc(command->count + argument_count + 1, sizeof(*argv));
+	for (size_t i = 0; i < command->count + argument_count; i++)
+		argv[i] = i < command->count ? command->items[i] : arguments[i - command->count];
+	uwf_plugin_describe(&supervisor->plugin, &supervisor->spec, supervisor->control);
 	const int fds[] = {worker_end, supervisor->deck.modules_fd, supervisor->deck.cases_fd,
 			   supervisor->control_fd};
 	return uwf_child_start(&supervisor->worker, argv, fds, UWF_COUNT(fds));
@@ -110,7 +104,9 @@ struct uwf_error *uwf_supervisor_start(struct uwf_supervisor *supervisor, char *
 	uwf_child_deinit(&supervisor->worker);
 	publish_settings(supervisor);
 	supervisor->cpu_seconds = 0;
-	UWF_TRY(spawn(supervisor, arguments, argument_count));
+	UWF_AUTO(uwf_strings_deinit) struct uwf_strings command = {0};
+	UWF_TRY(uwf_launch_plan(supervisor, &command));
+	UWF_TRY(spawn(supervisor, &command, arguments, argument_count));
 	struct uwf_event event;
 	do
 		event = uwf_supervisor_wait(supervisor);
@@ -122,6 +118,10 @@ struct uwf_error *uwf_supervisor_start(struct uwf_supervisor *supervisor, char *
 	if (uwf_text_starts(supervisor->spec.name, UWF_PROGRAM_PREFIX))
 		return uwf_error_hint(err, UWF_PROGRAM_HINT);
 	const struct uwf_bundled_target *bundled = uwf_bundled_target_find(supervisor->spec.name);
+	if (supervisor->control->emulated_machine)
+		return uwf_error_hint(
+			err, "Set QEMU_LD_PREFIX to a folder that has the target's aarch64 "
+			     "libraries, such as one from 'scripts/aarch64-sysroot DIR'.");
 	return bundled ? uwf_error_hint(err, "Install its library: 'apt install %s'.",
 					bundled->package)
 		       : uwf_error_hint(

@@ -10,7 +10,8 @@
 
 struct uwf_supervisor {
 	struct uwf_target_spec spec;
-	char *program_path;
+	/** Which of the installed programs it runs. Borrowed. */
+	const char *program;
 	struct uwf_plugin plugin;
 	struct uwf_deck deck;
 	int control_fd;

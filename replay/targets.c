@@ -1,10 +1,7 @@
 #include "replay/targets.h"
 
-#include "core/arch.h"
-#include "core/file.h"
-#include "core/text.h"
+#include "corpus/program.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /** Each is built from replay/targets/NAME.c. */
@@ -37,21 +34,7 @@ const struct uwf_bundled_target *uwf_bundled_target_find(const char *name)
 
 struct uwf_error *uwf_installed_locate(const char *file, char **path_out)
 {
-	UWF_AUTO(uwf_freep) char *prefix = realpath("/proc/self/exe", NULL);
-	if (!prefix)
-		return uwf_error_hint(uwf_error_from_errno("cannot find this program's own file"),
-				      "Mount /proc.");
-	for (int level = 0; level < 2 && strrchr(prefix, '/'); level++)
-		*strrchr(prefix, '/') = '\0';
-	UWF_AUTO(uwf_freep)
-	char *path =
-		uwf_alloc_format("%s/lib/unwindfuzz/%s/%s", prefix, uwf_arch_host()->name, file);
-	if (!uwf_path_exists(path))
-		return uwf_error_hint(uwf_error_create("%s is missing", path),
-				      "Run 'make' again. The program needs its lib folder beside "
-				      "its bin folder.");
-	*path_out = UWF_TAKE(path);
-	return NULL;
+	return uwf_program_locate_helper(uwf_arch_host(), file, path_out);
 }
 
 struct uwf_target_spec uwf_target_spec_default(const char *name)

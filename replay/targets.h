@@ -1,6 +1,7 @@
 /** The bundled targets, and what a -t argument names. */
 #pragma once
 
+#include "core/arch.h"
 #include "core/error.h"
 
 #include <stdbool.h>
@@ -30,6 +31,8 @@ struct uwf_target_spec {
 	const char *allowed_calls;
 	/** Whether what loads it has any sanitizer's runtime linked in, as a harness does. */
 	bool has_runtime;
+	/** Which build of a bundled native target to run. NULL is the host's. */
+	const struct uwf_arch *arch;
 };
 
 #define UWF_DEFAULT_TIMEOUT_MS 1000

@@ -73,7 +73,7 @@ void uwf_clobber_judge(void)
 	static char subject[32];
 	snprintf(subject, sizeof(subject), "%.*s",
 		 (int)strcspn(changes.words, reg_count ? " " : " 0123456789"), changes.words);
-	if (uwf_text_ends(subject, "mm"))
+	if (uwf_text_ends(subject, "mm") || strcmp(subject, "v") == 0 || strcmp(subject, "z") == 0)
 		snprintf(subject, sizeof(subject), "vectors");
 	uwf_sites_forget();
 	uwf_current.outcome.subject = subject;

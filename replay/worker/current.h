@@ -1,6 +1,7 @@
 /** The run in progress, for the signal handlers and hooks that watch it. */
 #pragma once
 
+#include "core/rebase.h"
 #include "core/result.h"
 #include "replay/protocol.h"
 
@@ -39,6 +40,8 @@ struct uwf_current {
 	volatile bool handling;
 	bool native, exact, patient;
 	struct uwf_snapshot view;
+	/** How the view has been moved from its recorded addresses. */
+	const struct uwf_rebase *rebase;
 	/** Where sp was when the target started. */
 	uint64_t entry_sp;
 	struct uwf_outcome outcome;

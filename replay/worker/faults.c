@@ -97,8 +97,10 @@ static bool offer_to_target(int signal, siginfo_t *info, void *context)
 
 static void on_fault(int signal, siginfo_t *info, void *context)
 {
-	if (signal == SIGTRAP && uwf_sites_take_trap())
+	if (signal == SIGTRAP && uwf_sites_take_trap()) {
+		uwf_host_pass_trap(context);
 		return;
+	}
 	if (!uwf_current.armed) {
 		// A sanitizer has made its report, or the walk of a failed target's stack has
 		// failed too.
@@ -109,11 +111,16 @@ static void on_fault(int signal, siginfo_t *info, void *context)
 		return;
 	}
 	struct uwf_frame at = uwf_host_interrupted(context);
-	uint64_t addr = (uint64_t)info->si_addr;
 	bool has_addr = (signal == SIGSEGV || signal == SIGBUS) && info->si_code > 0 &&
 			info->si_code != SI_KERNEL;
+	uint64_t addr = has_addr ? uwf_host_fault_addr(info, context) : 0;
 	if (has_addr)
 		uwf_stack_check_fault(addr, at);
+	if (addr & uwf_host_unknown_bits() && is_recorded_code(addr & ~uwf_host_unknown_bits()))
+		uwf_current_abandon(UWF_VERDICT_INCOMPLETE,
+				    "the case has signed return addresses, and this CPU has no "
+				    "pointer authentication",
+				    at.pc, at.sp, true);
 	if (has_addr && addr == at.pc && is_recorded_code(addr))
 		uwf_current_abandon(UWF_VERDICT_INCOMPLETE,
 				    "it called the recorded program's code, which is never run",
@@ -128,7 +135,7 @@ static void on_fault(int signal, siginfo_t *info, void *context)
 	if (offer_to_target(signal, info, context))
 		return;
 	uwf_current.outcome.fault =
-		(struct uwf_fault){(uint32_t)signal, info->si_code, has_addr, has_addr ? addr : 0};
+		(struct uwf_fault){(uint32_t)signal, info->si_code, has_addr, addr};
 	uwf_current_abandon(UWF_VERDICT_CRASH, NULL, at.pc, at.sp, true);
 }
 

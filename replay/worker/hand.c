@@ -59,17 +59,12 @@ static void plan_mapping(struct uwf_plan *plan, const struct uwf_mapping *mappin
 	}
 }
 
-static struct uwf_error *take_layout(struct uwf_hand *hand, const struct uwf_id *id,
-				     struct uwf_reader body)
+/** Takes @layout, whose modules are linked. */
+static void add_layout(struct uwf_hand *hand, struct uwf_layout *layout)
 {
-	struct uwf_layout *layout;
-	UWF_TRY(uwf_layout_decode(body, &layout));
-	layout->id = *id;
 	uwf_id_set_add(&hand->layouts, layout);
-	if (!uwf_layout_link(layout, &hand->modules))
-		return uwf_error_create("a module is missing");
 	struct uwf_plan *plan = uwf_alloc(1, sizeof(*plan));
-	plan->layout_id = *id;
+	plan->layout_id = layout->id;
 	uwf_id_set_add(&hand->plans, plan);
 	for (size_t i = 0; i < layout->mapping_count; i++) {
 		const struct uwf_module *module = uwf_layout_backing(layout, &layout->mappings[i]);
@@ -79,6 +74,17 @@ static struct uwf_error *take_layout(struct uwf_hand *hand, const struct uwf_id 
 			uwf_id_set_find(&hand->module_offsets, &module->id);
 		plan_mapping(plan, &layout->mappings[i], module, offset->off);
 	}
+}
+
+static struct uwf_error *take_layout(struct uwf_hand *hand, const struct uwf_id *id,
+				     struct uwf_reader body)
+{
+	UWF_AUTO(uwf_layout_unrefp) struct uwf_layout *layout = NULL;
+	UWF_TRY(uwf_layout_decode(body, &layout));
+	layout->id = *id;
+	if (!uwf_layout_link(layout, &hand->modules))
+		return uwf_error_create("a module is missing");
+	add_layout(hand, UWF_TAKE(layout));
 	return NULL;
 }
 
@@ -88,7 +94,8 @@ static struct uwf_error *take_case(struct uwf_hand *hand, const struct uwf_id *i
 	struct uwf_record snapshot, edits;
 	if (!uwf_record_next(body, &snapshot) || !uwf_record_next(body, &edits))
 		return uwf_error_create("a case is malformed");
-	struct uwf_dealt_case dealt = {.id = *id, .edits = edits.body};
+	struct uwf_dealt_case dealt = {
+		.id = *id, .edits = edits.body, .index = (uint32_t)hand->count, .hand = hand};
 	UWF_TRY(uwf_snapshot_decode(snapshot.body, &hand->layouts, true, &dealt.snapshot));
 	dealt.plan = uwf_id_set_find(&hand->plans, &dealt.snapshot->layout->id);
 	*UWF_APPEND(hand->cases, hand->count) = dealt;
@@ -114,12 +121,22 @@ static void plan_destroy(void *plan)
 	free(plan);
 }
 
+static void dealt_case_deinit(struct uwf_dealt_case *dealt)
+{
+	uwf_snapshot_unref(dealt->snapshot);
+	if (!dealt->moved)
+		return;
+	uwf_snapshot_unref(dealt->moved->dealt.snapshot);
+	uwf_rebase_deinit(&dealt->moved->rebase);
+	free(dealt->moved);
+}
+
 struct uwf_error *uwf_hand_update(struct uwf_hand *hand, uint64_t version, uint64_t size)
 {
 	if (hand->version == version)
 		return NULL;
 	while (hand->count)
-		uwf_snapshot_unref(hand->cases[--hand->count].snapshot);
+		dealt_case_deinit(&hand->cases[--hand->count]);
 	uwf_layout_set_deinit(&hand->layouts);
 	uwf_id_set_clear(&hand->plans, plan_destroy);
 	if (size > hand->deck.size) {
@@ -132,6 +149,24 @@ struct uwf_error *uwf_hand_update(struct uwf_hand *hand, uint64_t version, uint6
 	}
 	hand->version = version;
 	return uwf_record_each(uwf_reader_slice(hand->deck, 0, size), take_record, hand);
+}
+
+const struct uwf_moved_case *uwf_dealt_case_move(const struct uwf_dealt_case *dealt)
+{
+	if (dealt->moved)
+		return dealt->moved;
+	struct uwf_hand *hand = dealt->hand;
+	const struct uwf_layout *layout = dealt->snapshot->layout;
+	struct uwf_moved_case *moved = uwf_alloc(1, sizeof(*moved));
+	uwf_rebase_init(&moved->rebase, dealt->snapshot, (uint64_t)uwf_dealt_case_move);
+	struct uwf_id id = uwf_rebase_layout_id(&moved->rebase, layout);
+	if (!uwf_id_set_find(&hand->layouts, &id))
+		add_layout(hand, uwf_rebase_layout(&moved->rebase, layout));
+	moved->dealt = *dealt;
+	moved->dealt.plan = uwf_id_set_find(&hand->plans, &id);
+	moved->dealt.snapshot = uwf_rebase_snapshot(&moved->rebase, dealt->snapshot,
+						    uwf_id_set_find(&hand->layouts, &id));
+	return hand->cases[dealt->index].moved = moved;
 }
 
 void uwf_dealt_case_edits(const struct uwf_dealt_case *dealt, struct uwf_edits *edits_out)

@@ -1,7 +1,7 @@
 /** The cases that a worker has been dealt: its reading of replay/deck.h. */
 #pragma once
 
-#include "core/snapshot.h"
+#include "core/rebase.h"
 
 #define UWF_SPAN_ANONYMOUS UINT64_MAX
 
@@ -24,6 +24,15 @@ struct uwf_dealt_case {
 	const struct uwf_plan *plan;
 	/** Encoded, in the deck. */
 	struct uwf_reader edits;
+	uint32_t index;
+	struct uwf_hand *hand;
+	/** Made by uwf_dealt_case_move(). */
+	struct uwf_moved_case *moved;
+};
+
+struct uwf_moved_case {
+	struct uwf_dealt_case dealt;
+	struct uwf_rebase rebase;
 };
 
 /** `{0}` is empty. Modules stay for the life of the worker. */
@@ -39,5 +48,8 @@ struct uwf_hand {
 /** Reads the deck, unless the hand has that version of it already. */
 UWF_CHECKED struct uwf_error *uwf_hand_update(struct uwf_hand *hand, uint64_t version,
 					      uint64_t size);
+
+/** The case at addresses that an emulated worker can map. It lasts as long as @dealt does. */
+const struct uwf_moved_case *uwf_dealt_case_move(const struct uwf_dealt_case *dealt);
 
 void uwf_dealt_case_edits(const struct uwf_dealt_case *dealt, struct uwf_edits *edits_out);

@@ -6,6 +6,22 @@
 /** Where a real signal with this ucontext_t struck. */
 struct uwf_frame uwf_host_interrupted(const void *context);
 
+/** The address whose access raised that signal. */
+uint64_t uwf_host_fault_addr(const siginfo_t *info, const void *context);
+
+/** How far below sp one instruction may write, as it makes room on the stack. */
+extern const uint64_t uwf_host_reach_size;
+
+/** What pthread_self() gives in a thread that has this thread pointer. */
+uint64_t uwf_host_thread_at(uint64_t thread_pointer);
+
+/** The bits of a recorded return address that this CPU cannot take off, as the recorded one could.
+ */
+uint64_t uwf_host_unknown_bits(void);
+
+/** Changes what in the target's @code can only work in the recorded process. */
+void uwf_host_adapt_code(void *code, size_t size);
+
 struct uwf_delivery {
 	/** Where sp points when the handler starts. */
 	void *sp;
@@ -22,14 +38,19 @@ size_t uwf_host_frame_size(const struct uwf_snapshot *view);
 struct uwf_delivery uwf_host_build_frame(const struct uwf_snapshot *view, uint8_t *top,
 					 void *restorer);
 
-/** Starts @entry with its stack pointer at @sp, as the kernel starts a handler. */
-void uwf_host_enter(void *sp, void (*entry)(void)) __attribute__((noreturn));
+/** Builds below @top a call with a null return address, which ends any walk of that stack. */
+struct uwf_delivery uwf_host_build_call(uint8_t *top);
+
+/** Starts @entry on what was built last, as the kernel starts a handler. */
+void uwf_host_enter(const struct uwf_delivery *delivery, void (*entry)(void))
+	__attribute__((noreturn));
 
 /** Makes the function that was started at @entry_sp the outermost one, for unwinders. */
 void uwf_host_end_walks_at(uint64_t entry_sp);
 
-/** Raises SIGTRAP without a call, and goes on when the handler returns. */
+/** Raises SIGTRAP without a call. It goes on if the handler calls the second function. */
 void uwf_host_trap(void);
+void uwf_host_pass_trap(void *context);
 
 /** Whether a relocation of this type fills in the address of an imported function. */
 bool uwf_host_is_import(uint32_t relocation_type);

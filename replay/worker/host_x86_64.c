@@ -3,12 +3,36 @@
 #include "core/arch_x86_64.h"
 
 #include <elf.h>
+#include <string.h>
 #include <ucontext.h>
+
+const uint64_t uwf_host_reach_size = UWF_WORD_SIZE;
 
 struct uwf_frame uwf_host_interrupted(const void *context)
 {
 	const greg_t *regs = ((const ucontext_t *)context)->uc_mcontext.gregs;
 	return (struct uwf_frame){(uint64_t)regs[REG_RIP], (uint64_t)regs[REG_RSP]};
+}
+
+uint64_t uwf_host_fault_addr(const siginfo_t *info, const void *context)
+{
+	(void)context;
+	return (uint64_t)info->si_addr;
+}
+
+uint64_t uwf_host_thread_at(uint64_t thread_pointer)
+{
+	return thread_pointer;
+}
+
+uint64_t uwf_host_unknown_bits(void)
+{
+	return 0;
+}
+
+void uwf_host_adapt_code(void *code, size_t size)
+{
+	(void)code, (void)size;
 }
 
 size_t uwf_host_frame_size(const struct uwf_snapshot *view)
@@ -34,9 +58,15 @@ struct uwf_delivery uwf_host_build_frame(const struct uwf_snapshot *view, uint8_
 				     bytes + uwf_x86_64_signal_frame_size(&frame)};
 }
 
-void uwf_host_enter(void *sp, void (*entry)(void))
+struct uwf_delivery uwf_host_build_call(uint8_t *top)
 {
-	__asm__ volatile("mov %0, %%rsp\n\tjmp *%1" : : "r"(sp), "r"(entry) : "memory");
+	return (struct uwf_delivery){.sp = memset(top - UWF_WORD_SIZE, 0, UWF_WORD_SIZE),
+				     .end = top};
+}
+
+void uwf_host_enter(const struct uwf_delivery *delivery, void (*entry)(void))
+{
+	__asm__ volatile("mov %0, %%rsp\n\tjmp *%1" : : "r"(delivery->sp), "r"(entry) : "memory");
 	__builtin_unreachable();
 }
 
@@ -48,6 +78,12 @@ void uwf_host_end_walks_at(uint64_t entry_sp)
 void uwf_host_trap(void)
 {
 	__asm__ volatile("int3" : : : "memory");
+}
+
+void uwf_host_pass_trap(void *context)
+{
+	// The saved pc is past the instruction already.
+	(void)context;
 }
 
 bool uwf_host_is_import(uint32_t relocation_type)

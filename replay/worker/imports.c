@@ -119,13 +119,28 @@ static bool each_import(const struct link_map *map,
 	return false;
 }
 
+static int adapt_module(struct dl_phdr_info *info, size_t size, void *map)
+{
+	(void)size;
+	if (info->dlpi_addr != ((const struct link_map *)map)->l_addr)
+		return 0;
+	for (const Elf64_Phdr *segment = info->dlpi_phdr;
+	     segment < info->dlpi_phdr + info->dlpi_phnum; segment++)
+		if (segment->p_type == PT_LOAD && segment->p_flags == (PF_R | PF_X))
+			uwf_host_adapt_code((void *)(info->dlpi_addr + segment->p_vaddr),
+					    segment->p_filesz);
+	return 1;
+}
+
 void uwf_imports_redirect(void)
 {
 	for (const struct link_map *map = last_done ? last_done->l_next : _r_debug.r_map; map;
 	     map = map->l_next) {
 		last_done = map;
-		if (strchr(map->l_name, '/') && !uwf_library_is_runtime(uwf_path_name(map->l_name)))
-			each_import(map, redirect, NULL);
+		if (!strchr(map->l_name, '/') || uwf_library_is_runtime(uwf_path_name(map->l_name)))
+			continue;
+		each_import(map, redirect, NULL);
+		dl_iterate_phdr(adapt_module, (void *)map);
 	}
 }
 

@@ -14,6 +14,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static struct uwf_control *control;
@@ -53,6 +54,15 @@ void uwf_link_fail(const char *format, ...)
 	va_end(args);
 	uwf_link_send(UWF_MESSAGE_FAILED, 0);
 	_exit(2);
+}
+
+void uwf_link_die_as(int status)
+{
+	if (WIFSIGNALED(status)) {
+		signal(WTERMSIG(status), SIG_DFL);
+		raise(WTERMSIG(status));
+	}
+	_exit(WEXITSTATUS(status));
 }
 
 static const char *library_path(const struct uwf_target *target, const char *plugin_path)

@@ -16,3 +16,6 @@ struct uwf_message uwf_link_receive(void);
 
 /** Tells the supervisor why this worker cannot go on, and exits. */
 void uwf_link_fail(const char *format, ...) __attribute__((format(printf, 1, 2), noreturn));
+
+/** Ends as a child with this wait @status did, which is how the supervisor learns of that. */
+void uwf_link_die_as(int status) __attribute__((noreturn));

@@ -1,6 +1,6 @@
 // The replay worker: runs the jobs that it is sent, and writes their results to the control block.
 #include "replay/worker/link.h"
-#include "replay/worker/run.h"
+#include "replay/worker/relay.h"
 #include "replay/worker/sanitizers.h"
 #include "replay/worker/sites.h"
 
@@ -68,12 +68,7 @@ static uint32_t run_in_copy(const struct uwf_dealt_case *dealt, enum uwf_run_mod
 	control->copy_pid = 0;
 	if (control->copy_flags)
 		return (control->copy_flags - 1) & ~(uint32_t)UWF_DONE_SPENT;
-	// The supervisor learns how the copy ended from how this process does.
-	if (WIFSIGNALED(status)) {
-		signal(WTERMSIG(status), SIG_DFL);
-		raise(WTERMSIG(status));
-	}
-	_exit(WEXITSTATUS(status));
+	uwf_link_die_as(status);
 }
 
 /** A callback target meets filler only in registers. */
@@ -121,6 +116,9 @@ int main(int argc, char **argv)
 			uwf_hand_update(&hand, control->deck_version, control->deck_size);
 		if (err)
 			uwf_link_fail("%s", err->message);
-		uwf_link_send(UWF_MESSAGE_DONE, run_jobs(control, &hand, request));
+		if (request.type == UWF_MESSAGE_RELAY && request.first < hand.count)
+			uwf_relay_serve(&hand.cases[request.first]);
+		else
+			uwf_link_send(UWF_MESSAGE_DONE, run_jobs(control, &hand, request));
 	}
 }

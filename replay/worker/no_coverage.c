@@ -1,5 +1,5 @@
 // What code built with -fsanitize=fuzzer-no-link calls, for the worker that has no libFuzzer.
-#include <stdint.h>
+#include "replay/worker/relay.h"
 
 #define IGNORE(name)                                                \
 	void ignore_##name(void) __asm__("__sanitizer_cov_" #name); \
@@ -7,7 +7,12 @@
 	{                                                           \
 	}
 
-IGNORE(8bit_counters_init)
+void note_counters(uint8_t *start, uint8_t *end) __asm__("__sanitizer_cov_8bit_counters_init");
+void note_counters(uint8_t *start, uint8_t *end)
+{
+	uwf_relay_note_counters(start, end);
+}
+
 IGNORE(pcs_init)
 IGNORE(trace_pc_indir)
 IGNORE(trace_cmp1)

@@ -12,6 +12,7 @@
 #include "replay/worker/link.h"
 #include "replay/worker/loader_hooks.h"
 #include "replay/worker/patch.h"
+#include "replay/worker/relay.h"
 #include "replay/worker/sites.h"
 #include "replay/worker/space.h"
 #include "replay/worker/stack.h"
@@ -26,6 +27,8 @@
 #include <unistd.h>
 
 enum { QUICK_LIMIT_MS = 20, EXACT_LIMIT_MS = 50, SET_UP_KEYS_MAX = 4096 };
+// An emulator has to translate the target's code: in its first runs, and in each forked copy.
+enum { COLD_LIMIT_FACTOR = 5, COLD_RUN_COUNT = 100 };
 
 /** As a pointer, one is not canonical and the other null, and they differ in half their bits. */
 static const uint8_t fillers[2] = {0xa5, 0x00};
@@ -34,7 +37,8 @@ static struct {
 	struct uwf_frame *frames;
 	/** libc's sigreturn trampoline, which unwinders recognize. */
 	void *restorer;
-	bool in_setup;
+	bool in_setup, is_emulated, has_target;
+	uint64_t run_count;
 	uint64_t arguments[UWF_ARGUMENT_COUNT];
 	struct uwf_bytes edited_xstate;
 	bool is_forked_by_target;
@@ -77,7 +81,19 @@ static void entry(void)
 
 struct uwf_control *uwf_run_init(int argc, char **argv)
 {
-	uwf_current_init(uwf_link_open(argc));
+	struct uwf_control *control = uwf_link_open(argc);
+	uwf_current_init(control);
+	worker.is_emulated = control->emulated_machine == uwf_arch_host()->machine;
+	if (*control->relay && !worker.is_emulated)
+		uwf_relay_start();
+	// A plug-in that is built for the emulated architecture cannot be loaded here.
+	if (!*argv[1]) {
+		uwf_link_send(UWF_MESSAGE_READY, 0);
+		return control;
+	}
+	if (getpagesize() != UWF_PAGE_SIZE)
+		uwf_link_fail("this kernel has pages of %d bytes, and a worker needs them to be %d",
+			      getpagesize(), (int)UWF_PAGE_SIZE);
 	// ASan's sigaction() would put a frame of its own between the handler and the trampoline.
 	int (*install)(int, const struct sigaction *, struct sigaction *) =
 		uwf_libc_symbol("sigaction");
@@ -88,6 +104,7 @@ struct uwf_control *uwf_run_init(int argc, char **argv)
 	worker.frames = uwf_alloc_pages(UWF_FRAMES_MAX * sizeof(*worker.frames));
 
 	uwf_current.target = uwf_link_load_target(argv[1]);
+	worker.has_target = true;
 	uwf_current.native = uwf_current.target.handler;
 	uwf_sites_init(entry);
 	uwf_stack_init();
@@ -99,16 +116,16 @@ struct uwf_control *uwf_run_init(int argc, char **argv)
 						: uwf_decoding_entry(&uwf_current.target);
 	uwf_debugger_ready();
 	uwf_link_send(UWF_MESSAGE_READY, 0);
-	return uwf_current.control;
+	return control;
 }
 
-static void call_target(void *sp, uint64_t limit_ms)
+static void call_target(const struct uwf_delivery *delivery, uint64_t limit_ms)
 {
-	uwf_current.entry_sp = (uint64_t)sp;
+	uwf_current.entry_sp = (uint64_t)delivery->sp;
 	uwf_current.control->beat++;
 	uwf_current.control->limit_ms = limit_ms;
 	if (!sigsetjmp(uwf_current.exit, 0))
-		uwf_host_enter(sp, entry);
+		uwf_host_enter(delivery, entry);
 	if (worker.is_forked_by_target)
 		_exit(0);
 	uwf_current.control->limit_ms = 0;
@@ -117,8 +134,8 @@ static void call_target(void *sp, uint64_t limit_ms)
 static void call_as_function(uint64_t limit_ms)
 {
 	uwf_patch_apply(&uwf_current.view, uwf_current.native);
-	// A null return address ends any walk of this stack.
-	call_target(memset(uwf_stack_unlimited() - UWF_WORD_SIZE, 0, UWF_WORD_SIZE), limit_ms);
+	struct uwf_delivery call = uwf_host_build_call(uwf_stack_unlimited());
+	call_target(&call, limit_ms);
 	uwf_patch_undo(&uwf_current.view, uwf_current.native);
 }
 
@@ -176,7 +193,7 @@ static bool call_as_handler(uint64_t limit_ms, uint8_t filler)
 	uwf_clobber_begin(uwf_range_between((uint64_t)delivery.sp, (uint64_t)delivery.end));
 	uwf_faults_begin();
 	uwf_unsafe_begin();
-	call_target(delivery.sp, limit_ms);
+	call_target(&delivery, limit_ms);
 	uwf_unsafe_end();
 	uwf_faults_end();
 	if (outcome->verdict == UWF_VERDICT_OK)
@@ -208,8 +225,9 @@ static void settle(struct uwf_outcome *outcome)
 		uwf_current.target.reset();
 }
 
-const struct uwf_outcome *uwf_run(const struct uwf_dealt_case *dealt, const struct uwf_edits *edits,
-				  enum uwf_run_mode mode, unsigned filler_index)
+static struct uwf_outcome *run_as_dealt(const struct uwf_dealt_case *dealt,
+					const struct uwf_edits *edits, enum uwf_run_mode mode,
+					unsigned filler_index)
 {
 	struct uwf_current *current = &uwf_current;
 	current->exact = mode != UWF_MODE_QUICK;
@@ -217,6 +235,9 @@ const struct uwf_outcome *uwf_run(const struct uwf_dealt_case *dealt, const stru
 	uint64_t limit_ms = current->patient ? current->control->timeout_ms
 			    : current->exact ? EXACT_LIMIT_MS
 					     : QUICK_LIMIT_MS;
+	if (worker.is_emulated && !current->patient &&
+	    (current->exact || worker.run_count++ < COLD_RUN_COUNT))
+		limit_ms *= COLD_LIMIT_FACTOR;
 	uint64_t addr = uwf_snapshot_sp(dealt->snapshot);
 	uint8_t filler = fillers[filler_index];
 	current->outcome = (struct uwf_outcome){.frames = worker.frames};
@@ -232,8 +253,8 @@ const struct uwf_outcome *uwf_run(const struct uwf_dealt_case *dealt, const stru
 				  uwf_target_diet((uint32_t)current->target.flags));
 	} else if (current->native && dealt->snapshot->arch != uwf_arch_host()) {
 		uwf_current_judge(UWF_VERDICT_INCOMPLETE, 0,
-				  "a native target cannot run %s cases on this machine",
-				  dealt->snapshot->arch->name);
+				  "a native target that is built for %s cannot run %s cases",
+				  uwf_arch_host()->name, dealt->snapshot->arch->name);
 	} else if (current->native && !uwf_space_load(dealt, filler, current->exact, &addr)) {
 		placed = false;
 	} else if (set_up(dealt->snapshot)) {
@@ -247,6 +268,41 @@ const struct uwf_outcome *uwf_run(const struct uwf_dealt_case *dealt, const stru
 		return &current->outcome;
 	}
 	snprintf(current->control->text, sizeof(current->control->text),
-		 "a worker cannot map the recorded address 0x%" PRIx64, addr);
+		 "a worker cannot map the recorded address 0x%" PRIx64,
+		 uwf_rebase_back(current->rebase, addr));
 	return NULL;
+}
+
+static struct uwf_outcome *run_moved(const struct uwf_dealt_case *dealt,
+				     const struct uwf_edits *edits, enum uwf_run_mode mode,
+				     unsigned filler_index)
+{
+	const struct uwf_moved_case *moved = uwf_dealt_case_move(dealt);
+	const struct uwf_rebase *rebase = uwf_current.rebase = &moved->rebase;
+	static struct uwf_edits moved_edits;
+	uwf_rebase_edits(rebase, dealt->snapshot->layout, edits, &moved_edits);
+	struct uwf_outcome *outcome = run_as_dealt(&moved->dealt, &moved_edits, mode, filler_index);
+	if (!outcome)
+		return NULL;
+	outcome->fault.addr = uwf_rebase_back(rebase, outcome->fault.addr);
+	outcome->gap.addr = uwf_rebase_back(rebase, outcome->gap.addr);
+	for (size_t i = 0; i < uwf_min(outcome->frame_count, UWF_FRAMES_MAX); i++) {
+		outcome->frames[i].pc = uwf_rebase_back(rebase, outcome->frames[i].pc);
+		outcome->frames[i].sp = uwf_rebase_back(rebase, outcome->frames[i].sp);
+	}
+	return outcome;
+}
+
+const struct uwf_outcome *uwf_run(const struct uwf_dealt_case *dealt, const struct uwf_edits *edits,
+				  enum uwf_run_mode mode, unsigned filler_index)
+{
+	static const struct uwf_rebase unmoved;
+	const struct uwf_control *control = uwf_current.control;
+	if (!worker.is_emulated && *control->relay &&
+	    (!worker.has_target || dealt->snapshot->arch->machine == control->emulated_machine))
+		return uwf_relay_run(dealt, edits);
+	if (worker.is_emulated && uwf_current.native && dealt->snapshot->arch == uwf_arch_host())
+		return run_moved(dealt, edits, mode, filler_index);
+	uwf_current.rebase = &unmoved;
+	return run_as_dealt(dealt, edits, mode, filler_index);
 }

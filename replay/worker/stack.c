@@ -3,6 +3,7 @@
 #include "core/case.h"
 #include "core/view.h"
 #include "replay/worker/current.h"
+#include "replay/worker/host.h"
 #include "replay/worker/sanitizers.h"
 #include "replay/worker/sites.h"
 #include "replay/worker/space.h"
@@ -123,7 +124,7 @@ void uwf_stack_check_fault(uint64_t addr, struct uwf_frame at)
 {
 	// A call or a push faults just below sp, and a leaf function works in the red zone.
 	uint64_t lowest = uwf_min(addr, at.sp),
-		 slack = uwf_current.view.arch->red_zone_size + UWF_WORD_SIZE;
+		 slack = uwf_current.view.arch->red_zone_size + uwf_host_reach_size;
 	if (!uwf_current.handling || !stack.limited || addr >= stack.limit ||
 	    addr + slack < at.sp || stack.limit - lowest > GUARD_SIZE)
 		return;
@@ -195,14 +196,15 @@ void uwf_stack_judge(void)
 	outcome->subject = "live-memory";
 	outcome->fault = (struct uwf_fault){0};
 	uwf_current_judge(UWF_VERDICT_STACK, 1,
-			  "it overwrote the interrupted code's memory at 0x%" PRIx64, addr);
+			  "it overwrote the interrupted code's memory at 0x%" PRIx64,
+			  uwf_rebase_back(uwf_current.rebase, addr));
 }
 
 static uint64_t recorded_thread(void)
 {
 	const struct uwf_snapshot *view = &uwf_current.view;
 	unsigned reg = view->arch->thread_pointer_reg;
-	return uwf_regs_has(&view->regs, reg) ? view->regs.value[reg] : 0;
+	return uwf_regs_has(&view->regs, reg) ? uwf_host_thread_at(view->regs.value[reg]) : 0;
 }
 
 /** Profilers take the distance from their own sp to this as the size of the stack above them. */
