@@ -23,6 +23,10 @@ extern const struct uwf_mutation uwf_mutation_bad_pc, uwf_mutation_junk_pointer,
 	uwf_mutation_surroundings, uwf_mutation_module_gone, uwf_mutation_arguments,
 	uwf_mutation_vectors;
 
+/** These are for aarch64 alone. */
+extern const struct uwf_mutation uwf_mutation_link_register, uwf_mutation_frame_record,
+	uwf_mutation_signature;
+
 /** These make corrupt edits. */
 extern const struct uwf_mutation uwf_mutation_cfi_rules, uwf_mutation_cfi_expression,
 	uwf_mutation_cfi_loop, uwf_mutation_cfi_standstill, uwf_mutation_cfi_states,

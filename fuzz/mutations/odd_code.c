@@ -46,7 +46,8 @@ static uint64_t odd_pc(const struct uwf_subject *subject)
 		code.size ? NULL : uwf_pick_mapping(subject, UWF_MAP_EXEC | UWF_MAP_READ, 0);
 	if (mapping)
 		code = mapping->range;
-	return code.start + uwf_subject_below(subject, code.size);
+	uint64_t pc = code.start + uwf_subject_below(subject, code.size);
+	return subject->snapshot->arch == &uwf_arch_aarch64 ? pc & -UINT64_C(4) : pc;
 }
 
 static void apply(const struct uwf_subject *subject)
@@ -54,7 +55,8 @@ static void apply(const struct uwf_subject *subject)
 	const struct uwf_arch *arch = subject->snapshot->arch;
 	struct uwf_edit place = uwf_pick_place(subject, UWF_ROLE_CODE);
 	// Either a caller is there, or the signal strikes there just after one of the real calls.
-	if (place.kind == UWF_EDIT_MEM && uwf_random_one_in(subject->random, 2)) {
+	if (arch->call_push_size && place.kind == UWF_EDIT_MEM &&
+	    uwf_random_one_in(subject->random, 2)) {
 		uwf_subject_set(subject, uwf_edit_reg(arch->sp_reg, 0, 0), place.where,
 				UWF_CLASS_ODD_CODE);
 		place = uwf_edit_reg(arch->pc_reg, 0, 0);

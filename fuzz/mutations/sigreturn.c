@@ -29,7 +29,7 @@ static void vary_context(const struct uwf_subject *subject, struct frame *frame)
 	uint64_t choice = uwf_subject_below(subject, 8);
 	if (choice == 0) {
 		uwf_regs_set(&frame->regs, arch->pc_reg, frame->trampoline_addr);
-		uwf_regs_set(&frame->regs, arch->sp_reg, frame->addr + UWF_WORD_SIZE);
+		uwf_regs_set(&frame->regs, arch->sp_reg, frame->addr + arch->call_push_size);
 	} else if (choice == 1) {
 		uwf_regs_set(&frame->regs, arch->pc_reg, uwf_pick_small(subject));
 	} else if (choice == 2) {
@@ -39,23 +39,33 @@ static void vary_context(const struct uwf_subject *subject, struct frame *frame)
 	}
 }
 
+static void set_word(const struct uwf_subject *subject, uint64_t addr, uint64_t value)
+{
+	uwf_edits_put(subject->edits, uwf_edit_word(addr, value, UWF_CLASS_SIGRETURN));
+}
+
 static void write_frame(const struct uwf_subject *subject, struct frame *frame)
 {
+	const struct uwf_trampoline *trampoline = frame->trampoline;
 	vary_context(subject, frame);
-	uwf_edits_put(subject->edits,
-		      uwf_edit_word(frame->addr, frame->trampoline_addr, UWF_CLASS_SIGRETURN));
-	for (unsigned reg = 0; reg < subject->snapshot->arch->dwarf_reg_count; reg++)
-		if (uwf_regs_has(&frame->regs, reg))
-			uwf_edits_put(subject->edits,
-				      uwf_edit_word(frame->addr + frame->trampoline->reg_offs[reg],
-						    frame->regs.value[reg], UWF_CLASS_SIGRETURN));
+	if (subject->snapshot->arch->call_push_size)
+		set_word(subject, frame->addr, frame->trampoline_addr);
+	for (unsigned reg = 0; reg < subject->snapshot->arch->reg_count; reg++)
+		if ((frame->regs.known & trampoline->saved_regs) >> reg & 1)
+			set_word(subject, frame->addr + trampoline->reg_off(reg),
+				 frame->regs.value[reg]);
+	if (!trampoline->magic)
+		return;
+	// Its high half is its record's size. An empty record ends the list.
+	set_word(subject, frame->addr + trampoline->magic_off, trampoline->magic);
+	set_word(subject, frame->addr + trampoline->magic_off + (trampoline->magic >> 32), 0);
 }
 
 /** The thread is at the first instruction of a handler, or at either one of the trampoline. */
 static void enter_handler(const struct uwf_subject *subject, const struct frame *frame)
 {
 	const struct uwf_arch *arch = subject->snapshot->arch;
-	uint64_t pc = frame->trampoline_addr, sp = frame->addr + UWF_WORD_SIZE;
+	uint64_t pc = frame->trampoline_addr, sp = frame->addr + arch->call_push_size;
 	struct uwf_cfi cfi;
 	uint64_t choice = uwf_subject_below(subject, 4);
 	if (choice == 0) {
@@ -68,6 +78,8 @@ static void enter_handler(const struct uwf_subject *subject, const struct frame 
 	}
 	set_reg(subject, arch->pc_reg, pc);
 	set_reg(subject, arch->sp_reg, sp);
+	if (!arch->call_push_size)
+		set_reg(subject, frame->trampoline->link_reg, frame->trampoline_addr);
 }
 
 /** Does as the kernel does, below sp. On a case that has such a frame already, this nests. */
@@ -84,7 +96,9 @@ static void push(const struct uwf_subject *subject, struct frame *frame)
 	if (!stack || !(stack->flags & UWF_MAP_WRITE) ||
 	    !(uwf_range_has(stack->range, frame->addr) ||
 	      uwf_range_has(view.layout->stack_growth, frame->addr)) ||
-	    subject->edits->count + arch->dwarf_reg_count + OTHER_EDITS_MAX > UWF_EDITS_MAX)
+	    subject->edits->count + (size_t)__builtin_popcountll(frame->trampoline->saved_regs) +
+			    OTHER_EDITS_MAX >
+		    UWF_EDITS_MAX)
 		return;
 	enter_handler(subject, frame);
 	write_frame(subject, frame);
@@ -101,7 +115,7 @@ static void splice(const struct uwf_subject *subject, struct frame *frame)
 	const struct uwf_region *region = uwf_memory_find(&subject->snapshot->memory, slot->where);
 	if (slot->kind != UWF_EDIT_MEM || !region ||
 	    !uwf_range_covers(region->range, slot->where,
-			      frame->trampoline->reg_offs[arch->pc_reg] + UWF_WORD_SIZE)) {
+			      frame->trampoline->reg_off(arch->pc_reg) + UWF_WORD_SIZE)) {
 		push(subject, frame);
 		return;
 	}
@@ -115,6 +129,13 @@ static void splice(const struct uwf_subject *subject, struct frame *frame)
 	write_frame(subject, frame);
 }
 
+/** A return address is the trampoline's, so a walk takes the callers' frames for a signal's. */
+static void return_to_trampoline(const struct uwf_subject *subject, const struct frame *frame)
+{
+	uwf_subject_set(subject, uwf_pick_known_place(subject, UWF_ROLE_CODE),
+			frame->trampoline_addr, UWF_CLASS_SIGRETURN);
+}
+
 static void apply(const struct uwf_subject *subject)
 {
 	struct frame frame = {.trampoline = uwf_trampoline_of(subject->snapshot->arch),
@@ -123,8 +144,12 @@ static void apply(const struct uwf_subject *subject)
 		return;
 	if (uwf_random_one_in(subject->random, 2))
 		push(subject, &frame);
-	else
+	else if (subject->snapshot->arch->call_push_size)
 		splice(subject, &frame);
+	else if (uwf_random_one_in(subject->random, 2))
+		return_to_trampoline(subject, &frame);
+	else
+		push(subject, &frame);
 }
 
 const struct uwf_mutation uwf_mutation_sigreturn = {2, apply};

@@ -1,4 +1,5 @@
 // Classes F and H: the signal finds little room on the stack, or a lock held.
+#include "core/xstate_aarch64.h"
 #include "fuzz/mutations/mutation.h"
 
 static void little_room(const struct uwf_subject *subject)
@@ -12,9 +13,14 @@ static void little_room(const struct uwf_subject *subject)
 				     rooms[uwf_subject_below(subject, UWF_COUNT(rooms))],
 				     UWF_CLASS_LITTLE_ROOM));
 	const uint64_t *cpu = cpus[uwf_subject_below(subject, UWF_COUNT(cpus))];
+	struct uwf_edit edit = uwf_edit_other(UWF_EDIT_CPU, cpu[0], cpu[1], UWF_CLASS_LITTLE_ROOM);
+	if (subject->snapshot->arch == &uwf_arch_aarch64) {
+		// SVE vectors of 256 to 2048 bits.
+		edit.where = UINT64_C(32) << uwf_subject_below(subject, 4);
+		edit.value = uwf_aarch64_xstate_size(edit.where);
+	}
 	if (uwf_random_one_in(subject->random, 3))
-		uwf_edits_put(subject->edits,
-			      uwf_edit_other(UWF_EDIT_CPU, cpu[0], cpu[1], UWF_CLASS_LITTLE_ROOM));
+		uwf_edits_put(subject->edits, edit);
 }
 
 static void lock_held(const struct uwf_subject *subject)

@@ -1,5 +1,6 @@
 #include "fuzz/mutations/trampoline.h"
 
+#include "core/arch_aarch64.h"
 #include "core/arch_x86_64.h"
 #include "core/text.h"
 #include "fuzz/mutations/eh_frame.h"
@@ -18,9 +19,25 @@ static const uint8_t x86_64_reg_offs[] = {
 	[UWF_RIP] = SLOT(16),
 };
 
+static uint64_t x86_64_reg_off(unsigned reg)
+{
+	return x86_64_reg_offs[reg];
+}
+
+static uint64_t aarch64_reg_off(unsigned reg)
+{
+	return UWF_AARCH64_FRAME_REGS + reg * UWF_WORD_SIZE;
+}
+
 static const struct uwf_trampoline trampolines[] = {
 	// mov $15, %rax; syscall. Unwinders match these bytes, so every C library has them.
-	{EM_X86_64, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9, 7, UWF_X86_64_FRAME_SIZE, x86_64_reg_offs},
+	{EM_X86_64, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9, 7, UWF_X86_64_FRAME_SIZE,
+	 .saved_regs = (UINT64_C(2) << UWF_RIP) - 1, .reg_off = x86_64_reg_off},
+	// Only x19 to pc are kept across a call, and so can matter to a caller's frame.
+	{EM_AARCH64, UWF_AARCH64_SIGRETURN, UWF_AARCH64_SIGRETURN_SIZE, 4,
+	 UWF_AARCH64_FRAME_SIZE + UWF_AARCH64_FRAME_RECORD_SIZE, UWF_AARCH64_LR,
+	 (UINT64_C(2) << UWF_AARCH64_PC) - (UINT64_C(1) << 19), aarch64_reg_off, UWF_FPSIMD_HEADER,
+	 UWF_AARCH64_FRAME_RECORDS},
 };
 
 const struct uwf_trampoline *uwf_trampoline_of(const struct uwf_arch *arch)
@@ -31,20 +48,23 @@ const struct uwf_trampoline *uwf_trampoline_of(const struct uwf_arch *arch)
 	return NULL;
 }
 
-static bool is_c_library(const char *path)
+static bool is_usual_home(const struct uwf_trampoline *trampoline, const char *path)
 {
 	const char *name = uwf_path_name(path);
+	if (trampoline->machine == EM_AARCH64)
+		return strcmp(name, "[vdso]") == 0;
 	return uwf_text_starts(name, "libc.") || uwf_text_starts(name, "libc-") ||
 	       uwf_text_starts(name, "ld-musl");
 }
 
 static uint64_t search(const struct uwf_layout *layout, const struct uwf_trampoline *trampoline,
-		       bool in_c_library)
+		       bool at_home)
 {
 	size_t allowance = SEARCHED_MAX_SIZE;
 	for (size_t i = 0; i < layout->mapping_count; i++) {
 		const struct uwf_mapping *mapping = &layout->mappings[i];
-		if (!(mapping->flags & UWF_MAP_EXEC) || is_c_library(mapping->name) != in_c_library)
+		if (!(mapping->flags & UWF_MAP_EXEC) ||
+		    is_usual_home(trampoline, mapping->name) != at_home)
 			continue;
 		struct uwf_reader code = uwf_module_bytes_at(layout, mapping->range.start);
 		size_t size = uwf_min(code.size, allowance);
@@ -63,6 +83,12 @@ uint64_t uwf_trampoline_find(const struct uwf_snapshot *snapshot)
 	const struct uwf_trampoline *trampoline = uwf_trampoline_of(snapshot->arch);
 	if (!trampoline)
 		return 0;
+	// qemu has it in a page of no file.
+	const struct uwf_memory *memory = &snapshot->layout->memory;
+	for (size_t i = 0; i < memory->count; i++)
+		if (memory->regions[i].range.size >= trampoline->code_size &&
+		    memcmp(memory->regions[i].bytes, trampoline->code, trampoline->code_size) == 0)
+			return memory->regions[i].range.start;
 	uint64_t addr = search(snapshot->layout, trampoline, true);
 	// A static program has its own.
 	return addr ? addr : search(snapshot->layout, trampoline, false);

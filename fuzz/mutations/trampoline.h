@@ -9,10 +9,18 @@ struct uwf_trampoline {
 	size_t code_size;
 	/** Where its last instruction, the system call, starts. */
 	uint64_t syscall_off;
-	/** A handler's sp points at a frame of this size, with the trampoline's address first. */
+	/**
+	 * A handler's sp points at a frame of this size. That starts with the trampoline's address,
+	 * unless calls leave theirs in `link_reg`.
+	 */
 	uint64_t frame_size;
-	/** Where the frame holds each DWARF register. */
-	const uint8_t *reg_offs;
+	unsigned link_reg;
+	/** The registers that a walk may take from the frame, as a mask, and where it holds each.
+	 */
+	uint64_t saved_regs;
+	uint64_t (*reg_off)(unsigned reg);
+	/** A word that unwinders need to find in the frame, and where. 0 if there is none. */
+	uint64_t magic, magic_off;
 };
 
 /** NULL if the architecture has none that is known. */
