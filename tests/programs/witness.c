@@ -117,10 +117,17 @@ static void die(void)
 {
 	// Known vector contents, at a signal that leaves no frame to read them from.
 	signal(SIGSEGV, SIG_DFL);
+#ifdef __aarch64__
+	__asm__ volatile("movi v7.16b, #0xff\n\tstr wzr, [%0]"
+			 :
+			 : "r"(wild_pointer)
+			 : "v7", "memory");
+#else
 	__asm__ volatile("pcmpeqb %%xmm7, %%xmm7\n\tmovl $1, (%0)"
 			 :
 			 : "r"(wild_pointer)
 			 : "xmm7", "memory");
+#endif
 }
 
 static void run_everything(char *program, int with_unhandled)
