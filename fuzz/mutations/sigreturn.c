@@ -142,14 +142,15 @@ static void apply(const struct uwf_subject *subject)
 			      .trampoline_addr = subject->aim->trampoline_addr};
 	if (!frame.trampoline_addr)
 		return;
-	if (uwf_random_one_in(subject->random, 2))
+	// Without a slot for the trampoline's address, a frame cannot be spliced in at one.
+	bool can_splice = subject->snapshot->arch->call_push_size;
+	if (can_splice ? uwf_random_one_in(subject->random, 2)
+		       : !uwf_random_one_in(subject->random, 4))
 		push(subject, &frame);
-	else if (subject->snapshot->arch->call_push_size)
+	else if (can_splice)
 		splice(subject, &frame);
-	else if (uwf_random_one_in(subject->random, 2))
-		return_to_trampoline(subject, &frame);
 	else
-		push(subject, &frame);
+		return_to_trampoline(subject, &frame);
 }
 
 const struct uwf_mutation uwf_mutation_sigreturn = {2, apply};

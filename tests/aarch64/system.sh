@@ -35,7 +35,7 @@ boot() {
 	chmod +x root/init
 	(cd root && find . | cpio --quiet -o -H newc) >initrd
 	qemu-system-aarch64 -M virt -cpu max,pauth-impdef=on -m 2G -nic none -display none -no-reboot -serial file:console \
-		-kernel "$(find "$SYSROOT/boot" -name 'vmlinuz-*' | head -n 1)" -initrd initrd -append 'quiet loglevel=0 panic=-1'
+		-kernel "$(find "$SYSROOT/boot" -name 'vmlinuz-*' | head -n 1)" -initrd initrd -append 'console=ttyAMA0 quiet panic=-1'
 	tr -d '\r' <console | sed '1,/^BEGIN/d; /^END/,$d' | base64 -d | tar -xz -C from-arm || fail "$(head -c 3000 console)"
 }
 

@@ -75,8 +75,8 @@ test_cores_and_profiles_of_an_arm_server_replay_at_their_own_addresses() {
 	read -r _ _ pc _ <seen
 	eu-readelf -n core | tr -s ' ' >notes
 	has notes "pc: 0x0000${pc#0x}"
-	perf script -i - -F ip <perf.data >script 2>/dev/null
-	has script "${pc#0x}"
+	perf script -i - -F ip <perf.data >sampled 2>/dev/null
+	has sampled "${pc#0x}"
 	rm -r corpus
 	expect 0 unwindfuzz import perf.data
 	sed -i 's/^4242 5/4242 27/' seen

@@ -48,8 +48,17 @@ test_the_libunwinds_run_from_a_sysroot() {
 	local target
 	for target in libunwind libunwind-backtrace llvm-libunwind; do
 		make -s -C "$ROOT" BUILD="$PWD/own" "$PWD/own/lib/unwindfuzz/aarch64/$target.so"
-		frames_match_witness "$target" seen
 	done
+	frames_match_witness libunwind seen
+	frames_match_witness llvm-libunwind seen
+	# Here unw_backtrace() gives the byte before each return address.
+	while read -r tid signal pc callers; do
+		for caller in $callers; do
+			pc+=$(printf ' %#x' $((caller - 1)))
+		done
+		echo "$tid $signal $pc"
+	done <seen >before
+	frames_match_witness libunwind-backtrace before
 }
 
 test_the_whole_project_builds_for_an_aarch64_host() {

@@ -38,6 +38,9 @@ static void handler(int signal)
 	    (signal == SIGALRM && write(wake_pipe[1], "", 1) != 1))
 		_exit(3);
 	timer_count += signal == SIGPROF;
+	// On an emulated machine a handler may outlast the period, and leave no time for the rest.
+	if (signal == SIGPROF && timer_count == TIMER_COUNT)
+		setitimer(ITIMER_PROF, &(struct itimerval){0}, NULL);
 	if (signal == SIGSEGV)
 		siglongjmp(after_fault, 1);
 	if (fault_in_handler)

@@ -64,6 +64,11 @@ bool uwf_cpu_set_breakpoints(pid_t tid, const uint64_t *addrs, size_t count)
 	return ptrace(PTRACE_SETREGSET, tid, (long)NT_ARM_HW_BREAK, &set) == 0;
 }
 
+bool uwf_cpu_lift_breakpoints(pid_t tid)
+{
+	return uwf_cpu_set_breakpoints(tid, NULL, 0);
+}
+
 void uwf_cpu_clean_pushed_flags(pid_t tid, uint64_t sp)
 {
 	// No instruction shows a program that it is being stepped.
