@@ -1,5 +1,5 @@
 /**
- * Moves a case to addresses that an emulated worker can map, and results back again. An x86-64 host
+ * Moves a case to addresses that an aarch64 worker can map, and results back again. An x86-64 host
  * has no room for the addresses of a real ARM machine, and qemu gives every program the same ones,
  * so those of a program that it ran are the worker's own.
  *

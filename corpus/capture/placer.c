@@ -191,6 +191,24 @@ static void capture_dynamic(struct uwf_layout *layout, const struct uwf_process 
 	uwf_memory_add(&layout->memory, range, bytes);
 }
 
+/**
+ * Segments that are aligned for 64 KiB pages leave holes, and the kernel puts the vdso in the
+ * loader's. The module with the hole then counts as ending there, which is past its code.
+ */
+static bool make_way(struct uwf_layout *layout, uint64_t addr)
+{
+	struct uwf_range *last = layout->placement_count
+					 ? &layout->placements[layout->placement_count - 1].range
+					 : NULL;
+	if (!last || addr >= uwf_range_end(*last))
+		return true;
+	const struct uwf_mapping *mapping = uwf_layout_find_mapping(layout, addr);
+	if (addr <= last->start || !mapping || mapping->placement != UWF_NO_PLACEMENT)
+		return false;
+	last->size = addr - last->start;
+	return true;
+}
+
 static void place(struct uwf_layout *layout, const struct uwf_process *process,
 		  const struct uwf_maps *maps, size_t code_index, const struct known_file *file)
 {
@@ -200,8 +218,7 @@ static void place(struct uwf_layout *layout, const struct uwf_process *process,
 		return;
 	struct uwf_range range = {facts->span.start + bias, facts->span.size};
 	uint32_t index = (uint32_t)layout->placement_count;
-	if (!uwf_range_is_valid(range) ||
-	    (index && range.start < uwf_range_end(layout->placements[index - 1].range)))
+	if (!uwf_range_is_valid(range) || !make_way(layout, range.start))
 		return;
 	*UWF_APPEND(layout->placements, layout->placement_count) = (struct uwf_placement){
 		.range = range,

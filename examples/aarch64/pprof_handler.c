@@ -1,13 +1,19 @@
 // A SIGPROF handler like that of pprof-rs, which crashed TiKV on ARM servers. Where libgcc finds no
 // unwind table for a pc, it reads the code there, to see whether that is the sigreturn trampoline.
 // It does so before it calls visit(), so no check in the callback can keep it from a bad address.
-// Built with -DGUARDED, the handler catches the fault instead, and keeps the frames that it has.
+// Built with -DGUARDED, the handler follows frame records instead, and has the kernel do each read.
 #include "unwindfuzz.h"
 
-#include <setjmp.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ucontext.h>
+#include <unistd.h>
 #include <unwind.h>
 
 enum { DEPTH_MAX = 128 };
+
+#ifndef GUARDED
+#define FLAGS UWF_TARGET_NEEDS_CFI
 
 struct walk {
 	bool past_handler;
@@ -28,47 +34,63 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *data)
 	return _URC_END_OF_STACK;
 }
 
-#ifdef GUARDED
-static __thread sigjmp_buf *recovery __attribute__((tls_model("initial-exec")));
-
-static void on_fault(int signal)
-{
-	if (recovery)
-		siglongjmp(*recovery, 1);
-	sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-}
-
-__attribute__((constructor)) static void install(void)
-{
-	struct sigaction action = {.sa_handler = on_fault, .sa_flags = SA_NODEFER};
-	sigaction(SIGSEGV, &action, NULL);
-	sigaction(SIGBUS, &action, NULL);
-}
-
-/** Jumping out of libgcc is safe where it holds no lock: from version 12, with glibc 2.35. */
-static void handler(int signal, siginfo_t *info, void *context)
-{
-	(void)signal, (void)info, (void)context;
-	sigjmp_buf here;
-	recovery = &here;
-	if (sigsetjmp(here, 0))
-		uwf_walk_give_up();
-	else
-		_Unwind_Backtrace(visit, &(struct walk){0});
-	recovery = NULL;
-}
-#else
 static void handler(int signal, siginfo_t *info, void *context)
 {
 	(void)signal, (void)info, (void)context;
 	_Unwind_Backtrace(visit, &(struct walk){0});
+}
+#else
+#define FLAGS UWF_TARGET_NEEDS_FRAME_POINTERS
+#define ADDR_MASK (UINT64_MAX >> 16)
+
+// A profiler of several threads needs one for each.
+static int probe[2];
+
+__attribute__((constructor)) static void open_probe(void)
+{
+	if (pipe2(probe, O_NONBLOCK | O_CLOEXEC) != 0)
+		probe[0] = probe[1] = -1;
+}
+
+/** The kernel answers a bad address with an error. */
+static bool copy(void *to, uint64_t from, size_t size)
+{
+	ssize_t written = write(probe[1], (const void *)from, size);
+	return written > 0 && read(probe[0], to, size) == (ssize_t)size;
+}
+
+static void walk(uint64_t pc, uint64_t sp, uint64_t fp)
+{
+	uint64_t record[2] = {fp, pc};
+	for (int depth = 0; depth < DEPTH_MAX; depth++) {
+		// The bits above a return address may hold its signature.
+		uwf_frame_report(record[1] & ADDR_MASK, 0);
+		fp = record[0];
+		if (fp < sp || !copy(record, fp, sizeof(record)) || !record[1])
+			return;
+		sp = fp + sizeof(record);
+	}
+	uwf_walk_give_up();
+}
+
+static void handler(int signal, siginfo_t *info, void *context)
+{
+	(void)signal, (void)info;
+	int saved_errno = errno;
+	struct {
+		uint64_t fp, lr, sp, pc;
+	} regs;
+	if (copy(&regs, (uint64_t)context + offsetof(ucontext_t, uc_mcontext.regs[29]),
+		 sizeof(regs)))
+		walk(regs.pc, regs.sp, regs.fp);
+	errno = saved_errno;
 }
 #endif
 
 const struct uwf_target uwf_target = {
 	.size = sizeof(struct uwf_target),
 	.name = "pprof",
-	.flags = UWF_TARGET_ALTERNATE_STACK | UWF_TARGET_NEEDS_CFI,
+	.flags = UWF_TARGET_ALTERNATE_STACK | FLAGS,
 	.handler = handler,
 	.habits = "pthread_once",
 };

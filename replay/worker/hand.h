@@ -49,7 +49,7 @@ struct uwf_hand {
 UWF_CHECKED struct uwf_error *uwf_hand_update(struct uwf_hand *hand, uint64_t version,
 					      uint64_t size);
 
-/** The case at addresses that an emulated worker can map. It lasts as long as @dealt does. */
+/** The case at addresses that an aarch64 worker can map. It lasts as long as @dealt does. */
 const struct uwf_moved_case *uwf_dealt_case_move(const struct uwf_dealt_case *dealt);
 
 void uwf_dealt_case_edits(const struct uwf_dealt_case *dealt, struct uwf_edits *edits_out);

@@ -273,6 +273,25 @@ static struct uwf_outcome *run_as_dealt(const struct uwf_dealt_case *dealt,
 	return NULL;
 }
 
+/**
+ * An ARM kernel may spread every process over the same 1 GiB, so that a worker would mostly be in
+ * the way there too. One with fewer than 48 bits of address has no room to move a case to.
+ */
+static bool moves_cases(void)
+{
+	return worker.is_emulated ||
+	       (uwf_arch_host() == &uwf_arch_aarch64 && (uint64_t)&worker >> 47);
+}
+
+bool uwf_run_has_room(const struct uwf_dealt_case *dealt)
+{
+	uint64_t addr;
+	// A case of another architecture runs in another process, if at all.
+	return dealt->snapshot->arch != uwf_arch_host() ||
+	       uwf_space_load(moves_cases() ? &uwf_dealt_case_move(dealt)->dealt : dealt, 0, false,
+			      &addr);
+}
+
 static struct uwf_outcome *run_moved(const struct uwf_dealt_case *dealt,
 				     const struct uwf_edits *edits, enum uwf_run_mode mode,
 				     unsigned filler_index)
@@ -301,7 +320,7 @@ const struct uwf_outcome *uwf_run(const struct uwf_dealt_case *dealt, const stru
 	if (!worker.is_emulated && *control->relay &&
 	    (!worker.has_target || dealt->snapshot->arch->machine == control->emulated_machine))
 		return uwf_relay_run(dealt, edits);
-	if (worker.is_emulated && uwf_current.native && dealt->snapshot->arch == uwf_arch_host())
+	if (moves_cases() && uwf_current.native && dealt->snapshot->arch == uwf_arch_host())
 		return run_moved(dealt, edits, mode, filler_index);
 	uwf_current.rebase = &unmoved;
 	return run_as_dealt(dealt, edits, mode, filler_index);

@@ -7,6 +7,9 @@
 /** Sets the worker up from its arguments, and tells the supervisor that it is ready. */
 struct uwf_control *uwf_run_init(int argc, char **argv);
 
+/** Maps the case as a quick run would. Returns false if this process is in the way. */
+bool uwf_run_has_room(const struct uwf_dealt_case *dealt);
+
 enum uwf_run_mode {
 	/** For fuzzing: earlier cases may show through, and a failure has no sites. */
 	UWF_MODE_QUICK,

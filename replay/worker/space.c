@@ -180,9 +180,6 @@ static bool load(const struct uwf_dealt_case *dealt)
 bool uwf_space_load(const struct uwf_dealt_case *dealt, uint8_t filler, bool exact,
 		    uint64_t *collision_addr_out)
 {
-	// Such a case runs in another process, if at all.
-	if (dealt->snapshot->arch != uwf_arch_host())
-		return true;
 	space.filler = filler;
 	if (exact || space.count > RESIDENT_MAX / 2)
 		clear_for(dealt);

@@ -34,9 +34,10 @@ boot() {
 	EOF
 	chmod +x root/init
 	(cd root && find . | cpio --quiet -o -H newc) >initrd
-	qemu-system-aarch64 -M virt -cpu max,pauth-impdef=on -m 2G -nic none -display none -no-reboot -serial file:console \
+	# With counters, perf asks cpu-clock for a register of SVE that only they can give.
+	qemu-system-aarch64 -M virt -cpu max,pauth-impdef=on,pmu=off -m 2G -nic none -display none -no-reboot -serial file:console \
 		-kernel "$(find "$SYSROOT/boot" -name 'vmlinuz-*' | head -n 1)" -initrd initrd -append 'console=ttyAMA0 quiet panic=-1'
-	tr -d '\r' <console | sed '1,/^BEGIN/d; /^END/,$d' | base64 -d | tar -xz -C from-arm || fail "$(head -c 3000 console)"
+	tr -d '\r' <console | sed '1,/^BEGIN$/d; /^END$/,$d' | base64 -d | tar -xz -C from-arm || fail "$(head -c 3000 console)"
 }
 
 test_the_project_works_on_an_aarch64_kernel() {
@@ -57,7 +58,7 @@ test_the_project_works_on_an_aarch64_kernel() {
 	cp sampled-libgcc out
 	holds 'length > 0 and all(.verdict == "ok")'
 	cp fuzzed out
-	holds 'any(.signature // "" | startswith("libgcc:crash")) and .[-1].execs == 500'
+	holds 'any(.signature // "" | startswith("libgcc:crash")) and (.[-1] | .execs == 500 and .incomplete < 100)'
 	has tikv 'SIGSEGV at address 0x97700'
 	equal "$(grep -c '^ok' vectors)" 3
 

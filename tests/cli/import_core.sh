@@ -143,7 +143,7 @@ test_cut_off_and_damaged_cores() {
 	dump_core core "$PROGRAMS/doomed" stale
 	head -c 200 core >short
 	refuses 'cut off or damaged' unwindfuzz import short
-	perl -0777 -pe 'substr($_, 18, 2) = pack "v", 183' core >foreign
+	perl -0777 -pe 'substr($_, 18, 2) = pack "v", 243' core >foreign
 	refuses 'unsupported architecture' unwindfuzz import foreign
 	survives_damage core 6000
 	# Only the kernel puts the registers before the memory.

@@ -18,6 +18,8 @@ test_the_guarded_handler_survives_what_kills_the_other() {
 	expect 1 unwindfuzz fuzz -t "$handler.so" --runs 300 --seed 1 -o found
 	has out 'pprof:crash:'
 	expect 0 unwindfuzz replay -t "$handler-guarded.so" found/crash-*.uwf
+	expect 0 unwindfuzz fuzz -t "$handler-guarded.so" --runs 20000 --seed 1 -o none --json
+	holds '.[0] | .execs == 20000 and .mean_frames > 3'
 }
 
 test_a_worker_that_dies_under_the_fuzzer_is_replaced() {

@@ -31,3 +31,8 @@ lint-aarch64:
 	$(AARCH64_CC) $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only -idirafter /usr/include \
 		-idirafter /usr/include/$(ARCH)-linux-gnu $(AARCH64_UNBUILT)
 endif
+
+.PHONY: clean-aarch64
+clean: clean-aarch64
+clean-aarch64:
+	rm -rf $(BUILD)-aarch64
