@@ -177,6 +177,7 @@ test_what_is_missing_is_named() {
 	has err 'apt install qemu-user'
 	UNWINDFUZZ_QEMU=/nowhere refuses qemu-aarch64 unwindfuzz fuzz -t libgcc -c server-corpus --runs 10 -o found
 	UNWINDFUZZ_QEMU=/nowhere refuses qemu-aarch64 unwindfuzz record -- "$GUESTS/witness" once
+	refuses 'under qemu' unwindfuzz harness -t libgcc -c server-corpus -o harness
 	mkdir empty
 	[ -e /lib/ld-linux-aarch64.so.1 ] ||
 		QEMU_LD_PREFIX=empty refuses 'no aarch64 C library' unwindfuzz replay -t libgcc server.uwf
