@@ -53,7 +53,7 @@ static void enter_leaf(const struct uwf_subject *subject)
  */
 static uint64_t stale_link(const struct uwf_subject *subject)
 {
-	switch (uwf_subject_below(subject, 6)) {
+	switch (uwf_subject_below(subject, 5)) {
 	case 0:
 		return 0;
 	case 1:
@@ -63,8 +63,6 @@ static uint64_t stale_link(const struct uwf_subject *subject)
 				       (unsigned)uwf_subject_below(subject, UWF_AARCH64_LR));
 	case 3:
 		return known_code(subject);
-	case 4:
-		return subject->aim->trampoline_addr;
 	default:
 		return uwf_subject_reg(subject, UWF_AARCH64_PC) +
 		       INSTRUCTION_SIZE * uwf_subject_below(subject, 2);

@@ -5,6 +5,8 @@
 #include "fuzz/mutations/trampoline.h"
 
 enum { FRAME_ALIGNMENT = 64, OTHER_EDITS_MAX = 8 };
+// A trampoline with no frame often hangs libgcc, and each hang costs as much as hundreds of runs.
+enum { FRAMELESS_ONE_IN = 16 };
 
 /** A signal frame in the making. */
 struct frame {
@@ -145,7 +147,7 @@ static void apply(const struct uwf_subject *subject)
 	// Without a slot for the trampoline's address, a frame cannot be spliced in at one.
 	bool can_splice = subject->snapshot->arch->call_push_size;
 	if (can_splice ? uwf_random_one_in(subject->random, 2)
-		       : !uwf_random_one_in(subject->random, 4))
+		       : !uwf_random_one_in(subject->random, FRAMELESS_ONE_IN))
 		push(subject, &frame);
 	else if (can_splice)
 		splice(subject, &frame);

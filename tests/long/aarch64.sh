@@ -9,7 +9,7 @@ test_campaigns_find_the_real_faults_of_the_aarch64_libgcc() {
 	campaign_finds libgcc crash '.grade == "plausible" and (.edits | length) == 1 and .fault.signal == 11
 		and .fault.module == "libgcc_s.so.1" and within("_Unwind_Backtrace") and .fault.addr == .edits[0].value' --runs 500
 	# A return address that is the trampoline's, under bytes that read as a record of size 0.
-	campaign_finds libgcc hang '.grade == "plausible" and any(.edits[]; .class == "G" or .class == "R")' --runs 8000
+	campaign_finds libgcc hang '.grade == "plausible" and any(.edits[]; .class == "G")' --runs 15000
 }
 
 test_the_guarded_handler_survives_what_kills_the_other() {
