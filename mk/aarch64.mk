@@ -18,7 +18,7 @@ AARCH64_LIBRARIES = $(AARCH64_SYSROOT)/usr/lib/aarch64-linux-gnu
 AARCH64_HEADERS = $(AARCH64_SYSROOT)/usr/include/aarch64-linux-gnu
 AARCH64_TARGETS := libgcc $(if $(wildcard $(AARCH64_LIBRARIES)/libunwind.so.1),llvm-libunwind) \
 	$(if $(wildcard $(AARCH64_HEADERS)/libunwind.h),libunwind libunwind-backtrace)
-AARCH64_WORKER := $(wildcard core/*.c) $(filter-out %_x86_64.c,$(wildcard replay/worker/*.c))
+AARCH64_WORKER := $(CORE) $(filter-out %_x86_64.c,$(wildcard replay/worker/*.c))
 AARCH64_GUEST := corpus/capture/emulated/guest
 
 all: $(addprefix $(AARCH64_HELPERS)/,worker agent.so launcher $(AARCH64_TARGETS:=.so)) \

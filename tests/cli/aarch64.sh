@@ -24,6 +24,8 @@ test_callback_targets_need_no_emulator() {
 
 test_samples_are_taken_of_dynamic_and_static_programs() {
 	local program
+	# libgcc really does crash under the lazy resolver, whose unwind table is wrong.
+	export LD_BIND_NOW=1
 	for program in witness witness-static; do
 		expect 0 unwindfuzz record -c "$program" --hz 500 --max 5 -- "$GUESTS/$program" burst 1500
 		# The program saw nothing of it, and ran to its end.
