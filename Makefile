@@ -32,6 +32,8 @@ WORKER := $(CORE) $(filter-out %/main.c %/no_coverage.c,$(call sources,replay/wo
 TARGETS := $(patsubst replay/targets/%.c,$(HELPERS)/%.so,$(wildcard replay/targets/*.c))
 EXAMPLES := $(BUILD)/examples/profiler \
 	$(patsubst examples/handlers/%.c,$(BUILD)/examples/%.so,$(wildcard examples/handlers/*.c))
+# It works on an XSAVE area.
+EXAMPLES := $(filter-out $(if $(filter aarch64,$(ARCH)),%/lost_vectors.so),$(EXAMPLES))
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 worker_objects = $(patsubst %.c,$(BUILD)/obj-worker/%.o,$(1))

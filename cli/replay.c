@@ -102,7 +102,8 @@ static void report(struct replaying *replaying, size_t index)
 	for (size_t i = 0; i < replayed.count; i++) {
 		const struct uwf_result *result = replayed.results[i] =
 			&replaying->lanes[i].results[index];
-		replayed.targets[i] = uwf_runner_target(replaying->lanes[i].runner);
+		replayed.targets[i] =
+			uwf_runner_target_for(replaying->lanes[i].runner, replayed.kase);
 		replayed.known_reasons[i] = pass_gate(replaying, replayed.kase->finding,
 						      replayed.targets[i]->name, result);
 		if (uwf_report_is_wanted(&replaying->options->reports))

@@ -71,6 +71,10 @@ const char *uwf_edit_class_describe(uint8_t class)
 		return "a signal that arrives while a lock is held";
 	case UWF_CLASS_MODULE_GONE:
 		return "a module that is being unloaded";
+	case UWF_CLASS_LINK_REGISTER:
+		return "a leaf frame, or a stale link register";
+	case UWF_CLASS_SIGNATURE:
+		return "a signature or a tag in a pointer's high bits";
 	case UWF_CLASS_CHAINED:
 		return "arguments spoilt by another handler that chains to this one";
 	case UWF_CLASS_VECTORS:

@@ -14,7 +14,7 @@ enum uwf_edit_kind {
 	/** Word `where` % 8 of vector register `where` / 8 becomes `value`. */
 	UWF_EDIT_VECTOR = 4,
 	/** The extended state is that of a CPU with the components in `where`, and `value` bytes
-	   long. */
+	   long. On aarch64, `where` is the size of an SVE vector. */
 	UWF_EDIT_CPU = 5,
 	/** The stack has only `value` bytes free, for the kernel's frame and the handler. */
 	UWF_EDIT_ROOM = 6,
@@ -88,6 +88,8 @@ enum uwf_edit_class {
 	UWF_CLASS_LITTLE_ROOM = 'F',
 	UWF_CLASS_LOCK_HELD = 'H',
 	UWF_CLASS_MODULE_GONE = 'K',
+	UWF_CLASS_LINK_REGISTER = 'R',
+	UWF_CLASS_SIGNATURE = 'P',
 	UWF_CLASS_CHAINED = 'S',
 	UWF_CLASS_VECTORS = 'V',
 	UWF_CLASS_SIGRETURN = 'G',

@@ -19,7 +19,8 @@ static enum uwf_role role_of(const struct uwf_snapshot *snapshot, uint64_t value
 {
 	if (uwf_memory_find(&snapshot->memory, value))
 		return UWF_ROLE_STACK;
-	const struct uwf_mapping *mapping = uwf_layout_find_mapping(snapshot->layout, value);
+	const struct uwf_mapping *mapping =
+		uwf_layout_find_mapping(snapshot->layout, value & ~snapshot->arch->signature_mask);
 	return mapping && mapping->flags & UWF_MAP_EXEC ? UWF_ROLE_CODE : UWF_ROLE_OTHER;
 }
 

@@ -67,7 +67,16 @@ static struct uwf_error *copy_with_needs(const char *folder, const char *path)
 	return copy_library(folder, path, uwf_path_name(path));
 }
 
+static bool is_of_one_arch(const struct uwf_bases *bases)
+{
+	for (size_t i = 1; i < bases->count; i++)
+		if (bases->items[i].kase->snapshot->arch != bases->items[0].kase->snapshot->arch)
+			return false;
+	return true;
+}
+
 static struct uwf_error *write_target(const char *folder, struct uwf_target_spec spec,
+				      const struct uwf_bases *bases,
 				      struct uwf_kit_settings *settings)
 {
 	if (uwf_text_starts(spec.name, "exec:"))
@@ -77,6 +86,12 @@ static struct uwf_error *write_target(const char *folder, struct uwf_target_spec
 	spec.has_runtime = true;
 	UWF_AUTO(uwf_plugin_deinit) struct uwf_plugin plugin;
 	UWF_TRY(uwf_plugin_init(&plugin, &spec));
+	if (plugin.arch != uwf_arch_host() ||
+	    (is_of_one_arch(bases) &&
+	     uwf_plugin_other_build(&plugin, &spec, bases->items[0].kase->snapshot->arch)))
+		return uwf_error_hint(
+			uwf_error_create("a harness cannot run its target under qemu"),
+			"Build it on an ARM machine, or use 'unwindfuzz fuzz'.");
 	UWF_TRY(copy_with_needs(folder, plugin.path));
 	snprintf(settings->target_name, sizeof(settings->target_name), "%s",
 		 uwf_path_name(plugin.path));
@@ -128,7 +143,7 @@ struct uwf_error *uwf_kit_write(const char *folder, const struct uwf_target_spec
 {
 	UWF_AUTO(uwf_freep) struct uwf_kit_settings *settings = uwf_alloc(1, sizeof(*settings));
 	settings->corrupt = corrupt;
-	UWF_TRY(write_target(folder, *target, settings));
+	UWF_TRY(write_target(folder, *target, bases, settings));
 	// An input then names a snapshot, which any corpus that has it can give back.
 	UWF_AUTO(uwf_bases_deinit) struct uwf_bases plain = {0};
 	for (size_t i = 0; i < bases->count; i++) {

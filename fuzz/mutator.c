@@ -9,6 +9,9 @@ static const struct uwf_mutation *const mutations[] = {
 	&uwf_mutation_module_gone, &uwf_mutation_arguments,    &uwf_mutation_vectors,
 };
 
+static const struct uwf_mutation *const aarch64_mutations[] = {
+	&uwf_mutation_link_register, &uwf_mutation_frame_record, &uwf_mutation_signature};
+
 static const struct uwf_mutation *const corruptions[] = {
 	&uwf_mutation_cfi_rules,       &uwf_mutation_cfi_expression, &uwf_mutation_cfi_loop,
 	&uwf_mutation_cfi_standstill,  &uwf_mutation_cfi_states,     &uwf_mutation_cfi_entry,
@@ -24,8 +27,8 @@ static size_t choose(const struct uwf_mutation *const *table, size_t count,
 	for (size_t i = 0; i < count; i++)
 		total += table[i]->weight;
 	size_t index = 0;
-	for (uint64_t point = uwf_random_below(random, total); point >= table[index]->weight;
-	     index++)
+	for (uint64_t point = uwf_random_below(random, total);
+	     index + 1 < count && point >= table[index]->weight; index++)
 		point -= table[index]->weight;
 	return index;
 }
@@ -62,7 +65,12 @@ static void make_room(const struct uwf_subject *subject)
 void uwf_mutate(const struct uwf_subject *subject)
 {
 	make_room(subject);
-	mutations[choose(mutations, UWF_COUNT(mutations), subject->random)]->apply(subject);
+	if (subject->snapshot->arch == &uwf_arch_aarch64 && uwf_random_one_in(subject->random, 4))
+		aarch64_mutations[choose(aarch64_mutations, UWF_COUNT(aarch64_mutations),
+					 subject->random)]
+			->apply(subject);
+	else
+		mutations[choose(mutations, UWF_COUNT(mutations), subject->random)]->apply(subject);
 }
 
 size_t uwf_corruption_choose(struct uwf_random *random)

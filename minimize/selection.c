@@ -138,7 +138,7 @@ static struct uwf_error *survey(void *context, struct uwf_case *kase)
 	surveying->observer->progress("cases", ++selection->case_count,
 				      uwf_corpus_count(surveying->corpus));
 	const struct uwf_target_info *target = uwf_runner_target(surveying->runner);
-	bool is_foreign = (target->native && kase->snapshot->arch != uwf_arch_host()) ||
+	bool is_foreign = !uwf_runner_can_run(surveying->runner, kase) ||
 			  !uwf_target_takes(target->flags, kase->snapshot);
 	if (is_foreign || !uwf_corpus_load_modules(surveying->corpus, kase)) {
 		*UWF_APPEND(selection->kept_ids, selection->kept_count) = kase->snapshot->id;

@@ -1,7 +1,7 @@
 #include "replay/debugger.h"
 
 #include "core/text.h"
-#include "replay/supervisor.h"
+#include "replay/launch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -172,6 +172,12 @@ struct uwf_error *uwf_debugger_run(const struct uwf_target_spec *spec, struct uw
 {
 	UWF_AUTO(uwf_supervisor_deinit) struct uwf_supervisor supervisor;
 	UWF_TRY(uwf_supervisor_init(&supervisor, "worker", spec));
+	if (supervisor.plugin.arch != uwf_arch_host() ||
+	    uwf_plugin_other_build(&supervisor.plugin, spec, kase->snapshot->arch))
+		return uwf_error_hint(
+			uwf_error_create(
+				"this case runs under qemu, where gdb would see only the emulator"),
+			"Use --gdb on an %s machine.", kase->snapshot->arch->name);
 	UWF_TRY(uwf_deck_fill(&supervisor.deck, &kase, 1));
 	uwf_plugin_describe(&supervisor.plugin, spec, supervisor.control);
 	int ends[2];
@@ -193,10 +199,7 @@ struct uwf_error *uwf_debugger_run(const struct uwf_target_spec *spec, struct uw
 	add_run_to_stop(result, &argv);
 	add_symbols(kase->snapshot->layout, files, &argv);
 	add_word(&argv, "--args");
-	for (size_t i = 0; i < supervisor.plugin.launcher.count; i++)
-		add_word(&argv, supervisor.plugin.launcher.items[i]);
-	add_word(&argv, supervisor.program_path);
-	add_word(&argv, supervisor.plugin.path);
+	UWF_TRY(uwf_launch_plan(&supervisor, &argv));
 	*UWF_APPEND(argv.items, argv.count) = NULL;
 	const int fds[] = {worker_end, supervisor.deck.modules_fd, supervisor.deck.cases_fd,
 			   supervisor.control_fd};

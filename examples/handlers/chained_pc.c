@@ -10,13 +10,20 @@
 void faulty(int signal, siginfo_t *info, void *context);
 void mended(int signal, siginfo_t *info, void *context);
 
+#ifdef __aarch64__
+// The high half of `svc #0`.
+enum { SYSCALL_INSTRUCTION = 0xd400 };
+#define PC_OF(mcontext) ((mcontext).pc + 2)
+#else
 enum { SYSCALL_INSTRUCTION = 0x050f };
+#define PC_OF(mcontext) (mcontext).gregs[REG_RIP]
+#endif
 
 static volatile unsigned sleeping_count;
 
 static char *interrupted_pc(const void *context)
 {
-	return (char *)((const ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+	return (char *)PC_OF(((const ucontext_t *)context)->uc_mcontext);
 }
 
 void faulty(int signal, siginfo_t *info, void *context)

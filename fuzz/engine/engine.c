@@ -6,7 +6,6 @@
 #include "fuzz/mutations/steps.h"
 #include "replay/worker/link.h"
 #include "replay/worker/run.h"
-#include "replay/worker/space.h"
 
 #include <unistd.h>
 
@@ -37,9 +36,8 @@ static void end_if_over(void)
 /** Finding out now, before libFuzzer has any state, keeps the campaign the same from run to run. */
 static void check_room(void)
 {
-	uint64_t addr;
 	for (size_t i = 0; i < engine.hand.count; i++) {
-		if (uwf_space_load(&engine.hand.cases[i], 0, false, &addr))
+		if (uwf_run_has_room(&engine.hand.cases[i]))
 			continue;
 		uwf_link_send(UWF_MESSAGE_DONE, UWF_DONE_COLLIDED);
 		_exit(0);

@@ -22,6 +22,12 @@ bool uwf_cpu_read(pid_t tid, struct uwf_cpu_state *state_out);
  */
 bool uwf_cpu_set_breakpoints(pid_t tid, const uint64_t *addrs, size_t count);
 
+/**
+ * For a thread at a breakpoint. If the processor would stop there again, takes all of them away and
+ * returns true: step the thread, and then set them anew.
+ */
+bool uwf_cpu_lift_breakpoints(pid_t tid);
+
 /** Takes the mark of single-stepping out of the flags that were just pushed at @sp. */
 void uwf_cpu_clean_pushed_flags(pid_t tid, uint64_t sp);
 

@@ -44,6 +44,13 @@ bool uwf_cpu_set_breakpoints(pid_t tid, const uint64_t *addrs, size_t count)
 	return set_debug_reg(tid, DEBUG_CONTROL_REG, enabled);
 }
 
+bool uwf_cpu_lift_breakpoints(pid_t tid)
+{
+	// The kernel has set the resume flag.
+	(void)tid;
+	return false;
+}
+
 static uint64_t read_word(pid_t tid, uint64_t addr)
 {
 	uint8_t word[UWF_WORD_SIZE] = {0};

@@ -26,8 +26,9 @@ void uwf_shadow_push(struct uwf_shadow *shadow, struct uwf_shadow_frame frame)
 void uwf_shadow_push_call(struct uwf_shadow *shadow, uint64_t return_addr, uint64_t sp)
 {
 	uwf_shadow_push(shadow,
-			(struct uwf_shadow_frame){.resume = {return_addr, sp + UWF_WORD_SIZE},
-						  .pc_addr = sp});
+			(struct uwf_shadow_frame){
+				.resume = {return_addr, sp + uwf_arch_host()->call_push_size},
+				.pc_addr = sp});
 }
 
 static bool resumes_at(const struct uwf_shadow_frame *frame, struct uwf_position at)
@@ -116,8 +117,10 @@ static bool holds(const struct uwf_snapshot *snapshot, const struct uwf_process 
 static bool is_intact(const struct uwf_shadow_frame *frame, uint64_t inner_sp,
 		      const struct uwf_snapshot *snapshot, const struct uwf_process *process)
 {
+	// Where a call pushes nothing, only the callee knows where it keeps the return address.
+	bool has_slot = frame->kind == UWF_SHADOW_SIGNAL || snapshot->arch->call_push_size;
 	if (frame->kind == UWF_SHADOW_UNKNOWN ||
-	    !holds(snapshot, process, frame->pc_addr, frame->resume.pc))
+	    (has_slot && !holds(snapshot, process, frame->pc_addr, frame->resume.pc)))
 		return false;
 	if (frame->kind == UWF_SHADOW_SIGNAL)
 		return holds(snapshot, process, frame->sp_addr, frame->resume.sp);

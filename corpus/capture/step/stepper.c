@@ -194,6 +194,7 @@ static bool on_trap(struct uwf_stepper *stepper, struct uwf_track *track)
 		return false;
 	if (info.si_code == TRAP_HWBKPT) {
 		on_breakpoint(stepper, track);
+		track->is_armed = !uwf_cpu_lift_breakpoints(track->thread->tid);
 		return true;
 	}
 	if (!track->was_stepped || info.si_code <= 0 || info.si_code == SI_KERNEL)
@@ -248,7 +249,7 @@ enum uwf_resume uwf_stepper_proceed(struct uwf_stepper *stepper, struct uwf_thre
 	// Run to its end, a system call sees the program's own flags and mask, as do its children.
 	enum uwf_resume how = UWF_RESUME_STEP;
 	if (!track->shadow.count)
-		how = UWF_RESUME_RUN;
+		how = track->is_armed ? UWF_RESUME_RUN : UWF_RESUME_STEP;
 	else if (track->instruction.kind == UWF_INSTRUCTION_SYSCALL && !enters_handler)
 		how = UWF_RESUME_TO_SYSCALL;
 	track->was_stepped = how == UWF_RESUME_STEP;
