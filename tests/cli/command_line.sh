@@ -47,6 +47,7 @@ test_targets_names_the_systems_libraries() {
 test_doctor_says_what_works_and_how_to_mend_the_rest() {
 	UNWINDFUZZ_RR=/no/such/rr expect 0 unwindfuzz doctor --json
 	holds 'INDEX(.check) | .record.ok and .libgcc.ok and .libdw.ok and .fuzz.ok and (.rr.ok | not) and (.rr.fix | test("apt install rr"))'
+	holds 'all(.ok or .check == "rr" or .check == "attach")'
 	need_rr
 	expect 0 unwindfuzz doctor
 	has out '^ok +rr'
