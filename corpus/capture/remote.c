@@ -30,15 +30,22 @@ bool uwf_remote_unframe(struct uwf_bytes *received, struct uwf_bytes *payload)
 	return true;
 }
 
-struct uwf_remote_stop uwf_remote_parse_stop(const char *reply)
+uint32_t uwf_remote_parse_thread(const char *reply)
 {
-	// rr says signal 0 at an exec, for ever, and SIGKILL just before the process is gone.
 	const char *thread = strstr(reply, "thread:");
-	if (reply[0] != 'T' || !thread || strncmp(reply, "T00", 3) == 0 ||
-	    strncmp(reply, "T09", 3) == 0)
-		return (struct uwf_remote_stop){.ended = true};
+	if (reply[0] != 'T' || !thread)
+		return 0;
 	const char *id = thread + strlen("thread:");
 	if (*id == 'p' && strchr(id, '.'))
 		id = strchr(id, '.') + 1;
-	return (struct uwf_remote_stop){.tid = (uint32_t)strtoul(id, NULL, 16)};
+	return (uint32_t)strtoul(id, NULL, 16);
+}
+
+struct uwf_remote_stop uwf_remote_parse_stop(const char *reply)
+{
+	// rr says signal 0 at an exec, for ever, and SIGKILL just before the process is gone.
+	uint32_t tid = uwf_remote_parse_thread(reply);
+	if (!tid || strncmp(reply, "T00", 3) == 0 || strncmp(reply, "T09", 3) == 0)
+		return (struct uwf_remote_stop){.ended = true};
+	return (struct uwf_remote_stop){.tid = tid};
 }

@@ -20,3 +20,6 @@ struct uwf_remote_stop {
 };
 
 struct uwf_remote_stop uwf_remote_parse_stop(const char *reply);
+
+/** The thread that a stop reply names, whatever its signal. 0 if it is no such reply. */
+uint32_t uwf_remote_parse_thread(const char *reply);

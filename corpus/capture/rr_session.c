@@ -15,6 +15,7 @@
 
 enum {
 	POLL_MS = 100,
+	CLOSE_POLL_MS = 1,
 	EXIT_PATIENCE_MS = 2000,
 	CHUNK_SIZE = 64 << 10,
 	REPLY_MAX_SIZE = 64 << 20,
@@ -104,9 +105,12 @@ static struct uwf_error *await_reply(struct uwf_rr_session *session)
 	struct uwf_bytes *received = &session->received;
 	while (!uwf_remote_unframe(received, &session->reply)) {
 		UWF_TRY(check_interrupt(session));
-		if (!uwf_child_poll(&session->rr, session->socket_fd, POLL_MS)) {
+		if (!uwf_child_poll(&session->rr, session->socket_fd,
+				    session->on_wait ? CLOSE_POLL_MS : POLL_MS)) {
 			if (uwf_child_wait(&session->rr, 0))
 				return explain_end(session);
+			if (session->on_wait)
+				session->on_wait(session->wait_context);
 			continue;
 		}
 		ssize_t got = read(session->socket_fd, uwf_bytes_extend(received, CHUNK_SIZE),
@@ -143,8 +147,22 @@ struct uwf_error *uwf_rr_session_continue(struct uwf_rr_session *session,
 	return NULL;
 }
 
-/** An rr in a container names threads that mean something else here. */
-static bool is_traced_by_our_rr(const struct uwf_rr_session *session, pid_t tid)
+struct uwf_error *uwf_rr_session_seek(struct uwf_rr_session *session, uint64_t event)
+{
+	// This is gdb's `run EVENT`, which stops when that event is over.
+	char number[24], hex[2 * sizeof(number)];
+	snprintf(number, sizeof(number), "%" PRIu64, uwf_max(event, 2) - 1);
+	uwf_hex_encode(number, strlen(number), hex);
+	session->live_tid = -1;
+	// A bare `run` goes to a checkpoint of the last place, and spares a replay from the start.
+	UWF_TRY(event == session->sought_event ? uwf_rr_session_request(session, "vRun;")
+					       : uwf_rr_session_request(session, "vRun;;%s", hex));
+	session->sought_event = event;
+	session->tid = uwf_remote_parse_thread(uwf_bytes_text(&session->reply));
+	return NULL;
+}
+
+bool uwf_rr_session_owns(const struct uwf_rr_session *session, pid_t tid)
 {
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes status = {0};
 	uint64_t pid = 0;
@@ -177,7 +195,7 @@ static pid_t ask_live_tid(struct uwf_rr_session *session)
 	    !uwf_hex_decode(uwf_bytes_text(&session->reply),
 			    uwf_min(session->reply.size / 2, sizeof(answer) - 1), answer) ||
 	    sscanf(answer, "Current tid: %d", &tid) != 1 ||
-	    (tid != session->checked_tid && !is_traced_by_our_rr(session, tid)))
+	    (tid != session->checked_tid && !uwf_rr_session_owns(session, tid)))
 		return 0;
 	return session->checked_tid = tid;
 }

@@ -21,6 +21,11 @@ struct uwf_rr_session {
 	pid_t live_tid;
 	/** The last stand-in that was found to be rr's. */
 	pid_t checked_tid;
+	/** Of the last uwf_rr_session_seek(), or 0. */
+	uint64_t sought_event;
+	/** If set, it is called every few milliseconds for as long as a reply is awaited. */
+	void (*on_wait)(void *context);
+	void *wait_context;
 };
 
 #define UWF_RR_SESSION_INIT ((struct uwf_rr_session){.rr = UWF_CHILD_INIT, .socket_fd = -1})
@@ -41,6 +46,12 @@ UWF_CHECKED struct uwf_error *uwf_rr_session_request(struct uwf_rr_session *sess
 /** Runs on to the next signal. */
 UWF_CHECKED struct uwf_error *uwf_rr_session_continue(struct uwf_rr_session *session,
 						      struct uwf_remote_stop *stop_out);
+
+/** Moves, either way, to just before @event, which is one of this image's. Ends any diversion. */
+UWF_CHECKED struct uwf_error *uwf_rr_session_seek(struct uwf_rr_session *session, uint64_t event);
+
+/** Whether this rr traces the thread @tid. One in a container has ids that mean nothing here. */
+bool uwf_rr_session_owns(const struct uwf_rr_session *session, pid_t tid);
 
 /** Returns how many bytes of the stopped thread's memory it could read. */
 size_t uwf_rr_session_read(struct uwf_rr_session *session, uint64_t addr, uint8_t *buf,

@@ -240,6 +240,15 @@ bool uwf_tracer_wait(struct uwf_tracer *tracer, double seconds, struct uwf_stop 
 	return false;
 }
 
+bool uwf_stop_ends_step(const struct uwf_stop *stop)
+{
+	// A SIGTRAP that someone sent has a code of 0 or less.
+	siginfo_t info;
+	return stop->kind == UWF_STOP_SIGNAL && stop->signal == SIGTRAP &&
+	       ptrace(PTRACE_GETSIGINFO, stop->thread->tid, NULL, &info) == 0 && info.si_code > 0 &&
+	       info.si_code != SI_KERNEL;
+}
+
 void uwf_tracer_resume(struct uwf_tracer *tracer, struct uwf_thread *thread, enum uwf_resume how,
 		       int signal)
 {

@@ -23,6 +23,9 @@ struct uwf_thread {
 	/** For the recorder: it has been interrupted to take a sample. */
 	bool sampled;
 
+	/** For fuzzing in place: the signal whose handler it is stepping into, or zeros. */
+	siginfo_t arriving;
+
 	/** For step/stepper.h. */
 	struct uwf_track *track;
 
@@ -79,6 +82,9 @@ void uwf_tracer_deinit(struct uwf_tracer *tracer);
 
 /** Returns false if no thread stops in time, one ends, or a signal to this process comes first. */
 bool uwf_tracer_wait(struct uwf_tracer *tracer, double seconds, struct uwf_stop *stop_out);
+
+/** Whether it is the trap that ends a step, as into a handler, and no signal of the program. */
+bool uwf_stop_ends_step(const struct uwf_stop *stop);
 
 enum uwf_resume { UWF_RESUME_RUN, UWF_RESUME_STEP, UWF_RESUME_TO_SYSCALL, UWF_RESUME_DETACH };
 

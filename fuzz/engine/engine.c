@@ -2,6 +2,7 @@
 
 #include "fuzz/engine/feedback.h"
 #include "fuzz/engine/lineage.h"
+#include "fuzz/engine/stints.h"
 #include "fuzz/mutations/logged_value.h"
 #include "fuzz/mutations/steps.h"
 #include "replay/worker/link.h"
@@ -49,6 +50,8 @@ void uwf_engine_admit(const struct uwf_dealt_case *base, struct uwf_input *input
 	uwf_input_keep_valid(input, base->snapshot->arch);
 	if (!engine.board->corrupt)
 		uwf_edits_drop_corrupt(&input->edits);
+	if (uwf_stints_base())
+		uwf_stints_admit(&input->edits);
 }
 
 void uwf_engine_start_input(const struct uwf_dealt_case *base, struct uwf_input *input)
@@ -58,9 +61,23 @@ void uwf_engine_start_input(const struct uwf_dealt_case *base, struct uwf_input 
 	uwf_engine_admit(base, input);
 }
 
+static void execute(const struct uwf_dealt_case *base, const struct uwf_input *input);
+
+/** Each begins with its base as it is. */
+static void begin_stint(void)
+{
+	do {
+		struct uwf_input input;
+		uwf_stints_advance(&engine.hand, engine.board);
+		uwf_engine_start_input(uwf_stints_base(), &input);
+		execute(uwf_stints_base(), &input);
+	} while (uwf_stints_count_run());
+}
+
 void uwf_engine_init(int argc, char **argv)
 {
-	struct uwf_control *control = uwf_run_init(argc, argv);
+	struct uwf_control *in_place = uwf_stints_init(argc, argv);
+	struct uwf_control *control = in_place ? in_place : uwf_run_init(argc, argv);
 	engine.board = (struct uwf_board *)(void *)control->area;
 	struct uwf_error *err =
 		uwf_hand_update(&engine.hand, control->deck_version, control->deck_size);
@@ -74,7 +91,9 @@ void uwf_engine_init(int argc, char **argv)
 		uwf_hints_offer(&engine.hints, engine.hand.cases[i].snapshot);
 	if (uwf_current.native && !engine.board->skip_collisions)
 		check_room();
-	while (engine.board->next_base < engine.hand.count) {
+	if (in_place)
+		begin_stint();
+	while (!in_place && engine.board->next_base < engine.hand.count) {
 		const struct uwf_dealt_case *base = &engine.hand.cases[engine.board->next_base++];
 		struct uwf_input input;
 		uwf_engine_start_input(base, &input);
@@ -86,11 +105,15 @@ const struct uwf_dealt_case *uwf_engine_find_base(uint64_t key)
 {
 	const struct uwf_dealt_case *cases = engine.hand.cases;
 	size_t index = uwf_id_search_key(cases, engine.hand.count, sizeof(*cases), key);
-	return index < engine.hand.count ? &cases[index] : NULL;
+	if (index == engine.hand.count || (uwf_stints_base() && uwf_stints_base() != &cases[index]))
+		return NULL;
+	return &cases[index];
 }
 
 const struct uwf_dealt_case *uwf_engine_pick_base(struct uwf_random *random)
 {
+	if (uwf_stints_base())
+		return uwf_stints_base();
 	if (engine.steps.count && uwf_random_one_in(random, STEPPED_ONE_IN))
 		return &engine.hand.cases[uwf_steps_pick(&engine.steps, NULL, random)];
 	const struct uwf_dealt_case *base;
@@ -126,13 +149,20 @@ void uwf_engine_mutate(const struct uwf_subject *subject)
 		uwf_mutate(subject);
 }
 
+static const struct uwf_outcome *run(const struct uwf_dealt_case *base,
+				     const struct uwf_edits *edits)
+{
+	return uwf_stints_base() ? uwf_stints_run(base, edits)
+				 : uwf_run(base, edits, UWF_MODE_QUICK, 0);
+}
+
 static uint64_t probe(void *base, const struct uwf_edits *edits)
 {
 	engine.probe_count++;
-	const struct uwf_outcome *outcome = uwf_run(base, edits, UWF_MODE_QUICK, 0);
+	const struct uwf_outcome *outcome = run(base, edits);
 	if (!outcome)
 		return 0;
-	uint64_t hash = outcome->verdict;
+	uint64_t hash = outcome->verdict + (uwf_stints_base() ? uwf_stints_digest() : 0);
 	for (size_t i = 0; i < uwf_min(outcome->frame_count, UWF_FRAMES_MAX); i++)
 		hash = uwf_mix(hash, outcome->frames[i].pc);
 	return hash;
@@ -168,7 +198,7 @@ static bool have_judged(const struct uwf_outcome *outcome)
 	return uwf_tally_is_settled(tally);
 }
 
-void uwf_engine_execute(const struct uwf_dealt_case *base, const struct uwf_input *input)
+static void execute(const struct uwf_dealt_case *base, const struct uwf_input *input)
 {
 	struct uwf_board *board = engine.board;
 	end_if_over();
@@ -176,7 +206,7 @@ void uwf_engine_execute(const struct uwf_dealt_case *base, const struct uwf_inpu
 	board->input_is_corrupt = uwf_edits_grade(&input->edits) == UWF_GRADE_CORRUPT;
 	board->execs++;
 	engine.exec_count++;
-	const struct uwf_outcome *outcome = uwf_run(base, &input->edits, UWF_MODE_QUICK, 0);
+	const struct uwf_outcome *outcome = run(base, &input->edits);
 	enum uwf_verdict verdict = outcome ? outcome->verdict : UWF_VERDICT_INCOMPLETE;
 	board->verdict_counts[verdict]++;
 	board->frame_sum += outcome ? outcome->frame_count : 0;
@@ -188,4 +218,11 @@ void uwf_engine_execute(const struct uwf_dealt_case *base, const struct uwf_inpu
 			   verdict == UWF_VERDICT_INCOMPLETE || verdict == UWF_VERDICT_HANG;
 	uwf_feedback_give(base->snapshot, is_dead_end ? NULL : outcome);
 	uwf_lineage_note(input, is_dead_end ? 0 : uwf_max(outcome->frame_count, 1));
+}
+
+void uwf_engine_execute(const struct uwf_dealt_case *base, const struct uwf_input *input)
+{
+	execute(base, input);
+	if (uwf_stints_count_run())
+		begin_stint();
 }

@@ -9,7 +9,7 @@
 /** Takes the campaign's bases, and runs each as it is. Exits when the campaign is over. */
 void uwf_engine_init(int argc, char **argv);
 
-/** NULL if the campaign has no such base. */
+/** NULL if the campaign has no such base, or works in place and it is not that base's turn. */
 const struct uwf_dealt_case *uwf_engine_find_base(uint64_t key);
 const struct uwf_dealt_case *uwf_engine_pick_base(struct uwf_random *random);
 

@@ -1,0 +1,1 @@
+$(BUILD)/libunwindfuzz.a: $(call objects,$(call sources,replay/in_place))

@@ -1,0 +1,100 @@
+#include "replay/in_place/copies.h"
+
+#include "replay/in_place/traced.h"
+
+#include <stdlib.h>
+
+void uwf_copies_deinit(struct uwf_copies *copies)
+{
+	while (copies->fork_count)
+		uwf_copy_destroy(copies->forks[--copies->fork_count]);
+	free(copies->forks);
+	uwf_copy_destroy(copies->diverted);
+	uwf_copy_destroy(copies->rebuilt);
+	uwf_rr_source_destroy(copies->rr);
+	uwf_unsafe_functions_deinit(&copies->unsafe_functions);
+}
+
+static struct uwf_error *create(struct uwf_copies *copies, struct uwf_puppet *puppet,
+				bool on_demand, struct uwf_snapshot *snapshot,
+				struct uwf_copy **copy_out)
+{
+	return uwf_copy_create(puppet, on_demand, snapshot, copies->spec->allowed_calls,
+			       &copies->unsafe_functions, copy_out);
+}
+
+struct uwf_error *uwf_copies_add_fork(struct uwf_copies *copies, struct uwf_snapshot *snapshot,
+				      struct uwf_puppet *puppet)
+{
+	struct uwf_copy *copy = NULL;
+	UWF_TRY(create(copies, puppet, false, snapshot, &copy));
+	*UWF_APPEND(copies->forks, copies->fork_count) = copy;
+	return NULL;
+}
+
+static bool is_of(const struct uwf_copy *copy, const struct uwf_handler_entry *entry)
+{
+	return copy && copy->entry.run == entry->run && copy->entry.event == entry->event;
+}
+
+struct uwf_copy *uwf_copies_find_fork(const struct uwf_copies *copies,
+				      const struct uwf_handler_entry *entry)
+{
+	for (size_t i = 0; i < copies->fork_count; i++)
+		if (is_of(copies->forks[i], entry))
+			return copies->forks[i];
+	return NULL;
+}
+
+struct uwf_error *uwf_copies_open_trace(struct uwf_copies *copies,
+					const struct uwf_handler_entry *entry)
+{
+	const struct uwf_in_place_spec *spec = &copies->spec->in_place;
+	if (copies->rr && copies->rr->trace.run == entry->run)
+		return NULL;
+	uwf_copy_destroy(UWF_TAKE(copies->diverted));
+	uwf_rr_source_destroy(UWF_TAKE(copies->rr));
+	return uwf_rr_source_create(spec->trace_path ? spec->trace_path : entry->trace_path,
+				    spec->observer, &copies->rr);
+}
+
+static bool has_layout(const struct uwf_copy *copy, const struct uwf_snapshot *snapshot)
+{
+	return copy && uwf_id_compare(copy->snapshot->layout, snapshot->layout) == 0;
+}
+
+struct uwf_error *uwf_copies_rebuild(struct uwf_copies *copies, struct uwf_snapshot *snapshot,
+				     bool fresh, struct uwf_copy **copy_out)
+{
+	if (fresh || !has_layout(copies->rebuilt, snapshot)) {
+		struct uwf_puppet *puppet = NULL;
+		uwf_copy_destroy(UWF_TAKE(copies->rebuilt));
+		UWF_TRY(uwf_traced_create_empty(uwf_stubs_place(snapshot->layout), &puppet));
+		UWF_TRY(create(copies, puppet, true, snapshot, &copies->rebuilt));
+	}
+	uwf_copy_rebind(*copy_out = copies->rebuilt, snapshot);
+	return NULL;
+}
+
+struct uwf_error *uwf_copies_get(struct uwf_copies *copies, struct uwf_snapshot *snapshot,
+				 const struct uwf_handler_entry *entry, bool fresh,
+				 struct uwf_copy **copy_out)
+{
+	struct uwf_copy *fork = uwf_copies_find_fork(copies, entry);
+	if (fork) {
+		*copy_out = fork;
+		return NULL;
+	}
+	if (!*entry->trace_path)
+		return uwf_copies_rebuild(copies, snapshot, fresh, copy_out);
+	if (fresh || !is_of(copies->diverted, entry) || !has_layout(copies->diverted, snapshot)) {
+		struct uwf_puppet *puppet = NULL;
+		uwf_copy_destroy(UWF_TAKE(copies->diverted));
+		UWF_TRY(uwf_copies_open_trace(copies, entry));
+		UWF_TRY(uwf_rr_source_divert(copies->rr, entry, uwf_stubs_place(snapshot->layout),
+					     &puppet));
+		UWF_TRY(create(copies, puppet, false, snapshot, &copies->diverted));
+	}
+	uwf_copy_rebind(*copy_out = copies->diverted, snapshot);
+	return NULL;
+}

@@ -1,0 +1,37 @@
+/** The handled signals of an rr trace, and a replay that can be taken to any of them. */
+#pragma once
+
+#include "core/handler_entry.h"
+#include "corpus/capture/rr_session.h"
+#include "replay/in_place/puppet.h"
+#include "replay/in_place/stage.h"
+
+struct uwf_rr_source {
+	const struct uwf_observer *observer;
+	struct uwf_rr_tool tool;
+	struct uwf_rr_trace trace;
+	struct uwf_rr_session session;
+	/** The one that the session follows, or NULL. */
+	const struct uwf_rr_image *image;
+};
+
+UWF_CHECKED struct uwf_error *uwf_rr_source_create(const char *path,
+						   const struct uwf_observer *observer,
+						   struct uwf_rr_source **source_out);
+void uwf_rr_source_destroy(struct uwf_rr_source *source);
+UWF_DEFINE_AUTO(struct uwf_rr_source, uwf_rr_source_destroy)
+
+/** Offers a case for each signal that @wanted selects, or for so many spread evenly over them. */
+UWF_CHECKED struct uwf_error *uwf_rr_source_collect(struct uwf_rr_source *source,
+						    const struct uwf_stage_source *wanted);
+
+/** The signal of @entry. Fails if this is not its trace. */
+UWF_CHECKED struct uwf_error *uwf_rr_source_find(const struct uwf_rr_source *source,
+						 const struct uwf_handler_entry *entry,
+						 const struct uwf_rr_signal **signal_out);
+
+/** A diversion at that handler's first instruction. Any earlier one must have been destroyed. */
+UWF_CHECKED struct uwf_error *uwf_rr_source_divert(struct uwf_rr_source *source,
+						   const struct uwf_handler_entry *entry,
+						   uint64_t stubs_addr,
+						   struct uwf_puppet **puppet_out);
