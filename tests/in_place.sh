@@ -38,7 +38,7 @@ finding() {
 	jq -rse --arg pattern "$1" 'map(select(.signature // "" | test($pattern)))[0].file' out
 }
 
-# repeats COUNT FILE: each time in a new process, with the same signature and fault.
+# repeats COUNT FILE: each time in a new process, as it was saved and with the same fault.
 repeats() {
 	local i
 	for ((i = 0; i < $1; i++)); do
@@ -46,5 +46,25 @@ repeats() {
 		jq -c '[.verdict, .signature, .fault]' out
 	done >repeated
 	equal "$(uniq -c repeated | awk '{ print $1 }')" "$1"
-	has repeated "$(unwindfuzz show --json "$2" | grep -o '"in-place:[a-z]*:' | head -n 1)"
+	unwindfuzz show "$2" | grep -cF "signature $(jq -r .signature out)" >/dev/null || fail "$2 fails in another way"
+}
+
+# The command line of an ordinary program under gperftools' profiler, in the array `profiled`.
+prepare_gperftools() {
+	[ -e numbers ] || seq 1000000 | rev >numbers
+	# shellcheck disable=SC2034
+	profiled=(env LD_PRELOAD=libprofiler.so.0 CPUPROFILE=gzip.prof gzip -9kf numbers)
+}
+
+# The same for node under its own profiler.
+prepare_node() {
+	cat >work.js <<-'END'
+		const fib = n => (n < 2 ? n : fib(n - 1) + fib(n - 2));
+		let sum = 0;
+		for (let i = 0; i < 150; i++)
+			sum += fib(29) + JSON.stringify(Array.from({length: 999}, (_, j) => ({i, j}))).length;
+		require("fs").writeFileSync("sum", `${sum}\n`);
+	END
+	# shellcheck disable=SC2034
+	profiled=(node --cpu-prof --cpu-prof-name=node.cpuprofile work.js)
 }

@@ -139,17 +139,15 @@ bool uwf_stage_may_run(const struct uwf_stage *stage, const struct uwf_case *kas
 	return stage->spec.in_place.runs_recorded_code && !stage->base_count;
 }
 
-static struct uwf_error *admit(const struct uwf_stage *stage, const struct uwf_case *kase,
-			       struct uwf_handler_entry *entry)
+static bool has_handler(const struct uwf_case *kase, struct uwf_handler_entry *entry)
+{
+	return uwf_handler_entry_find(kase->snapshot, entry) &&
+	       kase->snapshot->arch == uwf_arch_host();
+}
+
+static struct uwf_error *admit(const struct uwf_stage *stage, const struct uwf_case *kase)
 {
 	struct uwf_id id = uwf_case_id(kase);
-	if (!uwf_handler_entry_find(kase->snapshot, entry) ||
-	    kase->snapshot->arch != uwf_arch_host())
-		return uwf_error_hint(uwf_error_create("case %.*s has no handler of its own to run",
-						       UWF_ID_SHORT_LENGTH,
-						       uwf_id_format(&id).text),
-				      "Only what 'fuzz --live' and 'fuzz --rr' save has one. Name "
-				      "another target with -t.");
 	if (uwf_stage_may_run(stage, kase))
 		return NULL;
 	return uwf_error_hint(
@@ -163,7 +161,13 @@ static struct uwf_error *judge_one(struct uwf_stage *stage, struct uwf_case *kas
 				   enum uwf_rigor rigor, struct uwf_result *result)
 {
 	struct uwf_handler_entry entry;
-	UWF_TRY(admit(stage, kase, &entry));
+	if (!has_handler(kase, &entry)) {
+		*result = (struct uwf_result){
+			.verdict = UWF_VERDICT_INCOMPLETE,
+			.detail = uwf_alloc_string("the case has no handler of its own to run")};
+		return NULL;
+	}
+	UWF_TRY(admit(stage, kase));
 	struct uwf_error *err = uwf_in_place_judge(&stage->judge, kase, &entry, rigor, result);
 	if (!err || !stage->spec.in_place.observer->interrupted())
 		return err;
@@ -272,7 +276,10 @@ struct uwf_error *uwf_stage_take_failure(struct uwf_stage *stage)
 struct uwf_error *uwf_stage_debug(struct uwf_stage *stage, const struct uwf_case *kase)
 {
 	struct uwf_handler_entry entry;
-	UWF_TRY(admit(stage, kase, &entry));
+	if (!has_handler(kase, &entry))
+		return uwf_error_hint(uwf_error_create("the case has no handler of its own to run"),
+				      "Name another target with -t.");
+	UWF_TRY(admit(stage, kase));
 	if (!*entry.trace_path)
 		return uwf_error_hint(
 			uwf_error_create("gdb cannot contain the code of a finding from --live"),

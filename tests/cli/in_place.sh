@@ -189,5 +189,6 @@ test_bad_requests_are_refused() {
 	refuses 'no rr trace' unwindfuzz fuzz --rr absent -o found
 	refuses 'cannot run' unwindfuzz fuzz --live -o found -- ./absent
 	sample_case
-	refuses 'no handler of its own' unwindfuzz replay -t in-place --run-recorded-code sample.uwf
+	expect 2 unwindfuzz replay -t in-place --run-recorded-code sample.uwf
+	has out 'no handler of its own'
 }
