@@ -57,7 +57,9 @@ static struct uwf_range interrupted_stack(const struct uwf_snapshot *view, uint6
 				 uwf_range_end(mapping->range));
 }
 
-/** A frame at an sp that has been moved into other data would destroy that, whatever the handler.
+/**
+ * The frame follows an edited sp only downwards. Anywhere else it would destroy data that the
+ * program still points to, and any handler might fail of that.
  */
 static struct uwf_range free_stack(const struct uwf_snapshot *view,
 				   const struct uwf_handler_entry *entry, uint64_t recorded_sp)
@@ -65,14 +67,10 @@ static struct uwf_range free_stack(const struct uwf_snapshot *view,
 	if (entry->switches_stack)
 		return view->signal_stack;
 	struct uwf_range stack = interrupted_stack(view, recorded_sp);
-	uint64_t top = uwf_snapshot_sp(view) - view->arch->red_zone_size;
-	uint64_t thread = view->regs.value[UWF_FS_BASE];
-	// A thread's own variables lie above its stack.
-	if (uwf_range_has(stack, thread) && thread > recorded_sp)
-		stack = uwf_range_between(stack.start,
-					  uwf_max(thread - UWF_PAGE_SIZE, recorded_sp));
-	return uwf_range_has(stack, top) ? uwf_range_between(stack.start, top)
-					 : (struct uwf_range){0};
+	uint64_t sp = uwf_snapshot_sp(view), red_zone_size = view->arch->red_zone_size;
+	return uwf_range_has(stack, sp - red_zone_size)
+		       ? uwf_range_between(stack.start, uwf_min(sp, recorded_sp) - red_zone_size)
+		       : (struct uwf_range){0};
 }
 
 const char *uwf_arrival_plan(struct uwf_arrival *arrival, const struct uwf_snapshot *snapshot,
@@ -83,6 +81,8 @@ const char *uwf_arrival_plan(struct uwf_arrival *arrival, const struct uwf_snaps
 	for (size_t i = 0; i < edits->count; i++)
 		if (!uwf_edit_works_in_place(&edits->items[i]))
 			return "one of its edits cannot be made in place";
+	if (snapshot->regs.value[UWF_FS_BASE] >= snapshot->arch->user_end_addr - UWF_PAGE_SIZE)
+		return "no thread can have its thread pointer";
 	struct uwf_snapshot view;
 	uwf_view_init(&view, snapshot, edits, filler);
 	view.regs.value[UWF_FS_BASE] = snapshot->regs.value[UWF_FS_BASE];

@@ -125,8 +125,12 @@ bool uwf_run_is_stack(const struct uwf_handler_run *run, uint64_t addr)
 	// A call or a push faults just below sp, and a leaf function works in the red zone.
 	uint64_t sp = uwf_run_reg(run, UWF_RSP), frame_addr = run->copy->arrival.frame_addr;
 	uint64_t slack = uwf_arch_x86_64.red_zone_size + UWF_WORD_SIZE;
-	bool has_switched = uwf_range_has(run->signal_stack, sp) &&
-			    !uwf_range_has(run->signal_stack, frame_addr);
+	const struct uwf_layout *layout = run->copy->snapshot->layout;
+	const struct uwf_mapping *mapping = uwf_layout_find_mapping(layout, sp);
+	bool is_elsewhere = mapping && mapping->flags & UWF_MAP_WRITE &&
+			    !uwf_range_has(mapping->range, frame_addr);
+	bool has_switched = is_elsewhere || (uwf_range_has(run->signal_stack, sp) &&
+					     !uwf_range_has(run->signal_stack, frame_addr));
 	return !has_switched && addr < frame_addr && addr + slack >= sp &&
 	       frame_addr - sp <= STACK_MAX_SIZE;
 }

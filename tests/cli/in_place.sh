@@ -161,12 +161,48 @@ test_a_handler_may_jump_back_into_the_program() {
 	holds '.[-1].verdicts.ok > 50'
 }
 
+test_an_edited_sp_puts_no_frame_on_live_data() {
+	fuzz_hosted live 0 below --runs 1000
+}
+
+test_a_stack_of_the_handlers_own_is_no_overflow() {
+	fuzz_hosted live 0 switch --runs 100 --allow all
+	holds '.[-1].verdicts.ok > 50'
+}
+
+test_an_interrupt_ends_a_campaign_in_good_order() {
+	need_x86_64
+	record_trace "$PROGRAMS/hosted" backtrace
+	# A background job of a script ignores SIGINT.
+	unwindfuzz fuzz --rr trace --time 600 --json -o found >out 2>err &
+	local fuzzer=$! status=0
+	await grep -q unsafe out
+	kill -TERM "$fuzzer"
+	wait "$fuzzer" || status=$?
+	equal "$status" 1
+	holds '.[-1].interrupted'
+}
+
+test_a_campaign_does_not_run_the_findings_of_other_programs() {
+	fuzz_hosted live 1 state --runs 100
+	local earlier
+	earlier=$(finding crash_here)
+	expect 0 unwindfuzz fuzz --live --max 1 --runs 50 -o found -- "$PROGRAMS/hosted" jump
+	[ -e "$earlier" ] || fail "$earlier is gone"
+}
+
 test_fatal_signals_count_only_when_named() {
 	need_x86_64
 	refuses 'no signal reached a handler' unwindfuzz fuzz --live -o found -- "$PROGRAMS/hosted" fatal
 	refuses 'no handler returned' unwindfuzz fuzz --live --signal TERM -o found -- "$PROGRAMS/hosted" fatal
 	has err 'SIGTERM on which on_fatal does not return .* exited with status 0'
 	refuses 'no such signal' unwindfuzz fuzz --live --signal USR1 -o found -- "$PROGRAMS/hosted" backtrace
+}
+
+test_waits_of_the_program_are_not_interrupted() {
+	need_x86_64
+	refuses 'no signal reached' unwindfuzz fuzz --live -o found -- "$PROGRAMS/sensitive" epoll
+	lacks err 'the program (exited|was killed)'
 }
 
 test_a_sandboxed_program_is_not_forked() {

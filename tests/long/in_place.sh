@@ -19,6 +19,8 @@ test_the_example_profiler_is_crashed_live() {
 		sh -c 'exec "$0" 100 >printed' "$BUILD/examples/profiler"
 	equal "$(grep -c '_start$' printed)" 100
 	check_libgcc_crash
+	expect 0 unwindfuzz export --scrub --run-recorded-code small.uwf -o scrubbed.uwf
+	repeats 1 scrubbed.uwf
 }
 
 test_the_example_profiler_is_crashed_under_rr() {

@@ -278,6 +278,15 @@ static void start_locks(void)
 	pthread_barrier_wait(&ready);
 }
 
+static volatile uintptr_t deepest_frame;
+
+/** Whatever sp the context has, the handler must not run on top of the program's live frames. */
+static void on_below(int signal, siginfo_t *info, void *context)
+{
+	insist((uintptr_t)__builtin_frame_address(0) < deepest_frame - 1024);
+	(void)signal, (void)info, (void)context;
+}
+
 static void on_loop(int signal, siginfo_t *info, void *context)
 {
 	while (oddity(info, context) == 2)
@@ -323,6 +332,42 @@ static void start_jump(void)
 	if (!sigsetjmp(escape, 1))
 		raise(SIGPROF);
 	puts("jumped");
+	exit(0);
+}
+
+static ucontext_t handler_context, side_context;
+
+static void work_aside(void)
+{
+	volatile char buffer[8 << 10];
+	buffer[0] = 1;
+	sink = (uintptr_t)buffer[0];
+}
+
+/** It works on a stack of its own, which lies a little below the thread's. */
+static void on_switch(int signal, siginfo_t *info, void *context)
+{
+	makecontext(&side_context, work_aside, 0);
+	swapcontext(&handler_context, &side_context);
+	(void)signal, (void)info, (void)context;
+}
+
+static void *raise_beside_stack(void *unused)
+{
+	getcontext(&side_context);
+	side_context.uc_stack.ss_size = 1 << 20;
+	side_context.uc_stack.ss_sp =
+		mmap(NULL, 1 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	side_context.uc_link = &handler_context;
+	raise(SIGPROF);
+	return unused;
+}
+
+static void start_switch(void)
+{
+	pthread_t thread;
+	pthread_create(&thread, NULL, raise_beside_stack, NULL);
+	pthread_join(thread, NULL);
 	exit(0);
 }
 
@@ -464,8 +509,11 @@ static void start_large_forks(void)
 
 NOINLINE static unsigned descend(unsigned depth)
 {
+	deepest_frame = (uintptr_t)__builtin_frame_address(0);
+	volatile char padding[512];
+	padding[0] = 0;
 	unsigned sum = depth ? descend(depth - 1) : (unsigned)raise(SIGPROF);
-	sink = 0;
+	sink = (uintptr_t)padding[0];
 	return sum * 31 + depth;
 }
 
@@ -482,6 +530,8 @@ static const struct {
 	{"loop", on_loop, start_locks, NULL},
 	{"oracles", on_oracles, NULL, NULL},
 	{"jump", on_jump, start_jump, NULL},
+	{"switch", on_switch, start_switch, NULL},
+	{"below", on_below, NULL, NULL},
 	{"runaway", on_runaway, NULL, NULL},
 	{"state", on_state, start_state, NULL},
 	{"fatal", on_fatal, start_fatal, NULL},
