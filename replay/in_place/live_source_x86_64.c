@@ -19,6 +19,8 @@
 #define GAP_GROWTH 1.5
 enum { GROWING_GAP_COUNT = 16 };
 
+enum phase { WATCHING, LEAVING, HURRYING };
+
 struct taken {
 	struct uwf_fork fork;
 	siginfo_t info;
@@ -37,7 +39,7 @@ struct watch {
 		double due;
 	} paces[UWF_SIGNAL_MAX + 1];
 	double deadline;
-	enum { WATCHING, LEAVING, HURRYING } phase;
+	enum phase phase;
 	struct uwf_bytes text;
 	/** Why the last attempt to fork failed. */
 	struct uwf_error *err;
@@ -148,7 +150,7 @@ static void follow(struct watch *watch, const struct uwf_observer *observer)
 	       uwf_clock_seconds() < watch->deadline && !observer->interrupted())
 		if (uwf_tracer_wait(tracer, IDLE_SECONDS, &stop))
 			on_stop(watch, stop);
-	for (int phase = LEAVING; phase <= HURRYING; phase++) {
+	for (enum phase phase = LEAVING; phase <= HURRYING; phase++) {
 		watch->phase = phase;
 		for (size_t i = 0; i < tracer->thread_count; i++)
 			uwf_tracer_interrupt(tracer->threads[i]);
@@ -159,6 +161,7 @@ static void follow(struct watch *watch, const struct uwf_observer *observer)
 	}
 }
 
+/** Gives NULL if the copy is gone. */
 static struct uwf_error *describe(struct uwf_entering *entering, const struct taken *taken,
 				  struct uwf_handler_entry *entry,
 				  struct uwf_snapshot **snapshot_out)
@@ -175,8 +178,7 @@ static struct uwf_error *describe(struct uwf_entering *entering, const struct ta
 	process.initial_sp = copy.initial_sp;
 	if (!snapshot ||
 	    !uwf_entering_read(entering, &process, fork->regs.rip, fork->regs.rsp, snapshot, entry))
-		return uwf_error_hint(uwf_error_create("a copy of the program has no signal frame"),
-				      "See whether memory ran out: --max N keeps fewer copies.");
+		return NULL;
 	snapshot->signal = (uint32_t)taken->info.si_signo;
 	snapshot->has_siginfo = true;
 	memcpy(snapshot->siginfo, &taken->info, UWF_SIGINFO_SIZE);
@@ -214,6 +216,9 @@ static struct uwf_error *hand_over(struct watch *watch, const struct uwf_observe
 		struct uwf_handler_entry entry = {.run = run, .event = i + 1};
 		UWF_AUTO(uwf_snapshot_unrefp) struct uwf_snapshot *snapshot = NULL;
 		UWF_TRY(describe(&entering, taken, &entry, &snapshot));
+		if (!snapshot)
+			return uwf_error_hint(uwf_error_create("a copy of the program was killed"),
+					      "See whether memory ran out: --max N keeps fewer.");
 		struct uwf_borrowed process = taken->fork.process;
 		taken->fork.process.tid = 0;
 		struct uwf_puppet *puppet;

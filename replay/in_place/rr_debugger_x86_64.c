@@ -63,8 +63,9 @@ static struct uwf_error *run_in_foreground(const char *const *argv)
 struct uwf_error *uwf_rr_debug(const struct uwf_rr_source *source, const struct uwf_case *kase,
 			       const struct uwf_handler_entry *entry)
 {
-	const struct uwf_rr_signal *signal = NULL;
-	UWF_TRY(uwf_rr_source_find(source, entry, &signal));
+	const struct uwf_rr_signal *signal = uwf_rr_source_find(source, entry);
+	if (!signal)
+		return uwf_rr_source_mismatch(source);
 	UWF_AUTO(uwf_arrival_deinit) struct uwf_arrival arrival = {0};
 	const char *obstacle = uwf_arrival_plan(&arrival, kase->snapshot, &kase->edits, 0, entry);
 	if (obstacle)

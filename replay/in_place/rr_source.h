@@ -25,10 +25,10 @@ UWF_DEFINE_AUTO(struct uwf_rr_source, uwf_rr_source_destroy)
 UWF_CHECKED struct uwf_error *uwf_rr_source_collect(struct uwf_rr_source *source,
 						    const struct uwf_stage_source *wanted);
 
-/** The signal of @entry. Fails if this is not its trace. */
-UWF_CHECKED struct uwf_error *uwf_rr_source_find(const struct uwf_rr_source *source,
-						 const struct uwf_handler_entry *entry,
-						 const struct uwf_rr_signal **signal_out);
+/** The signal of @entry. NULL if this is not its trace, for which the second gives the error. */
+const struct uwf_rr_signal *uwf_rr_source_find(const struct uwf_rr_source *source,
+					       const struct uwf_handler_entry *entry);
+UWF_CHECKED struct uwf_error *uwf_rr_source_mismatch(const struct uwf_rr_source *source);
 
 /** A diversion at that handler's first instruction. Any earlier one must have been destroyed. */
 UWF_CHECKED struct uwf_error *uwf_rr_source_divert(struct uwf_rr_source *source,

@@ -77,29 +77,31 @@ static struct uwf_error *enter(struct uwf_rr_source *source, const struct uwf_rr
 	return NULL;
 }
 
-struct uwf_error *uwf_rr_source_find(const struct uwf_rr_source *source,
-				     const struct uwf_handler_entry *entry,
-				     const struct uwf_rr_signal **signal_out)
+const struct uwf_rr_signal *uwf_rr_source_find(const struct uwf_rr_source *source,
+					       const struct uwf_handler_entry *entry)
 {
 	const struct uwf_rr_trace *trace = &source->trace;
-	for (size_t i = 0; trace->run == entry->run && i < trace->signal_count; i++) {
-		if (trace->signals[i].event == entry->event && trace->signals[i].frame.size) {
-			*signal_out = &trace->signals[i];
-			return NULL;
-		}
-	}
-	return uwf_error_hint(
-		uwf_error_create("%s is not the recording that the case was found in", trace->path),
-		"Give that one's folder with --rr.");
+	for (size_t i = 0; trace->run == entry->run && i < trace->signal_count; i++)
+		if (trace->signals[i].event == entry->event && trace->signals[i].frame.size)
+			return &trace->signals[i];
+	return NULL;
+}
+
+struct uwf_error *uwf_rr_source_mismatch(const struct uwf_rr_source *source)
+{
+	return uwf_error_hint(uwf_error_create("%s is not the recording that the case was found in",
+					       source->trace.path),
+			      "Give that one's folder with --rr.");
 }
 
 struct uwf_error *uwf_rr_source_divert(struct uwf_rr_source *source,
 				       const struct uwf_handler_entry *entry, uint64_t stubs_addr,
 				       struct uwf_puppet **puppet_out)
 {
-	const struct uwf_rr_signal *signal = NULL;
+	const struct uwf_rr_signal *signal = uwf_rr_source_find(source, entry);
+	if (!signal)
+		return uwf_rr_source_mismatch(source);
 	struct uwf_regs regs = {0};
-	UWF_TRY(uwf_rr_source_find(source, entry, &signal));
 	UWF_TRY(enter(source, signal, &regs));
 	return uwf_diverted_create(&source->session, stubs_addr, puppet_out);
 }

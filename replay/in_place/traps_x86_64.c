@@ -11,7 +11,6 @@ enum { HLT = 0xf4 };
 void uwf_unsafe_functions_deinit(struct uwf_unsafe_functions *functions)
 {
 	free(functions->offsets);
-	*functions = (struct uwf_unsafe_functions){0};
 }
 
 const struct uwf_placement *uwf_layout_find_libc(const struct uwf_layout *layout)
@@ -28,7 +27,8 @@ const struct uwf_placement *uwf_layout_find_libc(const struct uwf_layout *layout
 static void learn(struct uwf_unsafe_functions *functions, struct uwf_module *module,
 		  const char *allowed_calls)
 {
-	uwf_unsafe_functions_deinit(functions);
+	free(UWF_TAKE(functions->offsets));
+	functions->count = 0;
 	functions->module_id = module->id;
 	uwf_module_index(module);
 	const struct uwf_symbol *symbols = module->symbols.items;

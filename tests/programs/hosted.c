@@ -312,7 +312,7 @@ static void on_oracles(int signal, siginfo_t *info, void *context)
 		SAVED(context) ^= 1;
 	if (odd == 3)
 		sink = (uintptr_t)malloc(1 << 20);
-	while (odd == 4)
+	while (oddity(info, context) == 4)
 		sink = (uintptr_t)mmap(NULL, 64 << 20, PROT_READ | PROT_WRITE,
 				       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	errno = EDOM;
