@@ -98,6 +98,14 @@ static uint64_t default_count(const struct uwf_campaign_options *campaign)
 	return campaign->target.in_place.trace_path ? uwf_max(count, LEAST_COUNT) : LEAST_COUNT;
 }
 
+/** A program that is started here may take a while to get going, and is waited for anyway. */
+static double patience(const struct uwf_campaign_options *campaign,
+		       const struct uwf_in_place_options *options)
+{
+	return campaign->seconds > (options->pid ? 0 : PATIENCE_SECONDS) ? campaign->seconds
+									 : PATIENCE_SECONDS;
+}
+
 static void offer(void *bases, struct uwf_case *kase)
 {
 	uwf_bases_offer(bases, kase);
@@ -110,7 +118,7 @@ static struct uwf_error *none_error(const struct uwf_stage_source *source, bool 
 	return uwf_error_hint(
 		uwf_error_create("no %ssignal reached a handler %s", is_chosen ? "such " : "",
 				 source->trace_path ? "in the trace" : "of the program"),
-		is_chosen ? "See that the program handles it, and gets it within --time."
+		is_chosen ? "See that the program handles it, and gets it in time."
 			  : "Turn its profiler on. Fatal signals, such as SIGSEGV, count only with "
 			    "--signal.");
 }
@@ -128,7 +136,7 @@ struct uwf_error *uwf_in_place_begin(struct uwf_in_place *in_place, const struct
 		.signals = options->signals ? options->signals : default_signals(),
 		.max_count = options->max ? options->max : default_count(campaign),
 		.campaign_seconds = campaign->seconds,
-		.patience_seconds = campaign->seconds > 0 ? campaign->seconds : PATIENCE_SECONDS,
+		.patience_seconds = patience(campaign, options),
 		.window_seconds = window > LEAST_WINDOW_SECONDS ? window : LEAST_WINDOW_SECONDS,
 		.offer = offer,
 		.context = bases,

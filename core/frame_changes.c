@@ -56,7 +56,8 @@ bool uwf_frame_changes_find(const struct uwf_arch *arch, struct uwf_reader befor
 	// One mistake tends to hit every vector register, so their numbers are left out.
 	snprintf(changes_out->subject, sizeof(changes_out->subject), "%.*s",
 		 (int)strcspn(tally.words, reg_count ? " " : " 0123456789"), tally.words);
-	if (uwf_text_ends(changes_out->subject, "mm"))
+	const char *subject = changes_out->subject;
+	if (uwf_text_ends(subject, "mm") || strcmp(subject, "v") == 0 || strcmp(subject, "z") == 0)
 		snprintf(changes_out->subject, sizeof(changes_out->subject), "vectors");
 	snprintf(changes_out->words, sizeof(changes_out->words), "%s%s", tally.words,
 		 tally.count > NAMED_MAX ? ", and more" : "");
