@@ -146,8 +146,8 @@ test_each_oracle_works_and_the_unedited_verdict_stops_nothing() {
 	holds 'map(select(.grade == "recorded").signature) == ["in-place:unsafe:errno:on_oracles"]'
 	expect 1 unwindfuzz replay --run-recorded-code --json found
 	holds 'map(.verdict) | sort == ["clobber", "oom", "stack", "unsafe", "unsafe"]'
-	fuzz_hosted live 1 oracles --runs 300 --allow malloc,errno --stack-budget 200K
-	signatures_are clobber:rbx:on_oracles oom:on_oracles
+	fuzz_hosted live 1 oracles --runs 300 --allow malloc,errno
+	signatures_are clobber:rbx:on_oracles oom:on_oracles stack:use_big_buffer
 }
 
 test_no_run_sees_what_another_left() {
