@@ -63,7 +63,7 @@ check_containment() {
 	cat written shared >expected-files
 	mkfifo input
 	# shellcheck disable=SC2016
-	unwindfuzz fuzz --live --json --seed 1 --max 2 --runs 200 -o found -- \
+	unwindfuzz fuzz --live --json --seed 1 --max 2 --runs 400 -o found -- \
 		sh -c 'exec "$@" >printed <input' sh "$PROGRAMS/hosted" "$1" >out 2>err &
 	local fuzzer=$! status=0
 	exec 3>input
@@ -92,7 +92,7 @@ test_a_program_that_adopts_orphans_gets_no_sigchld() {
 }
 
 test_an_rr_diversion_touches_nothing() {
-	fuzz_hosted rr 1 leak --runs 100
+	fuzz_hosted rr 1 leak --runs 300
 	signatures_are crash:crash_here,on_leak
 	equal "$(cat written)" wvowvo
 	equal "$(od -An -td8 shared | xargs)" 2
@@ -126,7 +126,7 @@ test_attaching_leaves_the_program_running() {
 
 test_faults_that_the_program_recovers_from_are_no_findings() {
 	for method in live rr; do
-		fuzz_hosted "$method" 1 family --runs 100
+		fuzz_hosted "$method" 1 family --runs 300
 		signatures_are crash:crash_here,on_recover
 		holds '.[-1].verdicts | .ok > 3 * .crash'
 	done
@@ -140,13 +140,13 @@ test_a_wait_for_a_vanished_thread_is_no_hang() {
 }
 
 test_each_oracle_works_and_the_unedited_verdict_stops_nothing() {
-	fuzz_hosted live 1 oracles --runs 300
+	fuzz_hosted live 1 oracles --runs 600
 	signatures_are clobber:rbx:on_oracles oom:on_oracles stack:use_big_buffer \
 		unsafe:errno:on_oracles unsafe:malloc:on_oracles
 	holds 'map(select(.grade == "recorded").signature) == ["in-place:unsafe:errno:on_oracles"]'
 	expect 1 unwindfuzz replay --run-recorded-code --json found
 	holds 'map(.verdict) | sort == ["clobber", "oom", "stack", "unsafe", "unsafe"]'
-	fuzz_hosted live 1 oracles --runs 300 --allow malloc,errno
+	fuzz_hosted live 1 oracles --runs 600 --allow malloc,errno
 	signatures_are clobber:rbx:on_oracles oom:on_oracles stack:use_big_buffer
 }
 

@@ -31,7 +31,7 @@ test_the_example_profiler_is_crashed_under_rr() {
 }
 
 test_the_oracles_under_rr() {
-	fuzz_hosted rr 1 oracles --runs 300
+	fuzz_hosted rr 1 oracles --runs 600
 	signatures_are clobber:rbx:on_oracles oom:on_oracles stack:use_big_buffer \
 		unsafe:errno:on_oracles unsafe:malloc:on_oracles
 	fuzz_hosted rr 0 locks --runs 150

@@ -289,7 +289,7 @@ static void on_below(int signal, siginfo_t *info, void *context)
 
 static void on_loop(int signal, siginfo_t *info, void *context)
 {
-	while (oddity(info, context) == 2)
+	while (oddity(info, context))
 		sink++;
 	handled_count++;
 	(void)signal;
@@ -380,7 +380,7 @@ NOINLINE static uintptr_t recurse(void)
 
 static void on_runaway(int signal, siginfo_t *info, void *context)
 {
-	if (oddity(info, context) == 2)
+	if (oddity(info, context))
 		sink = recurse();
 	(void)signal;
 }
