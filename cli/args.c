@@ -1,5 +1,6 @@
 #include "cli/args.h"
 
+#include "cli/console.h"
 #include "cli/suggest.h"
 #include "core/text.h"
 
@@ -61,6 +62,8 @@ struct uwf_target_spec uwf_target_options_spec_for(const struct uwf_target_optio
 		spec.stack_choice = (uint8_t)options->stack;
 	spec.library = options->library;
 	spec.allowed_calls = options->allowed;
+	spec.in_place = (struct uwf_in_place_spec){NULL, &uwf_console, options->trace_path,
+						   options->runs_recorded_code};
 	return spec;
 }
 

@@ -206,6 +206,11 @@ struct uwf_error *uwf_cases_remembered_target(const struct uwf_case *kase, const
 			uwf_error_create("case %s is not a finding, so it names no target",
 					 uwf_describe_id(kase).text),
 			"Add -t TARGET. 'unwindfuzz targets' lists the bundled ones.");
+	// That runs nothing without --run-recorded-code.
+	if (strcmp(finding->target, UWF_IN_PLACE_TARGET) == 0) {
+		*name_out = UWF_IN_PLACE_TARGET;
+		return NULL;
+	}
 	// The name is looked up, never opened: a case must not be able to choose code to run.
 	if (!finding->bundled || !uwf_bundled_target_find(finding->target))
 		return uwf_error_hint(

@@ -2,6 +2,7 @@
 #include "cli/console.h"
 #include "cli/describe.h"
 #include "cli/diet.h"
+#include "cli/in_place.h"
 #include "cli/known.h"
 #include "cli/report/campaign_log.h"
 #include "core/text.h"
@@ -17,6 +18,7 @@ enum { SHARDS_MAX = 1000000 };
 
 struct options {
 	struct uwf_target_options target;
+	struct uwf_in_place_options in_place;
 	struct uwf_report_options reports;
 	const char *output, *known, *shard, *hosts;
 	double seconds;
@@ -190,6 +192,11 @@ static struct uwf_error *arrange(struct fuzzing *fuzzing, const struct options *
 	return uwf_host_list_load(options->hosts, &fuzzing->hosts.list);
 }
 
+static bool is_in_place(const struct options *options)
+{
+	return uwf_in_place_is_asked(&options->in_place, &options->target);
+}
+
 static uint64_t choose_seed(const struct options *options)
 {
 	uint32_t seed = 0;
@@ -226,7 +233,10 @@ static struct uwf_error *fuzz(struct fuzzing *fuzzing, const struct options *opt
 	UWF_TRY(arrange(fuzzing, options, &campaign));
 	UWF_AUTO(uwf_bases_deinit)
 	struct uwf_bases bases = {.seed = campaign.seed, .shard_index = campaign.shard.index};
-	UWF_TRY(uwf_diet_each(cli, &campaign.target, offer, &bases));
+	UWF_AUTO(uwf_in_place_deinit) struct uwf_in_place in_place = {0};
+	UWF_TRY(is_in_place(options)
+			? uwf_in_place_begin(&in_place, cli, &options->in_place, &campaign, &bases)
+			: uwf_diet_each(cli, &campaign.target, offer, &bases));
 	uwf_bases_finish(&bases);
 	if (!bases.count)
 		return uwf_cases_none_error(cli);
@@ -239,7 +249,8 @@ static struct uwf_error *fuzz(struct fuzzing *fuzzing, const struct options *opt
 	uwf_console.notice("fuzzing %s from %zu case%s, with --seed %" PRIu64, campaign.target.name,
 			   bases.count, uwf_plural(bases.count), bases.seed);
 	struct uwf_campaign_stats stats;
-	struct uwf_error *err = uwf_campaign_run(&campaign, &bases, &stats);
+	struct uwf_error *err =
+		uwf_in_place_end(&in_place, uwf_campaign_run(&campaign, &bases, &stats));
 	uwf_campaign_log_end(&fuzzing->log, &stats, err);
 	if (stats.execs || !err)
 		summarize(fuzzing, &stats, bases.seed);
@@ -249,7 +260,7 @@ static struct uwf_error *fuzz(struct fuzzing *fuzzing, const struct options *opt
 static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 {
 	const struct options *options = parsed;
-	if (!options->target.name || !options->output)
+	if ((!options->target.name && !is_in_place(options)) || !options->output)
 		return uwf_usage_error(&uwf_verb_fuzz, "%s is missing",
 				       options->output ? "-t TARGET" : "-o DIR");
 	UWF_AUTO(fuzzing_deinit)
@@ -271,6 +282,7 @@ static const struct uwf_option options[] = {
 	 "repeat a campaign (default: random)", 0},
 	{"corrupt", 0, UWF_OPTION_FLAG, offsetof(struct options, corrupt), NULL,
 	 "also break unwind tables, and write arbitrary bytes", 0},
+	UWF_IN_PLACE_OPTIONS(struct options),
 	UWF_KNOWN_OPTION(struct options),
 	UWF_REPORT_OPTIONS(struct options),
 	{"jobs", 'j', UWF_OPTION_COUNT, offsetof(struct options, jobs), "N",
@@ -284,7 +296,8 @@ static const struct uwf_option options[] = {
 
 const struct uwf_verb uwf_verb_fuzz = {
 	.name = "fuzz",
-	.usage = "-t TARGET -o DIR [OPTIONS] [CASE...] [-- LIBFUZZER_FLAGS]",
+	.usage = "(-t TARGET [CASE...] | --rr TRACE | --live) -o DIR [OPTIONS] "
+		 "[-- LIBFUZZER_FLAGS | -- COMMAND...]",
 	.summary = "Mutate the corpus, and save one confirmed case for each way the target fails",
 	.example = "fuzz -t libgcc -c corpus --time 5 -o found",
 	.options = options,

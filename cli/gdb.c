@@ -2,11 +2,14 @@
 
 #include "cli/cases.h"
 #include "cli/console.h"
+#include "cli/in_place.h"
 #include "cli/replay_report.h"
 #include "core/file.h"
 #include "core/text.h"
 #include "replay/debugger.h"
 #include "replay/diet.h"
+
+#include <string.h>
 
 static struct uwf_error *debug(const struct uwf_target_spec *spec, struct uwf_case *kase,
 			       const struct uwf_result *result, bool is_native)
@@ -54,5 +57,7 @@ struct uwf_error *uwf_gdb_replay(struct uwf_cli *cli, const struct uwf_target_op
 	uwf_replayed_print(&(struct uwf_replayed){
 		.kase = kase, .count = 1, .targets = {target}, .results = {&result}});
 	cli->found = uwf_verdict_is_failure(result.verdict);
+	if (strcmp(spec.name, UWF_IN_PLACE_TARGET) == 0)
+		return uwf_in_place_debug(&spec, kase);
 	return debug(&spec, kase, &result, target->native);
 }

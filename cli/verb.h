@@ -84,6 +84,8 @@ struct uwf_target_options {
 	const char *name, *library, *allowed;
 	double timeout;
 	uint64_t memory_limit, stack_budget, stack;
+	const char *trace_path;
+	bool runs_recorded_code;
 };
 
 /** Rows for a struct of options that has those as its member `target`, without and with -t. */
@@ -100,7 +102,11 @@ struct uwf_target_options {
 	{"stack", 0, UWF_OPTION_CHOICE, offsetof(type, target.stack), "restored|alternate", \
 	 "where a handler runs (default: as it declares)", 0}, \
 	{"allow", 0, UWF_OPTION_TEXT, offsetof(type, target.allowed), "FUNCTION,...", \
-	 "calls that are not unsafe; also errno, or all", 0}
+	 "calls that are not unsafe; also errno, or all", 0}, \
+	{"rr", 0, UWF_OPTION_TEXT, offsetof(type, target.trace_path), "TRACE", \
+	 "run the program's own handlers, in this rr trace", 0}, \
+	{"run-recorded-code", 0, UWF_OPTION_FLAG, offsetof(type, target.runs_recorded_code), NULL, \
+	 "let a finding from --live or --rr run its program's code", 0}
 #define UWF_TARGET_HELP "a bundled target, a plug-in's path, or LIBRARY:HANDLER"
 #define UWF_TARGET_OPTIONS(type) \
 	{"target", 't', UWF_OPTION_TEXT, offsetof(type, target.name), "TARGET", UWF_TARGET_HELP, 0}, \

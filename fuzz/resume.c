@@ -102,7 +102,7 @@ static struct uwf_error *take_up(struct resuming *resuming, const char *path)
 					  err->message);
 	if (err)
 		return uwf_folder_move(path, options->folder, UWF_UNREADABLE_FOLDER);
-	if (!saved->finding ||
+	if (!saved->finding || !uwf_runner_may_run(resuming->judge, saved) ||
 	    strcmp(saved->finding->target, uwf_runner_target(resuming->judge)->name) != 0)
 		return NULL;
 	if (options->corrupt || uwf_edits_grade(&saved->edits) != UWF_GRADE_CORRUPT)

@@ -1,7 +1,10 @@
 #include "minimize/scrub.h"
 
+#include "core/handler_entry.h"
 #include "corpus/digest.h"
 #include "minimize/passes.h"
+
+#include <string.h>
 
 /** Records from a later version may hold anything, and no target of this one can read them. */
 static bool try_without_unknown_records(struct uwf_trials *trials)
@@ -9,6 +12,10 @@ static bool try_without_unknown_records(struct uwf_trials *trials)
 	struct uwf_snapshot *snapshot = uwf_snapshot_clone(trials->best->snapshot);
 	struct uwf_layout *layout = uwf_snapshot_detach_layout(snapshot);
 	snapshot->unknown_records.size = layout->unknown_records.size = 0;
+	struct uwf_handler_entry entry;
+	if (strcmp(uwf_runner_target(trials->runner)->name, UWF_IN_PLACE_TARGET) == 0 &&
+	    uwf_handler_entry_find(trials->best->snapshot, &entry))
+		uwf_handler_entry_put(&entry, snapshot);
 	uwf_layout_seal(layout);
 	return uwf_trials_try(trials, uwf_trials_with_snapshot(trials, snapshot));
 }

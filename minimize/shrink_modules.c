@@ -1,3 +1,4 @@
+#include "core/text.h"
 #include "core/view.h"
 #include "corpus/digest.h"
 #include "corpus/symbols.h"
@@ -32,12 +33,20 @@ static void keep_symbols(const struct uwf_trials *trials, const struct uwf_place
 {
 	const struct uwf_case *best = trials->best;
 	const struct uwf_layout *layout = best->snapshot->layout;
+	bool in_place = strcmp(uwf_runner_target(trials->runner)->name, UWF_IN_PLACE_TARGET) == 0;
 	keep_symbol(sparse, placement, uwf_locate(layout, uwf_snapshot_pc(best->snapshot)));
 	for (size_t i = 0; i < trials->result.frame_count; i++)
 		keep_symbol(sparse, placement, uwf_locate_frame(layout, trials->result.frames, i));
 	for (size_t i = 0; i < best->snapshot->true_frame_count; i++) {
 		const struct uwf_true_frame *frame = &best->snapshot->true_frames[i];
 		keep_symbol(sparse, placement, uwf_locate(layout, frame->pc - !frame->interrupted));
+	}
+	// A handler that runs in place is in the case's own modules.
+	for (size_t i = 0; i < trials->result.site_count; i++) {
+		const struct uwf_site *site = &trials->result.sites[i];
+		if (in_place && strcmp(site->module, uwf_path_name(placement->path)) == 0)
+			keep_symbol(sparse, placement,
+				    uwf_locate(layout, placement->bias + site->function_offset));
 	}
 	for (size_t i = 0; i < best->edits.count; i++) {
 		uint64_t original = 0;

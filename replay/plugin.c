@@ -7,6 +7,7 @@
 #include "corpus/program.h"
 #include "corpus/symbols.h"
 #include "replay/diet.h"
+#include "replay/in_place/errand.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -213,6 +214,15 @@ struct uwf_error *uwf_plugin_init(struct uwf_plugin *plugin, const struct uwf_ta
 		plugin->path = uwf_alloc_string(spec->name);
 		return NULL;
 	}
+	if (spec->in_place.stage) {
+		plugin->path = uwf_alloc_string(UWF_ERRAND_ARGUMENT);
+		plugin->arch = uwf_arch_host();
+		return NULL;
+	}
+	if (strcmp(spec->name, UWF_IN_PLACE_TARGET) == 0)
+		return uwf_error_hint(
+			uwf_error_create("a case's own handler cannot be used here"),
+			"Name another target with -t, or use 'fuzz --live' or '--rr'.");
 	UWF_TRY(locate(plugin, spec));
 	const struct uwf_arch *arch = uwf_program_arch(plugin->path);
 	plugin->arch = arch ? arch : plugin->arch;

@@ -33,6 +33,8 @@ enum uwf_message_type {
 	UWF_MESSAGE_CANDIDATE,
 	/** To a fuzzing worker: go on. */
 	UWF_MESSAGE_CONTINUE,
+	/** From a fuzzing worker: see replay/in_place/errand.h. */
+	UWF_MESSAGE_ERRAND,
 	/** From a fuzzing worker to an emulated one: see replay/worker/relay.h. */
 	UWF_MESSAGE_RELAY,
 };

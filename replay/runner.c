@@ -1,6 +1,7 @@
 #include "replay/runner.h"
 
 #include "replay/blame.h"
+#include "replay/in_place/stage.h"
 #include "replay/signature.h"
 #include "replay/supervisor.h"
 
@@ -18,15 +19,41 @@ struct uwf_runner {
 	 * needed. */
 	struct uwf_runner *reference;
 	bool is_reference;
+	/** If set, it runs the cases, and of `supervisor` only the spec is used. */
+	struct uwf_stage *stage;
 	/** The worker is at work on the cases of the next uwf_runner_judge(). */
 	bool has_begun;
 	/** The same bundled target as built for an emulated architecture. Made when needed. */
 	struct uwf_runner *emulated;
 };
 
+static struct uwf_error *create_in_place(const struct uwf_target_spec *spec,
+					 struct uwf_runner **runner_out)
+{
+	struct uwf_stage *stage = spec->in_place.stage;
+	if (!stage)
+		UWF_TRY(uwf_stage_create(spec, &stage));
+	struct uwf_runner *runner = *runner_out = uwf_alloc(1, sizeof(*runner));
+	runner->stage = stage;
+	runner->supervisor.spec = *spec;
+	runner->supervisor.plugin.arch = uwf_arch_host();
+	runner->target = (struct uwf_target_info){.name = uwf_alloc_string(spec->name),
+						  .native = true,
+						  .library_path = uwf_alloc_string(""),
+						  .build_id = uwf_alloc_string("")};
+	return NULL;
+}
+
+bool uwf_runner_may_run(const struct uwf_runner *runner, const struct uwf_case *kase)
+{
+	return !runner->stage || uwf_stage_may_run(runner->stage, kase);
+}
+
 struct uwf_error *uwf_runner_create(const struct uwf_target_spec *spec,
 				    struct uwf_runner **runner_out)
 {
+	if (strcmp(spec->name, UWF_IN_PLACE_TARGET) == 0)
+		return create_in_place(spec, runner_out);
 	UWF_AUTO(uwf_runner_destroyp) struct uwf_runner *runner = uwf_alloc(1, sizeof(*runner));
 	UWF_TRY(uwf_supervisor_init(&runner->supervisor, "worker", spec));
 	UWF_TRY(uwf_supervisor_start(&runner->supervisor, NULL, 0));
@@ -52,7 +79,10 @@ void uwf_runner_destroy(struct uwf_runner *runner)
 		return;
 	uwf_runner_destroy(runner->reference);
 	uwf_runner_destroy(runner->emulated);
-	uwf_supervisor_deinit(&runner->supervisor);
+	if (!runner->stage)
+		uwf_supervisor_deinit(&runner->supervisor);
+	else if (!runner->supervisor.spec.in_place.stage)
+		uwf_stage_destroy(runner->stage);
 	uwf_signer_deinit(&runner->signer);
 	free(runner->target.name);
 	free(runner->target.library_path);
@@ -273,6 +303,8 @@ static struct uwf_message trial_request(size_t count)
 struct uwf_error *uwf_runner_begin(struct uwf_runner *runner, struct uwf_case *const *cases,
 				   size_t count)
 {
+	if (runner->stage)
+		return NULL;
 	// Cases for two workers are split up when they are judged.
 	if (any_other_build(runner, cases, count))
 		return NULL;
@@ -342,6 +374,8 @@ struct uwf_error *uwf_runner_judge(struct uwf_runner *runner, struct uwf_case *c
 				   size_t count, enum uwf_rigor rigor,
 				   struct uwf_result *results_out)
 {
+	if (runner->stage)
+		return uwf_stage_judge(runner->stage, cases, count, rigor, results_out);
 	struct uwf_target_spec spec = runner->supervisor.spec;
 	spec.arch = any_other_build(runner, cases, count);
 	if (!spec.arch)

@@ -31,6 +31,9 @@ const struct uwf_target_info *uwf_runner_target_for(const struct uwf_runner *run
 /** False for a native plug-in and a case of another architecture, which is always `incomplete`. */
 bool uwf_runner_can_run(const struct uwf_runner *runner, const struct uwf_case *kase);
 
+/** False if that would run recorded code which the user has not agreed to. */
+bool uwf_runner_may_run(const struct uwf_runner *runner, const struct uwf_case *kase);
+
 enum uwf_rigor {
 	/** In the persistent worker, with short limits. A failure is only a candidate. */
 	UWF_RIGOR_TRIAL,

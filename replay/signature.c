@@ -33,6 +33,9 @@ void uwf_signer_deinit(struct uwf_signer *signer)
 
 static struct uwf_module *module_at(struct uwf_signer *signer, const char *path)
 {
+	for (size_t i = 0; signer->layout && i < signer->layout->placement_count; i++)
+		if (strcmp(signer->layout->placements[i].path, path) == 0)
+			return signer->layout->placements[i].module;
 	struct file wanted = {.key = uwf_digest(path, strlen(path))};
 	const struct file *known = uwf_id_set_find(&signer->files, &wanted.key);
 	if (known)

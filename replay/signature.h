@@ -8,6 +8,8 @@ struct uwf_signer {
 	const char *target_name;
 	/** A shared object whose frames are ours, and no part of the target. May be NULL. */
 	const char *glue_path;
+	/** If set, the target's files are this layout's modules, and not this machine's. */
+	const struct uwf_layout *layout;
 	/** The target's files that have been read. */
 	/** Where an emulated worker finds its files. May be NULL. */
 	const char *prefix;

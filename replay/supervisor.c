@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "corpus/capture/process.h"
 #include "replay/diet.h"
+#include "replay/in_place/stage.h"
 #include "replay/launch.h"
 
 #include <inttypes.h>
@@ -192,13 +193,22 @@ static enum uwf_event_kind check(struct uwf_supervisor *supervisor, double elaps
 	return is_bloated(supervisor, pid) ? UWF_EVENT_BLOATED : UWF_EVENT_NONE;
 }
 
+static struct uwf_event on_message(struct uwf_supervisor *supervisor, struct uwf_message message)
+{
+	if (message.type != UWF_MESSAGE_ERRAND || !supervisor->spec.in_place.stage)
+		return (struct uwf_event){UWF_EVENT_MESSAGE, message, false};
+	uwf_stage_serve(supervisor->spec.in_place.stage, supervisor->control);
+	uwf_supervisor_send(supervisor, (struct uwf_message){.type = UWF_MESSAGE_CONTINUE});
+	return (struct uwf_event){.kind = UWF_EVENT_NONE};
+}
+
 struct uwf_event uwf_supervisor_wait(struct uwf_supervisor *supervisor)
 {
 	struct uwf_event event = {.kind = UWF_EVENT_NONE};
 	if (uwf_child_poll(&supervisor->worker, supervisor->socket_fd, TICK_MS)) {
 		if (recv(supervisor->socket_fd, &event.message, sizeof(event.message),
 			 MSG_DONTWAIT) == sizeof(event.message))
-			return (struct uwf_event){UWF_EVENT_MESSAGE, event.message, false};
+			return on_message(supervisor, event.message);
 		uwf_child_wait(&supervisor->worker, EXIT_PATIENCE_MS);
 		event.kind = UWF_EVENT_DIED;
 	} else {

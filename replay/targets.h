@@ -18,6 +18,18 @@ struct uwf_bundled_target {
 /** NULL past the last one. */
 const struct uwf_bundled_target *uwf_bundled_target_at(size_t index);
 
+/** The target that is a case's own handler: see replay/in_place/stage.h. */
+#define UWF_IN_PLACE_TARGET "in-place"
+
+struct uwf_in_place_spec {
+	/** The stage of a campaign. Without one, a runner makes its own. */
+	struct uwf_stage *stage;
+	const struct uwf_observer *observer;
+	/** Where the rr trace is, whatever a case says. May be NULL. */
+	const char *trace_path;
+	bool runs_recorded_code;
+};
+
 /** A target, and the limits that it runs under. */
 struct uwf_target_spec {
 	/** A bundled target's name, a plug-in's path, or PATH:SYMBOL. */
@@ -29,6 +41,7 @@ struct uwf_target_spec {
 	const char *library;
 	/** Functions that are never `unsafe`, with commas between them. May be NULL. */
 	const char *allowed_calls;
+	struct uwf_in_place_spec in_place;
 	/** Whether what loads it has any sanitizer's runtime linked in, as a harness does. */
 	bool has_runtime;
 	/** Which build of a bundled native target to run. NULL is the host's. */

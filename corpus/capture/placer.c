@@ -127,7 +127,11 @@ static struct uwf_error *learn_file(struct uwf_placer *placer, const struct uwf_
 	uwf_elf_facts_init(&file->facts, module);
 	uwf_module_seal(module);
 	file->module_id = module->id;
-	return uwf_store_put_module(placer->capture->corpus_path, module);
+	if (!placer->kept_modules)
+		return uwf_store_put_module(placer->capture->corpus_path, module);
+	if (!uwf_id_set_find(placer->kept_modules, &module->id))
+		uwf_id_set_add(placer->kept_modules, UWF_TAKE(module));
+	return NULL;
 }
 
 /** Whether @mapping is where a loader that adds @bias would put a part of @segment. */

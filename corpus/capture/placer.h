@@ -8,6 +8,8 @@
 struct uwf_placer {
 	struct uwf_capture *capture;
 	struct uwf_id_set files;
+	/** If set, modules go here, and there need be no `capture`. */
+	struct uwf_id_set *kept_modules;
 };
 
 void uwf_placer_deinit(struct uwf_placer *placer);

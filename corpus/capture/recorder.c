@@ -104,16 +104,6 @@ static bool is_in_set(const char *status, const char *field, int signal)
 	return uwf_status_number(status, field, 16, &set) && set >> (signal - 1) & 1;
 }
 
-/** The trap that ends a step into a handler. A SIGTRAP that someone sent has a code of 0 or less.
- */
-static bool is_our_trap(const struct uwf_stop *stop)
-{
-	siginfo_t info;
-	return stop->kind == UWF_STOP_SIGNAL && stop->signal == SIGTRAP &&
-	       ptrace(PTRACE_GETSIGINFO, stop->thread->tid, NULL, &info) == 0 && info.si_code > 0 &&
-	       info.si_code != SI_KERNEL;
-}
-
 /** Returns a snapshot that is whole. One that needs the handler's frame is left pending. */
 static struct uwf_snapshot *on_signal(struct recorder *recorder, struct uwf_thread *thread,
 				      int signal, bool *caught_out)
@@ -156,7 +146,7 @@ static void on_stop(struct recorder *recorder, struct uwf_stop stop)
 	struct uwf_snapshot *earlier = UWF_TAKE(thread->pending), *taken = NULL;
 	bool caught = false;
 	bool stepped = recorder->options->function && uwf_stepper_handle(&recorder->stepper, &stop);
-	if (earlier && is_our_trap(&stop)) {
+	if (earlier && uwf_stop_ends_step(&stop)) {
 		uwf_live_take_signal_frame(thread, earlier);
 		stop.signal = 0;
 	} else if (uwf_repair_advance(&stop) || stepped) {

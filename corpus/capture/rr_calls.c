@@ -19,6 +19,7 @@ static const struct uwf_rr_abi abis[] = {
 		.numbers[UWF_RR_CALL_MUNMAP] = 11,
 		.numbers[UWF_RR_CALL_SHMDT] = 67,
 		.numbers[UWF_RR_CALL_SIGALTSTACK] = 131,
+		.numbers[UWF_RR_CALL_SIGACTION] = 13,
 	},
 	{
 		.arch = &uwf_arch_aarch64,
@@ -35,6 +36,7 @@ static const struct uwf_rr_abi abis[] = {
 		.numbers[UWF_RR_CALL_MUNMAP] = 215,
 		.numbers[UWF_RR_CALL_SHMDT] = 197,
 		.numbers[UWF_RR_CALL_SIGALTSTACK] = 132,
+		.numbers[UWF_RR_CALL_SIGACTION] = 134,
 	},
 };
 

@@ -203,7 +203,16 @@ static void note_mapped(struct scan *scan, const struct task *task, struct uwf_c
 static void note_syscall(struct scan *scan, struct task *task, const struct uwf_rr_call *call)
 {
 	struct uwf_rr_trace *trace = scan->trace;
-	if (call->kind == UWF_RR_CALL_SIGALTSTACK && call->arguments[0]) {
+	if (call->kind == UWF_RR_CALL_SIGACTION) {
+		size_t *last = &trace->images[task->image].last_action;
+		if (!call->arguments[1] || call->result ||
+		    uwf_capnp_number(scan->events.next, FRAME_SYSCALL_STATE) != SYSCALL_EXITING)
+			return;
+		*UWF_APPEND(trace->actions, trace->action_count) =
+			(struct uwf_rr_action){scan->event, (uint32_t)call->arguments[0],
+					       call->arguments[1], task->image, *last};
+		*last = trace->action_count;
+	} else if (call->kind == UWF_RR_CALL_SIGALTSTACK && call->arguments[0]) {
 		task->signal_stack = trace->signal_stack_count;
 		UWF_APPEND(trace->signal_stacks, trace->signal_stack_count)->known = false;
 	} else if (call->kind != UWF_RR_CALL_SIGALTSTACK && call->kind != UWF_RR_CALL_OTHER) {

@@ -79,6 +79,7 @@ void uwf_rr_trace_deinit(struct uwf_rr_trace *trace)
 	free(trace->images);
 	free(trace->files);
 	free(trace->signal_stacks);
+	free(trace->actions);
 	free(trace->scratches);
 	uwf_rr_changes_deinit(&trace->changes);
 	uwf_error_destroy(trace->damage);

@@ -36,6 +36,15 @@ struct uwf_rr_image {
 	uint64_t initial_sp;
 	/** The image whose address space it runs in: itself, or its parent after a vfork. */
 	size_t space;
+	/** One more than the index of its last entry in `actions`, or 0. */
+	size_t last_action;
+};
+
+/** The exit of a sigaction() call that set a signal's action from the bytes at `addr`. */
+struct uwf_rr_action {
+	uint64_t event, signal, addr;
+	/** The image that made it, and its `last_action` before. A fork inherits these. */
+	size_t image, previous;
 };
 
 struct uwf_rr_file {
@@ -62,6 +71,8 @@ struct uwf_rr_trace {
 	struct uwf_rr_file *files;
 	struct uwf_rr_signal_stack *signal_stacks;
 	size_t signal_count, image_count, file_count, signal_stack_count;
+	struct uwf_rr_action *actions;
+	size_t action_count;
 	/** Anonymous memory that rr mapped for itself. */
 	struct uwf_range *scratches;
 	size_t scratch_count;

@@ -1,12 +1,11 @@
 #include "replay/worker/unsafe.h"
 
-#include "core/text.h"
+#include "core/safe_calls.h"
 #include "replay/worker/current.h"
 #include "replay/worker/faults.h"
 #include "replay/worker/sites.h"
 
 #include <errno.h>
-#include <string.h>
 
 // No error has this number, so a handler that sets errno at all is seen to.
 enum { ERRNO_MARK = 0x5afe };
@@ -15,49 +14,6 @@ enum trait {
 	/** Bit N stands for taking the lock N of enum uwf_lock. */
 	TRAIT_HABIT = 1 << UWF_LOCK_COUNT,
 };
-
-/**
- * What signal-safety(7) lists, then what is as safe in glibc: thin wrappers of system calls, pure
- * functions, and what compilers call unasked. A prefix of __ and a suffix of _chk or 64 are
- * ignored.
- */
-static const char safe_functions[] =
-	"abort,accept,access,alarm,bind,chdir,chmod,chown,clock_gettime,close,connect,creat,dup,"
-	"dup2,"
-	"execl,execle,execv,execve,_exit,_Exit,faccessat,fchdir,fchmod,fchown,fcntl,fdatasync,ffs,"
-	"fork,"
-	"_Fork,fstat,fstatat,fsync,ftruncate,getegid,geteuid,getgid,getgroups,getpeername,getpgrp,"
-	"getpid,"
-	"getppid,getsockname,getsockopt,getuid,htonl,htons,kill,link,listen,longjmp,lseek,lstat,"
-	"memccpy,"
-	"memchr,memcmp,memcpy,memmove,memset,mkdir,mkfifo,ntohl,ntohs,open,openat,pause,pipe,poll,"
-	"pselect,"
-	"pthread_kill,pthread_self,pthread_sigmask,raise,read,readlink,readlinkat,recv,recvfrom,"
-	"recvmsg,"
-	"rename,rmdir,select,sem_post,send,sendmsg,sendto,setpgid,setsid,setsockopt,shutdown,"
-	"sigaction,"
-	"sigaddset,sigdelset,sigemptyset,sigfillset,sigismember,siglongjmp,signal,sigpending,"
-	"sigprocmask,"
-	"sigqueue,sigsuspend,sleep,socket,socketpair,stat,stpcpy,stpncpy,strcat,strchr,strcmp,"
-	"strcpy,"
-	"strcspn,strlen,strncat,strncmp,strncpy,strnlen,strpbrk,strrchr,strspn,strstr,strtok_r,"
-	"symlink,"
-	"time,timer_getoverrun,timer_gettime,timer_settime,times,umask,uname,unlink,utime,wait,"
-	"waitpid,write,"
-
-	"clock,clock_nanosleep,dup3,getrlimit,getrusage,gettid,gettimeofday,ioctl,madvise,mincore,"
-	"mmap,"
-	"mprotect,mremap,msync,munmap,nanosleep,pipe2,prctl,pread,process_vm_readv,pwrite,readv,"
-	"sched_getcpu,"
-	"sched_yield,setitimer,sigaltstack,syscall,tgkill,usleep,writev,fxstat,xstat,open_2,"
-	"_dl_find_object,abs,bcmp,bsearch,bzero,explicit_bzero,getauxval,getcontext,getpagesize,"
-	"labs,"
-	"memmem,mempcpy,memrchr,pthread_equal,pthread_getspecific,pthread_mutex_trylock,pthread_"
-	"mutex_unlock,"
-	"pthread_rwlock_tryrdlock,pthread_rwlock_unlock,pthread_spin_trylock,pthread_spin_unlock,"
-	"rawmemchr,"
-	"setjmp,_setjmp,_longjmp,sigsetjmp,strchrnul,sysconf,sysv_signal,libc_current_sigrtmin,"
-	"assert_fail,cxa_finalize,errno_location,stack_chk_fail,tls_get_addr";
 
 static const char *const lock_takers[UWF_LOCK_COUNT] = {
 	[UWF_LOCK_LOADER] =
@@ -75,32 +31,10 @@ static struct {
 	int errno_after;
 } first;
 
-static bool list_has(const char *list, const char *name, size_t length)
-{
-	while (list && *list) {
-		size_t item_length = strcspn(list, ", ");
-		if (item_length == length && strncmp(list, name, length) == 0)
-			return true;
-		list += item_length + (list[item_length] != '\0');
-	}
-	return false;
-}
-
-static bool is_listed(const char *list, const char *name)
-{
-	if (list_has(list, name, strlen(name)))
-		return true;
-	name += uwf_text_starts(name, "__") ? 2 : 0;
-	size_t length = strlen(name) - (uwf_text_ends(name, "_chk") ? 4 : 0);
-	return list_has(list, name, length) ||
-	       (length > 2 && strncmp(name + length - 2, "64", 2) == 0 &&
-		list_has(list, name, length - 2));
-}
-
 static bool is_allowed(const char *name)
 {
 	const char *allowed = uwf_current.control->allowed_calls;
-	return is_listed(allowed, name) || is_listed(allowed, "all");
+	return uwf_call_is_listed(allowed, name) || uwf_call_is_listed(allowed, "all");
 }
 
 static bool is_held(unsigned lock)
@@ -133,13 +67,15 @@ static void on_call(const struct uwf_import *import, uint64_t caller_pc, uint64_
 
 bool uwf_unsafe_watch(struct uwf_import *import)
 {
-	if (!uwf_current.native || is_listed(safe_functions, import->name) ||
-	    is_allowed(import->name) || !uwf_libc_symbol(import->name))
+	if (!uwf_current.native || uwf_call_is_safe(import->name) || is_allowed(import->name) ||
+	    !uwf_libc_symbol(import->name))
 		return false;
 	import->watch = on_call;
-	import->traits = is_listed(uwf_current.target.habits, import->name) ? TRAIT_HABIT : 0;
+	import->traits =
+		uwf_call_is_listed(uwf_current.target.habits, import->name) ? TRAIT_HABIT : 0;
 	for (unsigned lock = 0; lock < UWF_LOCK_COUNT; lock++)
-		import->traits |= (uint32_t)is_listed(lock_takers[lock], import->name) << lock;
+		import->traits |= (uint32_t)uwf_call_is_listed(lock_takers[lock], import->name)
+				  << lock;
 	return true;
 }
 
@@ -164,7 +100,8 @@ void uwf_unsafe_judge(void)
 						  : "it called %s, which is not async-signal-safe",
 				  first.import->name);
 	} else if (first.errno_after != ERRNO_MARK &&
-		   !is_listed(uwf_current.target.habits, "errno") && !is_allowed("errno")) {
+		   !uwf_call_is_listed(uwf_current.target.habits, "errno") &&
+		   !is_allowed("errno")) {
 		uwf_current.outcome.subject = "errno";
 		uwf_current_judge(UWF_VERDICT_UNSAFE, 0, "it left errno changed, to %d",
 				  first.errno_after);
