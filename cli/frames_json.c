@@ -8,17 +8,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CACHE_COUNT = 1 << 16 };
+enum { CACHE_COUNT = 1 << 16, USUAL_FRAME_SIZE = 160 };
 
 /** All that a frame's text depends on, apart from its pc. */
 struct place {
 	struct uwf_id module_id;
-	uint64_t offset, is_caller;
+	uint64_t name_hash, offset, is_caller;
 };
 
 static struct entry {
 	struct place place;
-	char *module_name, *text;
+	char *text;
 } cache[CACHE_COUNT];
 
 static json_t *place_json(const struct uwf_snapshot *snapshot, const struct uwf_result *result,
@@ -42,6 +42,17 @@ json_t *uwf_frames_json(const struct uwf_snapshot *snapshot, const struct uwf_re
 	return list;
 }
 
+static uint64_t hash_name(const char *path)
+{
+	uint64_t hash = 0;
+	const char *name = uwf_path_name(path);
+	for (size_t left = strlen(name), size; left; name += size, left -= size) {
+		size = uwf_min(left, sizeof(hash));
+		hash = uwf_mix(hash, uwf_le_load((const uint8_t *)name, size));
+	}
+	return hash;
+}
+
 static const char *place_text(const struct uwf_snapshot *snapshot, const struct uwf_result *result,
 			      size_t index)
 {
@@ -50,16 +61,13 @@ static const char *place_text(const struct uwf_snapshot *snapshot, const struct 
 	// The names of JIT code belong to one snapshot, so entry 0 is never found again.
 	struct entry *entry = &cache[0];
 	if (placement && placement->module) {
-		struct place place = {placement->module_id, pc - placement->bias, index > 0};
-		const char *name = uwf_path_name(placement->path);
+		struct place place = {placement->module_id, hash_name(placement->path),
+				      pc - placement->bias, index > 0};
 		uint64_t hash =
 			uwf_mix(uwf_id_key(&place.module_id) + place.is_caller, place.offset);
 		entry = &cache[1 + hash % (CACHE_COUNT - 1)];
-		if (entry->text && memcmp(&entry->place, &place, sizeof(place)) == 0 &&
-		    strcmp(entry->module_name, name) == 0)
+		if (entry->text && memcmp(&entry->place, &place, sizeof(place)) == 0)
 			return entry->text;
-		free(entry->module_name);
-		entry->module_name = uwf_alloc_string(name);
 		entry->place = place;
 	}
 	free(entry->text);
@@ -77,6 +85,10 @@ static void put_text(struct uwf_bytes *out, const char *text)
 void uwf_frames_json_put(const struct uwf_snapshot *snapshot, const struct uwf_result *result,
 			 struct uwf_bytes *out)
 {
+	// Room for all of it, unless the names are long.
+	size_t size = out->size;
+	uwf_bytes_extend(out, result->frame_count * USUAL_FRAME_SIZE);
+	out->size = size;
 	put_text(out, "[");
 	for (size_t i = 0; i < result->frame_count; i++) {
 		uint64_t pc = result->frames[i].pc;

@@ -4,15 +4,6 @@
 
 #include <string.h>
 
-struct uwf_range uwf_edit_range(const struct uwf_edit *edit)
-{
-	if (edit->kind == UWF_EDIT_MEM)
-		return (struct uwf_range){edit->where, edit->size};
-	if (edit->kind == UWF_EDIT_INVERT)
-		return (struct uwf_range){edit->where, edit->value};
-	return (struct uwf_range){0};
-}
-
 void uwf_edit_apply(const struct uwf_edit *edit, struct uwf_range range, uint8_t *buf)
 {
 	struct uwf_range part = uwf_range_overlap(uwf_edit_range(edit), range);

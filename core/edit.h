@@ -145,7 +145,14 @@ static inline bool uwf_edit_is_of_packets(const struct uwf_edit *edit)
 }
 
 /** The bytes of memory that an edit changes. Empty for the other kinds. */
-struct uwf_range uwf_edit_range(const struct uwf_edit *edit);
+static inline struct uwf_range uwf_edit_range(const struct uwf_edit *edit)
+{
+	if (edit->kind == UWF_EDIT_MEM)
+		return (struct uwf_range){edit->where, edit->size};
+	if (edit->kind == UWF_EDIT_INVERT)
+		return (struct uwf_range){edit->where, edit->value};
+	return (struct uwf_range){0};
+}
 
 /** The addresses that an edit unmaps. Empty for the other kinds. */
 static inline struct uwf_range uwf_edit_unmapped(const struct uwf_edit *edit)

@@ -107,14 +107,23 @@ static enum uwf_mem_status classify(const struct uwf_snapshot *view, struct uwf_
 static const uint8_t *find_own_bytes(const struct uwf_snapshot *view, struct uwf_range range)
 {
 	const struct uwf_region *region = uwf_memory_find(&view->memory, range.start);
-	if (!region || (view->edits && view->edits->count) ||
-	    range.size > uwf_range_end(region->range) - range.start)
+	if (!region || range.size > uwf_range_end(region->range) - range.start)
 		return NULL;
+	for (size_t i = 0; view->edits && i < view->edits->count; i++)
+		if (uwf_range_overlap(uwf_edit_unmapped(&view->edits->items[i]), range).size)
+			return NULL;
 	const struct uwf_mapping *mapping = uwf_layout_find_mapping(view->layout, range.start);
 	bool is_plain = mapping && mapping->flags & (UWF_MAP_READ | UWF_MAP_WRITE) &&
 			range.size <= uwf_range_end(mapping->range) - range.start &&
 			!uwf_layout_backing(view->layout, mapping);
 	return is_plain ? region->bytes + (range.start - region->range.start) : NULL;
+}
+
+static void apply_edits(const struct uwf_snapshot *view, struct uwf_range range, uint8_t *buf)
+{
+	for (size_t i = 0; view->edits && i < view->edits->count; i++)
+		if (uwf_range_overlap(uwf_edit_range(&view->edits->items[i]), range).size)
+			uwf_edit_apply(&view->edits->items[i], range, buf);
 }
 
 static enum uwf_mem_status read_range(const struct uwf_snapshot *view, struct uwf_range range,
@@ -126,6 +135,7 @@ static enum uwf_mem_status read_range(const struct uwf_snapshot *view, struct uw
 	const uint8_t *own = find_own_bytes(view, range);
 	if (own) {
 		memcpy(buf, own, range.size);
+		apply_edits(view, range, buf);
 		return UWF_MEM_PRESENT;
 	}
 	enum uwf_mem_status status = classify(view, range, gap_addr_out);
@@ -138,8 +148,7 @@ static enum uwf_mem_status read_range(const struct uwf_snapshot *view, struct uw
 			memcpy(buf + done, captured.data, size);
 		done += size ? size : 1;
 	}
-	for (size_t i = 0; view->edits && i < view->edits->count; i++)
-		uwf_edit_apply(&view->edits->items[i], range, buf);
+	apply_edits(view, range, buf);
 	return UWF_MEM_PRESENT;
 }
 

@@ -103,11 +103,14 @@ static struct uwf_error *learn_file(struct uwf_placer *placer, const struct uwf_
 				    const struct known_file **file_out)
 {
 	UWF_AUTO(uwf_fd_close)
-	int fd = code->inode ? process->open_file(process->context, code) : -1;
+	int fd = code->inode && !process->numbers_files ? process->open_file(process->context, code)
+							: -1;
 	struct uwf_id key = file_key(fd, code);
 	*file_out = uwf_id_set_find(&placer->files, &key);
 	if (*file_out)
 		return NULL;
+	if (code->inode && process->numbers_files)
+		fd = process->open_file(process->context, code);
 
 	UWF_AUTO(uwf_module_unrefp) struct uwf_module *module = NULL;
 	struct uwf_error *err = fd < 0 ? NULL : uwf_module_read(fd, &module);

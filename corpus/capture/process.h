@@ -18,6 +18,8 @@ struct uwf_process {
 	uint64_t stack_limit;
 	/** The first sp, above which lie the arguments and the environment. 0 if unknown. */
 	uint64_t initial_sp;
+	/** An inode number stands for the same bytes throughout, so each file is opened once. */
+	bool numbers_files;
 };
 
 /** A `read` for a source that holds no memory. */

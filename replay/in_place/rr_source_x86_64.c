@@ -221,8 +221,9 @@ static struct uwf_error *take(struct collection *collection, struct uwf_case **c
 	UWF_TRY(read_action(collection, snapshot->signal, &own));
 
 	struct uwf_regs regs = {0};
-	struct uwf_process process = {collection, read_memory, open_file, UWF_DEFAULT_STACK_LIMIT,
-				      image->initial_sp};
+	struct uwf_process process = {collection,	 read_memory,
+				      open_file,	 UWF_DEFAULT_STACK_LIMIT,
+				      image->initial_sp, false};
 	UWF_TRY(enter(source, signal, &regs));
 	UWF_TRY(refresh_layout(collection, &process));
 	snapshot->layout = uwf_layout_ref(collection->layout);

@@ -156,6 +156,7 @@ struct uwf_process uwf_perf_spaces_process(struct uwf_perf_spaces *spaces,
 	return (struct uwf_process){.context = spaces,
 				    .read = uwf_process_read_nothing,
 				    .open_file = open_file,
+				    .numbers_files = true,
 				    .stack_limit = UWF_DEFAULT_STACK_LIMIT,
 				    .initial_sp = space->initial_sp};
 }
