@@ -5,6 +5,13 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 CLANG ?= clang
 
+# The rules below depend on what is installed, so `make deps GOAL` installs before it reads them.
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
+ifeq ($(findstring n,$(firstword -$(MAKEFLAGS))),)
+$(if $(shell scripts/install-deps >&2 || echo failed),$(error the packages could not be installed))
+endif
+endif
+
 ARCH ?= $(shell uname -m)
 PROGRAM := $(BUILD)/bin/unwindfuzz
 HELPERS := $(BUILD)/lib/unwindfuzz/$(ARCH)
@@ -100,18 +107,13 @@ $(BUILD)/examples/%.so: examples/handlers/%.c
 $(BUILD)/obj/cli/init.o: include/unwindfuzz.h examples/native_target.c examples/callback_target.c
 
 deps:
-	scripts/install-deps
+	@true
 
 demo: all
 	examples/demo $(BUILD)
 
 clean:
 	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-clang
-
-# In `make -j deps GOAL`, nothing may be compiled before the packages are there.
-ifneq ($(filter deps,$(MAKECMDGOALS)),)
-.NOTPARALLEL:
-endif
 
 include $(wildcard mk/*.mk)
 include tests/tests.mk

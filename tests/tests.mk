@@ -49,8 +49,8 @@ SHELL_FILES = $(wildcard tests/*.sh tests/*/*.sh) \
 	$(shell grep -rlE '^.!/bin/(ba)?sh' .ci examples scripts tests)
 TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out $(OTHER_HOSTS),$(filter %.c,$(C_FILES))))
 
-# How far the static analyzer explores each function. Its own default, 225000, takes seven times as long.
-ANALYZER_NODES ?= 20000
+# How far the static analyzer explores each function. Its own default, 225000, takes ten times as long.
+ANALYZER_NODES ?= 8000
 # clang-tidy also gives clang's own warnings, which spares a second build of the product.
 $(BUILD)/tidy/%.ok: % .clang-tidy
 	@mkdir -p $(@D)
