@@ -206,7 +206,7 @@ test_damaged_traces() {
 			case $damage in
 			empty) : >"trace/$file" ;;
 			half) truncate -s "$(($(stat -c %s "trace/$file") / 2))" "trace/$file" ;;
-			garble) printf '\377%.0s' {1..40} | dd of="trace/$file" conv=notrunc status=none ;;
+			garble) printf '\377%.0s' {1..40} | dd of="trace/$file" bs=1 seek=8 conv=notrunc status=none ;;
 			remove) rm "trace/$file" ;;
 			esac
 			echo "$file $damage"

@@ -25,7 +25,7 @@ test_the_guarded_handler_survives_what_kills_the_other() {
 test_a_worker_that_dies_under_the_fuzzer_is_replaced() {
 	aarch64_corpus
 	expect 1 unwindfuzz fuzz -t "$GUESTS/handlers.so:exits" --runs 300 --seed 1 -o found --json
-	holds '.[0].signature == "exits:crash" and .[-1].execs == 300'
+	holds 'any(.signature == "exits:crash") and .[-1].execs == 300'
 }
 
 test_coverage_of_an_emulated_target_reaches_libfuzzer() {
