@@ -184,13 +184,11 @@ void uwf_print_json(json_t *object)
 	json_decref(object);
 }
 
-void uwf_print_json_with(json_t *object, const char *key, const char *value)
+void uwf_print_json_text(const struct uwf_bytes *text)
 {
-	UWF_AUTO(uwf_freep)
-	char *text = json_dumps(object, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_EMBED);
 	clear_status();
-	printf("{%s,\"%s\":%s}\n", text, key, value);
-	json_decref(object);
+	fwrite(text->data, 1, text->size, stdout);
+	putchar('\n');
 }
 
 json_t *uwf_json_text(const char *text)

@@ -33,8 +33,8 @@ char *uwf_console_escape(const char *text, struct uwf_bytes *out);
 /** Prints @object as one line, and releases it. */
 void uwf_print_json(json_t *object);
 
-/** The same, with a last member whose value is JSON text already. @object is not empty. */
-void uwf_print_json_with(json_t *object, const char *key, const char *value);
+/** Prints a line that is JSON text already. */
+void uwf_print_json_text(const struct uwf_bytes *text);
 
 /** A JSON string, or null for NULL. Bytes that are not UTF-8 become \xNN. */
 json_t *uwf_json_text(const char *text);

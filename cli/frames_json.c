@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CACHE_COUNT = 1 << 16, USUAL_FRAME_SIZE = 160 };
+enum { CACHE_COUNT = 1 << 16, RECENT_COUNT = 1 << 11 };
 
 /** All that a frame's text depends on, apart from its pc. */
 struct place {
@@ -82,25 +82,48 @@ static void put_text(struct uwf_bytes *out, const char *text)
 	uwf_bytes_put(out, text, strlen(text));
 }
 
+static void encode_frame(const struct uwf_snapshot *snapshot, const struct uwf_result *result,
+			 size_t index, struct uwf_bytes *out)
+{
+	out->size = 0;
+	uint64_t pc = result->frames[index].pc;
+	char digits[16], *first = digits + sizeof(digits);
+	do
+		*--first = "0123456789abcdef"[pc % 16];
+	while (pc /= 16);
+	put_text(out, index ? ",{\"pc\":\"0x" : "{\"pc\":\"0x");
+	uwf_bytes_put(out, first, (size_t)(digits + sizeof(digits) - first));
+	put_text(out, "\",");
+	put_text(out, place_text(snapshot, result, index));
+	put_text(out, "}");
+}
+
+/** One sample of a process has most of the callers of the one before. */
+static const struct uwf_bytes *frame_text(const struct uwf_snapshot *snapshot,
+					  const struct uwf_result *result, size_t index)
+{
+	static struct recent {
+		uint64_t layout_key, pc;
+		struct uwf_bytes text;
+	} recents[RECENT_COUNT];
+	uint64_t key = uwf_id_key(&snapshot->layout->id), pc = result->frames[index].pc;
+	bool may_repeat = index && key && !snapshot->code_names.count;
+	struct recent *recent =
+		&recents[may_repeat ? 1 + uwf_mix(key, pc) % (RECENT_COUNT - 1) : 0];
+	if (!may_repeat || recent->layout_key != key || recent->pc != pc)
+		encode_frame(snapshot, result, index, &recent->text);
+	recent->layout_key = key;
+	recent->pc = pc;
+	return &recent->text;
+}
+
 void uwf_frames_json_put(const struct uwf_snapshot *snapshot, const struct uwf_result *result,
 			 struct uwf_bytes *out)
 {
-	// Room for all of it, unless the names are long.
-	size_t size = out->size;
-	uwf_bytes_extend(out, result->frame_count * USUAL_FRAME_SIZE);
-	out->size = size;
 	put_text(out, "[");
 	for (size_t i = 0; i < result->frame_count; i++) {
-		uint64_t pc = result->frames[i].pc;
-		char digits[16], *first = digits + sizeof(digits);
-		do
-			*--first = "0123456789abcdef"[pc % 16];
-		while (pc /= 16);
-		put_text(out, i ? ",{\"pc\":\"0x" : "{\"pc\":\"0x");
-		uwf_bytes_put(out, first, (size_t)(digits + sizeof(digits) - first));
-		put_text(out, "\",");
-		put_text(out, place_text(snapshot, result, i));
-		put_text(out, "}");
+		const struct uwf_bytes *text = frame_text(snapshot, result, i);
+		uwf_bytes_put(out, text->data, text->size);
 	}
 	put_text(out, "]");
 }

@@ -9,10 +9,11 @@
 #include "core/text.h"
 
 #include <inttypes.h>
+#include <sched.h>
 #include <string.h>
 
 // Cases go to the worker in batches, so that none costs a process switch of its own.
-enum { BATCH_MAX_COUNT = 128, BATCH_MAX_SIZE = 16 << 20 };
+enum { BATCH_MAX_COUNT = 128, BATCH_MAX_SIZE = 16 << 20, SECOND_WORKER_MIN_COUNT = 1024 };
 
 struct options {
 	struct uwf_words names;
@@ -47,6 +48,9 @@ struct replaying {
 	struct uwf_diet diet;
 	/** The workers run one batch while the last is printed and the next is read. */
 	struct batch running, next;
+	/** On a large corpus, a second worker of the one target has the batch between those two. */
+	struct uwf_runner *second;
+	struct batch queued;
 	uint64_t count, disagreement_count, stack_peak_size, verdict_counts[UWF_VERDICT_COUNT];
 };
 
@@ -58,14 +62,26 @@ static void shift_batches(struct replaying *replaying)
 		for (size_t i = 0; i < replaying->lane_count; i++)
 			uwf_result_deinit(&replaying->lanes[i].results[index]);
 	}
-	replaying->running = replaying->next;
+	replaying->running = replaying->second ? replaying->queued : replaying->next;
+	if (replaying->second) {
+		struct uwf_runner *first = replaying->lanes[0].runner;
+		replaying->lanes[0].runner = replaying->second;
+		replaying->second = first;
+		replaying->queued = replaying->next;
+	}
 	replaying->next = (struct batch){0};
+}
+
+static bool has_batches(const struct replaying *replaying)
+{
+	return replaying->running.count || replaying->queued.count || replaying->next.count;
 }
 
 static void replaying_deinit(struct replaying *replaying)
 {
-	shift_batches(replaying);
-	shift_batches(replaying);
+	while (has_batches(replaying))
+		shift_batches(replaying);
+	uwf_runner_destroy(replaying->second);
 	for (size_t i = 0; i < replaying->lane_count; i++)
 		uwf_runner_destroy(replaying->lanes[i].runner);
 	uwf_freep(&replaying->lanes);
@@ -141,7 +157,7 @@ static struct uwf_error *advance(struct replaying *replaying)
 
 static struct uwf_error *run_batches(struct replaying *replaying)
 {
-	while (replaying->running.count || replaying->next.count)
+	while (has_batches(replaying))
 		UWF_TRY(advance(replaying));
 	return NULL;
 }
@@ -174,6 +190,16 @@ static struct uwf_error *prepare_lanes(struct replaying *replaying, const char *
 	return NULL;
 }
 
+/** A user's own target might not bear a second copy of itself. */
+static bool wants_second_worker(const struct replaying *replaying)
+{
+	cpu_set_t cpus;
+	return !replaying->second && replaying->count >= SECOND_WORKER_MIN_COUNT &&
+	       replaying->lane_count == 1 &&
+	       uwf_runner_target(replaying->lanes[0].runner)->bundled &&
+	       sched_getaffinity(0, sizeof(cpus), &cpus) == 0 && CPU_COUNT(&cpus) > 1;
+}
+
 static struct uwf_error *visit(void *context, struct uwf_case *given, const char *path)
 {
 	struct replaying *replaying = context;
@@ -200,7 +226,11 @@ static struct uwf_error *visit(void *context, struct uwf_case *given, const char
 	replaying->next.cases[replaying->next.count++] = UWF_TAKE(kase);
 	bool is_full =
 		replaying->next.count == BATCH_MAX_COUNT || replaying->next.size >= BATCH_MAX_SIZE;
-	return is_from_file ? run_batches(replaying) : is_full ? advance(replaying) : NULL;
+	if (is_from_file || !is_full)
+		return is_from_file ? run_batches(replaying) : NULL;
+	if (wants_second_worker(replaying))
+		UWF_TRY(uwf_runner_create(&replaying->lanes[0].spec, &replaying->second));
+	return advance(replaying);
 }
 
 static struct uwf_error *summarize(const struct replaying *replaying)

@@ -6,6 +6,7 @@
 #include "corpus/digest.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 /** The first frame in which two results differ. Where one was cut short, the rest is no evidence.
@@ -101,21 +102,39 @@ static json_t *disagreements_json(const struct uwf_replayed *replayed, size_t ow
 	return list;
 }
 
+/** All but `id` and `frames`, as text. Most cases of a corpus have the same as the one before. */
+static const char *other_members(const struct uwf_replayed *replayed, size_t index)
+{
+	static json_t *last;
+	static char *text;
+	json_t *object = json_pack("{so}", "target", uwf_json_text(replayed->targets[index]->name));
+	uwf_describe_verdict_json(replayed->kase->snapshot, replayed->results[index], object);
+	if (replayed->known_reasons[index])
+		json_object_set_new(object, "known", uwf_json_text(replayed->known_reasons[index]));
+	if (replayed->count > 1)
+		json_object_set_new(object, "disagreements", disagreements_json(replayed, index));
+	if (!json_equal(object, last)) {
+		free(text);
+		text = json_dumps(object, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_EMBED);
+	}
+	json_decref(last);
+	last = object;
+	return text;
+}
+
 void uwf_replayed_print_json(const struct uwf_replayed *replayed)
 {
+	static struct uwf_bytes line;
 	struct uwf_id id = uwf_case_id(replayed->kase);
+	struct uwf_id_text hex = uwf_id_format(&id);
 	for (size_t i = 0; i < replayed->count; i++) {
-		json_t *object = json_pack("{ss so}", "id", uwf_id_format(&id).text, "target",
-					   uwf_json_text(replayed->targets[i]->name));
-		uwf_describe_verdict_json(replayed->kase->snapshot, replayed->results[i], object);
-		if (replayed->known_reasons[i])
-			json_object_set_new(object, "known",
-					    uwf_json_text(replayed->known_reasons[i]));
-		if (replayed->count > 1)
-			json_object_set_new(object, "disagreements",
-					    disagreements_json(replayed, i));
-		UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes frames = {0};
-		uwf_frames_json_put(replayed->kase->snapshot, replayed->results[i], &frames);
-		uwf_print_json_with(object, "frames", uwf_bytes_text(&frames));
+		const char *parts[] = {"{\"id\":\"", hex.text, "\",", other_members(replayed, i),
+				       ",\"frames\":"};
+		line.size = 0;
+		for (size_t part = 0; part < UWF_COUNT(parts); part++)
+			uwf_bytes_put(&line, parts[part], strlen(parts[part]));
+		uwf_frames_json_put(replayed->kase->snapshot, replayed->results[i], &line);
+		uwf_bytes_put_u8(&line, '}');
+		uwf_print_json_text(&line);
 	}
 }

@@ -77,7 +77,8 @@ test_a_harness_brings_the_libraries_of_its_target() {
 }
 
 test_a_harness_that_tests_nothing_is_not_green() {
-	expect 0 unwindfuzz import "$ROOT/tests/fixtures/logs/gdb-aarch64.txt"
+	"$PROGRAMS/branch_text" 20 plain >trace.perf
+	expect 0 unwindfuzz import trace.perf
 	expect 0 unwindfuzz harness -t libgcc -o fuzzer
 	refuses 'nothing was tested' ./fuzzer -runs=20000
 }
