@@ -13,7 +13,13 @@
 #include <string.h>
 
 // Cases go to the worker in batches, so that none costs a process switch of its own.
-enum { BATCH_MAX_COUNT = 128, BATCH_MAX_SIZE = 16 << 20, SECOND_WORKER_MIN_COUNT = 1024 };
+// They are small unless the target is known to be quick.
+enum {
+	BATCH_MIN_COUNT = 128,
+	BATCH_MAX_COUNT = 768,
+	BATCH_MAX_SIZE = 16 << 20,
+	SECOND_WORKER_MIN_COUNT = 1024
+};
 
 struct options {
 	struct uwf_words names;
@@ -225,7 +231,8 @@ static struct uwf_error *visit(void *context, struct uwf_case *given, const char
 	bool is_from_file = replaying->cli->operands.count;
 	replaying->next.cases[replaying->next.count++] = UWF_TAKE(kase);
 	bool is_full =
-		replaying->next.count == BATCH_MAX_COUNT || replaying->next.size >= BATCH_MAX_SIZE;
+		replaying->next.count == (replaying->second ? BATCH_MAX_COUNT : BATCH_MIN_COUNT) ||
+		replaying->next.size >= BATCH_MAX_SIZE;
 	if (is_from_file || !is_full)
 		return is_from_file ? run_batches(replaying) : NULL;
 	if (wants_second_worker(replaying))

@@ -150,9 +150,9 @@ test_bad_targets() {
 }
 
 test_a_large_corpus_gives_the_same_results_on_one_core_and_on_all() {
-	expect 0 unwindfuzz record -- "$BUILD/tests/bench/call_maze" 2000
+	expect 0 unwindfuzz record -- "$BUILD/tests/bench/call_maze" 3500
 	expect 0 taskset -c "$(sed -n 's/^Cpus_allowed_list:\s*\([0-9]*\).*/\1/p' /proc/self/status)" unwindfuzz replay -t libdw --json
-	holds 'length > 1500 and all(.verdict == "ok")'
+	holds 'length > 2500 and all(.verdict == "ok")'
 	mv out one
 	expect 0 unwindfuzz replay -t libdw --json
 	cmp one out
