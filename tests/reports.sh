@@ -6,11 +6,11 @@ ALL_FORMATS=(--junit r.xml --sarif r.sarif --markdown r.md --html r.html)
 
 # Debian's modules are for Debian's Python, which may not be first in PATH.
 read_junit() {
-	expect 0 /usr/bin/python3 "$ROOT/tests/parsers/read_junit.py" "${1:-r.xml}"
+	expect 0 /usr/bin/python3 "$ROOT/tests/readers/read_junit.py" "${1:-r.xml}"
 }
 
 read_html() {
-	expect 0 /usr/bin/python3 "$ROOT/tests/parsers/read_html.py" "${1:-r.html}"
+	expect 0 /usr/bin/python3 "$ROOT/tests/readers/read_html.py" "${1:-r.html}"
 }
 
 # GitHub's own parser, told to let raw HTML through.
