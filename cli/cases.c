@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "corpus/case_file.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -58,6 +59,7 @@ struct uwf_error *uwf_cases_load_one(struct uwf_cli *cli, const char *operand,
 	if (!is_id(operand)) {
 		UWF_AUTO(uwf_strings_deinit) struct uwf_strings paths = {0};
 		UWF_TRY(list_files(operand, &paths));
+		assert(paths.count);
 		if (paths.count > 1)
 			return uwf_error_hint(
 				uwf_error_create("%s holds %zu cases, and one is needed", operand,

@@ -5,6 +5,7 @@
 #include "replay/signature.h"
 #include "replay/supervisor.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -209,6 +210,7 @@ static struct uwf_error *run_fresh(struct uwf_supervisor *supervisor, uint32_t j
 	struct uwf_message request = {UWF_MESSAGE_RUN, UWF_RUN_PATIENT, job, job + 1};
 	UWF_TRY(send_jobs(supervisor, request));
 	UWF_TRY(finish_jobs(supervisor, request, results));
+	assert(results->items);
 	struct uwf_result *result = &results->items[results->count - 1];
 	if (result->subject && strcmp(result->subject, UWF_SANITIZER_SUBJECT) == 0) {
 		uwf_child_drain(&supervisor->worker);

@@ -204,7 +204,7 @@ static struct uwf_error *import_image(struct import *import, const struct uwf_rr
 		.session = UWF_RR_SESSION_INIT,
 		.data = UWF_RR_STREAM_INIT,
 		.process = {&replay, read_memory, open_file, UWF_DEFAULT_STACK_LIMIT,
-			    image->initial_sp},
+			    image->initial_sp, false},
 	};
 	UWF_TRY(uwf_rr_stream_open(&replay.data, import->trace.path, "data"));
 	struct uwf_error *err = uwf_rr_session_start(&replay.session, &import->tool, &import->trace,
