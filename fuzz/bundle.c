@@ -1,6 +1,7 @@
 #include "fuzz/bundle.h"
 
 #include "core/child.h"
+#include "core/embed.h"
 #include "core/text.h"
 #include "fuzz/folder.h"
 #include "fuzz/hosts.h"
@@ -12,12 +13,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#define EMBED(name, path)                                                                        \
-	__asm__(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n.byte 0\n.popsection"); \
-	extern const char name[] __attribute__((visibility("hidden")))
-
-EMBED(pack_script, "scripts/hosts/pack");
-EMBED(shard_script, "scripts/hosts/shard");
+UWF_EMBED(pack_script, "scripts/hosts/pack");
+UWF_EMBED(shard_script, "scripts/hosts/shard");
 
 /** A folder of links, laid out as the host will see it, and the shell text that runs the shard. */
 struct stage {

@@ -4,6 +4,7 @@
 #include "cli/report/formats.h"
 #include "cli/report/plain.h"
 #include "cli/report/words.h"
+#include "core/embed.h"
 #include "core/text.h"
 #include "corpus/digest.h"
 
@@ -11,13 +12,9 @@
 #include <nettle/base64.h>
 #include <string.h>
 
-#define EMBED(name, path)                                                                        \
-	__asm__(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n.byte 0\n.popsection"); \
-	extern const char name[] __attribute__((visibility("hidden")))
-
 // mk/report.mk lists these files too, since the compiler cannot know that they are read.
-EMBED(page_style, "cli/report/page.css");
-EMBED(page_script, "cli/report/page.js");
+UWF_EMBED(page_style, "cli/report/page.css");
+UWF_EMBED(page_script, "cli/report/page.js");
 
 // More findings than this start closed, so that their list fits a screen or two.
 enum { OPEN_MAX = 3, CAMPAIGNS_SHOWN_MAX = 50 };
