@@ -79,6 +79,11 @@ void uwf_console_init(void)
 	catch_unless_ignored(SIGXFSZ, &(struct sigaction){.sa_handler = on_file_too_large});
 }
 
+void uwf_console_interrupt(void)
+{
+	interruption = SIGTERM;
+}
+
 int uwf_console_interruption(bool *from_terminal_out)
 {
 	*from_terminal_out = interrupted_from_terminal;

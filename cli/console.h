@@ -18,6 +18,9 @@ bool uwf_console_had_problem(void);
 /** The signal that interrupted the work, or 0, and whether a terminal sent it to the whole job. */
 int uwf_console_interruption(bool *from_terminal_out);
 
+/** Does what SIGTERM would. Safe in a signal handler. */
+void uwf_console_interrupt(void);
+
 enum uwf_style { UWF_STYLE_PLAIN, UWF_STYLE_STRONG, UWF_STYLE_ERROR };
 
 /** What switches @stream to @style: nothing unless it is a terminal and NO_COLOR is empty. */

@@ -113,13 +113,14 @@ static json_t *summary_json(const struct uwf_gate *gate, const struct uwf_campai
 	for (enum uwf_verdict verdict = 0; verdict < UWF_VERDICT_COUNT; verdict++)
 		json_object_set_new(verdicts, uwf_verdict_name(verdict),
 				    json_integer((json_int_t)stats->verdict_counts[verdict]));
-	return json_pack("{sI sf sI sf sI sI sI so sI so sb}", "execs", (json_int_t)stats->execs,
+	return json_pack("{sI sf sI sf sI sI sI so sI so sb sI}", "execs", (json_int_t)stats->execs,
 			 "seconds", stats->seconds, "findings", (json_int_t)stats->finding_count,
 			 "mean_frames", stats->mean_frames, "incomplete",
 			 (json_int_t)stats->verdict_counts[UWF_VERDICT_INCOMPLETE], "seed",
 			 (json_int_t)seed, "coverage", (json_int_t)stats->coverage, "verdicts",
 			 verdicts, "new", (json_int_t)gate->new_count, "stale",
-			 uwf_gate_stale_json(gate), "interrupted", uwf_console.interrupted());
+			 uwf_gate_stale_json(gate), "interrupted", uwf_console.interrupted(),
+			 "probes", (json_int_t)stats->probe_count);
 }
 
 static void summarize(const struct fuzzing *fuzzing, const struct uwf_campaign_stats *stats,

@@ -1,6 +1,7 @@
 #include "cli/in_place.h"
 
 #include "cli/console.h"
+#include "cli/shield.h"
 #include "core/child.h"
 #include "core/file.h"
 #include "core/handler_entry.h"
@@ -128,6 +129,8 @@ struct uwf_error *uwf_in_place_begin(struct uwf_in_place *in_place, const struct
 				     struct uwf_campaign_options *campaign, struct uwf_bases *bases)
 {
 	UWF_TRY(check(cli, options, campaign));
+	if (options->pid)
+		UWF_TRY(uwf_shield_raise());
 	struct uwf_target_spec *spec = &campaign->target;
 	double window = campaign->seconds / WINDOW_SHARE;
 	struct uwf_stage_source source = {

@@ -1,5 +1,6 @@
 #include "cli/console.h"
 #include "cli/saved.h"
+#include "cli/shield.h"
 #include "core/child.h"
 #include "corpus/capture/recorder.h"
 
@@ -70,6 +71,8 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 {
 	const struct options *options = parsed;
 	UWF_TRY(check(cli, options));
+	if (options->pid)
+		UWF_TRY(uwf_shield_raise());
 	// A program that was started here has the terminal to itself.
 	struct uwf_observer observer = uwf_console;
 	if (!options->pid)

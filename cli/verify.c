@@ -3,6 +3,7 @@
 #include "cli/console.h"
 #include "core/text.h"
 #include "corpus/case_file.h"
+#include "corpus/store.h"
 
 static void report_damage(void *context, const char *path, struct uwf_error *err)
 {
@@ -41,7 +42,8 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *options)
 	UWF_TRY(uwf_verify(cli->corpus_path, &uwf_console, &result));
 	size_t file_count = 0;
 	UWF_TRY(verify_files(cli, &result, &file_count));
-	if (!result.pack_count && !file_count && !result.damaged_count)
+	if (!result.pack_count && !file_count && !result.damaged_count &&
+	    !uwf_store_is_begun(cli->corpus_path))
 		return uwf_cases_none_error(cli);
 	if (cli->json)
 		uwf_print_json(

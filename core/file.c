@@ -10,9 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
-enum { READ_STEP_SIZE = 64 << 10 };
+enum { READ_STEP_SIZE = 64 << 10, DRAFT_SECONDS = 24 * 60 * 60 };
 
 void uwf_fd_close(int *fd)
 {
@@ -83,7 +84,8 @@ struct uwf_error *uwf_file_write(const char *path, const void *data, size_t size
 		return uwf_error_hint(uwf_error_create("cannot write %s: not a regular file", path),
 				      "Name a file to create or replace.");
 	int folder_length = (int)(uwf_path_name(path) - path);
-	UWF_AUTO(uwf_freep) char *draft = uwf_alloc_format("%.*s.tmp-XXXXXX", folder_length, path);
+	UWF_AUTO(uwf_freep)
+	char *draft = uwf_alloc_format("%.*s" UWF_DRAFT_PREFIX "XXXXXX", folder_length, path);
 	UWF_AUTO(uwf_fd_close) int fd = mkostemp(draft, O_CLOEXEC);
 	if (fd >= 0 && fchmod(fd, new_file_mode()) == 0 && uwf_fd_write_at(fd, data, size, 0) &&
 	    fdatasync(fd) == 0 && rename(draft, path) == 0)
@@ -92,6 +94,21 @@ struct uwf_error *uwf_file_write(const char *path, const void *data, size_t size
 	if (fd >= 0)
 		unlink(draft);
 	return err;
+}
+
+void uwf_folder_drop_drafts(const char *folder)
+{
+	DIR *listing = opendir(folder);
+	if (!listing)
+		return;
+	struct stat status;
+	for (const struct dirent *entry; (entry = readdir(listing));)
+		if (uwf_text_starts(entry->d_name, UWF_DRAFT_PREFIX) &&
+		    strlen(entry->d_name) == strlen(UWF_DRAFT_PREFIX "XXXXXX") &&
+		    fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+		    status.st_mtime < time(NULL) - DRAFT_SECONDS)
+			unlinkat(dirfd(listing), entry->d_name, 0);
+	closedir(listing);
 }
 
 bool uwf_path_exists(const char *path)

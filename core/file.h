@@ -17,8 +17,13 @@ bool uwf_fd_write_at(int fd, const void *data, size_t size, uint64_t off);
 UWF_CHECKED struct uwf_error *uwf_file_read(const char *path, size_t max_size,
 					    struct uwf_bytes *bytes);
 
+#define UWF_DRAFT_PREFIX ".tmp-"
+
 /** Writes under a temporary name, syncs and renames: @path is either whole or untouched. */
 UWF_CHECKED struct uwf_error *uwf_file_write(const char *path, const void *data, size_t size);
+
+/** Removes the temporary files that killed writers left in @folder over a day ago. */
+void uwf_folder_drop_drafts(const char *folder);
 
 bool uwf_path_exists(const char *path);
 bool uwf_path_is_folder(const char *path);

@@ -148,8 +148,11 @@ struct uwf_error *uwf_module_decode(struct uwf_reader body, struct uwf_module **
 	uint64_t size = 0;
 	if (uwf_record_next(&body, &first) && first.tag == UWF_TAG_MODULE_SIZE)
 		size = uwf_reader_u64(&first.body);
-	if (!size || size > UWF_MODULE_MAX_SIZE)
-		return uwf_error_create("a module has no valid size");
+	if (!size)
+		return uwf_error_create("a module has no size");
+	if (size > UWF_MODULE_MAX_SIZE)
+		return uwf_error_create("a module is over the limit of %d GiB",
+					(int)(UWF_MODULE_MAX_SIZE >> 30));
 	UWF_AUTO(uwf_module_unrefp) struct uwf_module *module = uwf_module_create(size);
 	UWF_TRY(uwf_record_each(body, decode_record, module));
 	*module_out = UWF_TAKE(module);

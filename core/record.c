@@ -47,7 +47,10 @@ uwf_record_each(struct uwf_reader reader,
 		struct uwf_error *(*visit)(void *context, struct uwf_record *record), void *context)
 {
 	struct uwf_record record;
-	while (uwf_record_next(&reader, &record)) {
+	for (size_t count = 0; uwf_record_next(&reader, &record); count++) {
+		if (count == UWF_RECORDS_MAX)
+			return uwf_error_create("a part of it is over the limit of %d records",
+						UWF_RECORDS_MAX);
 		UWF_TRY(visit(context, &record));
 		if (record.body.failed)
 			return uwf_error_create("a record of type 0x%x is malformed", record.tag);

@@ -58,6 +58,9 @@ enum uwf_tag {
 	UWF_TAG_RESULT = 0x7f07,
 };
 
+/** Side by side, in a file or in another record. */
+enum { UWF_RECORDS_MAX = 1 << 21 };
+
 struct uwf_record {
 	uint32_t tag;
 	struct uwf_reader body;

@@ -66,6 +66,8 @@ struct uwf_result {
 	char *detail;
 	/** Set for a failure, by replay/signature.h. */
 	char *signature;
+	/** The worker ended, and an earlier case may be to blame. Not stored. */
+	bool is_hearsay;
 };
 
 void uwf_result_deinit(struct uwf_result *result);

@@ -6,6 +6,14 @@
 
 #include <stdlib.h>
 
+enum { MODULES_MAX = 1 << 14, ORIGINS_MAX = UWF_RECORDS_MAX / 2 };
+
+static struct uwf_error *too_many_modules(void)
+{
+	return uwf_error_hint(uwf_error_create("it is over the limit of %d modules", MODULES_MAX),
+			      "Keep such a case in a corpus, or capture a smaller process.");
+}
+
 static void encode_modules(const struct uwf_layout *layout, struct uwf_bytes *out)
 {
 	struct uwf_id_set written = {0};
@@ -24,7 +32,7 @@ void uwf_case_encode(const struct uwf_case *kase, struct uwf_bytes *out)
 	encode_modules(kase->snapshot->layout, out);
 	uwf_layout_put(kase->snapshot->layout, out);
 	uwf_case_put_body(kase, out);
-	for (size_t i = 0; i < kase->origins.count; i++)
+	for (size_t i = 0; i < uwf_min(kase->origins.count, ORIGINS_MAX); i++)
 		uwf_origin_encode(&kase->origins.items[i], out);
 	if (kase->finding) {
 		size_t body_off = uwf_record_begin(out, UWF_TAG_FINDING);
@@ -35,6 +43,7 @@ void uwf_case_encode(const struct uwf_case *kase, struct uwf_bytes *out)
 
 struct decoding {
 	struct uwf_id_set modules, layouts;
+	size_t module_count;
 	struct uwf_case *kase;
 };
 
@@ -51,6 +60,8 @@ static struct uwf_error *decode_before_snapshot(struct decoding *decoding,
 	if (record->tag == UWF_TAG_LAYOUT)
 		return uwf_stored_layout(record->body, &decoding->layouts);
 	if (record->tag == UWF_TAG_MODULE) {
+		if (++decoding->module_count > MODULES_MAX)
+			return too_many_modules();
 		UWF_AUTO(uwf_module_unrefp) struct uwf_module *module = NULL;
 		UWF_TRY(uwf_stored_module(record->body, &module));
 		if (!uwf_id_set_find(&decoding->modules, &module->id))
@@ -105,6 +116,8 @@ struct uwf_error *uwf_case_decode(struct uwf_reader content, struct uwf_case **c
 
 struct uwf_error *uwf_case_save(const struct uwf_case *kase, const char *path)
 {
+	if (kase->snapshot->layout->placement_count > MODULES_MAX)
+		return uwf_error_wrap(too_many_modules(), "cannot write %s", path);
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes content = {0};
 	uwf_case_encode(kase, &content);
 	return uwf_container_write(&uwf_case_kind, path, &content);

@@ -43,9 +43,11 @@ static struct uwf_error *parse_index(struct uwf_pack *pack)
 	}
 	pack->entry_count = uwf_reader_count(&index.body, UWF_PACK_ENTRY_SIZE);
 	pack->entries = index.body.data;
+	if (pack->entry_count > UWF_PACK_MAX_SNAPSHOTS)
+		return uwf_error_create("it is over the limit of %d snapshots",
+					UWF_PACK_MAX_SNAPSHOTS);
 	bool sound = !index.body.failed && !origin.body.failed && pack->block_count &&
-		     !pack->blocks[0].snapshot_count && position == pack->entry_count &&
-		     position <= UWF_PACK_MAX_SNAPSHOTS;
+		     !pack->blocks[0].snapshot_count && position == pack->entry_count;
 	for (size_t i = 0; sound && i < pack->entry_count; i++)
 		sound = uwf_pack_entry_position(pack, i) < pack->entry_count;
 	return sound ? NULL : uwf_error_create("its index is malformed");
@@ -163,6 +165,7 @@ void uwf_snapshots_deinit(struct uwf_snapshots *snapshots)
 struct decoding {
 	struct uwf_id_set layouts;
 	struct uwf_snapshots *snapshots;
+	size_t listed_count;
 };
 
 static struct uwf_error *decode_record(void *context, struct uwf_record *record)
@@ -172,6 +175,8 @@ static struct uwf_error *decode_record(void *context, struct uwf_record *record)
 		return uwf_stored_layout(record->body, &decoding->layouts);
 	if (record->tag != UWF_TAG_SNAPSHOT)
 		return uwf_record_skip(record);
+	if (decoding->snapshots->count == decoding->listed_count)
+		return uwf_error_create("a block does not match the index");
 	return uwf_stored_snapshot(
 		record->body, &decoding->layouts,
 		UWF_APPEND(decoding->snapshots->items, decoding->snapshots->count));
@@ -180,10 +185,11 @@ static struct uwf_error *decode_record(void *context, struct uwf_record *record)
 struct uwf_error *uwf_pack_read_block(const struct uwf_pack *pack, size_t block,
 				      struct uwf_snapshots *snapshots)
 {
-	struct decoding decoding = {.snapshots = snapshots};
+	struct decoding decoding = {.snapshots = snapshots,
+				    .listed_count = pack->blocks[block].snapshot_count};
 	struct uwf_error *err = visit_block(pack, block, decode_record, &decoding);
 	uwf_layout_set_deinit(&decoding.layouts);
-	if (!err && snapshots->count != pack->blocks[block].snapshot_count)
+	if (!err && snapshots->count != decoding.listed_count)
 		err = uwf_error_create("a block does not match the index");
 	if (err)
 		uwf_snapshots_deinit(snapshots);

@@ -5,7 +5,7 @@
 #include "core/snapshot.h"
 
 enum {
-	UWF_PACK_MAX_SNAPSHOTS = 1 << 20,
+	UWF_PACK_MAX_SNAPSHOTS = 1 << 16,
 	/** Of the index, and of a block before and after decompression. */
 	UWF_PACK_PART_MAX_SIZE = 256 << 20,
 	/** An id, and its snapshot's position in the pack. */

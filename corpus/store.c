@@ -31,6 +31,13 @@ struct uwf_error *uwf_store_list_modules(const char *corpus_path, struct uwf_str
 	return list(corpus_path, UWF_MODULE_FOLDER, UWF_MODULE_SUFFIX, paths);
 }
 
+bool uwf_store_is_begun(const char *corpus_path)
+{
+	UWF_AUTO(uwf_freep) char *packs = uwf_alloc_format("%s/" UWF_PACK_FOLDER, corpus_path);
+	UWF_AUTO(uwf_freep) char *modules = uwf_alloc_format("%s/" UWF_MODULE_FOLDER, corpus_path);
+	return uwf_path_is_folder(packs) || uwf_path_is_folder(modules);
+}
+
 bool uwf_store_parse_name(const char *path, struct uwf_id *id_out)
 {
 	const char *name = uwf_path_name(path);
@@ -47,6 +54,14 @@ struct uwf_error *uwf_store_sync(const char *corpus_path)
 	if (fd < 0 || (fsync(fd) != 0 && errno != EINVAL))
 		return uwf_error_from_errno("cannot sync %s", folder);
 	return NULL;
+}
+
+void uwf_store_drop_drafts(const char *corpus_path)
+{
+	UWF_AUTO(uwf_freep) char *packs = uwf_alloc_format("%s/" UWF_PACK_FOLDER, corpus_path);
+	UWF_AUTO(uwf_freep) char *modules = uwf_alloc_format("%s/" UWF_MODULE_FOLDER, corpus_path);
+	uwf_folder_drop_drafts(packs);
+	uwf_folder_drop_drafts(modules);
 }
 
 static struct uwf_error *create_folder(const char *corpus_path, const char *name)

@@ -15,11 +15,17 @@ UWF_CHECKED struct uwf_error *uwf_store_list_packs(const char *corpus_path,
 UWF_CHECKED struct uwf_error *uwf_store_list_modules(const char *corpus_path,
 						     struct uwf_strings *paths);
 
+/** Whether a writer has been there, though it may have been stopped before its first pack. */
+bool uwf_store_is_begun(const char *corpus_path);
+
 /** The id that a stored file is named after. Returns false if its name is not one. */
 bool uwf_store_parse_name(const char *path, struct uwf_id *id_out);
 
 /** Makes the files that were put there so far outlast a loss of power. */
 UWF_CHECKED struct uwf_error *uwf_store_sync(const char *corpus_path);
+
+/** As uwf_folder_drop_drafts(). */
+void uwf_store_drop_drafts(const char *corpus_path);
 
 /** Names the file after its content. */
 UWF_CHECKED struct uwf_error *uwf_store_put_pack(const char *corpus_path,

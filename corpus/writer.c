@@ -16,8 +16,10 @@ static struct uwf_error *add_modules(struct uwf_writer *writer, const struct uwf
 {
 	for (size_t i = 0; i < layout->placement_count; i++) {
 		const struct uwf_module *module = layout->placements[i].module;
-		if (module && uwf_id_set_note(&writer->saved_modules, &module->id))
-			UWF_TRY(uwf_store_put_module(writer->corpus_path, module));
+		if (!module || uwf_id_set_find(&writer->saved_modules, &module->id))
+			continue;
+		UWF_TRY(uwf_store_put_module(writer->corpus_path, module));
+		uwf_id_set_note(&writer->saved_modules, &module->id);
 	}
 	return NULL;
 }

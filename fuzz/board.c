@@ -1,9 +1,25 @@
 #include "fuzz/board.h"
 
+#include "core/file.h"
+#include "replay/protocol.h"
+
+#include <string.h>
+
 enum { PROBES_MAX = 64 };
 
 // In ordinary runs. A target that is abandoned with much allocated or walked costs a little.
 enum { STALL_COST = 1000, ABANDON_COST = 8, WASTE_ALLOWANCE = 8 * STALL_COST, WASTE_SHARE = 16 };
+
+void uwf_board_save(const void *board, int control_fd)
+{
+	uwf_fd_write_at(control_fd, board, UWF_BOARD_SAVED_SIZE, sizeof(struct uwf_control));
+}
+
+void uwf_board_restore(struct uwf_board *board, int control_fd)
+{
+	memset(board, 0, sizeof(*board));
+	uwf_fd_read_at(control_fd, board, UWF_BOARD_SAVED_SIZE, sizeof(struct uwf_control));
+}
 
 struct uwf_tally *uwf_board_tally(struct uwf_board *board, uint64_t key)
 {

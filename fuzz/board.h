@@ -22,11 +22,13 @@ struct uwf_board {
 	uint32_t no_probing;
 	/** Whether corrupt edits may run. */
 	uint32_t corrupt;
+	/** Set once a target has written over the board: the worker saves it before each run. */
+	uint32_t saves_each_run;
 
 	uint32_t probing;
 	/** Every base is run as it is before any is mutated. */
 	uint64_t next_base;
-	uint64_t execs, frame_sum;
+	uint64_t execs, probe_count, frame_sum;
 	uint64_t verdict_counts[UWF_VERDICT_COUNT];
 
 	/** What is running, or is to be judged, and how it came out. */
@@ -41,6 +43,15 @@ struct uwf_board {
 	/** The time that each has lost to slow failures, counted in ordinary runs. */
 	uint64_t waste[UWF_CORRUPTION_COUNT];
 };
+
+/** The part of a board that is saved: all that comes before the tallies. */
+#define UWF_BOARD_SAVED_SIZE offsetof(struct uwf_board, tallies)
+
+/** Copies that part to the control block's file, past what is mapped, where no store can reach. */
+void uwf_board_save(const void *board, int control_fd);
+
+/** Puts the saved part back, and clears the rest. */
+void uwf_board_restore(struct uwf_board *board, int control_fd);
 
 /** Charges the running input's verdict, or with @is_fatal its worker's death, to what made it. */
 void uwf_board_charge(struct uwf_board *board, enum uwf_verdict verdict, bool is_fatal);

@@ -11,6 +11,7 @@
 #include "replay/supervisor.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -157,6 +158,12 @@ static struct uwf_error *on_death_in_target(struct campaign *campaign,
 					    const struct uwf_event *event)
 {
 	struct uwf_board *board = campaign->board;
+	if (event->kind == UWF_EVENT_SCRIBBLED && !board->saves_each_run) {
+		// The input is lost. Such a failure will come again, and the next one's is kept.
+		board->saves_each_run = true;
+		board->probing = false;
+		return NULL;
+	}
 	if (board->probing) {
 		board->no_probing = true;
 		board->probing = false;
@@ -180,6 +187,10 @@ static struct uwf_error *on_death_in_target(struct campaign *campaign,
 static struct uwf_error *on_event(struct campaign *campaign, const struct uwf_event *event)
 {
 	bool is_message = event->kind == UWF_EVENT_MESSAGE;
+	if (event->kind == UWF_EVENT_SCRIBBLED) {
+		uwf_board_restore(campaign->board, campaign->fuzzer.control_fd);
+		campaign->fuzzer.control->seal = UWF_CONTROL_SEAL;
+	}
 	if (is_message && event->message.type == UWF_MESSAGE_CANDIDATE)
 		return on_candidate(campaign);
 	if (is_message && event->message.flags & UWF_DONE_COLLIDED) {
@@ -196,7 +207,7 @@ static struct uwf_error *on_event(struct campaign *campaign, const struct uwf_ev
 	if (is_message || campaign->setbacks >= SETBACKS_MAX)
 		return uwf_supervisor_failure(&campaign->fuzzer, event);
 	campaign->generation++;
-	return event->in_target ? on_death_in_target(campaign, event) : NULL;
+	return event->after_target ? on_death_in_target(campaign, event) : NULL;
 }
 
 /** libFuzzer has no call for it. A worker that starts over takes a while to get back to the top. */
@@ -215,16 +226,31 @@ static void read_coverage(struct campaign *campaign)
 	}
 }
 
+/** The seal is read last: a target may be writing over the board at this moment. */
+static void read_board(struct campaign *campaign)
+{
+	struct uwf_campaign_stats *stats = campaign->stats;
+	struct uwf_board board;
+	memcpy(&board, campaign->board, UWF_BOARD_SAVED_SIZE);
+	atomic_thread_fence(memory_order_acquire);
+	if (campaign->fuzzer.control->seal != UWF_CONTROL_SEAL)
+		return;
+	if (!board.saves_each_run)
+		uwf_board_save(&board, campaign->fuzzer.control_fd);
+	stats->execs = board.execs;
+	stats->probe_count = board.probe_count;
+	stats->mean_frames = stats->execs ? (double)board.frame_sum / (double)stats->execs : 0;
+	memcpy(stats->verdict_counts, board.verdict_counts, sizeof(stats->verdict_counts));
+}
+
 static void update(struct campaign *campaign)
 {
 	const struct uwf_campaign_options *options = campaign->options;
 	struct uwf_campaign_stats *stats = campaign->stats;
 	struct uwf_board *board = campaign->board;
 	stats->seconds = uwf_clock_seconds() - campaign->started;
-	stats->execs = board->execs;
 	stats->finding_count = campaign->findings->count;
-	stats->mean_frames = stats->execs ? (double)board->frame_sum / (double)stats->execs : 0;
-	memcpy(stats->verdict_counts, board->verdict_counts, sizeof(stats->verdict_counts));
+	read_board(campaign);
 	read_coverage(campaign);
 	board->exec_limit = campaign->job->runs;
 	board->stop = campaign->job->stop || options->observer->interrupted() ||
@@ -300,6 +326,7 @@ static struct uwf_error *conduct(struct campaign *campaign)
 	UWF_TRY(prepare(campaign));
 	if (options->on_target)
 		options->on_target(options->context, uwf_runner_target(campaign->judge)->name);
+	uwf_folder_drop_drafts(options->folder);
 	UWF_TRY(uwf_resume(options, campaign->bases, campaign->judge, campaign->findings));
 	if (options->hosts)
 		return uwf_hosts_run(options, campaign->judge, campaign->findings, campaign->stats);

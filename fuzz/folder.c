@@ -41,7 +41,7 @@ static struct uwf_error *name_draft(const char *folder, const char *draft,
 struct uwf_error *uwf_folder_save_finding(const char *folder, const struct uwf_case *kase,
 					  char **path_out)
 {
-	UWF_AUTO(uwf_freep) char *draft = uwf_alloc_format("%s/.tmp-XXXXXX", folder);
+	UWF_AUTO(uwf_freep) char *draft = uwf_alloc_format("%s/" UWF_DRAFT_PREFIX "XXXXXX", folder);
 	UWF_AUTO(uwf_fd_close) int fd = mkostemp(draft, O_CLOEXEC);
 	if (fd < 0)
 		return uwf_error_from_errno("cannot write a finding in %s", folder);

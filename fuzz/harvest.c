@@ -36,6 +36,7 @@ static struct uwf_error *add_stats(struct uwf_campaign_stats *stats, const char 
 		return uwf_error_create("its summary cannot be read");
 	struct uwf_campaign_stats part = {
 		.execs = count_at(summary, "execs"),
+		.probe_count = count_at(summary, "probes"),
 		.coverage = count_at(summary, "coverage"),
 		.mean_frames = json_number_value(json_object_get(summary, "mean_frames")),
 	};

@@ -95,6 +95,7 @@ struct uwf_error *uwf_prune_in_place(struct uwf_corpus *corpus,
 				     const struct uwf_selection *selection, const char *corpus_path,
 				     const struct uwf_observer *observer)
 {
+	uwf_store_drop_drafts(corpus_path);
 	if (selection->kept_count == selection->case_count)
 		return NULL;
 	UWF_AUTO(copying_deinit)

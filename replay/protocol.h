@@ -60,7 +60,11 @@ struct uwf_message {
 
 enum { UWF_CONTROL_AREA_SIZE = 64 << 20, UWF_MAILBOX_SIZE = 18 << 20 };
 
+#define UWF_CONTROL_SEAL UINT64_C(0x6c6165732d667775)
+
 struct uwf_control {
+	/** UWF_CONTROL_SEAL. Anything else means that a target has written over the worker. */
+	volatile uint64_t seal;
 	/** Set by the supervisor. The deck's version changes whenever its content does. */
 	uint64_t deck_version, deck_size;
 	uint64_t timeout_ms, memory_limit_size, stack_budget_size;
@@ -80,6 +84,8 @@ struct uwf_control {
 	volatile uint64_t beat;
 	/** How long the target may go without a beat. 0 while it is not running. */
 	volatile uint64_t limit_ms;
+	/** Whether the target has been entered since the supervisor's last message. */
+	volatile uint64_t has_entered;
 	uint64_t results_size;
 	/** The forked copy of the worker, or the emulated one, that runs the target, or 0. */
 	volatile int32_t copy_pid;

@@ -172,21 +172,38 @@ static struct uwf_error *send_jobs(struct uwf_supervisor *supervisor, struct uwf
 	return NULL;
 }
 
+/** Appends the results that @event brings, for up to @limit jobs. */
+static void take_results(const struct uwf_supervisor *supervisor, const struct uwf_event *event,
+			 size_t limit, struct results *results)
+{
+	size_t end = results->count + limit;
+	if (event->kind != UWF_EVENT_SCRIBBLED)
+		collect(supervisor->control, limit, results);
+	// After a scribble, nothing tells which of several jobs was running.
+	if (!event->after_target || results->count == end ||
+	    (event->kind == UWF_EVENT_SCRIBBLED && limit > 1))
+		return;
+	struct uwf_result *result = UWF_APPEND(results->items, results->count);
+	*result = uwf_supervisor_verdict(supervisor, event);
+	result->is_hearsay = true;
+}
+
 /** Appends one result for each job of @request, which is sent, whatever becomes of the workers. */
 static struct uwf_error *finish_jobs(struct uwf_supervisor *supervisor, struct uwf_message request,
 				     struct results *results)
 {
-	for (unsigned setbacks = 0; request.first < request.end;) {
+	uint32_t end = request.end;
+	bool one_by_one = false;
+	for (unsigned setbacks = 0; request.first < end;) {
 		struct uwf_event event;
 		do
 			event = uwf_supervisor_wait(supervisor);
 		while (event.kind == UWF_EVENT_NONE);
-		size_t count_before = results->count, left = request.end - request.first;
-		collect(supervisor->control, left, results);
-		if (event.in_target && results->count - count_before < left)
-			*UWF_APPEND(results->items, results->count) =
-				uwf_supervisor_verdict(supervisor, &event);
+		size_t count_before = results->count;
+		take_results(supervisor, &event, request.end - request.first, results);
 		request.first += (uint32_t)(results->count - count_before);
+		one_by_one |= event.kind == UWF_EVENT_SCRIBBLED;
+		request.end = one_by_one ? request.first + 1 : end;
 
 		bool done =
 			event.kind == UWF_EVENT_MESSAGE && event.message.type == UWF_MESSAGE_DONE;
@@ -197,7 +214,7 @@ static struct uwf_error *finish_jobs(struct uwf_supervisor *supervisor, struct u
 				       : uwf_supervisor_failure(supervisor, &event);
 		if (!done || event.message.flags || setbacks)
 			uwf_supervisor_stop(supervisor);
-		if (request.first < request.end)
+		if (request.first < end)
 			UWF_TRY(send_jobs(supervisor, request));
 	}
 	return NULL;
@@ -331,9 +348,10 @@ static struct uwf_error *judge_here(struct uwf_runner *runner, struct uwf_case *
 	UWF_TRY(finish_jobs(supervisor, trial_request(count), &runs));
 	for (size_t i = 0; i < runs.count / 2; i++) {
 		struct uwf_result *pair = &runs.items[2 * i], *result = &judged.items[i];
-		// A short limit may have cut off one run and not the other.
-		bool cut_off =
-			pair[0].verdict == UWF_VERDICT_HANG || pair[1].verdict == UWF_VERDICT_HANG;
+		// A short limit, or a worker's end, may have cut off one run and not the other.
+		bool cut_off = pair[0].verdict == UWF_VERDICT_HANG ||
+			       pair[1].verdict == UWF_VERDICT_HANG || pair[0].is_hearsay ||
+			       pair[1].is_hearsay;
 		bool both_failed = uwf_verdict_is_failure(pair[0].verdict) &&
 				   pair[0].verdict == pair[1].verdict &&
 				   agree_but_for_addr(&pair[0], &pair[1]);

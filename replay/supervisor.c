@@ -45,6 +45,7 @@ struct uwf_error *uwf_supervisor_init(struct uwf_supervisor *supervisor, const c
 	if (control == MAP_FAILED)
 		return uwf_deck_sharing_error();
 	supervisor->control = control;
+	supervisor->control->seal = UWF_CONTROL_SEAL;
 	return NULL;
 }
 
@@ -68,6 +69,7 @@ void uwf_supervisor_stop(struct uwf_supervisor *supervisor)
 static void publish_settings(struct uwf_supervisor *supervisor)
 {
 	struct uwf_control *control = supervisor->control;
+	control->seal = UWF_CONTROL_SEAL;
 	control->deck_version = supervisor->deck.version;
 	control->deck_size = supervisor->deck.size;
 	control->timeout_ms = supervisor->spec.timeout_ms;
@@ -75,7 +77,7 @@ static void publish_settings(struct uwf_supervisor *supervisor)
 	control->stack_budget_size = supervisor->spec.stack_budget_size;
 	control->stack_choice = supervisor->spec.stack_choice;
 	control->copy_pid = 0;
-	control->hung_beat = control->limit_ms = control->results_size = 0;
+	control->hung_beat = control->has_entered = control->limit_ms = control->results_size = 0;
 	supervisor->stalled_seconds = 0;
 	supervisor->checked_at = uwf_clock_seconds();
 }
@@ -196,35 +198,57 @@ static enum uwf_event_kind check(struct uwf_supervisor *supervisor, double elaps
 static struct uwf_event on_message(struct uwf_supervisor *supervisor, struct uwf_message message)
 {
 	if (message.type != UWF_MESSAGE_ERRAND || !supervisor->spec.in_place.stage)
-		return (struct uwf_event){UWF_EVENT_MESSAGE, message, false};
+		return (struct uwf_event){.kind = UWF_EVENT_MESSAGE, .message = message};
 	uwf_stage_serve(supervisor->spec.in_place.stage, supervisor->control);
 	uwf_supervisor_send(supervisor, (struct uwf_message){.type = UWF_MESSAGE_CONTINUE});
 	return (struct uwf_event){.kind = UWF_EVENT_NONE};
 }
 
+static enum uwf_event_kind watch(struct uwf_supervisor *supervisor)
+{
+	double elapsed = uwf_clock_seconds() - supervisor->checked_at;
+	if (elapsed < TICK_MS / 2000.0)
+		return UWF_EVENT_NONE;
+	supervisor->checked_at += elapsed;
+	// A longer pause is this process's own, as after Ctrl-Z.
+	elapsed = elapsed < TICK_MS / 500.0 ? elapsed : TICK_MS / 500.0;
+	return uwf_child_wait(&supervisor->worker, 0) ? UWF_EVENT_DIED : check(supervisor, elapsed);
+}
+
+/** What a target writes to a descriptor that is not its own is no message. */
+static enum uwf_event_kind receive(struct uwf_supervisor *supervisor, struct uwf_message *message)
+{
+	ssize_t size =
+		recv(supervisor->socket_fd, message, sizeof(*message), MSG_DONTWAIT | MSG_TRUNC);
+	if (size <= 0) {
+		uwf_child_wait(&supervisor->worker, EXIT_PATIENCE_MS);
+		return UWF_EVENT_DIED;
+	}
+	return size == sizeof(*message) && message->type >= UWF_MESSAGE_READY &&
+			       message->type <= UWF_MESSAGE_RELAY
+		       ? UWF_EVENT_MESSAGE
+		       : watch(supervisor);
+}
+
 struct uwf_event uwf_supervisor_wait(struct uwf_supervisor *supervisor)
 {
-	struct uwf_event event = {.kind = UWF_EVENT_NONE};
-	if (uwf_child_poll(&supervisor->worker, supervisor->socket_fd, TICK_MS)) {
-		if (recv(supervisor->socket_fd, &event.message, sizeof(event.message),
-			 MSG_DONTWAIT) == sizeof(event.message))
-			return on_message(supervisor, event.message);
-		uwf_child_wait(&supervisor->worker, EXIT_PATIENCE_MS);
-		event.kind = UWF_EVENT_DIED;
-	} else {
-		double elapsed = uwf_clock_seconds() - supervisor->checked_at;
-		if (elapsed < TICK_MS / 2000.0)
-			return event;
-		supervisor->checked_at += elapsed;
-		// A longer pause is this process's own, as after Ctrl-Z.
-		elapsed = elapsed < TICK_MS / 500.0 ? elapsed : TICK_MS / 500.0;
-		event.kind = uwf_child_wait(&supervisor->worker, 0) ? UWF_EVENT_DIED
-								    : check(supervisor, elapsed);
-	}
-	if (event.kind != UWF_EVENT_NONE) {
-		uwf_supervisor_stop(supervisor);
-		event.in_target = supervisor->control->limit_ms;
-	}
+	const struct uwf_control *control = supervisor->control;
+	struct uwf_event event = {0};
+	// A fuzzer starts at once, so the seal may be broken before its first message is read.
+	bool was_sealed = control->seal == UWF_CONTROL_SEAL;
+	event.kind = uwf_child_poll(&supervisor->worker, supervisor->socket_fd, TICK_MS)
+			     ? receive(supervisor, &event.message)
+			     : watch(supervisor);
+	if (event.kind == UWF_EVENT_NONE && was_sealed)
+		return event;
+	if (event.kind == UWF_EVENT_MESSAGE &&
+	    (control->seal == UWF_CONTROL_SEAL || event.message.type == UWF_MESSAGE_READY))
+		return on_message(supervisor, event.message);
+	uwf_supervisor_stop(supervisor);
+	if (control->seal != UWF_CONTROL_SEAL)
+		event.kind = UWF_EVENT_SCRIBBLED;
+	event.in_target = control->limit_ms || event.kind == UWF_EVENT_SCRIBBLED;
+	event.after_target = event.in_target || control->has_entered;
 	return event;
 }
 
@@ -242,6 +266,10 @@ struct uwf_result uwf_supervisor_verdict(const struct uwf_supervisor *supervisor
 			.detail = uwf_alloc_format("its memory grew past the limit of %" PRIu64
 						   " MiB",
 						   supervisor->spec.memory_limit_size >> 20)};
+	if (event->kind == UWF_EVENT_SCRIBBLED)
+		return (struct uwf_result){
+			.verdict = UWF_VERDICT_CRASH,
+			.detail = uwf_alloc_string("it wrote over the worker's own memory")};
 	int status = supervisor->worker.status;
 	UWF_AUTO(uwf_freep) char *end = uwf_status_describe(status);
 	return (struct uwf_result){

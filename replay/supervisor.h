@@ -43,10 +43,14 @@ enum uwf_event_kind {
 	/** Some milliseconds have passed. */
 	UWF_EVENT_NONE,
 	UWF_EVENT_MESSAGE,
-	/** After these three there is no worker. It died, or was killed for its time or memory. */
+	/**
+	 * After the rest there is no worker. It died, or was killed for its time, for its memory,
+	 * or for writing over the control block, whose contents then mean nothing.
+	 */
 	UWF_EVENT_DIED,
 	UWF_EVENT_STALLED,
 	UWF_EVENT_BLOATED,
+	UWF_EVENT_SCRIBBLED,
 };
 
 struct uwf_event {
@@ -54,6 +58,8 @@ struct uwf_event {
 	struct uwf_message message;
 	/** Whether the target was running when the worker ended. */
 	bool in_target;
+	/** Whether it had run since the last message, and so may have doomed the worker. */
+	bool after_target;
 };
 
 struct uwf_event uwf_supervisor_wait(struct uwf_supervisor *supervisor);

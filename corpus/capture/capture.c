@@ -27,7 +27,19 @@ bool uwf_capture_wants(const struct uwf_capture *capture, uint32_t signal, uint3
 bool uwf_capture_is_done(const struct uwf_capture *capture)
 {
 	return (capture->filter.max_count && capture->added_count >= capture->filter.max_count) ||
-	       capture->observer->interrupted();
+	       capture->cannot_save || capture->observer->interrupted();
+}
+
+static struct uwf_error *note_write(struct uwf_capture *capture, struct uwf_error *err)
+{
+	capture->cannot_save |= err != NULL;
+	return err;
+}
+
+struct uwf_error *uwf_capture_add_module(struct uwf_capture *capture,
+					 const struct uwf_module *module)
+{
+	return note_write(capture, uwf_store_put_module(capture->corpus_path, module));
 }
 
 struct uwf_error *uwf_capture_add(struct uwf_capture *capture, struct uwf_snapshot *snapshot,
@@ -54,7 +66,7 @@ struct uwf_error *uwf_capture_flush(struct uwf_capture *capture)
 		return NULL;
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes file = {0};
 	uwf_pack_builder_finish(&capture->pack, &file);
-	UWF_TRY(uwf_store_put_pack(capture->corpus_path, &file));
+	UWF_TRY(note_write(capture, uwf_store_put_pack(capture->corpus_path, &file)));
 	capture->saved_count += count;
 	return NULL;
 }

@@ -25,6 +25,8 @@ struct uwf_capture {
 	uint64_t added_count, saved_count;
 	/** How many of the saved ones are branch traces. */
 	uint64_t trace_count;
+	/** A write to the corpus has failed, so there is no use in going on. */
+	bool cannot_save;
 
 	struct uwf_pack_builder pack;
 	double pack_started;
@@ -40,8 +42,11 @@ void uwf_capture_deinit(struct uwf_capture *capture);
 bool uwf_capture_wants(const struct uwf_capture *capture, uint32_t signal, uint32_t pid,
 		       uint32_t tid);
 
-/** Whether the count is reached, or the user has interrupted. */
+/** Whether the count is reached, a write has failed, or the user has interrupted. */
 bool uwf_capture_is_done(const struct uwf_capture *capture);
+
+UWF_CHECKED struct uwf_error *uwf_capture_add_module(struct uwf_capture *capture,
+						     const struct uwf_module *module);
 
 /** Seals @snapshot, whose layout is sealed and whose modules are stored, and adds it. */
 UWF_CHECKED struct uwf_error *uwf_capture_add(struct uwf_capture *capture,

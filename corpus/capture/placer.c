@@ -4,7 +4,6 @@
 #include "corpus/container.h"
 #include "corpus/digest.h"
 #include "corpus/elf.h"
-#include "corpus/store.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -116,23 +115,25 @@ static struct uwf_error *learn_file(struct uwf_placer *placer, const struct uwf_
 	struct uwf_error *err = fd < 0 ? NULL : uwf_module_read(fd, &module);
 	if (err)
 		return uwf_error_wrap(err, "%s", code->mapping.name);
-	struct known_file *file = uwf_alloc(1, sizeof(*file));
 	uint8_t byte;
-	file->lost =
-		fd < 0 && !process->read(process->context, code->mapping.range.start, &byte, 1);
+	bool lost = fd < 0 && !process->read(process->context, code->mapping.range.start, &byte, 1);
 	if (!module)
 		module = read_from_memory(process, maps, code);
+	if (module)
+		uwf_module_seal(module);
+	// A file is known only once it is stored, so that no snapshot rests on a failed write.
+	if (module && !placer->kept_modules)
+		UWF_TRY(uwf_capture_add_module(placer->capture, module));
+	struct known_file *file = uwf_alloc(1, sizeof(*file));
 	file->key = key;
+	file->lost = lost;
 	uwf_id_set_add(&placer->files, file);
 	*file_out = file;
 	if (!module)
 		return NULL;
 	uwf_elf_facts_init(&file->facts, module);
-	uwf_module_seal(module);
 	file->module_id = module->id;
-	if (!placer->kept_modules)
-		return uwf_store_put_module(placer->capture->corpus_path, module);
-	if (!uwf_id_set_find(placer->kept_modules, &module->id))
+	if (placer->kept_modules && !uwf_id_set_find(placer->kept_modules, &module->id))
 		uwf_id_set_add(placer->kept_modules, UWF_TAKE(module));
 	return NULL;
 }

@@ -259,7 +259,7 @@ static struct uwf_error *import_images(struct import *import)
 			indices[count++] = i;
 			needed_count = import->wanted[i] ? count : needed_count;
 		}
-		if (needed_count && !import->capture->observer->interrupted())
+		if (needed_count && !uwf_capture_is_done(import->capture))
 			err = uwf_error_first(err, import_image(import, &trace->images[image],
 								indices, needed_count));
 	}
@@ -283,10 +283,12 @@ static void import_deinit(struct import *import)
 static struct uwf_error *replay_or_fall_back(struct import *import)
 {
 	const struct uwf_observer *observer = import->capture->observer;
-	struct uwf_error *err = uwf_rr_tool_find(&import->tool);
+	struct uwf_error *err = uwf_rr_stream_check_sizes(import->trace.path);
+	if (!err)
+		err = uwf_rr_tool_find(&import->tool);
 	if (!err)
 		err = import_images(import);
-	if (!err || observer->interrupted())
+	if (!err || import->capture->cannot_save || observer->interrupted())
 		return err;
 	if (!import->machine_is_unfit) {
 		UWF_AUTO(uwf_freep) char *hint = UWF_TAKE(err->hint);

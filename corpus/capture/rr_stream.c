@@ -10,6 +10,8 @@
 // rr's blocks hold 1 MiB or less.
 enum { BLOCK_HEADER_SIZE = 8, BLOCK_MAX_SIZE = 64 << 20 };
 
+static const char oversized[] = "damaged: a block is over the limit of 64 MiB";
+
 #define REMEDY "Copy the trace again from where it was recorded, or record it again."
 
 struct uwf_error *uwf_rr_stream_open(struct uwf_rr_stream *stream, const char *trace_path,
@@ -49,7 +51,7 @@ static bool next_block(struct uwf_rr_stream *stream, uint64_t wanted_off)
 		return fail(stream, "cut off");
 	size_t compressed_size = uwf_le_load(header, 4), size = uwf_le_load(header + 4, 4);
 	if (compressed_size > BLOCK_MAX_SIZE || size > BLOCK_MAX_SIZE)
-		return fail(stream, "damaged");
+		return fail(stream, oversized);
 	uint64_t data_off = stream->file_off + sizeof(header);
 	stream->file_off = data_off + compressed_size;
 	stream->loaded_size += size;
@@ -98,6 +100,19 @@ bool uwf_rr_stream_seek(struct uwf_rr_stream *stream, uint64_t off)
 			return false;
 	uwf_reader_take(&stream->rest, stream->rest.size - (stream->loaded_size - off));
 	return !stream->damage;
+}
+
+struct uwf_error *uwf_rr_stream_check_sizes(const char *trace_path)
+{
+	static const char *const names[] = {"events", "data", "mmaps", "tasks"};
+	for (size_t i = 0; i < UWF_COUNT(names); i++) {
+		UWF_AUTO(uwf_rr_stream_close) struct uwf_rr_stream stream = UWF_RR_STREAM_INIT;
+		UWF_TRY(uwf_rr_stream_open(&stream, trace_path, names[i]));
+		uwf_rr_stream_seek(&stream, UINT64_MAX);
+		if (stream.damage == oversized)
+			return uwf_rr_stream_error(&stream);
+	}
+	return NULL;
 }
 
 struct uwf_error *uwf_rr_stream_error(const struct uwf_rr_stream *stream)

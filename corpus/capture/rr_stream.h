@@ -33,3 +33,6 @@ bool uwf_rr_stream_seek(struct uwf_rr_stream *stream, uint64_t off);
 
 /** NULL unless the stream has met damage. */
 UWF_CHECKED struct uwf_error *uwf_rr_stream_error(const struct uwf_rr_stream *stream);
+
+/** Refuses a trace with a block that is over the limit. rr would allocate whatever it claims. */
+UWF_CHECKED struct uwf_error *uwf_rr_stream_check_sizes(const char *trace_path);

@@ -152,6 +152,8 @@ void uwf_engine_mutate(const struct uwf_subject *subject)
 static const struct uwf_outcome *run(const struct uwf_dealt_case *base,
 				     const struct uwf_edits *edits)
 {
+	if (engine.board->saves_each_run)
+		uwf_board_save(engine.board, UWF_FD_CONTROL);
 	return uwf_stints_base() ? uwf_stints_run(base, edits)
 				 : uwf_run(base, edits, UWF_MODE_QUICK, 0);
 }
@@ -159,6 +161,7 @@ static const struct uwf_outcome *run(const struct uwf_dealt_case *base,
 static uint64_t probe(void *base, const struct uwf_edits *edits)
 {
 	engine.probe_count++;
+	engine.board->probe_count++;
 	const struct uwf_outcome *outcome = run(base, edits);
 	if (!outcome)
 		return 0;

@@ -24,6 +24,8 @@ struct uwf_error *uwf_rr_source_create(const char *path, const struct uwf_observ
 	source->session = UWF_RR_SESSION_INIT;
 	struct uwf_error *err = uwf_rr_trace_init(&source->trace, path);
 	err = uwf_error_first(err, UWF_TAKE(source->trace.damage));
+	if (!err)
+		err = uwf_rr_stream_check_sizes(source->trace.path);
 	if (err)
 		return uwf_error_wrap(err, "%s", path);
 	UWF_TRY(uwf_rr_tool_find(&source->tool));

@@ -27,6 +27,7 @@ struct uwf_control *uwf_link_open(int argc)
 		fputs("This is a part of unwindfuzz, which starts it when it is needed.\n", stderr);
 		_exit(2);
 	}
+	control->seal = UWF_CONTROL_SEAL;
 	return control;
 }
 

@@ -24,6 +24,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 enum { QUICK_LIMIT_MS = 20, EXACT_LIMIT_MS = 50, SET_UP_KEYS_MAX = 4096 };
@@ -41,6 +42,9 @@ static struct {
 	uint64_t run_count;
 	uint64_t arguments[UWF_ARGUMENT_COUNT];
 	struct uwf_bytes edited_xstate;
+	/** On the heap, which holds the cases, to show a target that has written all over it. */
+	uint64_t *heap_seal;
+	pid_t forking_pid;
 	bool is_forked_by_target;
 	/** The sets of modules that the target has been set up for, by their keys. */
 	uint64_t set_up_keys[SET_UP_KEYS_MAX];
@@ -52,11 +56,18 @@ static void note_restorer(int signal)
 	worker.restorer = __builtin_return_address(0);
 }
 
+static void prepare_fork(void)
+{
+	worker.forking_pid = getpid();
+}
+
 static void note_fork(void)
 {
-	worker.is_forked_by_target = uwf_current.armed;
-	// A copy that the target forks must not answer for this worker.
-	if (worker.is_forked_by_target &&
+	worker.is_forked_by_target |= uwf_current.armed;
+	if (!uwf_current.armed)
+		return;
+	// A copy that the target forks must not outlive this worker, or answer for it.
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != worker.forking_pid ||
 	    mmap(uwf_current.control, sizeof(struct uwf_control), PROT_READ | PROT_WRITE,
 		 MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, UWF_FD_CONTROL, 0) == MAP_FAILED)
 		_exit(2);
@@ -83,6 +94,7 @@ struct uwf_control *uwf_run_init(int argc, char **argv)
 {
 	struct uwf_control *control = uwf_link_open(argc);
 	uwf_current_init(control);
+	worker.heap_seal = uwf_alloc_copy(&(uint64_t){UWF_CONTROL_SEAL}, sizeof(uint64_t));
 	worker.is_emulated = control->emulated_machine == uwf_arch_host()->machine;
 	if (*control->relay && !worker.is_emulated)
 		uwf_relay_start();
@@ -111,7 +123,7 @@ struct uwf_control *uwf_run_init(int argc, char **argv)
 	uwf_loader_hooks_init();
 	uwf_imports_redirect();
 	uwf_faults_install();
-	pthread_atfork(NULL, NULL, note_fork);
+	pthread_atfork(prepare_fork, NULL, note_fork);
 	uwf_debugger_entry = uwf_current.native ? (void *)uwf_current.target.handler
 						: uwf_decoding_entry(&uwf_current.target);
 	uwf_debugger_ready();
@@ -124,9 +136,12 @@ static void call_target(const struct uwf_delivery *delivery, uint64_t limit_ms)
 	uwf_current.entry_sp = (uint64_t)delivery->sp;
 	uwf_current.control->beat++;
 	uwf_current.control->limit_ms = limit_ms;
+	uwf_current.control->has_entered = true;
 	if (!sigsetjmp(uwf_current.exit, 0))
 		uwf_host_enter(delivery, entry);
-	if (worker.is_forked_by_target)
+	if (*worker.heap_seal != UWF_CONTROL_SEAL)
+		uwf_current.control->seal = 0;
+	if (worker.is_forked_by_target || uwf_current.control->seal != UWF_CONTROL_SEAL)
 		_exit(0);
 	uwf_current.control->limit_ms = 0;
 }

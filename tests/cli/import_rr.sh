@@ -201,11 +201,12 @@ test_cut_off_trace_keeps_what_is_whole() {
 test_damaged_traces() {
 	rr_record good "$PROGRAMS/witness" once
 	for file in events tasks mmaps data version; do
-		for damage in empty half garble remove; do
+		for damage in empty half header garble remove; do
 			rm -rf trace && cp -a good trace && chmod u+w "trace/$file"
 			case $damage in
 			empty) : >"trace/$file" ;;
 			half) truncate -s "$(($(stat -c %s "trace/$file") / 2))" "trace/$file" ;;
+			header) printf '\377%.0s' {1..8} | dd of="trace/$file" conv=notrunc status=none ;;
 			garble) printf '\377%.0s' {1..40} | dd of="trace/$file" bs=1 seek=8 conv=notrunc status=none ;;
 			remove) rm "trace/$file" ;;
 			esac

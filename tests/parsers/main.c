@@ -93,7 +93,8 @@ static void print_seed(const char *path)
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
 	(void)argc, (void)argv;
-	const struct parser *const lists[] = {stored_parsers, capture_parsers, text_parsers};
+	const struct parser *const lists[] = {stored_parsers, capture_parsers, text_parsers,
+					      campaign_parsers};
 	const char *name = getenv("UWF_PARSER"), *seed = getenv("UWF_SEED");
 	for (size_t i = 0; i < UWF_COUNT(lists); i++) {
 		for (const struct parser *each = lists[i]; each->name; each++) {

@@ -17,7 +17,7 @@ struct parser {
 };
 
 // Each list ends with a parser that has no name.
-extern const struct parser stored_parsers[], capture_parsers[], text_parsers[];
+extern const struct parser stored_parsers[], capture_parsers[], text_parsers[], campaign_parsers[];
 
 extern const struct uwf_observer silent;
 

@@ -1,5 +1,6 @@
 // The project's own files.
 #include "core/file.h"
+#include "core/handler_entry.h"
 #include "core/view.h"
 #include "corpus/case_file.h"
 #include "corpus/corpus.h"
@@ -21,6 +22,7 @@ static void use_case(const struct uwf_case *kase)
 	uwf_view_edit_xstate(&view, &xstate);
 	uwf_locate_code(&view, uwf_snapshot_pc(&view));
 	uwf_snapshot_modules_key(&view);
+	uwf_handler_entry_find(&view, &(struct uwf_handler_entry){0});
 	UWF_AUTO(uwf_memory_deinit) struct uwf_memory memory = {0};
 	uwf_flatten(&view, &memory);
 }
@@ -59,6 +61,7 @@ static struct uwf_case *load_without_ids(const char *path)
 static void seed_case(const char *path, struct uwf_bytes *out)
 {
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *kase = load_without_ids(path);
+	uwf_handler_entry_put(&(struct uwf_handler_entry){.name = "handler"}, kase->snapshot);
 	uwf_case_encode(kase, out);
 }
 

@@ -232,9 +232,13 @@ static struct uwf_error *read_header(struct uwf_core *core, size_t *segment_coun
 				"the core is of an unsupported architecture (ELF machine %u)",
 				header.e_machine),
 			"Import the core of an x86-64 or aarch64 process.");
-	if (elf_getphdrnum(core->elf, segment_count_out) != 0 || *segment_count_out > SEGMENTS_MAX)
+	if (elf_getphdrnum(core->elf, segment_count_out) != 0)
 		return uwf_error_hint(
 			uwf_error_create("the core's program headers are cut off or damaged"),
+			COPY_HINT);
+	if (*segment_count_out > SEGMENTS_MAX)
+		return uwf_error_hint(
+			uwf_error_create("the core is over the limit of %d segments", SEGMENTS_MAX),
 			COPY_HINT);
 	// Only gdb writes sections, and it does not list the mappings that it does not dump.
 	core->maps.partial = header.e_shnum > 1;

@@ -9,7 +9,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
-enum { CHUNK_SIZE = 128 << 10, WINDOW_LOG_MAX = 30 };
+enum { CHUNK_SIZE = 128 << 10, WINDOW_LOG_MAX = 30, FRAME_HEADER_MAX_SIZE = 18 };
 
 #define CONTENT_MAX_SIZE (UINT64_C(256) << 30)
 #define NO_ROOM_HINT "Set TMPDIR to a folder with room for the unpacked core."
@@ -86,6 +86,23 @@ static struct uwf_error *create_nameless_file(int *fd_out)
 	return err;
 }
 
+static struct uwf_error *too_large(void)
+{
+	return uwf_error_hint(uwf_error_create("it unpacks to over the limit of %d GiB",
+					       (int)(CONTENT_MAX_SIZE >> 30)),
+			      "Unpack it with 'zstd -d', and import that.");
+}
+
+/** A core that was compressed as a stream does not give its size. */
+static bool says_it_is_too_large(int fd)
+{
+	uint8_t header[FRAME_HEADER_MAX_SIZE];
+	if (!uwf_fd_read_at(fd, header, sizeof(header), 0))
+		return false;
+	unsigned long long size = ZSTD_getFrameContentSize(header, sizeof(header));
+	return size > CONTENT_MAX_SIZE && size < ZSTD_CONTENTSIZE_ERROR;
+}
+
 static struct uwf_error *copy_sparsely(struct stream *stream, int fd)
 {
 	UWF_AUTO(uwf_freep) uint8_t *chunk = uwf_alloc(CHUNK_SIZE, 1);
@@ -93,10 +110,7 @@ static struct uwf_error *copy_sparsely(struct stream *stream, int fd)
 	bool written = true;
 	for (size_t size; written && (size = stream_read(stream, chunk, CHUNK_SIZE)); off += size) {
 		if (off >= CONTENT_MAX_SIZE)
-			return uwf_error_hint(
-				uwf_error_create("it unpacks to over the limit of %d GiB",
-						 (int)(CONTENT_MAX_SIZE >> 30)),
-				"Unpack it with 'zstd -d', and import that.");
+			return too_large();
 		if (chunk[0] || memcmp(chunk, chunk + 1, size - 1) != 0)
 			written = uwf_fd_write_at(fd, chunk, size, off);
 	}
@@ -108,6 +122,8 @@ static struct uwf_error *copy_sparsely(struct stream *stream, int fd)
 struct uwf_error *uwf_core_unpack(int fd, int *plain_fd_out, struct uwf_error **damage_out)
 {
 	UWF_AUTO(uwf_fd_close) int plain_fd = -1;
+	if (says_it_is_too_large(fd))
+		return too_large();
 	if (is_compressed(fd)) {
 		UWF_AUTO(stream_deinit) struct stream stream = stream_init(fd);
 		UWF_TRY(create_nameless_file(&plain_fd));

@@ -182,6 +182,12 @@ struct uwf_error *uwf_perf_header_init(struct uwf_perf_header *header, int fd, u
 		return NULL;
 	}
 	struct uwf_range data = section_at(fixed, HEADER_DATA);
+	if (section_at(fixed, HEADER_ATTRS).size > SECTION_MAX_SIZE)
+		return uwf_error_hint(
+			uwf_error_create("the profile's header is damaged: its list of events is "
+					 "over the limit of %d MiB",
+					 SECTION_MAX_SIZE >> 20),
+			"Copy the file again, or record it again.");
 	if (fixed.size < HEADER_SIZE || data.start < HEADER_SIZE || !read_attrs(header, fd, fixed))
 		return uwf_error_hint(
 			uwf_error_create("the profile's header is cut off or damaged"),

@@ -1,0 +1,27 @@
+# shellcheck shell=bash
+# shellcheck source=tests/mishaps.sh
+. "$ROOT/tests/mishaps.sh"
+
+test_import_is_killed_many_times() {
+	survives_killed_imports 60
+}
+
+test_record_is_killed_many_times() {
+	survives_killed_recordings 60
+}
+
+test_an_attached_tracer_is_killed_many_times() {
+	spares_an_attached_program 20
+}
+
+test_fuzz_is_killed_many_times() {
+	survives_killed_campaigns 60
+}
+
+test_prune_is_killed_many_times() {
+	survives_killed_prunes 60
+}
+
+test_merge_is_killed_many_times() {
+	survives_killed_merges 60
+}
