@@ -32,7 +32,7 @@ struct uwf_error *uwf_cases_list_folder(const char *folder, struct uwf_strings *
 		if (lstat(entries.items[i], &status) == 0 && S_ISDIR(status.st_mode))
 			UWF_TRY(uwf_cases_list_folder(entries.items[i], paths));
 		else if (uwf_text_ends(entries.items[i], ".uwf"))
-			*UWF_APPEND(paths->items, paths->count) = UWF_TAKE(entries.items[i]);
+			uwf_strings_add(paths, UWF_TAKE(entries.items[i]));
 	}
 	return NULL;
 }
@@ -41,7 +41,7 @@ struct uwf_error *uwf_cases_list_folder(const char *folder, struct uwf_strings *
 static struct uwf_error *list_files(const char *operand, struct uwf_strings *paths)
 {
 	if (!uwf_path_is_folder(operand)) {
-		*UWF_APPEND(paths->items, paths->count) = uwf_alloc_string(operand);
+		uwf_strings_add(paths, uwf_alloc_string(operand));
 		return NULL;
 	}
 	UWF_TRY(uwf_cases_list_folder(operand, paths));

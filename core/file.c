@@ -166,12 +166,17 @@ void uwf_scratch_folder_remove(const char *path)
 	nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
-void uwf_strings_deinit(struct uwf_strings *paths)
+void uwf_strings_deinit(struct uwf_strings *strings)
 {
-	for (size_t i = 0; i < paths->count; i++)
-		free(paths->items[i]);
-	free(paths->items);
-	*paths = (struct uwf_strings){0};
+	for (size_t i = 0; i < strings->count; i++)
+		free(strings->items[i]);
+	free(strings->items);
+	*strings = (struct uwf_strings){0};
+}
+
+void uwf_strings_add(struct uwf_strings *strings, char *text)
+{
+	*UWF_APPEND(strings->items, strings->count) = text;
 }
 
 static int compare_names(const struct dirent **left, const struct dirent **right)
@@ -189,8 +194,7 @@ struct uwf_error *uwf_folder_list(const char *path, const char *suffix, struct u
 	for (int i = 0; i < count; i++) {
 		const char *name = entries[i]->d_name;
 		if (name[0] != '.' && uwf_text_ends(name, suffix))
-			*UWF_APPEND(paths->items, paths->count) =
-				uwf_alloc_format("%s%s%s", path, slash, name);
+			uwf_strings_add(paths, uwf_alloc_format("%s%s%s", path, slash, name));
 		free(entries[i]);
 	}
 	free(entries);

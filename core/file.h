@@ -45,7 +45,10 @@ struct uwf_strings {
 	size_t count;
 };
 
-void uwf_strings_deinit(struct uwf_strings *paths);
+void uwf_strings_deinit(struct uwf_strings *strings);
+
+/** Takes @text, which may be NULL. */
+void uwf_strings_add(struct uwf_strings *strings, char *text);
 
 /** Appends the paths of the entries whose names end in @suffix, sorted, without hidden ones. */
 UWF_CHECKED struct uwf_error *uwf_folder_list(const char *path, const char *suffix,

@@ -46,8 +46,8 @@ static char *find_qemu(void)
 
 static void add_option(struct uwf_strings *command, const char *name, const char *value)
 {
-	*UWF_APPEND(command->items, command->count) = uwf_alloc_string(name);
-	*UWF_APPEND(command->items, command->count) = uwf_alloc_string(value);
+	uwf_strings_add(command, uwf_alloc_string(name));
+	uwf_strings_add(command, uwf_alloc_string(value));
 }
 
 struct uwf_error *uwf_emulator_init(struct uwf_emulator *emulator, const struct uwf_arch *arch,
@@ -60,7 +60,7 @@ struct uwf_error *uwf_emulator_init(struct uwf_emulator *emulator, const struct 
 			uwf_error_create("running aarch64 code here needs qemu-aarch64, which was "
 					 "not found"),
 			"Run 'apt install qemu-user', or set UNWINDFUZZ_QEMU to its path.");
-	*UWF_APPEND(emulator->command.items, emulator->command.count) = qemu;
+	uwf_strings_add(&emulator->command, qemu);
 	if (emulator->prefix)
 		add_option(&emulator->command, "-L", emulator->prefix);
 	if (!getenv("QEMU_CPU"))

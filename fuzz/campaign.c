@@ -45,11 +45,6 @@ static void campaign_deinit(struct campaign *campaign)
 	free(campaign->state_folder);
 }
 
-static void add_flag(struct uwf_strings *flags, char *flag)
-{
-	*UWF_APPEND(flags->items, flags->count) = flag;
-}
-
 /** Each worker of each job of each shard has its own. It has 31 bits, and 0 would be random. */
 static uint64_t libfuzzer_seed(const struct campaign *campaign)
 {
@@ -74,17 +69,17 @@ static struct uwf_error *start_fuzzer(struct campaign *campaign)
 	const struct uwf_campaign_options *options = campaign->options;
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings flags = {0};
 	for (size_t i = 0; i < UWF_COUNT(fixed); i++)
-		add_flag(&flags, uwf_alloc_string(fixed[i]));
-	add_flag(&flags, uwf_alloc_format("-seed=%" PRIu64, libfuzzer_seed(campaign)));
+		uwf_strings_add(&flags, uwf_alloc_string(fixed[i]));
+	uwf_strings_add(&flags, uwf_alloc_format("-seed=%" PRIu64, libfuzzer_seed(campaign)));
 	// Jobs do pick up each other's inputs by the clock.
 	if (campaign->job->count > 1)
-		add_flag(&flags, uwf_alloc_string("-reload=1"));
-	add_flag(&flags, uwf_alloc_format("-max_len=%d", UWF_INPUT_MAX_SIZE));
-	add_flag(&flags, uwf_alloc_format("-artifact_prefix=%s/", campaign->state_folder));
-	add_flag(&flags, uwf_alloc_format("%s/queue", campaign->state_folder));
+		uwf_strings_add(&flags, uwf_alloc_string("-reload=1"));
+	uwf_strings_add(&flags, uwf_alloc_format("-max_len=%d", UWF_INPUT_MAX_SIZE));
+	uwf_strings_add(&flags, uwf_alloc_format("-artifact_prefix=%s/", campaign->state_folder));
+	uwf_strings_add(&flags, uwf_alloc_format("%s/queue", campaign->state_folder));
 	UWF_TRY(uwf_folder_create(flags.items[flags.count - 1]));
 	for (size_t i = 0; i < options->libfuzzer_flag_count; i++)
-		add_flag(&flags, uwf_alloc_string(options->libfuzzer_flags[i]));
+		uwf_strings_add(&flags, uwf_alloc_string(options->libfuzzer_flags[i]));
 	campaign->execs_at_start = campaign->board->execs;
 	return uwf_supervisor_start(&campaign->fuzzer, flags.items, flags.count);
 }

@@ -75,7 +75,7 @@ struct uwf_error *uwf_folder_list_findings(const char *folder, struct uwf_string
 		UWF_TRY(uwf_folder_list(folder, ".uwf", &all));
 	for (size_t i = 0; i < all.count; i++)
 		if (is_finding_name(uwf_path_name(all.items[i])))
-			*UWF_APPEND(paths->items, paths->count) = UWF_TAKE(all.items[i]);
+			uwf_strings_add(paths, UWF_TAKE(all.items[i]));
 	return NULL;
 }
 

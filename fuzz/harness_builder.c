@@ -20,17 +20,12 @@
 // A hang is run once by libFuzzer and up to three times more to confirm it.
 enum { RUNS_PER_INPUT_MAX = 4, USUAL_TIMEOUT_SECONDS = 25 };
 
-static void add_word(struct uwf_strings *words, char *word)
-{
-	*UWF_APPEND(words->items, words->count) = word;
-}
-
 /** As a shell splits a variable that is not quoted. */
 static void add_words(struct uwf_strings *words, const char *text)
 {
 	for (size_t length; length = strcspn(text += strspn(text, " \t\n"), " \t\n"), length;
 	     text += length)
-		add_word(words, uwf_alloc_format("%.*s", (int)length, text));
+		uwf_strings_add(words, uwf_alloc_format("%.*s", (int)length, text));
 }
 
 static struct uwf_error *check_sanitizers(const struct uwf_strings *words)
@@ -54,20 +49,20 @@ static struct uwf_error *link_program(const struct uwf_harness_options *options,
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings words = {0};
 	add_words(&words, options->compiler);
 	add_words(&words, options->flags);
-	add_word(&words, UWF_TAKE(object));
+	uwf_strings_add(&words, UWF_TAKE(object));
 	add_words(&words, options->engine);
 	UWF_TRY(check_sanitizers(&words));
 	// As in a worker, the libgcc under test serves only the target. Unlike a DT_RUNPATH, a
 	// DT_RPATH also serves the libraries that are loaded later.
 	add_words(&words, "-pie -static-libgcc -static-libstdc++ -Wl,-z,now,--disable-new-dtags");
 	add_words(&words, "-Xlinker");
-	add_word(&words, uwf_alloc_format("--dynamic-list=%s", exports));
-	add_word(&words,
-		 uwf_alloc_format("-Wl,-rpath,$ORIGIN/%s" UWF_KIT_SUFFIX "/" UWF_KIT_LIBRARIES,
-				  uwf_path_name(path)));
+	uwf_strings_add(&words, uwf_alloc_format("--dynamic-list=%s", exports));
+	uwf_strings_add(&words, uwf_alloc_format("-Wl,-rpath,$ORIGIN/%s" UWF_KIT_SUFFIX
+						 "/" UWF_KIT_LIBRARIES,
+						 uwf_path_name(path)));
 	add_words(&words, "-o");
-	add_word(&words, uwf_alloc_string(path));
-	add_word(&words, NULL);
+	uwf_strings_add(&words, uwf_alloc_string(path));
+	uwf_strings_add(&words, NULL);
 	struct uwf_error *err = uwf_tool_run((const char *const *)words.items, NULL);
 	return err ? uwf_error_hint(err, "CXX must be a clang++ that has libFuzzer: 'apt install "
 					 "clang libclang-rt-dev'.")

@@ -57,7 +57,7 @@ __attribute__((format(printf, 2, 3))) static void add(struct uwf_strings *words,
 	va_start(args, format);
 	uwf_bytes_vprintf(&word, format, args);
 	va_end(args);
-	*UWF_APPEND(words->items, words->count) = uwf_bytes_text(&word);
+	uwf_strings_add(words, uwf_bytes_text(&word));
 }
 
 static void begin_command(const struct fleet *fleet, struct uwf_strings *words)
@@ -81,7 +81,7 @@ static void add_script(const struct fleet *fleet, struct uwf_strings *words, con
 
 static struct uwf_error *launch(struct uwf_strings *words, struct uwf_child *child)
 {
-	*UWF_APPEND(words->items, words->count) = NULL;
+	uwf_strings_add(words, NULL);
 	return uwf_child_start(child, (const char *const *)words->items, NULL, 0);
 }
 

@@ -58,7 +58,7 @@ const char *uwf_debugger_stop_place(const struct uwf_result *result)
 
 static void add_word(struct uwf_strings *argv, const char *word)
 {
-	*UWF_APPEND(argv->items, argv->count) = uwf_alloc_string(word);
+	uwf_strings_add(argv, uwf_alloc_string(word));
 }
 
 __attribute__((format(printf, 2, 3))) static void add_command(struct uwf_strings *argv,
@@ -200,7 +200,7 @@ struct uwf_error *uwf_debugger_run(const struct uwf_target_spec *spec, struct uw
 	add_symbols(kase->snapshot->layout, files, &argv);
 	add_word(&argv, "--args");
 	UWF_TRY(uwf_launch_plan(&supervisor, &argv));
-	*UWF_APPEND(argv.items, argv.count) = NULL;
+	uwf_strings_add(&argv, NULL);
 	const int fds[] = {worker_end, supervisor.deck.modules_fd, supervisor.deck.cases_fd,
 			   supervisor.control_fd};
 	return run_in_foreground(argv.items, fds, UWF_COUNT(fds));

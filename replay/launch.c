@@ -10,8 +10,8 @@ static struct uwf_error *add_program(const char *program, const struct uwf_arch 
 {
 	char *path;
 	UWF_TRY(uwf_program_locate_helper(arch, program, &path));
-	*UWF_APPEND(command->items, command->count) = path;
-	*UWF_APPEND(command->items, command->count) = uwf_alloc_string(target_path);
+	uwf_strings_add(command, path);
+	uwf_strings_add(command, uwf_alloc_string(target_path));
 	return NULL;
 }
 
@@ -19,8 +19,7 @@ static struct uwf_error *plan_for(const char *program, const struct uwf_plugin *
 				  struct uwf_strings *command)
 {
 	for (size_t i = 0; i < plugin->launcher.count; i++)
-		*UWF_APPEND(command->items, command->count) =
-			uwf_alloc_string(plugin->launcher.items[i]);
+		uwf_strings_add(command, uwf_alloc_string(plugin->launcher.items[i]));
 	return add_program(program, plugin->arch, plugin->path, command);
 }
 

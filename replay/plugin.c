@@ -111,7 +111,7 @@ static struct uwf_error *find_clang_runtime(const char *sanitizer, char **path_o
 
 static void add_word(struct uwf_plugin *plugin, const char *word)
 {
-	*UWF_APPEND(plugin->launcher.items, plugin->launcher.count) = uwf_alloc_string(word);
+	uwf_strings_add(&plugin->launcher, uwf_alloc_string(word));
 }
 
 static struct uwf_error *plan_emulation(struct uwf_plugin *plugin, const struct needs *needs)
@@ -155,7 +155,7 @@ static struct uwf_error *plan_launch(struct uwf_plugin *plugin, struct needs *ne
 		uwf_alloc_format("LD_PRELOAD=%s", needs->runtime),
 	};
 	for (size_t i = 0; i < UWF_COUNT(words); i++)
-		*UWF_APPEND(plugin->launcher.items, plugin->launcher.count) = words[i];
+		uwf_strings_add(&plugin->launcher, words[i]);
 	return NULL;
 }
 

@@ -93,8 +93,7 @@ static void split_lines(const char *text, struct uwf_strings *lines)
 {
 	while (text && *text) {
 		size_t length = strcspn(text, "\n");
-		*UWF_APPEND(lines->items, lines->count) =
-			uwf_alloc_format("%.*s", (int)length, text);
+		uwf_strings_add(lines, uwf_alloc_format("%.*s", (int)length, text));
 		text += length + (text[length] != '\0');
 	}
 }
@@ -112,8 +111,7 @@ static void take_case(struct uwf_report_finding *finding, const struct uwf_repor
 	finding->outcome = uwf_words_outcome(kase, result);
 	finding->command = uwf_alloc_string(input->command);
 	for (size_t i = 0; i < kase->edits.count; i++)
-		*UWF_APPEND(finding->edits.items, finding->edits.count) =
-			uwf_words_edit_line(kase, i);
+		uwf_strings_add(&finding->edits, uwf_words_edit_line(kase, i));
 	for (size_t i = 0; i < result->site_count; i++)
 		*UWF_APPEND(finding->sites, finding->site_count) = (struct uwf_site){
 			.module = uwf_alloc_string(result->sites[i].module),
@@ -205,8 +203,7 @@ void uwf_report_add_stale(struct uwf_report *report, const struct uwf_known *kno
 	struct uwf_strings *stale = &report->stale_signatures;
 	for (size_t i = 0; i < known->count; i++)
 		if (uwf_known_is_stale(&known->items[i]))
-			*UWF_APPEND(stale->items, stale->count) =
-				uwf_alloc_string(known->items[i].signature);
+			uwf_strings_add(stale, uwf_alloc_string(known->items[i].signature));
 }
 
 bool uwf_report_was_fuzzed(const struct uwf_report_target *target)

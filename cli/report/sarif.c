@@ -92,11 +92,9 @@ static json_t *stack_json(const struct uwf_report_finding *finding)
 static json_t *result_message_json(const struct uwf_report_finding *finding)
 {
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings lines = {0};
-	*UWF_APPEND(lines.items, lines.count) =
-		uwf_alloc_format("%s: %s", finding->signature, finding->outcome);
+	uwf_strings_add(&lines, uwf_alloc_format("%s: %s", finding->signature, finding->outcome));
 	uwf_words_details(finding, &lines);
-	*UWF_APPEND(lines.items, lines.count) =
-		uwf_alloc_format("To repeat it: %s", finding->command);
+	uwf_strings_add(&lines, uwf_alloc_format("To repeat it: %s", finding->command));
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
 	for (size_t i = 0; i < lines.count; i++) {
 		uwf_bytes_printf(&text, "%s", i ? "\n" : "");

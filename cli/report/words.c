@@ -111,7 +111,7 @@ char *uwf_words_edit_line(const struct uwf_case *kase, size_t index)
 
 static void add_line(struct uwf_strings *lines, const char *label, const char *text)
 {
-	*UWF_APPEND(lines->items, lines->count) = uwf_alloc_format("%-4s %s", label, text);
+	uwf_strings_add(lines, uwf_alloc_format("%-4s %s", label, text));
 }
 
 void uwf_words_details(const struct uwf_report_finding *finding, struct uwf_strings *lines)

@@ -13,15 +13,10 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-static void add(struct uwf_strings *command, char *word)
-{
-	*UWF_APPEND(command->items, command->count) = word;
-}
-
 static void add_setting(struct uwf_strings *command, char *setting)
 {
-	add(command, uwf_alloc_string("-E"));
-	add(command, setting);
+	uwf_strings_add(command, uwf_alloc_string("-E"));
+	uwf_strings_add(command, setting);
 }
 
 static struct uwf_error *listen_for_agent(struct uwf_guest *guest, struct uwf_strings *command)
@@ -54,18 +49,18 @@ static struct uwf_error *add_agent(struct uwf_guest *guest, struct uwf_strings *
 static struct uwf_error *add_program(struct uwf_guest *guest, const char *path, char *const *argv,
 				     struct uwf_strings *command)
 {
-	add(command, uwf_alloc_string("-0"));
-	add(command, uwf_alloc_string(argv[0]));
-	add(command, uwf_alloc_string("--"));
+	uwf_strings_add(command, uwf_alloc_string("-0"));
+	uwf_strings_add(command, uwf_alloc_string(argv[0]));
+	uwf_strings_add(command, uwf_alloc_string("--"));
 	char *first = NULL;
 	if (guest->is_static) {
 		UWF_TRY(uwf_program_locate_helper(guest->arch, "launcher", &first));
 		setenv(UWF_AGENT_PROGRAM, path, true);
 	}
-	add(command, first ? first : uwf_alloc_string(path));
+	uwf_strings_add(command, first ? first : uwf_alloc_string(path));
 	while (*++argv)
-		add(command, uwf_alloc_string(*argv));
-	add(command, NULL);
+		uwf_strings_add(command, uwf_alloc_string(*argv));
+	uwf_strings_add(command, NULL);
 	return NULL;
 }
 
