@@ -2,7 +2,6 @@
 
 #include "core/alloc.h"
 
-#include <endian.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -75,23 +74,4 @@ char *uwf_bytes_text(struct uwf_bytes *bytes)
 {
 	*uwf_bytes_extend(bytes, 0) = '\0';
 	return (char *)bytes->data;
-}
-
-void uwf_le_store(uint8_t *to, uint64_t value, size_t size)
-{
-	value = htole64(value);
-	if (size == 8)
-		memcpy(to, &value, 8);
-	else
-		memcpy(to, &value, size);
-}
-
-uint64_t uwf_le_load(const uint8_t *from, size_t size)
-{
-	uint64_t value = 0;
-	if (size == 8)
-		memcpy(&value, from, 8);
-	else
-		memcpy(&value, from, size);
-	return le64toh(value);
 }

@@ -1,9 +1,11 @@
 /** A growing buffer, for little-endian encodings and for text. `{0}` is an empty one. */
 #pragma once
 
+#include <endian.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 struct uwf_bytes {
 	uint8_t *data;
@@ -32,5 +34,21 @@ void uwf_bytes_vprintf(struct uwf_bytes *bytes, const char *format, va_list args
 char *uwf_bytes_text(struct uwf_bytes *bytes);
 
 /** Stores the low @size bytes of @value, at most 8, little-endian. */
-void uwf_le_store(uint8_t *to, uint64_t value, size_t size);
-uint64_t uwf_le_load(const uint8_t *from, size_t size);
+static inline void uwf_le_store(uint8_t *to, uint64_t value, size_t size)
+{
+	value = htole64(value);
+	if (size == 8)
+		memcpy(to, &value, 8);
+	else
+		memcpy(to, &value, size);
+}
+
+static inline uint64_t uwf_le_load(const uint8_t *from, size_t size)
+{
+	uint64_t value = 0;
+	if (size == 8)
+		memcpy(&value, from, 8);
+	else
+		memcpy(&value, from, size);
+	return le64toh(value);
+}

@@ -36,6 +36,7 @@ struct uwf_snapshot *uwf_snapshot_clone(const struct uwf_snapshot *snapshot)
 {
 	struct uwf_snapshot *copy = uwf_alloc_copy(snapshot, sizeof(*snapshot));
 	copy->ref_count = 1;
+	copy->stack = (struct uwf_region){0};
 	uwf_layout_ref(copy->layout);
 	if (copy->trace)
 		copy->trace->ref_count++;

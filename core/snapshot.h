@@ -66,6 +66,8 @@ struct uwf_snapshot {
 	/** Only in a view: the edits that reads see, and where to note missing bytes. */
 	const struct uwf_edits *edits;
 	struct uwf_gap *gap;
+	/** And the captured bytes around sp that can be read with no look at the mappings. */
+	struct uwf_region stack;
 };
 
 struct uwf_snapshot *uwf_snapshot_create(const struct uwf_arch *arch);

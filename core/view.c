@@ -8,6 +8,22 @@
 // Linux refuses to map anything below vm.mmap_min_addr, which distributions set to 32 or 64 KiB.
 enum { LOWEST_MAPPABLE_ADDR = 32 << 10 };
 
+/** The snapshot's own bytes around @addr, as far as one readable mapping has them. May be empty. */
+static struct uwf_region find_plain_bytes(const struct uwf_snapshot *view, uint64_t addr)
+{
+	const struct uwf_region *region = uwf_memory_find(&view->memory, addr);
+	const struct uwf_mapping *mapping =
+		region ? uwf_layout_find_mapping(view->layout, addr) : NULL;
+	if (!mapping || !(mapping->flags & (UWF_MAP_READ | UWF_MAP_WRITE)) ||
+	    uwf_layout_backing(view->layout, mapping))
+		return (struct uwf_region){0};
+	struct uwf_range range = uwf_range_overlap(region->range, mapping->range);
+	for (size_t i = 0; view->edits && i < view->edits->count; i++)
+		if (uwf_range_overlap(uwf_edit_unmapped(&view->edits->items[i]), range).size)
+			return (struct uwf_region){0};
+	return (struct uwf_region){range, region->bytes + (range.start - region->range.start)};
+}
+
 void uwf_view_init(struct uwf_snapshot *view, const struct uwf_snapshot *snapshot,
 		   const struct uwf_edits *edits, uint8_t filler)
 {
@@ -26,6 +42,7 @@ void uwf_view_init(struct uwf_snapshot *view, const struct uwf_snapshot *snapsho
 	if (filler && !uwf_regs_has(&view->regs, view->arch->fp_reg))
 		view->regs.value[view->arch->fp_reg] = uwf_snapshot_sp(view) & -UWF_WORD_SIZE;
 	uwf_edits_apply_to_regs(edits, &view->regs);
+	view->stack = find_plain_bytes(view, uwf_snapshot_sp(snapshot));
 }
 
 bool uwf_view_is_mapped(const struct uwf_snapshot *view, uint64_t addr)
@@ -103,27 +120,27 @@ static enum uwf_mem_status classify(const struct uwf_snapshot *view, struct uwf_
 	return UWF_MEM_PRESENT;
 }
 
-/** Nearly every read is of a word that the snapshot itself holds. NULL for any other. */
-static const uint8_t *find_own_bytes(const struct uwf_snapshot *view, struct uwf_range range)
+/** A signal frame that edits have put below sp has no captured bytes under it. */
+static bool is_one_edit(const struct uwf_snapshot *view, struct uwf_range range)
 {
-	const struct uwf_region *region = uwf_memory_find(&view->memory, range.start);
-	if (!region || range.size > uwf_range_end(region->range) - range.start)
-		return NULL;
 	for (size_t i = 0; view->edits && i < view->edits->count; i++)
-		if (uwf_range_overlap(uwf_edit_unmapped(&view->edits->items[i]), range).size)
-			return NULL;
-	const struct uwf_mapping *mapping = uwf_layout_find_mapping(view->layout, range.start);
-	bool is_plain = mapping && mapping->flags & (UWF_MAP_READ | UWF_MAP_WRITE) &&
-			range.size <= uwf_range_end(mapping->range) - range.start &&
-			!uwf_layout_backing(view->layout, mapping);
-	return is_plain ? region->bytes + (range.start - region->range.start) : NULL;
+		if (view->edits->items[i].kind == UWF_EDIT_MEM &&
+		    uwf_range_covers(uwf_edit_range(&view->edits->items[i]), range.start,
+				     range.size))
+			return uwf_page_floor(range.start) ==
+				       uwf_page_floor(uwf_range_end(range) - 1) &&
+			       uwf_view_is_mapped(view, range.start);
+	return false;
 }
 
 static void apply_edits(const struct uwf_snapshot *view, struct uwf_range range, uint8_t *buf)
 {
-	for (size_t i = 0; view->edits && i < view->edits->count; i++)
-		if (uwf_range_overlap(uwf_edit_range(&view->edits->items[i]), range).size)
-			uwf_edit_apply(&view->edits->items[i], range, buf);
+	const struct uwf_edits *edits = view->edits;
+	for (size_t i = 0, count = edits ? edits->count : 0; i < count; i++) {
+		struct uwf_range edited = uwf_edit_range(&edits->items[i]);
+		if (edited.start < uwf_range_end(range) && range.start < uwf_range_end(edited))
+			uwf_edit_apply(&edits->items[i], range, buf);
+	}
 }
 
 static enum uwf_mem_status read_range(const struct uwf_snapshot *view, struct uwf_range range,
@@ -132,9 +149,13 @@ static enum uwf_mem_status read_range(const struct uwf_snapshot *view, struct uw
 	range.start &= ~view->arch->tag_mask;
 	if (!uwf_range_is_valid(range))
 		return range.size ? UWF_MEM_UNMAPPED : UWF_MEM_PRESENT;
-	const uint8_t *own = find_own_bytes(view, range);
-	if (own) {
-		memcpy(buf, own, range.size);
+	struct uwf_region plain = uwf_range_has(view->stack.range, range.start)
+					  ? view->stack
+					  : find_plain_bytes(view, range.start);
+	bool is_plain = uwf_range_covers(plain.range, range.start, range.size);
+	if (is_plain || is_one_edit(view, range)) {
+		if (is_plain)
+			memcpy(buf, plain.bytes + (range.start - plain.range.start), range.size);
 		apply_edits(view, range, buf);
 		return UWF_MEM_PRESENT;
 	}

@@ -10,7 +10,7 @@ TEST_PROGRAMS := $(PLAIN_PROGRAMS) $(addprefix $(BUILD)/tests/programs/witness-,
 
 -include $(wildcard tests/mk/*.mk)
 
-.PHONY: test test-build test-sanitize test-long bench lint format
+.PHONY: test test-build test-sanitize test-long bench bench-long lint format
 test-build: all $(UNIT_TESTS) $(TEST_PROGRAMS) $(TEST_PLUGINS)
 
 $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/tests/unit/sample.o \
@@ -42,10 +42,13 @@ test-long: test-build
 	TEST_SECONDS=3600 tests/run $(BUILD) '$(ONLY)' tests/long/*.sh
 
 bench: test-build
-	tests/bench/run $(BUILD) '$(ONLY)'
+	tests/bench/run $(BUILD) '$(ONLY)' tests/bench/*.sh
+
+bench-long: test-build
+	tests/bench/run $(BUILD) '$(ONLY)' tests/bench/long/*.sh
 
 C_FILES = $(shell find cli core corpus examples fuzz include minimize replay tests -name '*.[ch]')
-SHELL_FILES = $(wildcard tests/*.sh tests/*/*.sh) \
+SHELL_FILES = $(wildcard tests/*.sh tests/*/*.sh tests/*/*/*.sh) \
 	$(shell grep -rlE '^.!/bin/(ba)?sh' .ci examples scripts tests)
 TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out $(OTHER_HOSTS),$(filter %.c,$(C_FILES))))
 

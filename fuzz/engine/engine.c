@@ -10,8 +10,9 @@
 
 #include <unistd.h>
 
-// Probing may take this many runs at once, and after that one for every PROBE_SHARE cases.
-enum { PROBE_ALLOWANCE = 2000, PROBE_SHARE = 16 };
+// Guessed places find the shallow faults, so probing waits for PROBE_DELAY mutants. It may then
+// take PROBE_ALLOWANCE runs at once, and after that one for every PROBE_SHARE cases.
+enum { PROBE_DELAY = 64, PROBE_ALLOWANCE = 2000, PROBE_SHARE = 16 };
 // However few the single-stepped bases are, they get this share of the fresh starts.
 enum { STEPPED_ONE_IN = 3 };
 // The share of plausible mutations where corrupt ones are allowed.
@@ -175,6 +176,7 @@ const struct uwf_aim *uwf_engine_aim(const struct uwf_dealt_case *base)
 {
 	struct uwf_aim *aim = &engine.aims[base - engine.hand.cases];
 	if (aim->quality != UWF_AIM_PROBED && !engine.board->no_probing &&
+	    engine.board->execs >= engine.hand.count + PROBE_DELAY &&
 	    engine.probe_count < PROBE_ALLOWANCE + engine.exec_count / PROBE_SHARE) {
 		engine.board->probing = true;
 		uwf_aim_probe(aim, base->snapshot, probe, (void *)base);

@@ -3,7 +3,7 @@
 #include "core/random.h"
 
 // libFuzzer clears and scans these for every input, so each one costs time.
-enum { COUNTER_COUNT = 2048, EXACT_DEPTH_MAX = 32 };
+enum { COUNTER_COUNT = 1024, EXACT_DEPTH_MAX = 32 };
 enum feature { FEATURE_NONE, FEATURE_DEPTH, FEATURE_SITE, FEATURE_LAST_FRAME };
 
 __attribute__((

@@ -13,6 +13,20 @@ static bool can_be_unloaded(const struct uwf_subject *subject,
 			      uwf_subject_reg(subject, subject->snapshot->arch->pc_reg));
 }
 
+/** The loader maps a module's segments from its start up, so one that is half there lacks some. */
+static uint64_t pick_segment(const struct uwf_subject *subject, struct uwf_range module)
+{
+	const struct uwf_layout *layout = subject->snapshot->layout;
+	const struct uwf_mapping *items = layout->mappings;
+	size_t first = uwf_range_search(items, layout->mapping_count, sizeof(*items), module.start);
+	size_t end = uwf_range_search(items, layout->mapping_count, sizeof(*items),
+				      uwf_range_end(module));
+	return end > first
+		       ? uwf_max(items[first + uwf_subject_below(subject, end - first)].range.start,
+				 module.start)
+		       : module.start;
+}
+
 static void take_away(const struct uwf_subject *subject, bool any)
 {
 	const struct uwf_layout *layout = subject->snapshot->layout;
@@ -27,11 +41,8 @@ static void take_away(const struct uwf_subject *subject, bool any)
 	}
 	struct uwf_range range = uwf_range_pages(chosen->range);
 	uint8_t kind = uwf_random_one_in(subject->random, 3) ? UWF_EDIT_UNLOAD : UWF_EDIT_UNMAP;
-	// The loader maps a module from its start up, so one that is half there lacks its end.
 	if (kind == UWF_EDIT_UNMAP && uwf_random_one_in(subject->random, 2))
-		range = uwf_range_between(
-			uwf_page_floor(range.start + uwf_subject_below(subject, range.size)),
-			uwf_range_end(range));
+		range = uwf_range_between(pick_segment(subject, range), uwf_range_end(range));
 	uwf_edits_put(subject->edits,
 		      uwf_edit_other(kind, range.start, range.size,
 				     any ? UWF_CLASS_CORRUPT : UWF_CLASS_MODULE_GONE));

@@ -1,5 +1,6 @@
 #include "replay/worker/patch.h"
 
+#include "replay/worker/current.h"
 #include "replay/worker/space.h"
 
 #include <string.h>
@@ -48,6 +49,7 @@ static void patch_page(const struct uwf_snapshot *view, const struct uwf_edit *e
 	if (!native)
 		return;
 	uwf_space_fault_in(view, part.start, true);
+	uwf_space_unveil(view, part.start);
 	const struct uwf_span *span = uwf_space_find(part.start);
 	if (span)
 		make((struct patch){.bytes = (uint8_t *)part.start,
@@ -56,11 +58,20 @@ static void patch_page(const struct uwf_snapshot *view, const struct uwf_edit *e
 				    .read_only = span->shared_off != UWF_SPAN_ANONYMOUS});
 }
 
-static void hide_unmapped(const struct uwf_edits *edits, bool hidden)
+static void hide_unmapped(const struct uwf_edits *edits, enum uwf_hiding hiding)
 {
 	for (size_t i = 0; i < edits->count; i++)
 		if (uwf_edit_unmapped(&edits->items[i]).size)
-			uwf_space_hide(uwf_edit_unmapped(&edits->items[i]), hidden);
+			uwf_space_hide(uwf_edit_unmapped(&edits->items[i]), hiding);
+}
+
+/** A patch must be undone, which a veil would prevent or be torn by. */
+static bool may_veil(const struct uwf_edits *edits)
+{
+	for (size_t i = 0; i < patch_count; i++)
+		if (patches[i].read_only || uwf_edits_unmap(edits, patches[i].range.start))
+			return false;
+	return !uwf_current.exact;
 }
 
 void uwf_patch_apply(const struct uwf_snapshot *view, bool native)
@@ -86,13 +97,13 @@ void uwf_patch_apply(const struct uwf_snapshot *view, bool native)
 				native);
 	}
 	if (native)
-		hide_unmapped(view->edits, true);
+		hide_unmapped(view->edits, may_veil(view->edits) ? UWF_VEIL : UWF_HIDE);
 }
 
 void uwf_patch_undo(const struct uwf_snapshot *view, bool native)
 {
 	if (native)
-		hide_unmapped(view->edits, false);
+		hide_unmapped(view->edits, UWF_SHOW);
 	while (patch_count) {
 		const struct patch *patch = &patches[--patch_count];
 		protect(patch, PROT_READ | PROT_WRITE);

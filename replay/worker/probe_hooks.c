@@ -20,7 +20,7 @@ static void touch(const void *start, size_t size)
 	for (uint64_t addr = range.start;
 	     addr < uwf_range_end(range) && uwf_view_is_mapped(view, addr);
 	     addr = uwf_page_floor(addr) + UWF_PAGE_SIZE)
-		if (!uwf_space_find(addr) && !uwf_space_fault_in(view, addr, false) &&
+		if (!uwf_space_fault_in(view, addr, false) && !uwf_space_find(addr) &&
 		    !uwf_space_is_own(addr))
 			uwf_view_note_gap(view, addr);
 }

@@ -13,6 +13,10 @@ enum { RESIDENT_MAX = 32768 };
 struct resident {
 	struct uwf_span span;
 	bool wanted;
+	/** A module's span that is all out of reach, until a run needs it again. */
+	bool veiled;
+	/** A page that only a fault has asked for, so that another can bring it back. */
+	bool on_demand;
 };
 
 /** This process has one address space, and the fault handler needs it. */
@@ -49,7 +53,7 @@ static void insert(struct uwf_span span)
 	size_t index = search(span.range.start);
 	memmove(&space.items[index + 1], &space.items[index],
 		(space.count++ - index) * sizeof(*space.items));
-	space.items[index] = (struct resident){span, false};
+	space.items[index] = (struct resident){.span = span};
 }
 
 /** @span overlaps nothing that is resident. */
@@ -105,6 +109,7 @@ static bool map_window(struct uwf_range window)
 				return false;
 			addr += gap.size;
 		} else if (next->shared_off == UWF_SPAN_ANONYMOUS) {
+			space.items[index].on_demand = false;
 			addr = uwf_range_end(next->range);
 		} else {
 			evict(index);
@@ -143,7 +148,7 @@ static void clear_for(const struct uwf_dealt_case *dealt)
 	for (size_t i = 0; i < dealt->plan->span_count; i++) {
 		struct resident *item = find_same(&dealt->plan->spans[i]);
 		if (item)
-			item->wanted = true;
+			item->wanted = !item->veiled;
 	}
 	want_windows(dealt->snapshot);
 	for (size_t i = space.count; i--;) {
@@ -193,8 +198,10 @@ bool uwf_space_load(const struct uwf_dealt_case *dealt, uint8_t filler, bool exa
 bool uwf_space_fault_in(const struct uwf_snapshot *view, uint64_t addr, bool always)
 {
 	struct uwf_range page = {uwf_page_floor(addr), UWF_PAGE_SIZE};
-	if (uwf_space_find(addr) || !uwf_view_is_mapped(view, addr))
+	if (!uwf_view_is_mapped(view, addr))
 		return false;
+	if (uwf_space_find(addr))
+		return uwf_space_unveil(view, addr);
 	const struct uwf_mapping *mapping = uwf_layout_find_mapping(view->layout, addr);
 	bool is_module_data = mapping && mapping->placement != UWF_NO_PLACEMENT &&
 			      !(mapping->flags & UWF_MAP_BACKED);
@@ -203,6 +210,7 @@ bool uwf_space_fault_in(const struct uwf_snapshot *view, uint64_t addr, bool alw
 		return false;
 	if (!map((struct uwf_span){page, UWF_SPAN_ANONYMOUS}))
 		return false;
+	space.items[search(addr)].on_demand = true;
 	uwf_memory_overlay(&view->layout->memory, page, (uint8_t *)page.start);
 	uwf_memory_overlay(&view->memory, page, (uint8_t *)page.start);
 	return true;
@@ -253,17 +261,41 @@ void uwf_space_forget_contents(void)
 	space.snapshot = NULL;
 }
 
-void uwf_space_hide(struct uwf_range range, bool hidden)
+static void protect(const struct uwf_span *span, struct uwf_range range, bool hidden)
 {
-	for (size_t index = search(range.start); index < space.count; index++) {
-		const struct uwf_span *span = &space.items[index].span;
-		struct uwf_range part = uwf_range_overlap(span->range, range);
-		if (!part.size)
-			return;
-		int access =
-			span->shared_off == UWF_SPAN_ANONYMOUS ? PROT_READ | PROT_WRITE : PROT_READ;
+	struct uwf_range part = uwf_range_overlap(span->range, range);
+	int access = span->shared_off == UWF_SPAN_ANONYMOUS ? PROT_READ | PROT_WRITE : PROT_READ;
+	if (part.size)
 		mprotect((void *)part.start, part.size, hidden ? PROT_NONE : access);
+}
+
+void uwf_space_hide(struct uwf_range range, enum uwf_hiding hiding)
+{
+	for (size_t index = search(range.start);
+	     index < space.count && space.items[index].span.range.start < uwf_range_end(range);
+	     index++) {
+		struct resident *item = &space.items[index];
+		if (hiding == UWF_VEIL && item->on_demand) {
+			evict(index--);
+			continue;
+		}
+		if (item->veiled)
+			continue;
+		item->veiled = hiding == UWF_VEIL && item->span.shared_off != UWF_SPAN_ANONYMOUS;
+		protect(&item->span, item->veiled ? item->span.range : range, hiding != UWF_SHOW);
 	}
+}
+
+bool uwf_space_unveil(const struct uwf_snapshot *view, uint64_t addr)
+{
+	struct resident *item = (struct resident *)uwf_space_find(addr);
+	if (!item || !item->veiled)
+		return false;
+	item->veiled = false;
+	protect(&item->span, item->span.range, false);
+	for (size_t i = 0; i < view->edits->count; i++)
+		protect(&item->span, uwf_edit_unmapped(&view->edits->items[i]), true);
+	return true;
 }
 
 bool uwf_space_is_own(uint64_t addr)

@@ -18,7 +18,7 @@ bool uwf_space_load(const struct uwf_dealt_case *dealt, uint8_t filler, bool exa
  * Maps the page of @addr, if @view has some of its bytes or it is a module's writable data. An
  * unwinder reads a personality routine's address there, and mostly makes no use of it, so filler
  * and two runs decide. With @always, any page that the process had is mapped. Async-signal-safe.
- * Returns whether it made a page.
+ * Returns whether it made a page, or unveiled one.
  */
 bool uwf_space_fault_in(const struct uwf_snapshot *view, uint64_t addr, bool always);
 
@@ -35,8 +35,22 @@ bool uwf_space_holds(const struct uwf_snapshot *snapshot, const struct uwf_regio
 /** Makes the next load copy the captured bytes again. */
 void uwf_space_forget_contents(void);
 
+enum uwf_hiding {
+	UWF_HIDE,
+	/** Undoes UWF_HIDE. */
+	UWF_SHOW,
+	/**
+	 * Hides modules' pages for good, and more of them than was asked. Most runs touch none of
+	 * a library that can be unloaded, so they cost no system call. An exact load undoes it.
+	 */
+	UWF_VEIL,
+};
+
 /** Denies all access to what is mapped in @range, or gives it back. */
-void uwf_space_hide(struct uwf_range range, bool hidden);
+void uwf_space_hide(struct uwf_range range, enum uwf_hiding hiding);
+
+/** Undoes a veil at @addr, but for what @view unmaps. Returns whether there was one. */
+bool uwf_space_unveil(const struct uwf_snapshot *view, uint64_t addr);
 
 /** Whether this process has memory of its own at @addr. Async-signal-safe. */
 bool uwf_space_is_own(uint64_t addr);

@@ -2,8 +2,8 @@
 
 # rate_with JOBS SEED
 rate_with() {
-	{ unwindfuzz fuzz -t libgcc -j "$1" --time 8 --seed "$2" -o "found-$1-$2" --json 2>/dev/null || [ $? = 1 ]; } |
-		jq -s '.[-1] | .execs / .seconds | round'
+	mkdir "$1-$2"
+	(cd "$1-$2" && campaign -c ../corpus -t libgcc -j "$1" --time 10 --seed "$2" && rate)
 }
 
 bench_jobs() {

@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+
+# take_with_gdb COUNT GDB_ARGUMENT...
+take_with_gdb() {
+	DEBUGINFOD_URLS='' gdb -nx -batch -iex 'set auto-load off' -ex "set \$wanted = $1" "${@:2}"
+}
+
+TAKE_SIGNALS=$ROOT/tests/bench/baselines/take_signals.py
+
+bench_record() {
+	local count=20000 ours baseline maze=$BUILD/tests/bench/call_maze
+	baseline=$(seconds take_with_gdb $count -x "$TAKE_SIGNALS" --args "$maze" $count)
+	has out "^taken $count"
+	ours=$(seconds unwindfuzz record --json -- "$maze" $count)
+	holds ".[0].snapshots == $count"
+	row "record, signals a second" "$(jq -n "$count / $ours | round")" "a gdb Python script" "$(jq -n "$count / $baseline | round")"
+}
+
+# take_from_replay COUNT TRACE PROGRAM
+take_from_replay() {
+	"$RR" replay -q -h 127.0.0.1 -s 0 "$2" >server 2>&1 &
+	await grep -q '127.0.0.1:[0-9]' server
+	take_with_gdb "$1" -ex 'set sysroot /' -ex "target extended-remote $(grep -om1 '127.0.0.1:[0-9]*' server)" -x "$TAKE_SIGNALS" "$3"
+	wait $!
+}
+
+bench_import_rr() {
+	local count=2000 ours baseline maze=$BUILD/tests/bench/call_maze
+	[ -n "$RR" ] || return 0
+	"$RR" record -n -o trace "$maze" $count
+	baseline=$(seconds take_from_replay $count trace "$maze")
+	has out "^taken $count"
+	ours=$(seconds unwindfuzz import trace --json)
+	holds ".[0].snapshots == $count"
+	row "importing an rr trace, signals a second" "$(jq -n "$count / $ours | round")" "a gdb Python script" "$(jq -n "$count / $baseline | round")"
+	row "  rr replay -a alone" "$(jq -n "$count / $(seconds "$RR" replay -a trace) | round")"
+}
