@@ -70,20 +70,16 @@ struct uwf_process uwf_live_process(struct uwf_thread *thread)
 uint64_t uwf_live_stat_field(pid_t tid, int wanted)
 {
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
-	const char *field = uwf_proc_read(tid, "stat", &text);
-	// The second field is the program's name, in brackets, and may hold anything.
-	field = field ? strrchr(field, ')') : NULL;
-	for (int number = 2; field && number < wanted; number++)
-		field = strchr(field + 1, ' ');
-	return field ? strtoull(field, NULL, 10) : 0;
+	return uwf_stat_field(uwf_proc_read(tid, "stat", &text), wanted);
 }
 
 /** @cache is the thread that keeps the layout for its process. */
-static struct uwf_error *refresh_layout(struct uwf_placer *placer, struct uwf_process *process,
-					pid_t tid, struct uwf_thread *cache)
+static struct uwf_error *refresh_layout(struct uwf_placer *placer, struct uwf_tracer *tracer,
+					struct uwf_process *process, pid_t tid,
+					struct uwf_thread *cache)
 {
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
-	const char *now = uwf_proc_read(tid, "maps", &text);
+	const char *now = uwf_proc_file_read(&tracer->maps_file, tid, "maps", &text);
 	if (now && cache->layout && strcmp(now, uwf_bytes_text(&cache->maps_text)) == 0)
 		return NULL;
 	uwf_layout_unref(UWF_TAKE(cache->layout));
@@ -112,7 +108,7 @@ static void take_other_regs(pid_t tid, struct uwf_snapshot *snapshot)
 				&snapshot->regs, &snapshot->xstate);
 }
 
-struct uwf_error *uwf_live_snapshot(struct uwf_placer *placer, const struct uwf_tracer *tracer,
+struct uwf_error *uwf_live_snapshot(struct uwf_placer *placer, struct uwf_tracer *tracer,
 				    struct uwf_thread *thread, struct uwf_snapshot **snapshot_out)
 {
 	const struct uwf_arch *arch = uwf_arch_host();
@@ -123,7 +119,7 @@ struct uwf_error *uwf_live_snapshot(struct uwf_placer *placer, const struct uwf_
 	*snapshot_out = NULL;
 	if (!uwf_live_regs(thread, &snapshot->regs))
 		return NULL;
-	UWF_TRY(refresh_layout(placer, &process, thread->tid, cache));
+	UWF_TRY(refresh_layout(placer, tracer, &process, thread->tid, cache));
 	if (!cache->layout)
 		return NULL;
 	snapshot->layout = uwf_layout_ref(cache->layout);

@@ -15,7 +15,7 @@ struct uwf_process uwf_live_process(struct uwf_thread *thread);
 
 /** A snapshot with registers, extended state, layout and stacks. NULL where the above fails. */
 UWF_CHECKED struct uwf_error *uwf_live_snapshot(struct uwf_placer *placer,
-						const struct uwf_tracer *tracer,
+						struct uwf_tracer *tracer,
 						struct uwf_thread *thread,
 						struct uwf_snapshot **snapshot_out);
 

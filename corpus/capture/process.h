@@ -33,3 +33,17 @@ bool uwf_status_number(const char *status, const char *field, int base, uint64_t
 
 /** Replaces @text with /proc/TID/@name and returns it, or returns NULL if the thread is gone. */
 const char *uwf_proc_read(pid_t tid, const char *name, struct uwf_bytes *text);
+
+/** One such file that stays open, since opening it costs more than reading it. `{0}` is closed. */
+struct uwf_proc_file {
+	pid_t tid;
+	int fd;
+};
+
+/** As uwf_proc_read(), always with the same @name. It must be closed when the thread calls exec. */
+const char *uwf_proc_file_read(struct uwf_proc_file *file, pid_t tid, const char *name,
+			       struct uwf_bytes *text);
+void uwf_proc_file_close(struct uwf_proc_file *file);
+
+/** Field @number, counted from 1, of the text of /proc/TID/stat. 0 if there is none. */
+uint64_t uwf_stat_field(const char *stat, int number);

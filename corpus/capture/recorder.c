@@ -98,10 +98,26 @@ static void keep(void *context, struct uwf_snapshot *snapshot, pid_t pid, pid_t 
 	uwf_snapshot_unref(snapshot);
 }
 
-static bool is_in_set(const char *status, const char *field, int signal)
+/** The signals that a thread catches and ignores, with signal N in bit N - 1. */
+struct dispositions {
+	uint64_t caught, ignored;
+};
+
+/** `stat` is the quicker file, and has only the signals that are not real-time ones. */
+static struct dispositions read_dispositions(struct recorder *recorder, pid_t tid, int signal)
 {
-	uint64_t set = 0;
-	return uwf_status_number(status, field, 16, &set) && set >> (signal - 1) & 1;
+	enum { STAT_IGNORED = 33, STAT_CAUGHT = 34, STAT_SIGNAL_MAX = 31 };
+	struct dispositions found = {0};
+	if (signal <= STAT_SIGNAL_MAX) {
+		const char *stat = uwf_proc_file_read(&recorder->tracer.stat_file, tid, "stat",
+						      &recorder->text);
+		return (struct dispositions){uwf_stat_field(stat, STAT_CAUGHT),
+					     uwf_stat_field(stat, STAT_IGNORED)};
+	}
+	const char *status = uwf_proc_read(tid, "status", &recorder->text);
+	uwf_status_number(status, "SigCgt", 16, &found.caught);
+	uwf_status_number(status, "SigIgn", 16, &found.ignored);
+	return found;
 }
 
 /** Returns a snapshot that is whole. One that needs the handler's frame is left pending. */
@@ -113,12 +129,12 @@ static struct uwf_snapshot *on_signal(struct recorder *recorder, struct uwf_thre
 	if (snapshot)
 		snapshot->has_siginfo =
 			ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, snapshot->siginfo) == 0;
-	const char *status = uwf_proc_read(thread->tid, "status", &recorder->text);
-	*caught_out = is_in_set(status, "SigCgt", signal);
+	struct dispositions dispositions = read_dispositions(recorder, thread->tid, signal);
+	*caught_out = dispositions.caught >> (signal - 1) & 1;
 	if (*caught_out)
 		thread->pending = UWF_TAKE(snapshot);
-	else if (is_in_set(status, "SigIgn", signal) || signal == SIGCHLD || signal == SIGURG ||
-		 signal == SIGWINCH)
+	else if (dispositions.ignored >> (signal - 1) & 1 || signal == SIGCHLD ||
+		 signal == SIGURG || signal == SIGWINCH)
 		uwf_repair_begin(thread, recorder->phase != HURRYING);
 	return snapshot;
 }

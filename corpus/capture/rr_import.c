@@ -135,7 +135,8 @@ static struct uwf_reader last_reply(const struct replay *replay)
 }
 
 /** The last reply holds the registers. */
-static struct uwf_error *take_snapshot(struct replay *replay, const struct uwf_rr_signal *signal)
+static struct uwf_error *take_snapshot(struct replay *replay, const struct uwf_rr_signal *signal,
+				       struct uwf_snapshot **snapshot_out)
 {
 	struct import *import = replay->import;
 	replay->signal = signal;
@@ -148,6 +149,13 @@ static struct uwf_error *take_snapshot(struct replay *replay, const struct uwf_r
 	// A failed read looks like unreadable memory, so a snapshot that was cut short is dropped.
 	if (!replay->session.rr.pid || import->capture->observer->interrupted())
 		return uwf_rr_session_request(&replay->session, "?");
+	*snapshot_out = UWF_TAKE(snapshot);
+	return NULL;
+}
+
+static struct uwf_error *keep(struct import *import, const struct uwf_rr_signal *signal,
+			      struct uwf_snapshot *snapshot)
+{
 	struct uwf_origin origin = uwf_rr_trace_origin(&import->trace, signal);
 	import->wanted[signal - import->trace.signals] = false;
 	UWF_TRY(uwf_capture_add(import->capture, snapshot, &origin));
@@ -173,22 +181,27 @@ static size_t match_stop(const struct replay *replay, const size_t *indices, siz
 
 static struct uwf_error *follow(struct replay *replay, const size_t *indices, size_t count)
 {
+	struct import *import = replay->import;
+	UWF_TRY(uwf_rr_session_resume(&replay->session));
 	for (size_t next = 0, stray_count = 0; next < count && stray_count < STRAY_STOPS_MAX;) {
 		struct uwf_remote_stop stop;
-		UWF_TRY(uwf_rr_session_continue(&replay->session, &stop));
+		UWF_TRY(uwf_rr_session_await_stop(&replay->session, &stop));
 		if (stop.ended)
 			break;
 		UWF_TRY(uwf_rr_session_request(&replay->session, "g"));
 		size_t matched = next + match_stop(replay, indices + next, count - next);
-		if (matched == count) {
-			stray_count++;
-			continue;
-		}
-		if (replay->import->wanted[indices[matched]])
-			UWF_TRY(take_snapshot(replay,
-					      &replay->import->trace.signals[indices[matched]]));
-		next = matched + 1;
-		stray_count = 0;
+		UWF_AUTO(uwf_snapshot_unrefp) struct uwf_snapshot *snapshot = NULL;
+		if (matched < count && import->wanted[indices[matched]])
+			UWF_TRY(take_snapshot(replay, &import->trace.signals[indices[matched]],
+					      &snapshot));
+		next = matched < count ? matched + 1 : next;
+		stray_count = matched < count ? 0 : stray_count + 1;
+		// Hashing and compressing wait until rr is running again.
+		struct uwf_error *err = next < count && stray_count < STRAY_STOPS_MAX
+						? uwf_rr_session_resume(&replay->session)
+						: NULL;
+		UWF_TRY(uwf_error_first(snapshot ? keep(import, replay->signal, snapshot) : NULL,
+					err));
 	}
 	return NULL;
 }

@@ -122,29 +122,47 @@ static struct uwf_error *await_reply(struct uwf_rr_session *session)
 	return NULL;
 }
 
+static struct uwf_error *send_packet(struct uwf_rr_session *session, const char *payload)
+{
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes packet = {0};
+	uwf_remote_frame(payload, &packet);
+	ssize_t size = send(session->socket_fd, packet.data, packet.size, MSG_NOSIGNAL);
+	return size == (ssize_t)packet.size ? NULL : explain_end(session);
+}
+
 struct uwf_error *uwf_rr_session_request(struct uwf_rr_session *session, const char *format, ...)
 {
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes payload = {0};
-	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes packet = {0};
 	va_list args;
 	va_start(args, format);
 	uwf_bytes_vprintf(&payload, format, args);
 	va_end(args);
-	uwf_remote_frame(uwf_bytes_text(&payload), &packet);
-	if (send(session->socket_fd, packet.data, packet.size, MSG_NOSIGNAL) !=
-	    (ssize_t)packet.size)
-		return explain_end(session);
+	UWF_TRY(send_packet(session, uwf_bytes_text(&payload)));
 	return await_reply(session);
+}
+
+struct uwf_error *uwf_rr_session_resume(struct uwf_rr_session *session)
+{
+	return send_packet(session, "vCont;c");
+}
+
+struct uwf_error *uwf_rr_session_await_stop(struct uwf_rr_session *session,
+					    struct uwf_remote_stop *stop_out)
+{
+	UWF_TRY(await_reply(session));
+	*stop_out = uwf_remote_parse_stop(uwf_bytes_text(&session->reply));
+	if (session->tid != stop_out->tid)
+		session->live_tid = -1;
+	session->tid = stop_out->tid;
+	return NULL;
 }
 
 struct uwf_error *uwf_rr_session_continue(struct uwf_rr_session *session,
 					  struct uwf_remote_stop *stop_out)
 {
-	UWF_TRY(uwf_rr_session_request(session, "vCont;c"));
-	*stop_out = uwf_remote_parse_stop(uwf_bytes_text(&session->reply));
-	session->tid = stop_out->tid;
 	session->live_tid = -1;
-	return NULL;
+	UWF_TRY(uwf_rr_session_resume(session));
+	return uwf_rr_session_await_stop(session, stop_out);
 }
 
 struct uwf_error *uwf_rr_session_seek(struct uwf_rr_session *session, uint64_t event)

@@ -47,6 +47,14 @@ UWF_CHECKED struct uwf_error *uwf_rr_session_request(struct uwf_rr_session *sess
 UWF_CHECKED struct uwf_error *uwf_rr_session_continue(struct uwf_rr_session *session,
 						      struct uwf_remote_stop *stop_out);
 
+/**
+ * The same in two steps, with no request between them. They take a thread to keep its stand-in, so
+ * they are not for a replay that is ever diverted.
+ */
+UWF_CHECKED struct uwf_error *uwf_rr_session_resume(struct uwf_rr_session *session);
+UWF_CHECKED struct uwf_error *uwf_rr_session_await_stop(struct uwf_rr_session *session,
+							struct uwf_remote_stop *stop_out);
+
 /** Moves, either way, to just before @event, which is one of this image's. Ends any diversion. */
 UWF_CHECKED struct uwf_error *uwf_rr_session_seek(struct uwf_rr_session *session, uint64_t event);
 

@@ -1,8 +1,8 @@
 #include "corpus/capture/tracer.h"
 
 #include "core/file.h"
+#include "core/observer.h"
 #include "core/text.h"
-#include "corpus/capture/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,6 +14,9 @@
 #define OPTIONS                                                                                \
 	(PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC | \
 	 PTRACE_O_TRACESYSGOOD)
+
+#define SPIN_SECONDS 50e-6
+enum { RESTFUL_COUNT = 32 };
 
 struct uwf_thread *uwf_tracer_find(const struct uwf_tracer *tracer, pid_t tid)
 {
@@ -42,8 +45,15 @@ static struct uwf_thread *adopt(struct uwf_tracer *tracer, pid_t tid)
 	return *UWF_APPEND(tracer->threads, tracer->thread_count) = thread;
 }
 
+static void close_files(struct uwf_tracer *tracer)
+{
+	uwf_proc_file_close(&tracer->maps_file);
+	uwf_proc_file_close(&tracer->stat_file);
+}
+
 static void forget(struct uwf_tracer *tracer, pid_t tid)
 {
+	close_files(tracer);
 	for (size_t i = 0; i < tracer->thread_count; i++) {
 		struct uwf_thread *thread = tracer->threads[i];
 		if (thread->tid != tid)
@@ -85,6 +95,7 @@ void uwf_tracer_deinit(struct uwf_tracer *tracer)
 {
 	while (tracer->thread_count)
 		forget(tracer, tracer->threads[0]->tid);
+	close_files(tracer);
 	free(tracer->threads);
 	if (tracer->started)
 		restore_signals(tracer);
@@ -209,6 +220,22 @@ static struct uwf_stop classify(struct uwf_tracer *tracer, pid_t tid, int status
 	return stop;
 }
 
+/** A step ends sooner than a sleeping CPU wakes. As waitpid(), which it gives up on with 0. */
+static pid_t spin(struct uwf_tracer *tracer, int *status_out)
+{
+	if (tracer->restful_count) {
+		tracer->restful_count--;
+		return 0;
+	}
+	for (double end = uwf_clock_seconds() + SPIN_SECONDS; uwf_clock_seconds() < end;) {
+		pid_t tid = waitpid(-1, status_out, __WALL | WNOHANG);
+		if (tid)
+			return tid;
+	}
+	tracer->restful_count = RESTFUL_COUNT;
+	return 0;
+}
+
 bool uwf_tracer_wait(struct uwf_tracer *tracer, double seconds, struct uwf_stop *stop_out)
 {
 	if (tracer->early_stop.thread) {
@@ -217,11 +244,11 @@ bool uwf_tracer_wait(struct uwf_tracer *tracer, double seconds, struct uwf_stop 
 		return true;
 	}
 	int status;
-	pid_t tid;
+	pid_t tid = spin(tracer, &status);
 	sigset_t set = child_signal();
 	struct timespec limit = {(time_t)seconds,
 				 (long)((seconds - (double)(time_t)seconds) * 1e9)};
-	while ((tid = waitpid(-1, &status, __WALL | WNOHANG)) == 0)
+	while (!tid && (tid = waitpid(-1, &status, __WALL | WNOHANG)) == 0)
 		if (sigtimedwait(&set, NULL, &limit) < 0)
 			return false;
 	while (tid < 0 && tracer->thread_count)

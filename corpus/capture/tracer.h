@@ -3,6 +3,7 @@
 
 #include "core/error.h"
 #include "core/snapshot.h"
+#include "corpus/capture/process.h"
 
 #include <signal.h>
 #include <sys/types.h>
@@ -68,6 +69,10 @@ struct uwf_tracer {
 	bool started;
 	/** The launched program's exec, if it came before the first wait. */
 	struct uwf_stop early_stop;
+	/** Of the thread that was looked at last. */
+	struct uwf_proc_file maps_file, stat_file;
+	/** How many waits are to sleep at once, since spinning has been in vain. */
+	unsigned restful_count;
 	/** If set, it is called before a thread that has ended or been let go is destroyed. */
 	void (*on_forget)(void *context, struct uwf_thread *thread);
 	void *forget_context;

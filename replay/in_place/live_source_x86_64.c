@@ -169,8 +169,8 @@ static struct uwf_error *describe(struct uwf_entering *entering, const struct ta
 	const struct uwf_fork *fork = &taken->fork;
 	struct uwf_thread copy = {.tid = fork->process.tid, .pid = fork->process.tid};
 	UWF_AUTO(uwf_snapshot_unrefp) struct uwf_snapshot *snapshot = NULL;
-	struct uwf_error *err =
-		uwf_live_snapshot(&entering->placer, &(struct uwf_tracer){0}, &copy, &snapshot);
+	UWF_AUTO(uwf_tracer_deinit) struct uwf_tracer none = {0};
+	struct uwf_error *err = uwf_live_snapshot(&entering->placer, &none, &copy, &snapshot);
 	uwf_bytes_deinit(&copy.maps_text);
 	uwf_layout_unref(copy.layout);
 	UWF_TRY(err);

@@ -4,6 +4,9 @@ CHECKS += -fsanitize=fuzzer-no-link $(SANITIZE_CFLAGS)
 $(BUILD)/obj/%.o $(BUILD)/tests/unit/% $(BUILD)/tests/parsers/%: private CC := $(CLANG)
 $(PROGRAM): private CC := $(CLANG)
 
+# An object that was built with other flags would give the fuzzer no coverage.
+$(call objects,$(LIBRARY)): tests/mk/parsers.mk
+
 WRAPPED := nettle_sha256_digest uwf_compress uwf_decompress BrotliDecoderDecompress \
 	uwf_store_put_module uwf_module_read uwf_module_seal
 $(BUILD)/tests/parsers/fuzzer: $(call objects,$(wildcard tests/parsers/*.c)) $(BUILD)/libunwindfuzz.a
