@@ -13,6 +13,8 @@ struct uwf_corpus {
 	const struct uwf_observer *observer;
 	struct uwf_pack *packs;
 	size_t pack_count;
+	/** The paths of the other packs. Finding one id needs few of them. */
+	struct uwf_strings unread;
 	struct uwf_id_set modules, unusable_modules;
 
 	bool counted;
@@ -32,26 +34,38 @@ static int compare_packs(const void *left, const void *right)
 	return order ? order : strcmp(first->path, second->path);
 }
 
-struct uwf_error *uwf_corpus_open(const char *path, const struct uwf_observer *observer,
-				  struct uwf_corpus **corpus_out)
+/** Reads the indexes that may list an id from @lowest to @highest, or with NULL all of them. */
+static void read_packs(struct uwf_corpus *corpus, const struct uwf_id *lowest,
+		       const struct uwf_id *highest)
 {
-	UWF_AUTO(uwf_strings_deinit) struct uwf_strings paths = {0};
-	UWF_TRY(uwf_store_list_packs(path, &paths));
-
-	struct uwf_corpus *corpus = uwf_alloc(1, sizeof(*corpus));
-	corpus->path = uwf_alloc_string(path);
-	corpus->observer = observer;
-	corpus->packs = uwf_alloc(paths.count, sizeof(*corpus->packs));
-	for (size_t i = 0; i < paths.count; i++) {
-		struct uwf_error *err =
-			uwf_pack_init(&corpus->packs[corpus->pack_count], paths.items[i]);
+	size_t count_before = corpus->pack_count, unread_count = 0;
+	for (size_t i = 0; i < corpus->unread.count; i++) {
+		UWF_AUTO(uwf_freep) char *path = corpus->unread.items[i];
+		if (lowest && uwf_pack_seems_to_lack(path, lowest, highest)) {
+			corpus->unread.items[unread_count++] = UWF_TAKE(path);
+			continue;
+		}
+		struct uwf_error *err = uwf_pack_init(&corpus->packs[corpus->pack_count], path);
 		if (err)
-			observer->problem(err);
+			corpus->observer->problem(err);
 		else
 			corpus->pack_count++;
 	}
-	uwf_array_sort(corpus->packs, corpus->pack_count, sizeof(*corpus->packs), compare_packs);
-	*corpus_out = corpus;
+	corpus->unread.count = unread_count;
+	if (corpus->pack_count > count_before)
+		uwf_array_sort(corpus->packs, corpus->pack_count, sizeof(*corpus->packs),
+			       compare_packs);
+}
+
+struct uwf_error *uwf_corpus_open(const char *path, const struct uwf_observer *observer,
+				  struct uwf_corpus **corpus_out)
+{
+	UWF_AUTO(uwf_corpus_closep) struct uwf_corpus *corpus = uwf_alloc(1, sizeof(*corpus));
+	UWF_TRY(uwf_store_list_packs(path, &corpus->unread));
+	corpus->path = uwf_alloc_string(path);
+	corpus->observer = observer;
+	corpus->packs = uwf_alloc(corpus->unread.count, sizeof(*corpus->packs));
+	*corpus_out = UWF_TAKE(corpus);
 	return NULL;
 }
 
@@ -61,6 +75,7 @@ void uwf_corpus_close(struct uwf_corpus *corpus)
 		return;
 	for (size_t i = 0; i < corpus->pack_count; i++)
 		uwf_pack_deinit(&corpus->packs[i]);
+	uwf_strings_deinit(&corpus->unread);
 	uwf_module_set_deinit(&corpus->modules);
 	uwf_id_set_clear(&corpus->unusable_modules, free);
 	uwf_id_set_clear(&corpus->repeated, free);
@@ -78,6 +93,7 @@ size_t uwf_corpus_count(struct uwf_corpus *corpus)
 {
 	if (corpus->counted)
 		return corpus->snapshot_count;
+	read_packs(corpus, NULL, NULL);
 	UWF_AUTO(uwf_freep) struct uwf_id *ids = NULL;
 	size_t id_count = 0;
 	for (size_t i = 0; i < corpus->pack_count; i++)
@@ -126,22 +142,30 @@ static void add_all_origins(struct uwf_corpus *corpus, struct uwf_case *kase)
 	uwf_origins_tidy(&kase->origins);
 }
 
-static struct uwf_error *complete_id(const struct uwf_corpus *corpus, const char *prefix,
+/** The id that is @prefix and then nothing but @digit. */
+static bool pad(const char *prefix, char digit, struct uwf_id *id_out)
+{
+	char text[2 * UWF_ID_SIZE];
+	size_t length = strlen(prefix);
+	memset(text, digit, sizeof(text));
+	memcpy(text, prefix, uwf_min(length, sizeof(text)));
+	return length && length <= sizeof(text) && uwf_hex_decode(text, UWF_ID_SIZE, id_out->bytes);
+}
+
+static struct uwf_error *complete_id(struct uwf_corpus *corpus, const char *prefix,
 				     struct uwf_id *id_out)
 {
-	size_t length = strlen(prefix);
-	struct uwf_id lowest = {0};
-	struct uwf_id_text padded = uwf_id_format(&lowest);
-	memcpy(padded.text, prefix, uwf_min(length, sizeof(padded.text) - 1));
-	bool is_hex = length && uwf_hex_decode(padded.text, UWF_ID_SIZE, lowest.bytes);
-
+	struct uwf_id lowest, highest;
+	bool is_hex = pad(prefix, '0', &lowest) && pad(prefix, 'f', &highest);
+	if (is_hex)
+		read_packs(corpus, &lowest, &highest);
 	const struct uwf_id *match = NULL;
 	for (size_t i = 0; is_hex && i < corpus->pack_count; i++) {
 		const struct uwf_pack *pack = &corpus->packs[i];
 		for (size_t entry = uwf_pack_search(pack, &lowest); entry < pack->entry_count;
 		     entry++) {
 			const struct uwf_id *id = uwf_pack_entry_id(pack, entry);
-			if (strncasecmp(uwf_id_format(id).text, prefix, length) != 0)
+			if (uwf_id_compare(id, &highest) > 0)
 				break;
 			if (match && uwf_id_compare(match, id))
 				return uwf_error_hint(
@@ -151,12 +175,15 @@ static struct uwf_error *complete_id(const struct uwf_corpus *corpus, const char
 			match = id;
 		}
 	}
-	if (!match)
-		return uwf_error_hint(
-			uwf_error_create("no id in %s starts with '%s'", corpus->path, prefix),
-			"'unwindfuzz ls' lists the ids, and -c DIR names the corpus.");
-	*id_out = *match;
-	return NULL;
+	if (match) {
+		*id_out = *match;
+		return NULL;
+	}
+	// This names a damaged index, which may be what hides it.
+	read_packs(corpus, NULL, NULL);
+	return uwf_error_hint(
+		uwf_error_create("no id in %s starts with '%s'", corpus->path, prefix),
+		"'unwindfuzz ls' lists the ids, and -c DIR names the corpus.");
 }
 
 struct uwf_error *uwf_corpus_find(struct uwf_corpus *corpus, const char *prefix,

@@ -14,7 +14,7 @@ UWF_CHECKED struct uwf_error *uwf_corpus_open(const char *path, const struct uwf
 void uwf_corpus_close(struct uwf_corpus *corpus);
 UWF_DEFINE_AUTO(struct uwf_corpus, uwf_corpus_close)
 
-/** The packs whose index could be read when the corpus was opened. NULL after the last. */
+/** After a count or a walk: the packs of when it was opened whose index is sound. Then NULL. */
 const struct uwf_pack *uwf_corpus_pack_at(const struct uwf_corpus *corpus, size_t index);
 
 /** How many different snapshots its packs list. */

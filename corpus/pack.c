@@ -7,6 +7,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 
 static struct uwf_error *read_part(const struct uwf_pack *pack, struct uwf_range range,
 				   struct uwf_bytes *part)
@@ -22,9 +24,10 @@ static struct uwf_error *read_part(const struct uwf_pack *pack, struct uwf_range
 				: uwf_error_from_errno("cannot read it");
 }
 
-static struct uwf_error *parse_index(struct uwf_pack *pack)
+/** Looks at none of the entries. */
+static struct uwf_error *parse_index(struct uwf_pack *pack, struct uwf_reader file)
 {
-	struct uwf_reader file = uwf_reader_over(pack->index.data, pack->index.size);
+	uint64_t off = UWF_HEADER_SIZE + file.size, position = 0;
 	struct uwf_record index, origin;
 	if (!uwf_record_next(&file, &index) || !uwf_record_next(&index.body, &origin))
 		return uwf_error_create("its index is malformed");
@@ -32,7 +35,7 @@ static struct uwf_error *parse_index(struct uwf_pack *pack)
 
 	pack->block_count = uwf_reader_count(&index.body, 8);
 	pack->blocks = uwf_alloc(pack->block_count, sizeof(*pack->blocks));
-	uint64_t off = UWF_HEADER_SIZE + pack->index.size, position = 0;
+
 	for (size_t i = 0; i < pack->block_count; i++) {
 		struct uwf_pack_block *block = &pack->blocks[i];
 		block->range = (struct uwf_range){off, uwf_reader_u32(&index.body)};
@@ -48,8 +51,6 @@ static struct uwf_error *parse_index(struct uwf_pack *pack)
 					UWF_PACK_MAX_SNAPSHOTS);
 	bool sound = !index.body.failed && !origin.body.failed && pack->block_count &&
 		     !pack->blocks[0].snapshot_count && position == pack->entry_count;
-	for (size_t i = 0; sound && i < pack->entry_count; i++)
-		sound = uwf_pack_entry_position(pack, i) < pack->entry_count;
 	return sound ? NULL : uwf_error_create("its index is malformed");
 }
 
@@ -62,8 +63,44 @@ static struct uwf_error *read_index(struct uwf_pack *pack)
 	UWF_TRY(uwf_header_parse(&uwf_pack_kind, &reader, &header));
 	UWF_TRY(read_part(pack, (struct uwf_range){UWF_HEADER_SIZE, header.checked_size},
 			  &pack->index));
-	UWF_TRY(uwf_header_check(&header, uwf_reader_over(pack->index.data, pack->index.size)));
-	return parse_index(pack);
+	struct uwf_reader index = uwf_reader_over(pack->index.data, pack->index.size);
+	UWF_TRY(uwf_header_check(&header, index));
+	UWF_TRY(parse_index(pack, index));
+	for (size_t i = 0; i < pack->entry_count; i++)
+		if (uwf_pack_entry_position(pack, i) >= pack->entry_count)
+			return uwf_error_create("its index is malformed");
+	return NULL;
+}
+
+static bool index_lacks(struct uwf_reader file, const struct uwf_id *lowest,
+			const struct uwf_id *highest)
+{
+	UWF_AUTO(uwf_pack_deinit) struct uwf_pack pack = {0};
+	struct uwf_header header = {0};
+	UWF_AUTO(uwf_error_destroyp)
+	struct uwf_error *err = uwf_header_parse(&uwf_pack_kind, &file, &header);
+	if (err || header.checked_size > UWF_PACK_PART_MAX_SIZE ||
+	    (err = parse_index(&pack, uwf_reader_split(&file, header.checked_size))))
+		return false;
+	size_t entry = uwf_pack_search(&pack, lowest);
+	return entry == pack.entry_count ||
+	       uwf_id_compare(uwf_pack_entry_id(&pack, entry), highest) > 0;
+}
+
+bool uwf_pack_seems_to_lack(const char *path, const struct uwf_id *lowest,
+			    const struct uwf_id *highest)
+{
+	UWF_AUTO(uwf_fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct stat status;
+	if (fd < 0 || fstat(fd, &status) != 0)
+		return false;
+	size_t size = (size_t)status.st_size;
+	void *file = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (file == MAP_FAILED)
+		return false;
+	bool lacks = index_lacks(uwf_reader_over(file, size), lowest, highest);
+	munmap(file, size);
+	return lacks;
 }
 
 struct uwf_error *uwf_pack_init(struct uwf_pack *pack, const char *path)

@@ -40,6 +40,10 @@ struct uwf_pack {
 UWF_CHECKED struct uwf_error *uwf_pack_init(struct uwf_pack *pack, const char *path);
 void uwf_pack_deinit(struct uwf_pack *pack);
 
+/** Whether it lists no id from @lowest to @highest, by a few pages that are not checked. */
+bool uwf_pack_seems_to_lack(const char *path, const struct uwf_id *lowest,
+			    const struct uwf_id *highest);
+
 const struct uwf_id *uwf_pack_entry_id(const struct uwf_pack *pack, size_t entry);
 uint32_t uwf_pack_entry_position(const struct uwf_pack *pack, size_t entry);
 

@@ -68,6 +68,17 @@ test_a_damaged_pack_or_module_is_named_and_the_rest_works() {
 	done
 }
 
+test_an_id_that_a_damaged_index_hides_names_the_pack() {
+	expect 0 unwindfuzz record -- "$PROGRAMS/witness" once
+	local pack id other
+	pack=$(echo corpus/packs/*) id=$(unwindfuzz ls --json | jq -r .id)
+	expect 0 unwindfuzz record -- "$PROGRAMS/witness-no-pie" once
+	other=$(unwindfuzz ls --json | jq -r .id | grep -v "$id")
+	flip_byte "$pack" "$(perl -0777 -ne "print index \$_, pack 'H*', '$id'" "$pack")"
+	refuses "$pack: .*checksum" unwindfuzz show "$id"
+	expect 0 unwindfuzz show "$other"
+}
+
 test_names_from_a_case_cannot_control_the_terminal() {
 	name=$'evil\e[2J\xff"name'
 	cp "$PROGRAMS/witness" "$name"

@@ -113,11 +113,12 @@ test_attaching_leaves_the_program_running() {
 
 	# Nor does it matter if unwindfuzz is killed, and its copies go with it.
 	unwindfuzz fuzz --live -p "$program" --max 1 --time 600 -o again >out 2>err 3>&- &
-	local fuzzer=$! copy
+	local fuzzer=$! tracer copy
 	await grep -q '^fuzzing' err
-	copy=$(grep -ls "^TracerPid:.$fuzzer$" /proc/[0-9]*/status | head -n 1) || true
+	tracer=$(pgrep -P $fuzzer)
+	copy=$(grep -ls "^TracerPid:.$tracer$" /proc/[0-9]*/status | head -n 1) || true
 	[ -n "$copy" ] || fail "there is no copy"
-	kill -KILL "$fuzzer"
+	kill -KILL "$fuzzer" "$tracer"
 	await sh -c "! grep -qs '^State:.[^Z]' $copy"
 	exec 3>&-
 	wait "$program"

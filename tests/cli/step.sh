@@ -145,7 +145,7 @@ test_attaching_and_letting_go() {
 	show_all
 	agrees_with libgcc
 	unwindfuzz record -c late --step cbrt --wait -p "$pid" &
-	await grep -q "TracerPid:.$!" "/proc/$pid/status"
+	await grep -q 'TracerPid:.[1-9]' "/proc/$pid/status"
 	touch stop
 	wait $!
 	wait "$pid"

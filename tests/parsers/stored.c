@@ -80,9 +80,9 @@ static void parse_pack(struct uwf_reader input)
 	scratch_file("packs/0.uwp", input);
 	UWF_AUTO(uwf_corpus_closep) struct uwf_corpus *corpus = NULL;
 	require(uwf_corpus_open(scratch_folder(), &silent, &corpus));
-	uwf_error_destroy(uwf_corpus_each(corpus, drop_case, NULL));
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *found = NULL;
 	uwf_error_destroy(uwf_corpus_find(corpus, "0", &found));
+	uwf_error_destroy(uwf_corpus_each(corpus, drop_case, NULL));
 }
 
 static void seed_pack(const char *path, struct uwf_bytes *out)

@@ -4,6 +4,7 @@
 
 # measure NAME COMMAND...: leaves its seconds and its peak memory in the file NAME.
 measure() {
+	rm -f out
 	local start=$EPOCHREALTIME memory
 	memory=$(peak_mb "${@:2}")
 	echo "$(jq -n "($EPOCHREALTIME - $start) * 100 | round / 100") $memory" >"$1"

@@ -1,23 +1,23 @@
 # shellcheck shell=bash
 
-CASES_MAX=300000
+CASES_MAX=131072
 
 # crashes_within RUNS OPTION...
 crashes_within() {
-	campaign first.uwf --runs "$@" || has err 'nothing was tested'
+	campaign first.uwf --timeout 0.1 --runs "$@" || has err 'nothing was tested'
 	grep -q '"verdict": *"crash"' out
 }
 
-# cases_to_crash OPTION...: to within a twentieth. A campaign repeats, so a longer one has a shorter
+# cases_to_crash OPTION...: to within a tenth. A campaign repeats, so a longer one has a shorter
 # one's cases first. The runs that probe a snapshot count too. Prints CASES_MAX if there is no crash.
 cases_to_crash() {
-	local low=1 high=30 middle
+	local low=1 high=8 middle
 	until crashes_within $high "$@"; do
 		[ $high -lt $CASES_MAX ] || { echo $CASES_MAX && return; }
-		low=$high high=$((high * 100))
+		low=$high high=$((high * 4))
 	done
 	cp out found
-	while [ $((high - low)) -gt $((1 + high / 20)) ]; do
+	while [ $((high - low)) -gt $((1 + high / 10)) ]; do
 		middle=$(jq -n "[$low * $high | sqrt | floor, $low + 1] | max")
 		if crashes_within "$middle" "$@"; then high=$middle && cp out found; else low=$middle; fi
 	done
