@@ -16,10 +16,33 @@ struct place {
 	uint64_t name_hash, offset, is_caller;
 };
 
-static struct entry {
-	struct place place;
-	char *text;
-} cache[CACHE_COUNT];
+struct uwf_frames_memo {
+	struct entry {
+		struct place place;
+		char *text;
+	} places[CACHE_COUNT];
+	/** Whole frames. One sample of a process has most of the callers of the one before. */
+	struct recent {
+		uint64_t layout_key, pc;
+		struct uwf_bytes text;
+	} recents[RECENT_COUNT];
+};
+
+struct uwf_frames_memo *uwf_frames_memo_create(void)
+{
+	return uwf_alloc(1, sizeof(struct uwf_frames_memo));
+}
+
+void uwf_frames_memo_destroy(struct uwf_frames_memo *memo)
+{
+	if (!memo)
+		return;
+	for (size_t i = 0; i < CACHE_COUNT; i++)
+		free(memo->places[i].text);
+	for (size_t i = 0; i < RECENT_COUNT; i++)
+		uwf_bytes_deinit(&memo->recents[i].text);
+	free(memo);
+}
 
 static json_t *place_json(const struct uwf_snapshot *snapshot, const struct uwf_result *result,
 			  size_t index)
@@ -53,19 +76,19 @@ static uint64_t hash_name(const char *path)
 	return hash;
 }
 
-static const char *place_text(const struct uwf_snapshot *snapshot, const struct uwf_result *result,
-			      size_t index)
+static const char *place_text(struct uwf_frames_memo *memo, const struct uwf_snapshot *snapshot,
+			      const struct uwf_result *result, size_t index)
 {
 	uint64_t pc = result->frames[index].pc;
 	const struct uwf_placement *placement = uwf_layout_find_placement(snapshot->layout, pc);
 	// The names of JIT code belong to one snapshot, so entry 0 is never found again.
-	struct entry *entry = &cache[0];
+	struct entry *entry = &memo->places[0];
 	if (placement && placement->module) {
 		struct place place = {placement->module_id, hash_name(placement->path),
 				      pc - placement->bias, index > 0};
 		uint64_t hash =
 			uwf_mix(uwf_id_key(&place.module_id) + place.is_caller, place.offset);
-		entry = &cache[1 + hash % (CACHE_COUNT - 1)];
+		entry = &memo->places[1 + hash % (CACHE_COUNT - 1)];
 		if (entry->text && memcmp(&entry->place, &place, sizeof(place)) == 0)
 			return entry->text;
 		entry->place = place;
@@ -82,8 +105,8 @@ static void put_text(struct uwf_bytes *out, const char *text)
 	uwf_bytes_put(out, text, strlen(text));
 }
 
-static void encode_frame(const struct uwf_snapshot *snapshot, const struct uwf_result *result,
-			 size_t index, struct uwf_bytes *out)
+static void encode_frame(struct uwf_frames_memo *memo, const struct uwf_snapshot *snapshot,
+			 const struct uwf_result *result, size_t index, struct uwf_bytes *out)
 {
 	out->size = 0;
 	uint64_t pc = result->frames[index].pc;
@@ -94,35 +117,31 @@ static void encode_frame(const struct uwf_snapshot *snapshot, const struct uwf_r
 	put_text(out, index ? ",{\"pc\":\"0x" : "{\"pc\":\"0x");
 	uwf_bytes_put(out, first, (size_t)(digits + sizeof(digits) - first));
 	put_text(out, "\",");
-	put_text(out, place_text(snapshot, result, index));
+	put_text(out, place_text(memo, snapshot, result, index));
 	put_text(out, "}");
 }
 
-/** One sample of a process has most of the callers of the one before. */
-static const struct uwf_bytes *frame_text(const struct uwf_snapshot *snapshot,
+static const struct uwf_bytes *frame_text(struct uwf_frames_memo *memo,
+					  const struct uwf_snapshot *snapshot,
 					  const struct uwf_result *result, size_t index)
 {
-	static struct recent {
-		uint64_t layout_key, pc;
-		struct uwf_bytes text;
-	} recents[RECENT_COUNT];
 	uint64_t key = uwf_id_key(&snapshot->layout->id), pc = result->frames[index].pc;
 	bool may_repeat = index && key && !snapshot->code_names.count;
 	struct recent *recent =
-		&recents[may_repeat ? 1 + uwf_mix(key, pc) % (RECENT_COUNT - 1) : 0];
+		&memo->recents[may_repeat ? 1 + uwf_mix(key, pc) % (RECENT_COUNT - 1) : 0];
 	if (!may_repeat || recent->layout_key != key || recent->pc != pc)
-		encode_frame(snapshot, result, index, &recent->text);
+		encode_frame(memo, snapshot, result, index, &recent->text);
 	recent->layout_key = key;
 	recent->pc = pc;
 	return &recent->text;
 }
 
-void uwf_frames_json_put(const struct uwf_snapshot *snapshot, const struct uwf_result *result,
-			 struct uwf_bytes *out)
+void uwf_frames_json_put(struct uwf_frames_memo *memo, const struct uwf_snapshot *snapshot,
+			 const struct uwf_result *result, struct uwf_bytes *out)
 {
 	put_text(out, "[");
 	for (size_t i = 0; i < result->frame_count; i++) {
-		const struct uwf_bytes *text = frame_text(snapshot, result, i);
+		const struct uwf_bytes *text = frame_text(memo, snapshot, result, i);
 		uwf_bytes_put(out, text->data, text->size);
 	}
 	put_text(out, "]");

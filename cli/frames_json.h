@@ -7,6 +7,10 @@
 
 json_t *uwf_frames_json(const struct uwf_snapshot *snapshot, const struct uwf_result *result);
 
-/** Appends the text of that list. Each place in a module is looked up and encoded only once. */
-void uwf_frames_json_put(const struct uwf_snapshot *snapshot, const struct uwf_result *result,
-			 struct uwf_bytes *out);
+/** Remembers text, so that each place in a module is looked up and encoded only once. */
+struct uwf_frames_memo *uwf_frames_memo_create(void);
+void uwf_frames_memo_destroy(struct uwf_frames_memo *memo);
+
+/** Appends the text of that list. */
+void uwf_frames_json_put(struct uwf_frames_memo *memo, const struct uwf_snapshot *snapshot,
+			 const struct uwf_result *result, struct uwf_bytes *out);

@@ -71,8 +71,8 @@ static void on_progress(const struct uwf_campaign_options *options,
 	double by_runs = (double)(options->runs - stats->execs) / rate(stats);
 	double left =
 		options->runs && (options->seconds <= 0 || by_runs < by_time) ? by_runs : by_time;
-	uwf_status_show("%" PRIu64 " cases, %.0f a second, %" PRIu64 " finding%s, %.0f s left",
-			stats->execs, rate(stats), stats->finding_count,
+	uwf_status_show("%" PRIu64 " case%s, %.0f a second, %" PRIu64 " finding%s, %.0f s left",
+			stats->execs, uwf_plural(stats->execs), rate(stats), stats->finding_count,
 			uwf_plural(stats->finding_count), left > 0 ? left : 0);
 }
 

@@ -46,6 +46,7 @@ struct replaying {
 	const struct options *options;
 	struct uwf_gate gate;
 	struct uwf_report report;
+	struct uwf_replay_printer printer;
 	/** The file of the case in the batch, or NULL for cases of the corpus. */
 	const char *path;
 	/** One for each target. */
@@ -93,6 +94,7 @@ static void replaying_deinit(struct replaying *replaying)
 	uwf_freep(&replaying->lanes);
 	uwf_gate_deinit(&replaying->gate);
 	uwf_report_deinit(&replaying->report);
+	uwf_replay_printer_deinit(&replaying->printer);
 }
 
 /** Gives the reason for a failure that is known. */
@@ -139,8 +141,12 @@ static void report(struct replaying *replaying, size_t index)
 	bool disagree = uwf_replayed_disagree(&replayed);
 	replaying->disagreement_count += disagree;
 	uwf_replayed_compare_with_finding(&replayed);
-	if (!replaying->options->quiet || failed || disagree)
-		(replaying->cli->json ? uwf_replayed_print_json : uwf_replayed_print)(&replayed);
+	if (replaying->options->quiet && !failed && !disagree)
+		return;
+	if (replaying->cli->json)
+		uwf_replayed_print_json(&replayed, &replaying->printer);
+	else
+		uwf_replayed_print(&replayed);
 }
 
 /** Reports the running batch, and starts the next. */

@@ -2,7 +2,6 @@
 
 #include "cli/console.h"
 #include "cli/describe.h"
-#include "cli/frames_json.h"
 #include "corpus/digest.h"
 
 #include <inttypes.h>
@@ -102,39 +101,51 @@ static json_t *disagreements_json(const struct uwf_replayed *replayed, size_t ow
 	return list;
 }
 
-/** All but `id` and `frames`, as text. Most cases of a corpus have the same as the one before. */
-static const char *other_members(const struct uwf_replayed *replayed, size_t index)
+void uwf_replay_printer_deinit(struct uwf_replay_printer *printer)
 {
-	static json_t *last;
-	static char *text;
+	uwf_frames_memo_destroy(printer->frames);
+	json_decref(printer->members);
+	free(printer->members_text);
+	uwf_bytes_deinit(&printer->line);
+}
+
+/** All but `id` and `frames`, as text. Most cases of a corpus have the same as the one before. */
+static const char *other_members(const struct uwf_replayed *replayed, size_t index,
+				 struct uwf_replay_printer *printer)
+{
 	json_t *object = json_pack("{so}", "target", uwf_json_text(replayed->targets[index]->name));
 	uwf_describe_verdict_json(replayed->kase->snapshot, replayed->results[index], object);
 	if (replayed->known_reasons[index])
 		json_object_set_new(object, "known", uwf_json_text(replayed->known_reasons[index]));
 	if (replayed->count > 1)
 		json_object_set_new(object, "disagreements", disagreements_json(replayed, index));
-	if (!json_equal(object, last)) {
-		free(text);
-		text = json_dumps(object, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_EMBED);
+	if (!json_equal(object, printer->members)) {
+		free(printer->members_text);
+		printer->members_text =
+			json_dumps(object, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_EMBED);
 	}
-	json_decref(last);
-	last = object;
-	return text;
+	json_decref(printer->members);
+	printer->members = object;
+	return printer->members_text;
 }
 
-void uwf_replayed_print_json(const struct uwf_replayed *replayed)
+void uwf_replayed_print_json(const struct uwf_replayed *replayed,
+			     struct uwf_replay_printer *printer)
 {
-	static struct uwf_bytes line;
+	struct uwf_bytes *line = &printer->line;
+	if (!printer->frames)
+		printer->frames = uwf_frames_memo_create();
 	struct uwf_id id = uwf_case_id(replayed->kase);
 	struct uwf_id_text hex = uwf_id_format(&id);
 	for (size_t i = 0; i < replayed->count; i++) {
-		const char *parts[] = {"{\"id\":\"", hex.text, "\",", other_members(replayed, i),
-				       ",\"frames\":"};
-		line.size = 0;
+		const char *parts[] = {"{\"id\":\"", hex.text, "\",",
+				       other_members(replayed, i, printer), ",\"frames\":"};
+		line->size = 0;
 		for (size_t part = 0; part < UWF_COUNT(parts); part++)
-			uwf_bytes_put(&line, parts[part], strlen(parts[part]));
-		uwf_frames_json_put(replayed->kase->snapshot, replayed->results[i], &line);
-		uwf_bytes_put_u8(&line, '}');
-		uwf_print_json_text(&line);
+			uwf_bytes_put(line, parts[part], strlen(parts[part]));
+		uwf_frames_json_put(printer->frames, replayed->kase->snapshot, replayed->results[i],
+				    line);
+		uwf_bytes_put_u8(line, '}');
+		uwf_print_json_text(line);
 	}
 }

@@ -1,6 +1,7 @@
 /** Prints what one or more targets made of a case. */
 #pragma once
 
+#include "cli/frames_json.h"
 #include "replay/runner.h"
 
 enum { UWF_REPLAY_TARGETS_MAX = 8 };
@@ -21,4 +22,15 @@ bool uwf_replayed_disagree(const struct uwf_replayed *replayed);
 void uwf_replayed_compare_with_finding(const struct uwf_replayed *replayed);
 
 void uwf_replayed_print(const struct uwf_replayed *replayed);
-void uwf_replayed_print_json(const struct uwf_replayed *replayed);
+
+/** What one line of JSON leaves for the next. `{0}` is a new one. */
+struct uwf_replay_printer {
+	struct uwf_frames_memo *frames;
+	json_t *members;
+	char *members_text;
+	struct uwf_bytes line;
+};
+
+void uwf_replay_printer_deinit(struct uwf_replay_printer *printer);
+void uwf_replayed_print_json(const struct uwf_replayed *replayed,
+			     struct uwf_replay_printer *printer);

@@ -193,6 +193,11 @@ static struct uwf_error *on_event(struct campaign *campaign, const struct uwf_ev
 		campaign->board->skip_collisions = ++campaign->setbacks >= SETBACKS_MAX / 2;
 		return NULL;
 	}
+	if (is_message && event->message.flags & UWF_DONE_SPENT) {
+		uwf_supervisor_stop(&campaign->fuzzer);
+		campaign->generation++;
+		return NULL;
+	}
 	if (event->kind == UWF_EVENT_DIED && !event->in_target && !campaign->fuzzer.worker.status) {
 		campaign->over = true;
 		return NULL;

@@ -42,7 +42,7 @@ enum uwf_message_type {
 enum uwf_message_flags {
 	/** RUN: give the target its full time, and let a cycle run on to see whether it ends. */
 	UWF_RUN_PATIENT = 1 << 0,
-	/** DONE: a run was abandoned, and this worker cannot be trusted with another. */
+	/** DONE: abandoned runs have left this worker unfit for another. */
 	UWF_DONE_SPENT = 1 << 1,
 	/** DONE: the next case needs addresses that this worker itself occupies. */
 	UWF_DONE_COLLIDED = 1 << 2,

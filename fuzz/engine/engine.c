@@ -8,6 +8,7 @@
 #include "replay/worker/link.h"
 #include "replay/worker/run.h"
 
+#include <malloc.h>
 #include <unistd.h>
 
 // Guessed places find the shallow faults, so probing waits for PROBE_DELAY mutants. It may then
@@ -17,6 +18,7 @@ enum { PROBE_DELAY = 64, PROBE_ALLOWANCE = 2000, PROBE_SHARE = 16 };
 enum { STEPPED_ONE_IN = 3 };
 // The share of plausible mutations where corrupt ones are allowed.
 enum { PLAUSIBLE_ONE_IN = 3 };
+enum { WEIGHING_INTERVAL = 1 << 14, HEAP_SLACK_SIZE = 48 << 20 };
 
 static struct {
 	struct uwf_board *board;
@@ -25,7 +27,7 @@ static struct {
 	struct uwf_aim *aims;
 	struct uwf_steps steps;
 	struct uwf_hints hints;
-	uint64_t exec_count, probe_count;
+	uint64_t exec_count, probe_count, heap_max_size;
 } engine;
 
 static void end_if_over(void)
@@ -33,6 +35,24 @@ static void end_if_over(void)
 	const struct uwf_board *board = engine.board;
 	if (board->stop || (board->exec_limit && board->execs >= board->exec_limit))
 		_exit(0);
+}
+
+/**
+ * What a target holds when its run is abandoned is never freed. Asking the allocator, at fixed
+ * counts, keeps the campaign the same from run to run, which asking the kernel would not.
+ */
+static void retire_if_bloated(void)
+{
+	if (!engine.exec_count || engine.exec_count % WEIGHING_INTERVAL)
+		return;
+	struct mallinfo2 heap = mallinfo2();
+	size_t size = heap.uordblks + heap.hblkhd;
+	if (engine.exec_count == WEIGHING_INTERVAL)
+		engine.heap_max_size = size + uwf_max(size / 2, HEAP_SLACK_SIZE);
+	if (size <= engine.heap_max_size)
+		return;
+	uwf_link_send(UWF_MESSAGE_DONE, UWF_DONE_SPENT);
+	_exit(0);
 }
 
 /** Finding out now, before libFuzzer has any state, keeps the campaign the same from run to run. */
@@ -207,6 +227,7 @@ static void execute(const struct uwf_dealt_case *base, const struct uwf_input *i
 {
 	struct uwf_board *board = engine.board;
 	end_if_over();
+	retire_if_bloated();
 	board->input_size = (uint32_t)uwf_input_encode(input, board->input, sizeof(board->input));
 	board->input_is_corrupt = uwf_edits_grade(&input->edits) == UWF_GRADE_CORRUPT;
 	board->execs++;

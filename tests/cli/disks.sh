@@ -11,7 +11,7 @@ with_own_mounts() {
 
 # leave_room KIB
 leave_room() {
-	mount -o remount,size=$(($(df -k --output=used disk | tail -n 1) + $1))k disk
+	mount --options-mode ignore -o remount,size=$(($(df -k --output=used disk | tail -n 1) + $1))k disk
 }
 
 # fills_the_disk VERB ARGUMENT...: with little room, and then with more until it succeeds.
@@ -79,7 +79,7 @@ test_a_full_disk_during_prune_or_fuzz() {
 
 use_a_read_only_corpus() {
 	cp -r corpus disk
-	mount -o remount,ro disk
+	mount --options-mode ignore -o remount,ro disk
 	local verb id
 	id=$(ids corpus | sed -n 1p)
 	for verb in ls verify "show $id" 'replay -t libgcc' "export $id -o case.uwf" 'prune -o copy' 'prune --dry-run' \

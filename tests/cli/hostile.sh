@@ -59,3 +59,9 @@ test_a_scribble_in_a_batch_is_laid_to_its_own_case() {
 		holds 'map(.verdict) | map(select(. != "ok")) == ["crash"] and length == 19 and .[9] == "crash"'
 	done
 }
+
+test_a_worker_that_leaks_is_replaced() {
+	prepare
+	HOSTILE=leaks expect 0 unwindfuzz fuzz -t ./stateless.so sample.uwf --runs 120000 --seed 1 -o found --json
+	holds '.[0] | .execs == 120000 and .verdicts.crash == 0'
+}

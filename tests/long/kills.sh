@@ -25,3 +25,16 @@ test_prune_is_killed_many_times() {
 test_merge_is_killed_many_times() {
 	survives_killed_merges 60
 }
+
+test_a_campaign_in_place_is_killed_many_times() {
+	need_rr
+	mark_processes
+	local maze=$BUILD/tests/bench/call_maze
+	"$RR" record -n -o trace "$maze" 5
+	for _ in {1..15}; do
+		kill_at_random 900 unwindfuzz fuzz --rr trace -o under-rr
+		nothing_is_left
+		kill_at_random 500 unwindfuzz fuzz --live -o live -- "$BUILD/examples/profiler" 50
+		nothing_is_left
+	done
+}

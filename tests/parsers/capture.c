@@ -48,6 +48,7 @@ static void parse_rr(struct uwf_reader input)
 		uwf_bytes_put(&file, part.data, part.size);
 		scratch_file(rr_files[i], uwf_reader_over(file.data, file.size));
 	}
+	uwf_error_destroy(uwf_rr_stream_check_sizes(scratch_folder()));
 	UWF_AUTO(uwf_rr_trace_deinit) struct uwf_rr_trace trace;
 	UWF_AUTO(uwf_error_destroyp)
 	struct uwf_error *err = uwf_rr_trace_init(&trace, scratch_folder());

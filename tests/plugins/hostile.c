@@ -33,6 +33,16 @@ static void leave_a_daemon(void)
 		pause();
 }
 
+// In every run. Aborts if one process is left to leak 150 MB.
+static void leak(void)
+{
+	static void *volatile lost;
+	static size_t count;
+	lost = malloc(2000);
+	if (!lost || ++count > 75000)
+		abort();
+}
+
 // Fills the start of each writable mapping whose line in /proc/self/maps has @name.
 static void scribble(const char *name, int byte)
 {
@@ -54,6 +64,8 @@ static void unwind(const struct uwf_snapshot *snapshot)
 {
 	const char *way = getenv("HOSTILE");
 	uwf_frame_report(uwf_snapshot_pc(snapshot), 0);
+	if (way && strcmp(way, "leaks") == 0)
+		leak();
 	if (uwf_snapshot_pc(snapshot) >= 16 || !way)
 		return;
 	if (strcmp(way, "exits") == 0)
