@@ -26,6 +26,11 @@ need_rr() {
 	[ -n "$RR" ] || skip "rr cannot record here, even on the frozen counter"
 }
 
+need_paranoia_at_most() {
+	[[ $(id -u) = 0 || $(</proc/sys/kernel/perf_event_paranoid) -le $1 ]] ||
+		skip "it needs root, or 'sysctl kernel.perf_event_paranoid=$1'"
+}
+
 # expect STATUS COMMAND...: leaves the output in the files `out` and `err`.
 expect() {
 	local wanted=$1 status=0

@@ -16,7 +16,8 @@ dump_core() {
 
 # profile FILE [PERF_OPTION...] -- COMMAND...: perf's cache of binaries goes in the current folder.
 profile() {
-	HOME=$PWD DEBUGINFOD_URLS='' perf record -q -e cpu-clock:u --call-graph dwarf -o "$@" >printed
+	need_paranoia_at_most 2
+	HOME=$PWD DEBUGINFOD_URLS='' perf record -q -e cpu-clock:u --user-callchains --call-graph dwarf -o "$@" >printed
 }
 
 # show_all CORPUS: leaves the details of every case in `out`.

@@ -158,6 +158,7 @@ test_without_a_replay_all_but_memory_equals_the_replay() {
 
 test_a_trace_with_the_syscall_buffer_imports_without_a_replay() {
 	need_rr
+	need_paranoia_at_most 1
 	cp "$PROGRAMS/doomed" program
 	"$RR" record --always-switch -o trace sh -c "./program remap; $PROGRAMS/witness burst 25" >printed
 	"$RR" dump -b trace >dumped
@@ -174,7 +175,9 @@ test_a_trace_with_the_syscall_buffer_imports_without_a_replay() {
 }
 
 test_diverging_replay_keeps_what_came_before() {
-	rr_record trace sh -c "trap : USR1; kill -USR1 \$\$; exec $PROGRAMS/witness once"
+	# rr keeps a link only to a file that the user owns.
+	cp "$(cc -print-file-name=libgcc_s.so.1)" .
+	LD_LIBRARY_PATH=$PWD rr_record trace sh -c "trap : USR1; kill -USR1 \$\$; exec $PROGRAMS/witness once"
 	# Only the second program uses libgcc. Its code becomes `hlt`, with the same size and date.
 	copy=$(echo trace/mmap_*_libgcc_s.so.1)
 	mv "$copy" original
