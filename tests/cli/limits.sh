@@ -16,7 +16,7 @@ capped() {
 
 # overwrite FILE OFFSET TEMPLATE VALUE...: as perl's pack.
 overwrite() {
-	perl -e 'open F, "+<", shift; seek F, shift, 0; print F pack shift, @ARGV' -- "$@"
+	perl -e 'open F, "+<", shift or die; seek F, shift, 0; print F pack shift, @ARGV' -- "$@"
 }
 
 test_a_case_over_a_limit_is_refused() {
@@ -70,7 +70,7 @@ test_a_profile_or_trace_over_a_limit_is_refused() {
 	need_rr
 	"$RR" record -n -o whole "$PROGRAMS/witness" once >printed
 	for file in events data mmaps tasks; do
-		cp -r whole "$file"
+		cp -r --no-preserve=mode whole "$file"
 		overwrite "$file/$file" 0 LL 4000000000 4000000000
 		refuses "'$file' file is .*over the limit of 64 MiB" capped import "$file"
 	done
