@@ -41,7 +41,8 @@ struct uwf_error *uwf_shield_raise(void)
 	fflush(NULL);
 	front = getpid();
 	signal(SIGCHLD, SIG_DFL);
-	signal(SIGRTMIN, on_told);
+	sigaction(SIGRTMIN, &(struct sigaction){.sa_handler = on_told, .sa_flags = SA_RESTART},
+		  NULL);
 	pid_t child = fork();
 	if (child < 0)
 		return uwf_error_hint(uwf_error_from_errno("cannot start a process to trace with"),

@@ -79,8 +79,10 @@ static bool index_lacks(struct uwf_reader file, const struct uwf_id *lowest,
 	struct uwf_header header = {0};
 	UWF_AUTO(uwf_error_destroyp)
 	struct uwf_error *err = uwf_header_parse(&uwf_pack_kind, &file, &header);
-	if (err || header.checked_size > UWF_PACK_PART_MAX_SIZE ||
-	    (err = parse_index(&pack, uwf_reader_split(&file, header.checked_size))))
+	if (err || header.checked_size > UWF_PACK_PART_MAX_SIZE)
+		return false;
+	err = parse_index(&pack, uwf_reader_split(&file, header.checked_size));
+	if (err)
 		return false;
 	size_t entry = uwf_pack_search(&pack, lowest);
 	return entry == pack.entry_count ||

@@ -109,7 +109,9 @@ test_campaigns_spoil_arguments_and_unmap_modules() {
 	expect 0 unwindfuzz minimize -t "$PLUGINS/oracles.so:reads_siginfo" arguments -o small.uwf --json
 	holds '.[0] | .grade == "plausible" and (.edits | map([.place, .value])) == [["siginfo_argument", "0x0"]]'
 	options=(-t "$PLUGINS/oracles.so:reads_every_module" --allow dl_iterate_phdr)
-	expect 1 unwindfuzz fuzz "${options[@]}" sample.uwf --runs 5000 --seed 1 -o modules
+	expect 1 unwindfuzz fuzz "${options[@]}" sample.uwf --runs 5000 --seed 1 -o modules --json
+	# A library that one case took away is back for the next.
+	holds '.[-1] | .verdicts.crash > 50 and .verdicts.crash < .execs / 3'
 	expect 0 unwindfuzz minimize "${options[@]}" modules -o small.uwf
 	expect 0 unwindfuzz show small.uwf
 	has out 'unmap\[.*a module that is being unloaded'

@@ -27,7 +27,7 @@ static struct uwf_edit flip(const struct uwf_snapshot *snapshot, const struct fi
 	uint64_t regs_size = UWF_WORD_SIZE * snapshot->arch->reg_count;
 	uint64_t off = uwf_random_below(random, regs_size + field->size);
 	uint64_t change = 1 + uwf_random_below(random, UINT8_MAX), word = 0;
-	if (off < regs_size) {
+	if (off < regs_size || !field->ranges) {
 		unsigned reg = (unsigned)(off / UWF_WORD_SIZE);
 		return uwf_edit_reg(reg,
 				    snapshot->regs.value[reg] ^ change << off % UWF_WORD_SIZE * 8,
