@@ -130,10 +130,11 @@ static void summarize(const struct fuzzing *fuzzing, const struct uwf_campaign_s
 	char frames[48] = "";
 	if (stats->mean_frames > 0)
 		snprintf(frames, sizeof(frames), ", %.1f frames each", stats->mean_frames);
-	uwf_console.notice("%s%" PRIu64 " cases in %.1f s (%.0f a second%s): %" PRIu64 " finding%s",
+	uwf_console.notice("%s%" PRIu64 " case%s in %.1f s (%.0f a second%s): %" PRIu64
+			   " finding%s",
 			   uwf_console.interrupted() ? "interrupted after " : "", stats->execs,
-			   stats->seconds, rate(stats), frames, stats->finding_count,
-			   uwf_plural(stats->finding_count));
+			   uwf_plural(stats->execs), stats->seconds, rate(stats), frames,
+			   stats->finding_count, uwf_plural(stats->finding_count));
 	uwf_gate_summarize(&fuzzing->gate);
 	if (fuzzing->cli->json)
 		uwf_print_json(summary_json(&fuzzing->gate, stats, seed));
