@@ -92,6 +92,9 @@ static void entry(void)
 
 struct uwf_control *uwf_run_init(int argc, char **argv)
 {
+	// An ARM worker moves its cases away instead.
+	if (uwf_arch_host() != &uwf_arch_aarch64)
+		uwf_space_keep_clear();
 	struct uwf_control *control = uwf_link_open(argc);
 	uwf_current_init(control);
 	worker.heap_seal = uwf_alloc_copy(&(uint64_t){UWF_CONTROL_SEAL}, sizeof(uint64_t));

@@ -6,9 +6,14 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 // Well under vm.max_map_count. Half of it is kept free for the case that is being loaded.
 enum { RESIDENT_MAX = 32768 };
+
+// Linux puts libraries in the top TiB. An address this far below differs from theirs in two bits.
+#define CLEARING_SIZE (UINT64_C(6) << 40)
 
 struct resident {
 	struct uwf_span span;
@@ -29,7 +34,17 @@ static struct {
 	/** What an inexact load may take as being in place already. */
 	const struct uwf_plan *plan;
 	const struct uwf_snapshot *snapshot;
+	/** Reserved until the first case is mapped, or 0. */
+	uint64_t clearing_addr;
 } space;
+
+void uwf_space_keep_clear(void)
+{
+	// A sanitizer's mmap() would go through the shadow of all of it.
+	long addr = syscall(SYS_mmap, NULL, CLEARING_SIZE, PROT_NONE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	space.clearing_addr = addr == -1 ? 0 : (uint64_t)addr;
+}
 
 static size_t search(uint64_t addr)
 {
@@ -185,6 +200,9 @@ static bool load(const struct uwf_dealt_case *dealt)
 bool uwf_space_load(const struct uwf_dealt_case *dealt, uint8_t filler, bool exact,
 		    uint64_t *collision_addr_out)
 {
+	if (space.clearing_addr)
+		syscall(SYS_munmap, space.clearing_addr, CLEARING_SIZE);
+	space.clearing_addr = 0;
 	space.filler = filler;
 	if (exact || space.count > RESIDENT_MAX / 2)
 		clear_for(dealt);

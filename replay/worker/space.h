@@ -7,6 +7,12 @@
 #include "replay/worker/hand.h"
 
 /**
+ * Sends what this process maps before its first case far from where Linux puts libraries. A pointer
+ * that is a bit off one of those must fault, and not find this process's own memory.
+ */
+void uwf_space_keep_clear(void);
+
+/**
  * With @exact, nothing of earlier cases remains, and the uncaptured bytes of a page hold @filler.
  * Without it, they may hold what an earlier case left, and switching cases costs no system call.
  * Returns false, with the address, if this process is itself in the way.

@@ -43,6 +43,28 @@ test_the_same_seed_and_runs_give_the_same_findings() {
 	! diff -rq first/.campaign/queue third/.campaign/queue >/dev/null || fail "the seed made no difference"
 }
 
+# There, they would make a wild pointer's verdict depend on the worker's random addresses.
+test_workers_keep_their_large_areas_away_from_libraries() {
+	profiler_corpus
+	unwindfuzz fuzz -t libgcc -o found --json >out 2>err &
+	await grep -q signature out
+	local worker range access start libc near
+	for worker in $(ps -o pid= --ppid $!); do
+		cp "/proc/$worker/maps" "maps-$worker"
+	done
+	kill $!
+	wait $! || true
+	equal "$(echo maps-* | wc -w)" 2
+	for worker in maps-*; do
+		libc=0x$(sed -n '/libc\.so/{s/-.*//p;q}' "$worker") near=0
+		while read -r range access _; do
+			start=0x${range%-*}
+			[[ $access != r* ]] || ((start >> 41 != libc >> 41)) || near=$((near + 0x${range#*-} - start))
+		done <"$worker"
+		[ $near -lt $((64 << 20)) ] || fail "$((near >> 20)) MB are near libc"
+	done
+}
+
 test_finds_stack_cycles() {
 	sample_case
 	for target in libgcc libdw; do
