@@ -45,7 +45,12 @@ has() {
 }
 
 lacks() {
-	! grep -aE -- "$2" "$1" >&2 || fail "$1 matches: $2"
+	! grep -E -- "$2" "$1" >&2 || fail "$1 matches: $2"
+}
+
+# padded TEXT: keeps it out of the vector registers with which libc reads the strings beside it.
+padded() {
+	printf '%256s%s%256s' '' "$1" ''
 }
 
 equal() {

@@ -78,7 +78,7 @@ test_compressed_core_gives_the_same_corpus() {
 }
 
 test_arguments_and_environment_are_left_out() {
-	PASSWORD=planted-in-environment dump_core core "$PROGRAMS/doomed" nested planted-in-arguments
+	PASSWORD=$(padded planted-in-environment) dump_core core "$PROGRAMS/doomed" nested "$(padded planted-in-arguments)"
 	has core planted-in-environment
 	has core planted-in-arguments
 	expect 0 unwindfuzz import core

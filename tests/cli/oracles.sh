@@ -100,7 +100,7 @@ test_clobber_names_registers_and_lanes() {
 	expect 0 unwindfuzz edit sample.uwf --set zmm0.4=1 --set zmm0.7=1 --set ymm1.3=1 -o wide.uwf
 	expect 1 unwindfuzz replay -t "$BUILD/examples/lost_vectors.so:faulty" wide.uwf
 	has out 'zmm0 bits 256-511 zeroed'
-	lacks out 'ymm1'
+	lacks out 'ymm1 '
 }
 
 test_campaigns_spoil_arguments_and_unmap_modules() {

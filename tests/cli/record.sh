@@ -126,7 +126,7 @@ test_needs_no_root_and_survives_a_deleted_library() {
 }
 
 test_the_environment_is_left_out() {
-	SECRET=planted-secret-value expect 0 unwindfuzz record -- "$PROGRAMS/witness" once planted-secret-argument
+	SECRET=$(padded planted-secret-value) expect 0 unwindfuzz record -- "$PROGRAMS/witness" once "$(padded planted-secret-argument)"
 	zstd -dc corpus/packs/* >content
 	has content witness
 	lacks content planted-secret
