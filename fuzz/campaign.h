@@ -7,8 +7,7 @@
 
 struct uwf_campaign_stats {
 	uint64_t execs, finding_count;
-	/** Runs of the target that only learn where to mutate a base. They are not among `execs`.
-	 */
+	/** Runs that only learn where to mutate a base. They are not among `execs`. */
 	uint64_t probe_count;
 	/** libFuzzer's count of features, its "ft". Of several jobs or hosts, the highest. */
 	uint64_t coverage;

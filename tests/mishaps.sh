@@ -93,6 +93,7 @@ survives_killed_recordings() {
 	local span round count command=(unwindfuzz record --json -- "$BUILD/tests/bench/call_maze" 500)
 	span=$(milliseconds "${command[@]}")
 	for ((round = 0; round < $1; round++)); do
+		[ $((round % 5)) != 0 ] || rm -rf corpus
 		ids corpus >before
 		count=$(occurrences corpus)
 		kill_at_random $((span * 3 / 2)) "${command[@]}"

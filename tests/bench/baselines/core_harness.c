@@ -62,8 +62,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
 
-// With no coverage from the distribution's libdw, libFuzzer's own mutations soon cut the core
-// short.
+// With no coverage from libdw to guide them, libFuzzer's own mutations soon cut the core short.
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
 {
 	(void)max_size;
