@@ -3,8 +3,6 @@
 #include "minimize/passes.h"
 #include "replay/diet.h"
 
-#include <string.h>
-
 static struct uwf_error *start(struct uwf_trials *trials, const struct uwf_case *kase)
 {
 	const struct uwf_target_info *info = uwf_runner_target(trials->runner);
@@ -39,7 +37,7 @@ static struct uwf_error *shrink(struct uwf_trials *trials, const struct uwf_case
 
 	UWF_AUTO(uwf_result_deinit) struct uwf_result result = {0};
 	UWF_TRY(uwf_runner_judge(trials->runner, &trials->best, 1, UWF_RIGOR_CONFIRM, &result));
-	if (!result.signature || strcmp(result.signature, trials->result.signature) != 0)
+	if (!uwf_trials_accept(trials, &result))
 		return NULL;
 	struct uwf_case *small = uwf_case_derive(kase);
 	uwf_snapshot_unref(small->snapshot);

@@ -1,4 +1,4 @@
-/** Shrinks a failing case, keeping its signature. */
+/** Shrinks a failing case, keeping its signature and its signal. */
 #pragma once
 
 #include "core/observer.h"

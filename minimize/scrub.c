@@ -82,5 +82,5 @@ struct uwf_error *uwf_scrub(struct uwf_runner *runner, const struct uwf_case *ka
 	}
 	return uwf_error_hint(
 		uwf_error_create("the target does not give the same frames and verdict every time"),
-		"Scrub with another target, or use 'minimize', which keeps only the signature.");
+		"Scrub with another target, or use 'minimize', which keeps less of the result.");
 }

@@ -17,8 +17,8 @@ void uwf_trials_deinit(struct uwf_trials *trials)
 static bool has_same_details(const struct uwf_result *left, const struct uwf_result *right)
 {
 	if (left->verdict != right->verdict || left->frame_count != right->frame_count ||
-	    left->fault.signal != right->fault.signal || left->fault.addr != right->fault.addr ||
-	    left->gap.found != right->gap.found || left->gap.addr != right->gap.addr)
+	    left->fault.addr != right->fault.addr || left->gap.found != right->gap.found ||
+	    left->gap.addr != right->gap.addr)
 		return false;
 	for (size_t i = 0; i < left->frame_count; i++)
 		if (left->frames[i].pc != right->frames[i].pc)
@@ -30,6 +30,9 @@ bool uwf_trials_accept(const struct uwf_trials *trials, const struct uwf_result 
 {
 	const char *wanted = trials->result.signature;
 	if (wanted && (!result->signature || strcmp(result->signature, wanted) != 0))
+		return false;
+	// One function may both abort and fault.
+	if (result->fault.signal != trials->result.fault.signal)
 		return false;
 	return !trials->exact || has_same_details(&trials->result, result);
 }

@@ -11,7 +11,7 @@ struct uwf_trials {
 	/** Keep the whole result, whatever its verdict, and spare no attempt. */
 	bool exact;
 	struct uwf_case *best;
-	/** What `best` gave. Its signature is the one to keep. */
+	/** What `best` gave. Its signature and its signal are the ones to keep. */
 	struct uwf_result result;
 	uint64_t count;
 	/** The first error. Once it is set, or the user interrupts, every attempt fails at once. */

@@ -13,6 +13,14 @@ test_drops_idle_edits_and_simplifies_the_rest() {
 	has out 'from _Unwind_Backtrace'
 }
 
+test_an_abort_does_not_become_a_fault_in_the_same_function() {
+	sample_case
+	expect 0 unwindfuzz edit sample.uwf --set r12=0x100f --set r13=0x97700 -o big.uwf
+	expect 0 unwindfuzz minimize -t "$PLUGINS/planted.so" big.uwf -o small.uwf
+	expect 1 unwindfuzz replay -t "$PLUGINS/planted.so" small.uwf
+	has out SIGABRT
+}
+
 test_keeps_only_the_pages_that_were_read_and_their_symbols() {
 	sample_case
 	expect 0 unwindfuzz replay -t libgcc --json sample.uwf

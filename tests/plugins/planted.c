@@ -23,6 +23,13 @@ __attribute__((noinline)) static void give_up(void)
 		abort();
 }
 
+__attribute__((noinline)) static void check_and_read(uint64_t addr)
+{
+	if (addr == 0x97700)
+		raise(SIGABRT);
+	sink = *(const uint64_t *)(addr & 0xff);
+}
+
 __attribute__((noinline)) static void recurse(uint64_t depth)
 {
 	volatile char room[512];
@@ -109,6 +116,9 @@ static void handler(int signal, siginfo_t *info, void *context)
 		break;
 	case 14:
 		sink = (uint64_t)fork();
+		break;
+	case 15:
+		check_and_read(argument);
 		break;
 	default:
 		break;
