@@ -22,6 +22,8 @@ struct uwf_board {
 	uint32_t no_probing;
 	/** Whether corrupt edits may run. */
 	uint32_t corrupt;
+	/** Whether the campaign has no other job on this machine. */
+	uint32_t is_alone;
 	/** Set once a target has written over the board: the worker saves it before each run. */
 	uint32_t saves_each_run;
 

@@ -265,6 +265,7 @@ static struct uwf_error *prepare(struct campaign *campaign)
 	UWF_TRY(uwf_supervisor_init(&campaign->fuzzer, "fuzzer", &options->target));
 	campaign->board = (struct uwf_board *)(void *)campaign->fuzzer.control->area;
 	campaign->board->corrupt = options->corrupt;
+	campaign->board->is_alone = campaign->job->count == 1;
 	// Each job starts at another of the unedited cases, in case the runs do not last for all.
 	campaign->board->next_base = bases->count * campaign->job->index / campaign->job->count;
 	UWF_TRY(uwf_runner_create(&options->target, &campaign->judge));

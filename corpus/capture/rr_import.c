@@ -1,6 +1,7 @@
 #include "corpus/capture/rr_import.h"
 
 #include "core/file.h"
+#include "core/pin.h"
 #include "core/text.h"
 #include "corpus/capture/gdb_regs.h"
 #include "corpus/capture/jit/jit.h"
@@ -182,6 +183,8 @@ static size_t match_stop(const struct replay *replay, const size_t *indices, siz
 static struct uwf_error *follow(struct replay *replay, const size_t *indices, size_t count)
 {
 	struct import *import = replay->import;
+	UWF_AUTO(uwf_pin_release) struct uwf_pin pin = {0};
+	uwf_pin_beside(&pin, replay->session.rr.pid);
 	UWF_TRY(uwf_rr_session_resume(&replay->session));
 	for (size_t next = 0, stray_count = 0; next < count && stray_count < STRAY_STOPS_MAX;) {
 		struct uwf_remote_stop stop;

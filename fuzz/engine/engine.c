@@ -6,6 +6,7 @@
 #include "fuzz/mutations/logged_value.h"
 #include "fuzz/mutations/steps.h"
 #include "replay/worker/link.h"
+#include "replay/worker/relay.h"
 #include "replay/worker/run.h"
 
 #include <malloc.h>
@@ -100,6 +101,8 @@ void uwf_engine_init(int argc, char **argv)
 	struct uwf_control *in_place = uwf_stints_init(argc, argv);
 	struct uwf_control *control = in_place ? in_place : uwf_run_init(argc, argv);
 	engine.board = (struct uwf_board *)(void *)control->area;
+	if (engine.board->is_alone)
+		uwf_relay_keep_close();
 	struct uwf_error *err =
 		uwf_hand_update(&engine.hand, control->deck_version, control->deck_size);
 	if (err)

@@ -1,5 +1,6 @@
 #include "replay/in_place/stage.h"
 
+#include "core/pin.h"
 #include "core/text.h"
 #include "corpus/digest.h"
 #include "replay/in_place/errand.h"
@@ -8,7 +9,6 @@
 #include "replay/in_place/rr_debugger.h"
 #include "replay/in_place/sites.h"
 
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,8 +32,7 @@ struct uwf_stage {
 	/** The hashes of the notices that have been given. */
 	struct uwf_id_set notices;
 	struct uwf_error *failure;
-	/** What this process had before share_cpu(). Empty until then. */
-	cpu_set_t cpus;
+	struct uwf_pin pin;
 };
 
 struct uwf_error *uwf_stage_create(const struct uwf_target_spec *spec, struct uwf_stage **stage_out)
@@ -55,8 +54,7 @@ void uwf_stage_destroy(struct uwf_stage *stage)
 	if (!stage)
 		return;
 	uwf_in_place_judge_deinit(&stage->judge);
-	if (CPU_COUNT(&stage->cpus))
-		sched_setaffinity(0, sizeof(stage->cpus), &stage->cpus);
+	uwf_pin_release(&stage->pin);
 	while (stage->base_count)
 		uwf_snapshot_unref(stage->bases[--stage->base_count].snapshot);
 	free(stage->bases);
@@ -83,25 +81,13 @@ static struct uwf_error *add_fork(void *context, struct uwf_case *given, struct 
 	return NULL;
 }
 
-/**
- * The fuzzer, this process and a copy only ever run in turn, and waking one on another CPU takes
- * longer than most handlers do. rr has bound itself to the CPU that it recorded on.
- */
+/** The fuzzer, this process and a copy run in turn. rr is bound to the CPU that it recorded on. */
 static void share_cpu(struct uwf_stage *stage)
 {
 	const struct uwf_copies *copies = &stage->judge.copies;
-	int current = sched_getcpu();
-	cpu_set_t one;
-	CPU_ZERO(&one);
-	if (copies->rr)
-		sched_getaffinity(copies->rr->session.rr.pid, sizeof(one), &one);
-	else if (current >= 0)
-		CPU_SET((size_t)current, &one);
-	if (CPU_COUNT(&one) != 1 || sched_getaffinity(0, sizeof(stage->cpus), &stage->cpus) != 0)
-		return;
-	sched_setaffinity(0, sizeof(one), &one);
+	uwf_pin_beside(&stage->pin, copies->rr ? copies->rr->session.rr.pid : 0);
 	for (size_t i = 0; i < copies->fork_count; i++)
-		sched_setaffinity(copies->forks[i]->puppet->pid, sizeof(one), &one);
+		uwf_pin_share(copies->forks[i]->puppet->pid);
 }
 
 struct uwf_error *uwf_stage_collect(struct uwf_stage *stage, const struct uwf_stage_source *source,

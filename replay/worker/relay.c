@@ -1,5 +1,6 @@
 #include "replay/worker/relay.h"
 
+#include "core/pin.h"
 #include "replay/worker/link.h"
 
 #include <errno.h>
@@ -10,6 +11,7 @@
 #include <unistd.h>
 
 enum { WORDS_MAX = 32, COUNTED_MODULES_MAX = 16, COUNTERS_MAX_SIZE = 1 << 20 };
+enum { PINNED_RUN_COUNT = 512 };
 
 /** Both sides have 64-bit little-endian fields, with the same alignment. */
 struct mailbox {
@@ -27,6 +29,9 @@ void register_counters(uint8_t *start, uint8_t *end) __asm__("__sanitizer_cov_8b
 static struct {
 	pid_t pid;
 	int fd;
+	bool keeps_close;
+	struct uwf_pin pin;
+	uint64_t run_count;
 	struct uwf_outcome outcome;
 	struct uwf_range counters[COUNTED_MODULES_MAX];
 	size_t counted_module_count;
@@ -84,11 +89,30 @@ static void take_counters(void)
 	is_registered |= size != 0;
 }
 
+void uwf_relay_keep_close(void)
+{
+	relay.keeps_close = true;
+}
+
+/** Now and then one run is free, so that the scheduler can move both off a busy CPU. */
+static void share_cpu(void)
+{
+	uint64_t phase = relay.run_count++ % PINNED_RUN_COUNT;
+	if (!relay.keeps_close || phase > 1)
+		return;
+	if (phase)
+		uwf_pin_beside(&relay.pin, 0);
+	else
+		uwf_pin_release(&relay.pin);
+	uwf_pin_share(relay.pid);
+}
+
 const struct uwf_outcome *uwf_relay_run(const struct uwf_dealt_case *dealt,
 					const struct uwf_edits *edits)
 {
 	struct uwf_control *control = uwf_current.control;
 	struct mailbox *box = mailbox();
+	share_cpu();
 	box->edits.count = edits->count;
 	memcpy(box->edits.items, edits->items, edits->count * sizeof(*edits->items));
 	control->copy_pid = relay.pid;

@@ -9,6 +9,9 @@
 /** Starts that worker with the control block's `relay` command, and waits until it is ready. */
 void uwf_relay_start(void);
 
+/** Keeps this process and that worker on one CPU. It pays only while other CPUs are idle. */
+void uwf_relay_keep_close(void);
+
 /** As uwf_run() in quick mode. If the worker dies, this process dies in the same way. */
 const struct uwf_outcome *uwf_relay_run(const struct uwf_dealt_case *dealt,
 					const struct uwf_edits *edits);

@@ -8,12 +8,17 @@ take_with_gdb() {
 TAKE_SIGNALS=$ROOT/tests/bench/baselines/take_signals.py
 
 bench_record() {
+	compare_record record
+	on_one_cpu compare_record '  with both programs on one CPU'
+}
+
+compare_record() {
 	local count=20000 ours baseline maze=$BUILD/tests/bench/call_maze
 	baseline=$(seconds take_with_gdb $count -x "$TAKE_SIGNALS" --args "$maze" $count)
 	has out "^taken $count"
 	ours=$(seconds unwindfuzz record --json -- "$maze" $count)
 	holds ".[0].snapshots == $count"
-	row "record, signals a second" "$(jq -n "$count / $ours | round")" "a gdb Python script" "$(jq -n "$count / $baseline | round")"
+	row "$1, signals a second" "$(jq -n "$count / $ours | round")" "a gdb Python script" "$(jq -n "$count / $baseline | round")"
 }
 
 # take_from_replay COUNT TRACE PROGRAM
@@ -33,5 +38,8 @@ bench_import_rr() {
 	ours=$(seconds unwindfuzz import trace --json)
 	holds ".[0].snapshots == $count"
 	row "importing an rr trace, signals a second" "$(jq -n "$count / $ours | round")" "a gdb Python script" "$(jq -n "$count / $baseline | round")"
+	baseline=$(taskset -pc "$("$RR" traceinfo trace | sed -n 's/.*"bindToCpu":\([0-9]*\).*/\1/p')" $BASHPID >/dev/null &&
+		seconds take_from_replay $count trace "$maze")
+	row "  the same" "$(jq -n "$count / $ours | round")" "that script, bound to rr's CPU too" "$(jq -n "$count / $baseline | round")"
 	row "  rr replay -a alone" "$(jq -n "$count / $(seconds "$RR" replay -a trace) | round")"
 }
