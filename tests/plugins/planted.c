@@ -27,7 +27,7 @@ __attribute__((noinline)) static void check_and_read(uint64_t addr)
 {
 	if (addr == 0x97700)
 		raise(SIGABRT);
-	sink = *(const uint64_t *)(addr & 0xff);
+	sink = *(const uint64_t *)(8 + (addr & 0xff));
 }
 
 __attribute__((noinline)) static void recurse(uint64_t depth)
