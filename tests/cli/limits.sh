@@ -96,6 +96,7 @@ test_a_deep_core_keeps_its_two_ends() {
 		static void again(int signal) { *(volatile int *)8 = signal; }
 		int main(void) { sigaction(SIGSEGV, &(struct sigaction){.sa_handler = again, .sa_flags = SA_NODEFER}, 0); again(1); }
 	END
+	# shellcheck disable=SC2016 # the inner shell expands it
 	dump_core core bash -c 'ulimit -s 2048; exec "$0"' "$PWD/nester"
 	expect 0 capped import core --json
 	holds '.[0].snapshots == 32'
