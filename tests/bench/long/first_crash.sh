@@ -1,14 +1,14 @@
 # shellcheck shell=bash
 
-CASES_MAX=131072
+CASES_MAX=524288
 
-# crashes_within RUNS OPTION...
+# crashes_within RUNS ARGUMENT...
 crashes_within() {
-	campaign first.uwf --timeout 0.1 --runs "$@" || has err 'nothing was tested'
+	campaign --timeout 0.1 --runs "$@" || has err 'nothing was tested'
 	grep -q '"verdict": *"crash"' out
 }
 
-# cases_to_crash OPTION...: to within a tenth. A campaign repeats, so a longer one has a shorter
+# cases_to_crash ARGUMENT...: to within a tenth. A campaign repeats, so a longer one has a shorter
 # one's cases first. The runs that probe a snapshot count too. Prints CASES_MAX if there is no crash.
 cases_to_crash() {
 	local low=1 high=8 middle
@@ -24,18 +24,22 @@ cases_to_crash() {
 	jq -s '.[-1] | .execs + .probes' found
 }
 
+# Each seed has a snapshot of its own, since the count depends more on that than on the seed.
 median_to_crash() {
-	for seed in 1 2 3 4 5; do
-		cases_to_crash --seed $seed "$@"
-	done | sort -n | sed -n 3p
+	for seed in $(seq 9); do
+		cases_to_crash "snapshot-$seed.uwf" --seed "$seed" "$@"
+	done | sort -n | sed -n 5p
 }
 
 bench_first_crash() {
-	profiler_corpus corpus 1
-	first_case corpus first.uwf
+	for seed in $(seq 9); do
+		profiler_corpus "corpus-$seed" 1
+		first_case "corpus-$seed" "snapshot-$seed.uwf"
+	done
 	mkdir blind
 	cp -r "$BUILD/bin" "$BUILD/lib" blind
 	cp "$BUILD/tests/bench/baselines/blind_flips" "blind/lib/unwindfuzz/$(uname -m)/fuzzer"
+	echo "$CASES_MAX stands for no crash in that many cases"
 	local target ours
 	for target in libgcc libunwind libunwind-backtrace llvm-libunwind 'libdw --corrupt'; do
 		# shellcheck disable=SC2086 # libdw has an option
