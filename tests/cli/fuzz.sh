@@ -43,18 +43,28 @@ test_the_same_seed_and_runs_give_the_same_findings() {
 	! diff -rq first/.campaign/queue third/.campaign/queue >/dev/null || fail "the seed made no difference"
 }
 
+# copy_settled_maps PID: of its fuzzer and its worker. Each new finding replaces the worker.
+copy_settled_maps() {
+	local children child
+	read -ra children < <(ps -o pid= --ppid "$1" | xargs)
+	[ ${#children[@]} = 2 ] || return
+	sleep 0.3
+	rm -f maps-*
+	for child in "${children[@]}"; do
+		cp "/proc/$child/maps" "maps-$child" && grep -q '\[stack\]' "maps-$child" || return
+	done
+}
+
 # There, they would make a wild pointer's verdict depend on the worker's random addresses.
 test_workers_keep_their_large_areas_away_from_libraries() {
 	profiler_corpus
 	unwindfuzz fuzz -t libgcc -o found --json >out 2>err &
 	await grep -q signature out
 	local worker range access start libc near
-	for worker in $(ps -o pid= --ppid $!); do
-		cp "/proc/$worker/maps" "maps-$worker"
-	done
-	kill $!
-	wait $! || true
-	equal "$(echo maps-* | wc -w)" 2
+	local campaign=$!
+	await copy_settled_maps $campaign
+	kill $campaign
+	wait $campaign || true
 	for worker in maps-*; do
 		libc=0x$(sed -n '/libc\.so/{s/-.*//p;q}' "$worker") near=0
 		while read -r range access _; do
