@@ -133,11 +133,20 @@ static void move_to_registers(struct uwf_trials *trials)
 	}
 }
 
+/** A handler that chains passes on some signal's number, and NULL or a pointer that can be read. */
+static bool keeps_grade(const struct uwf_edit *edit, uint64_t value)
+{
+	if (edit->kind != UWF_EDIT_ARGUMENT || edit->class == UWF_CLASS_CORRUPT)
+		return true;
+	bool is_pointer = edit->where != 0;
+	return is_pointer ? value == 0 : value != 0;
+}
+
 static bool try_value(struct uwf_trials *trials, size_t index, uint64_t value)
 {
 	struct uwf_edits edits = trials->best->edits;
 	struct uwf_edit *edit = &edits.items[index];
-	if (value >= edit->value)
+	if (value >= edit->value || !keeps_grade(edit, value))
 		return false;
 	edit->value = value;
 	const struct uwf_layout *layout = trials->best->snapshot->layout;

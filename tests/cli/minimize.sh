@@ -21,6 +21,16 @@ test_an_abort_does_not_become_a_fault_in_the_same_function() {
 	has out SIGABRT
 }
 
+test_a_stale_argument_does_not_become_one_that_no_handler_survives() {
+	sample_case
+	local handlers=$BUILD/examples/chained_pc.so
+	# At that offset of a ucontext_t is the pc.
+	expect 0 unwindfuzz edit sample.uwf --set ucontext_argument=sp --set '[sp+168]=0x423' -o big.uwf
+	expect 0 unwindfuzz minimize -t "$handlers:faulty" big.uwf -o small.uwf
+	expect 0 unwindfuzz replay -t "$handlers:mended" small.uwf
+	has out '^[0-9a-f]+  ok'
+}
+
 test_keeps_only_the_pages_that_were_read_and_their_symbols() {
 	sample_case
 	expect 0 unwindfuzz replay -t libgcc --json sample.uwf
