@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -77,9 +78,10 @@ int main(int argc, char **argv)
 	sigaction(SIGPROF, &(struct sigaction){.sa_handler = on_sample, .sa_flags = SA_RESTART},
 		  NULL);
 	setitimer(ITIMER_PROF, &(struct itimerval){{0, 1000}, {0, 1000}}, NULL);
-	// Frequent system calls keep rr's replay quick where it has no hardware counters.
+	// Frequent system calls keep rr's replay quick where it has no hardware counters. rr 5.6
+	// would hook getppid() with a trampoline whose unwind tables are wrong.
 	for (unsigned seed = 1, round = 0; sample_count < wanted_count; round++)
-		seed = walk_tree(round % TREE_DEPTH, seed) + (unsigned)getppid();
+		seed = walk_tree(round % TREE_DEPTH, seed) + (unsigned)syscall(SYS_getppid);
 	setitimer(ITIMER_PROF, &(struct itimerval){0}, NULL);
 	for (int i = 0; i < sample_count; i++)
 		print_sample(samples[i].frames, samples[i].depth);

@@ -7,9 +7,8 @@ need_x86_64() {
 
 # record_trace COMMAND...: into the folder `trace`.
 record_trace() {
-	need_rr
 	rm -rf trace
-	"$RR" record -n -o "$PWD/trace" "$@" >recorded 2>recorded.err </dev/null
+	rr_record "$PWD/trace" "$@" >recorded 2>recorded.err </dev/null
 }
 
 # fuzz_hosted METHOD STATUS MODE [OPTION...]: findings go to `found`, and the JSON to `out`.

@@ -26,6 +26,12 @@ need_rr() {
 	[ -n "$RR" ] || skip "rr cannot record here, even on the frozen counter"
 }
 
+# rr_record TRACE [OPTION...] COMMAND...: with rr's default settings, so the syscall buffer is on.
+rr_record() {
+	need_rr
+	"$ROOT/tests/rr/record" "$RR" -o "$@"
+}
+
 need_paranoia_at_most() {
 	[[ $(id -u) = 0 || $(</proc/sys/kernel/perf_event_paranoid) -le $1 ]] ||
 		skip "it needs root, or 'sysctl kernel.perf_event_paranoid=$1'"

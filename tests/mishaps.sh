@@ -71,9 +71,8 @@ reported_findings_replay() {
 # These take a count of rounds.
 
 survives_killed_imports() {
-	need_rr
 	mark_processes
-	"$RR" record -n -o trace "$BUILD/tests/bench/call_maze" 100
+	rr_record trace "$BUILD/tests/bench/call_maze" 100
 	dump_core core "$PROGRAMS/doomed" stale
 	local span round
 	span=$(milliseconds unwindfuzz import core trace -c whole)

@@ -49,7 +49,7 @@ struct task {
 	/** One more than the index of its last signal. */
 	size_t last_signal;
 	/** The memory that rr keeps for it. */
-	struct uwf_range scratch;
+	struct uwf_range scratch, syscall_buffer;
 	/** That of its system call, whose result may take the register over. */
 	uint64_t first_argument;
 };
@@ -102,10 +102,13 @@ static struct uwf_rr_moment moment_of(const struct scan *scan, const struct task
 
 static void drop_scratch(struct scan *scan, struct task *task)
 {
-	struct uwf_rr_call call = {.kind = UWF_RR_CALL_MUNMAP,
-				   .arguments = {task->scratch.start, task->scratch.size}};
-	uwf_rr_changes_note_call(&scan->trace->changes, moment_of(scan, task), &call);
-	task->scratch = (struct uwf_range){0};
+	const struct uwf_range ranges[] = {task->scratch, task->syscall_buffer};
+	for (size_t i = 0; i < UWF_COUNT(ranges); i++)
+		uwf_rr_changes_note_call(
+			&scan->trace->changes, moment_of(scan, task),
+			&(struct uwf_rr_call){.kind = UWF_RR_CALL_MUNMAP,
+					      .arguments = {ranges[i].start, ranges[i].size}});
+	task->scratch = task->syscall_buffer = (struct uwf_range){0};
 }
 
 static void note_clone(struct scan *scan, struct uwf_capnp_struct record, uint32_t tid)
@@ -182,7 +185,7 @@ static void note_mmap(struct scan *scan, struct uwf_capnp_struct record, bool by
 	};
 }
 
-static void note_mapped(struct scan *scan, const struct task *task, struct uwf_capnp_struct record,
+static void note_mapped(struct scan *scan, struct task *task, struct uwf_capnp_struct record,
 			const struct uwf_rr_call *call)
 {
 	UWF_AUTO(uwf_freep) char *name = uwf_reader_text(uwf_capnp_bytes(record, MMAP_NAME));
@@ -196,6 +199,8 @@ static void note_mapped(struct scan *scan, const struct task *task, struct uwf_c
 		.device = uwf_capnp_number(record, MMAP_DEVICE),
 		.inode = uwf_capnp_number(record, MMAP_INODE),
 	};
+	if (strstr(name, "rr-shared-syscallbuf"))
+		task->syscall_buffer = entry.mapping.range;
 	uwf_rr_changes_note_mapping(&scan->trace->changes, moment_of(scan, task), &entry,
 				    call ? call->kind : UWF_RR_CALL_OTHER);
 }

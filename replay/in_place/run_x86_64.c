@@ -120,18 +120,26 @@ void uwf_run_give_up(struct uwf_handler_run *run, enum uwf_verdict verdict, cons
 	va_end(args);
 }
 
+/** As on the way into a fault handler, or into rr's system call hook. */
+static bool has_switched_stacks(const struct uwf_handler_run *run)
+{
+	// A stack that is still empty has sp just past its end.
+	uint64_t addr = uwf_run_reg(run, UWF_RSP) - 1, frame_addr = run->copy->arrival.frame_addr;
+	const struct uwf_mapping *mapping =
+		uwf_layout_find_mapping(run->copy->snapshot->layout, addr);
+	if (mapping && mapping->flags & UWF_MAP_WRITE && !uwf_range_has(mapping->range, frame_addr))
+		return true;
+	return addr - run->puppet->stubs_addr < UWF_STUBS_SIZE ||
+	       (uwf_range_has(run->signal_stack, addr) &&
+		!uwf_range_has(run->signal_stack, frame_addr));
+}
+
 bool uwf_run_is_stack(const struct uwf_handler_run *run, uint64_t addr)
 {
 	// A call or a push faults just below sp, and a leaf function works in the red zone.
 	uint64_t sp = uwf_run_reg(run, UWF_RSP), frame_addr = run->copy->arrival.frame_addr;
 	uint64_t slack = uwf_arch_x86_64.red_zone_size + UWF_WORD_SIZE;
-	const struct uwf_layout *layout = run->copy->snapshot->layout;
-	const struct uwf_mapping *mapping = uwf_layout_find_mapping(layout, sp);
-	bool is_elsewhere = mapping && mapping->flags & UWF_MAP_WRITE &&
-			    !uwf_range_has(mapping->range, frame_addr);
-	bool has_switched = is_elsewhere || (uwf_range_has(run->signal_stack, sp) &&
-					     !uwf_range_has(run->signal_stack, frame_addr));
-	return !has_switched && addr < frame_addr && addr + slack >= sp &&
+	return !has_switched_stacks(run) && addr < frame_addr && addr + slack >= sp &&
 	       frame_addr - sp <= STACK_MAX_SIZE;
 }
 
@@ -238,7 +246,7 @@ static void drive(struct uwf_handler_run *run, uint64_t limit_microseconds)
 			halt.kind == UWF_HALT_TICK ? UWF_TICK_MICROSECONDS : HALT_MICROSECONDS;
 		// The program's handler for a fault has jumped out of it.
 		if (!uwf_range_has(run->fault_stack, uwf_run_reg(run, UWF_RSP)) &&
-		    uwf_run_reg(run, UWF_RSP) - puppet->stubs_addr >= UWF_STUBS_SIZE)
+		    !has_switched_stacks(run))
 			uwf_incident_clear(&run->fault_incident);
 		if (has_left(run))
 			run->over = run->attempt->finished = true;

@@ -32,7 +32,7 @@ take_from_replay() {
 bench_import_rr() {
 	local count=2000 ours baseline maze=$BUILD/tests/bench/call_maze
 	[ -n "$RR" ] || return 0
-	"$RR" record -n -o trace "$maze" $count
+	rr_record trace "$maze" $count
 	baseline=$(seconds take_from_replay $count trace "$maze")
 	has out "^taken $count"
 	ours=$(seconds unwindfuzz import trace --json)

@@ -46,11 +46,10 @@ capture_on_a_small_disk() {
 }
 
 test_a_full_disk_during_capture_or_merge() {
-	need_rr
 	sample_case
 	dump_core core "$PROGRAMS/doomed" nested
 	# Two processes, so that the import goes on after a module could not be written.
-	"$RR" record -n -o trace sh -c "'$PROGRAMS/witness' once; '$PROGRAMS/witness' once" >printed
+	rr_record trace sh -c "'$PROGRAMS/witness' once; '$PROGRAMS/witness' once" >printed
 	with_own_mounts capture_on_a_small_disk
 }
 

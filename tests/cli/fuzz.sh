@@ -1,8 +1,10 @@
 # shellcheck shell=bash
 
 test_from_an_rr_trace_to_a_crash_that_repeats() {
-	need_rr
-	"$ROOT/tests/rr/record" "$RR" -o trace "$BUILD/examples/profiler" 20 >/dev/null
+	need_paranoia_at_most 1
+	rr_record trace "$BUILD/examples/profiler" 20 >/dev/null
+	"$RR" dump trace >dumped
+	has dumped SYSCALLBUF_FLUSH
 	expect 0 unwindfuzz import trace -c corpus
 	expect 1 unwindfuzz fuzz -t libgcc -c corpus --time 5 -o found --json
 	holds '.[-1] | .execs > 0 and .mean_frames > 1 and .seconds >= 5'

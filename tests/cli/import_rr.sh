@@ -4,13 +4,9 @@
 
 NUMBER='def number: reduce (.[2:] | explode[]) as $digit (0; . * 16 + $digit - (if $digit > 96 then 87 else 48 end));'
 
-# rr_record TRACE COMMAND...: the program's output goes to the file `printed`.
-rr_record() {
-	need_rr
-	case "$*" in
-	*handled* | *all*) "$ROOT/tests/rr/record" "$RR" -o "$1" --always-switch "${@:2}" ;;
-	*) "$RR" record -n -o "$1" --always-switch "${@:2}" ;;
-	esac >printed
+# record_printing TRACE COMMAND...: the program's output goes to the file `printed`.
+record_printing() {
+	rr_record "$1" --always-switch "${@:2}" >printed
 }
 
 # The corpus has the event number, thread and registers of each signal in `trace`.
@@ -30,7 +26,7 @@ signals_match_rr_dump() {
 }
 
 test_signals_equal_rr_dump() {
-	rr_record trace sh -c "$PROGRAMS/witness all; true"
+	record_printing trace sh -c "$PROGRAMS/witness all; true"
 	expect 0 unwindfuzz import trace
 	signals_match_rr_dump
 	holds '(map(.pid) | unique | length) == 5 and (map(select(.pid != .tid) | .tid) | unique | length) == 2'
@@ -42,18 +38,29 @@ test_signals_equal_rr_dump() {
 }
 
 test_frames_equal_backtrace_after_the_program_is_deleted() {
+	need_paranoia_at_most 1
 	cp "$PROGRAMS/witness" program
-	rr_record trace ./program handled
+	record_printing trace ./program handled
 	rm program
 	expect 0 unwindfuzz import trace
 	rm -rf trace
 	frames_match_witness libgcc printed
-	frames_match_witness libdw printed
+	holds 'any(.frames[0].module == "librrpage.so")'
 	jq -se 'any(.delivered_regs.pc)' listing >/dev/null || fail "no system call was restarted"
 }
 
+test_a_trace_without_the_syscall_buffer() {
+	record_printing trace -n "$PROGRAMS/witness" handled
+	"$RR" dump trace >dumped
+	lacks dumped SYSCALLBUF_FLUSH
+	expect 0 unwindfuzz import trace
+	frames_match_witness libgcc printed
+	# With the buffer, libdw stops in rr's trampoline, as it does in the real process.
+	frames_match_witness libdw printed
+}
+
 test_takes_siginfo_extended_state_and_signal_stack() {
-	rr_record trace "$PROGRAMS/witness" all
+	record_printing trace "$PROGRAMS/witness" all
 	expect 0 unwindfuzz import trace --signal SEGV,usr2
 	mapfile -t ids < <(unwindfuzz ls --json | jq -r .id)
 	expect 0 unwindfuzz show --json "${ids[@]}"
@@ -68,7 +75,7 @@ test_takes_siginfo_extended_state_and_signal_stack() {
 }
 
 test_filters() {
-	rr_record trace "$PROGRAMS/witness" all
+	record_printing trace "$PROGRAMS/witness" all
 	expect 0 unwindfuzz import trace -c by-signal --signal 36
 	expect 0 unwindfuzz ls -c by-signal --json
 	holds 'map(.signal) == [36, 36]'
@@ -83,7 +90,7 @@ test_filters() {
 }
 
 test_importing_twice_changes_nothing() {
-	rr_record trace "$PROGRAMS/witness" burst 50
+	record_printing trace "$PROGRAMS/witness" burst 50
 	expect 0 unwindfuzz import trace
 	unwindfuzz ls --json >first
 	"$RR" pack trace >/dev/null
@@ -95,7 +102,7 @@ test_importing_twice_changes_nothing() {
 }
 
 test_an_rr_of_unknown_version_gives_the_same_snapshots() {
-	rr_record trace "$PROGRAMS/witness" handled
+	record_printing trace "$PROGRAMS/witness" handled
 	expect 0 unwindfuzz import trace -c direct
 	# shellcheck disable=SC2016 # the script expands these
 	printf '#!/bin/sh\n[ "$1" != --version ] || exec echo rr version 5.42.0\nexec "%s" "$@"\n' "$RR" >other-rr
@@ -105,7 +112,7 @@ test_an_rr_of_unknown_version_gives_the_same_snapshots() {
 }
 
 test_missing_or_unsuitable_rr() {
-	rr_record trace "$PROGRAMS/witness" once
+	record_printing trace "$PROGRAMS/witness" once
 	UNWINDFUZZ_RR=/no/such/rr refuses 'cannot run /no/such/rr' unwindfuzz import trace
 	has err 'apt install rr.*--no-replay'
 	UNWINDFUZZ_RR=true refuses 'is not rr' unwindfuzz import trace
@@ -116,7 +123,7 @@ test_missing_or_unsuitable_rr() {
 }
 
 test_a_machine_that_cannot_replay_gives_all_but_the_stacks() {
-	rr_record trace "$PROGRAMS/witness" once
+	record_printing trace "$PROGRAMS/witness" once
 	UNWINDFUZZ_RR=/no/such/rr expect 0 unwindfuzz import trace --no-replay
 	replay_all -t libgcc
 	holds 'map(.verdict) == ["incomplete"] and .[0].frames[0].module == "libc.so.6"'
@@ -139,7 +146,7 @@ test_a_machine_that_cannot_replay_gives_all_but_the_stacks() {
 }
 
 test_without_a_replay_all_but_memory_equals_the_replay() {
-	rr_record trace sh -c "$PROGRAMS/witness all; $PROGRAMS/doomed remap"
+	record_printing trace sh -c "$PROGRAMS/witness all; $PROGRAMS/doomed remap"
 	for corpus in replayed unreplayed; do
 		flags=()
 		[ "$corpus" = replayed ] || flags=(--no-replay)
@@ -160,7 +167,7 @@ test_a_trace_with_the_syscall_buffer_imports_without_a_replay() {
 	need_rr
 	need_paranoia_at_most 1
 	cp "$PROGRAMS/doomed" program
-	"$RR" record --always-switch -o trace sh -c "./program remap; $PROGRAMS/witness burst 25" >printed
+	record_printing trace sh -c "./program remap; $PROGRAMS/witness burst 25"
 	"$RR" dump -b trace >dumped
 	has dumped "syscall:'mprotect'"
 	rm program
@@ -177,7 +184,7 @@ test_a_trace_with_the_syscall_buffer_imports_without_a_replay() {
 test_diverging_replay_keeps_what_came_before() {
 	# rr keeps a link only to a file that the user owns.
 	cp "$(cc -print-file-name=libgcc_s.so.1)" .
-	LD_LIBRARY_PATH=$PWD rr_record trace sh -c "trap : USR1; kill -USR1 \$\$; exec $PROGRAMS/witness once"
+	LD_LIBRARY_PATH=$PWD record_printing trace sh -c "trap : USR1; kill -USR1 \$\$; exec $PROGRAMS/witness once"
 	# Only the second program uses libgcc. Its code becomes `hlt`, with the same size and date.
 	copy=$(echo trace/mmap_*_libgcc_s.so.1)
 	mv "$copy" original
@@ -187,11 +194,11 @@ test_diverging_replay_keeps_what_came_before() {
 	refuses 'diverge' unwindfuzz import trace
 	has err 'saved 1 snapshot'
 	expect 0 unwindfuzz replay -t libgcc --json
-	holds 'length == 1 and .[0].frames[0].symbol == "kill"'
+	holds 'length == 1 and any(.[0].frames[]; .symbol == "kill")'
 }
 
 test_cut_off_trace_keeps_what_is_whole() {
-	rr_record trace "$PROGRAMS/witness" burst 1500
+	record_printing trace "$PROGRAMS/witness" burst 1500
 	chmod u+w trace/events
 	truncate -s -100 trace/events
 	refuses "'events' file is cut off" unwindfuzz import trace
@@ -202,7 +209,7 @@ test_cut_off_trace_keeps_what_is_whole() {
 }
 
 test_damaged_traces() {
-	rr_record good "$PROGRAMS/witness" once
+	record_printing good "$PROGRAMS/witness" once
 	for file in events tasks mmaps data version; do
 		for damage in empty half header garble remove; do
 			rm -rf trace && cp -a good trace && chmod u+w "trace/$file"

@@ -129,7 +129,7 @@ test_faults_that_the_program_recovers_from_are_no_findings() {
 	for method in live rr; do
 		fuzz_hosted "$method" 1 family --runs 300
 		signatures_are crash:crash_here,on_recover
-		holds '.[-1].verdicts | .ok > 3 * .crash'
+		holds '.[-1].verdicts | .ok > 3 * .crash and .stack == 0'
 	done
 }
 

@@ -77,10 +77,9 @@ test_odd_names_stay_text() {
 }
 
 test_an_rr_trace_gets_names_unless_they_are_ambiguous() {
-	need_rr
 	local mode names pid
 	while read -r mode names; do
-		pid=$("$RR" record -n -o "$mode" "$PROGRAMS/jitter" "$mode")
+		pid=$(rr_record "$mode" "$PROGRAMS/jitter" "$mode")
 		expect 0 unwindfuzz import -c "$mode.corpus" "$mode"
 		rm -f "/tmp/perf-$pid.map"
 		[ "$mode" = dump ] || has err 'only its addresses tie it to this recording'

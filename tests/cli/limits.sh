@@ -67,8 +67,7 @@ test_a_profile_or_trace_over_a_limit_is_refused() {
 	truncate -s 9G perf.data
 	overwrite perf.data 32 Q $((8 << 30))
 	refuses 'perf.data.*over the limit of 64 MiB' capped import perf.data
-	need_rr
-	"$RR" record -n -o whole "$PROGRAMS/witness" once >printed
+	rr_record whole "$PROGRAMS/witness" once >printed
 	for file in events data mmaps tasks; do
 		cp -r --no-preserve=mode whole "$file"
 		overwrite "$file/$file" 0 LL 4000000000 4000000000

@@ -84,7 +84,7 @@ prop_findings() {
 
 prop_trace() {
 	need_rr
-	grep -q 'rr record' .script || expect 0 "$ROOT/tests/rr/record" "$RR" -o trace "$BUILD/examples/profiler" 5
+	grep -q 'rr record' .script || expect 0 rr_record trace "$BUILD/examples/profiler" 5
 }
 
 prop_cores() {

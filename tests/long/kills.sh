@@ -27,10 +27,9 @@ test_merge_is_killed_many_times() {
 }
 
 test_a_campaign_in_place_is_killed_many_times() {
-	need_rr
 	mark_processes
 	local maze=$BUILD/tests/bench/call_maze
-	"$RR" record -n -o trace "$maze" 5
+	rr_record trace "$maze" 5
 	for _ in {1..15}; do
 		kill_at_random 900 unwindfuzz fuzz --rr trace -o under-rr
 		nothing_is_left

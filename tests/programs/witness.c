@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -89,7 +90,8 @@ __attribute__((noinline)) static void fault_on_local_signal_stack(void)
 static void take_timers(void)
 {
 	setitimer(ITIMER_PROF, &(struct itimerval){{0, 1000}, {0, 1000}}, NULL);
-	for (unsigned seed = 1; timer_count < TIMER_COUNT; seed += (unsigned)getppid()) {
+	// Not getppid(): rr 5.6 hooks that with a trampoline whose unwind tables are wrong.
+	for (unsigned seed = 1; timer_count < TIMER_COUNT; seed += (unsigned)syscall(SYS_getppid)) {
 		struct timespec now;
 		char text[32];
 		for (int i = 0; i < 8; i++)
