@@ -33,12 +33,19 @@ endif
 
 # A file named for an architecture holds host code, unless it is in core/.
 OTHER_HOSTS := $(addprefix %_,$(addsuffix .c,$(filter-out $(ARCH),x86_64 aarch64)))
-sources = $(filter-out $(OTHER_HOSTS),$(wildcard $(addsuffix /*.c,$(1))))
+all_sources = $(sort $(shell find $(1) -name '*.c'))
+sources = $(filter-out $(OTHER_HOSTS),$(call all_sources,$(1)))
 
-CORE := $(wildcard core/*.c core/branch/*.c)
-MUTATOR := fuzz/aim.c fuzz/board.c fuzz/hints.c fuzz/input.c fuzz/mutator.c $(call sources,fuzz/mutations)
-LIBRARY := $(CORE) $(call sources,corpus corpus/* corpus/capture/* replay minimize fuzz fuzz/mutations)
-WORKER := $(CORE) $(filter-out %/main.c %/no_coverage.c,$(call sources,replay/worker))
+FOLDERS := base core verdict corpus process capture replay minimize fuzz report cli
+# What a worker links. It needs no library but libc.
+LIBC_ONLY := $(call all_sources,base core verdict) $(addprefix process/,child.c launch.c pin.c proc.c program.c watchdog.c) \
+	replay/protocol.c
+WORKER := $(LIBC_ONLY) $(filter-out %/main.c %/no_coverage.c,$(call sources,replay/worker))
+FUZZER := fuzz/input.c fuzz/shared_state.c $(call sources,fuzz/engine fuzz/mutations)
+# These are parts of other programs, or text that is built into this one.
+SEPARATE := capture/emulated/guest/% replay/worker/% replay/targets/% replay/own_target/% fuzz/engine/% \
+	fuzz/harness/runtime/% report/reproducer/%
+LIBRARY := $(sort $(LIBC_ONLY) $(filter-out $(SEPARATE),$(call sources,$(filter-out cli,$(FOLDERS)))))
 TARGETS := $(patsubst replay/targets/%.c,$(HELPERS)/%.so,$(wildcard replay/targets/*.c))
 EXAMPLES := $(BUILD)/examples/profiler \
 	$(patsubst examples/handlers/%.c,$(BUILD)/examples/%.so,$(wildcard examples/handlers/*.c))
@@ -83,7 +90,7 @@ $(HELPERS)/worker: $(call worker_objects,$(WORKER) replay/worker/main.c replay/w
 	@mkdir -p $(@D)
 	$(LINK_WORKER)
 
-$(HELPERS)/fuzzer: $(call worker_objects,$(WORKER) $(MUTATOR) $(call sources,fuzz/engine)) \
+$(HELPERS)/fuzzer: $(call worker_objects,$(WORKER) $(FUZZER)) \
 		replay/worker/exports.list
 	@mkdir -p $(@D)
 	@test -f "$(LIBFUZZER)" || { echo "libFuzzer is missing: run 'make deps'" >&2; exit 1; }
@@ -107,7 +114,11 @@ $(BUILD)/examples/%.so: examples/handlers/%.c
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) $(LDFLAGS) -shared -fPIC $< -o $@
 
-$(BUILD)/obj/cli/init.o: include/unwindfuzz.h examples/native_target.c examples/callback_target.c
+# The files that UWF_EMBED builds into the program.
+$(BUILD)/obj/cli/init.o: include/unwindfuzz.h $(wildcard examples/*_target.c)
+$(BUILD)/obj/fuzz/hosts/package.o: scripts/hosts/pack scripts/hosts/shard
+$(BUILD)/obj/report/html/page.o: report/html/page.css report/html/page.js
+$(BUILD)/obj/report/reproducer.o: report/reproducer/template.c $(wildcard replay/targets/*.c)
 
 deps:
 	@true

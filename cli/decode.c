@@ -1,12 +1,12 @@
-#include "cli/cases.h"
-#include "cli/console.h"
-#include "cli/span_writer.h"
-#include "cli/trace_export.h"
-#include "core/branch/decoder.h"
-#include "core/branch/perf_parser.h"
-#include "core/file.h"
-#include "core/text.h"
-#include "corpus/capture/text_input.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "capture/text_input.h"
+#include "cli/common/cases.h"
+#include "cli/common/console.h"
+#include "cli/export/trace.h"
+#include "cli/print/span_writer.h"
+#include "core/branch/perf/parser.h"
+#include "core/branch/spans/decoder.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

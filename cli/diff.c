@@ -1,9 +1,11 @@
-#include "cli/cases.h"
-#include "cli/console.h"
-#include "cli/describe.h"
-#include "core/text.h"
+#include "base/text.h"
+#include "cli/common/cases.h"
+#include "cli/common/console.h"
 #include "core/view.h"
-#include "corpus/compare.h"
+#include "corpus/digest.h"
+#include "report/describe/compare.h"
+#include "report/describe/places.h"
+#include "report/describe/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -37,7 +39,7 @@ static struct uwf_error *side_init(struct side *side, struct uwf_cli *cli, const
 	const struct uwf_case *kase = side->kase;
 	uwf_view_init(&side->view, kase->snapshot, &kase->edits, 0);
 	for (size_t i = 0; i < kase->edits.count && !kase->snapshot->trace; i++)
-		side->edit_places[i] = uwf_describe_place(kase->snapshot, &kase->edits.items[i]);
+		side->edit_places[i] = uwf_place_name(kase->snapshot->arch, &kase->edits.items[i]);
 	return NULL;
 }
 
@@ -159,8 +161,8 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 	}
 	end_kind(&diffing);
 	uwf_console.notice("%" PRIu64 " difference%s between %s and %s", diffing.count,
-			   uwf_plural(diffing.count), uwf_describe_id(left->kase).text,
-			   uwf_describe_id(right->kase).text);
+			   uwf_plural(diffing.count), uwf_case_short_id(left->kase).text,
+			   uwf_case_short_id(right->kase).text);
 	cli->found = diffing.options->exit_code && diffing.count;
 	return NULL;
 }

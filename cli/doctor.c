@@ -1,18 +1,19 @@
-#include "cli/console.h"
-#include "cli/vector_state.h"
+#include "base/file.h"
+#include "capture/live/recorder.h"
+#include "capture/rr/tool.h"
+#include "cli/common/console.h"
+#include "cli/common/target_options.h"
+#include "cli/print/vector_state.h"
 #include "cli/verb.h"
-#include "core/file.h"
-#include "corpus/capture/recorder.h"
-#include "corpus/capture/rr_tool.h"
-#include "corpus/emulator.h"
 #include "fuzz/campaign.h"
-#include "replay/diet.h"
+#include "process/emulator.h"
+#include "replay/input_kind.h"
 #include "replay/runner.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { TRIAL_RUNS = 200 };
+enum { CHECK_RUNS = 200 };
 
 struct options {
 	bool vector_state;
@@ -56,9 +57,9 @@ static struct uwf_error *check_record(struct doctor *doctor)
 	char *argv[] = {"sh", "-c", "trap : USR1; kill -USR1 $$", NULL};
 	UWF_AUTO(uwf_capture_deinit) struct uwf_capture capture;
 	uwf_capture_init(&capture, doctor->folder, &(struct uwf_filter){0}, &uwf_console);
-	struct uwf_record_end end;
+	struct uwf_program_end end;
 	struct uwf_error *err =
-		uwf_record(&capture, &(struct uwf_record_options){.argv = argv}, &end);
+		uwf_record_program(&capture, &(struct uwf_record_options){.argv = argv}, &end);
 	if (err)
 		return uwf_error_hint(
 			err,
@@ -113,8 +114,8 @@ static struct uwf_error *check_target(const struct doctor *doctor,
 	UWF_AUTO(uwf_result_deinit) struct uwf_result result = {0};
 	bool runs = doctor->bases.count && !uwf_target_is_decoder(uwf_runner_target(runner)->flags);
 	if (runs)
-		UWF_TRY(uwf_runner_judge(runner, &doctor->bases.items[0].kase, 1, UWF_RIGOR_CONFIRM,
-					 &result));
+		UWF_TRY(uwf_runner_judge(runner, &doctor->bases.items[0].kase, 1,
+					 UWF_RIGOR_CONFIRMED, &result));
 	if (result.verdict != UWF_VERDICT_OK)
 		return uwf_error_hint(
 			uwf_error_create("an unedited snapshot gives '%s'",
@@ -154,10 +155,12 @@ static void ignore_finding(void *context, const char *path, const struct uwf_cas
 
 static struct uwf_error *check_fuzz(const struct doctor *doctor, const struct uwf_target_spec *spec)
 {
+	UWF_AUTO(uwf_runner_destroyp) struct uwf_runner *runner = NULL;
+	UWF_TRY(uwf_runner_create(spec, &runner));
 	struct uwf_campaign_options options = {
-		.target = *spec,
+		.runner = runner,
 		.folder = doctor->folder,
-		.runs = TRIAL_RUNS,
+		.runs = CHECK_RUNS,
 		.observer = &uwf_console,
 		.on_progress = ignore_progress,
 		.on_finding = ignore_finding,

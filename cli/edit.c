@@ -1,14 +1,15 @@
-#include "cli/cases.h"
-#include "cli/places.h"
-#include "cli/trace_describe.h"
-#include "core/text.h"
+#include "base/text.h"
+#include "cli/common/cases.h"
+#include "cli/print/trace.h"
 #include "core/view.h"
+#include "report/describe/places.h"
+#include "report/describe/trace.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 struct options {
-	struct uwf_words settings;
+	struct uwf_strings settings;
 	const char *output;
 };
 

@@ -1,14 +1,13 @@
-#include "cli/export.h"
+#include "cli/export/export.h"
 
-#include "cli/cases.h"
-#include "cli/console.h"
-#include "cli/describe.h"
-#include "cli/scrub.h"
-#include "cli/trace_describe.h"
-#include "cli/trace_export.h"
-
-#include <inttypes.h>
-#include <sys/stat.h>
+#include "cli/common/cases.h"
+#include "cli/common/console.h"
+#include "cli/common/scrub.h"
+#include "cli/common/target_options.h"
+#include "cli/export/trace.h"
+#include "cli/print/trace.h"
+#include "report/describe/text.h"
+#include "report/describe/trace.h"
 
 struct options {
 	const char *output;
@@ -16,22 +15,6 @@ struct options {
 	bool scrub;
 	struct uwf_target_options target;
 };
-
-void uwf_export_announce(const struct uwf_export *export, const struct uwf_case *kase,
-			 const char *what)
-{
-	struct stat status = {0};
-	stat(export->path, &status);
-	if (!export->cli->json) {
-		uwf_print_line("%s: %s of case %s, %" PRId64 " bytes", export->path, what,
-			       uwf_describe_id(kase).text, (int64_t)status.st_size);
-		return;
-	}
-	json_t *object = uwf_describe_case_json(kase);
-	json_object_set_new(object, "file", uwf_json_text(export->path));
-	json_object_set_new(object, "bytes", json_integer(status.st_size));
-	uwf_print_json(object);
-}
 
 static struct uwf_error *export_case(const struct uwf_export *export)
 {

@@ -1,15 +1,18 @@
-#include "cli/cases.h"
-#include "cli/console.h"
-#include "cli/describe.h"
-#include "cli/diet.h"
-#include "cli/in_place.h"
-#include "cli/known.h"
-#include "cli/report/campaign_log.h"
-#include "core/text.h"
+#include "base/text.h"
+#include "cli/common/cases.h"
+#include "cli/common/console.h"
+#include "cli/common/known.h"
+#include "cli/common/program.h"
+#include "cli/common/reports.h"
+#include "cli/common/target_options.h"
+#include "cli/print/campaign.h"
 #include "fuzz/campaign.h"
-#include "fuzz/hosts.h"
+#include "fuzz/hosts/hosts.h"
+#include "fuzz/in_place.h"
+#include "replay/case_filter.h"
+#include "report/campaign_log.h"
+#include "report/describe/text.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <sys/random.h>
 
@@ -24,131 +27,66 @@ struct options {
 	double seconds;
 	uint64_t runs, jobs;
 	struct uwf_maybe_number seed;
-	bool corrupt;
+	bool corrupt, live;
 };
 
 /** The context of the campaign's calls. */
 struct fuzzing {
 	struct uwf_cli *cli;
-	struct uwf_gate gate;
+	struct uwf_known known;
 	struct uwf_hosts hosts;
-	const struct uwf_campaign_options *campaign;
+	struct uwf_campaign_options campaign;
 	struct uwf_campaign_log log;
+	struct uwf_bases bases;
+	struct uwf_case_filter filter;
+	struct uwf_program_end program;
 };
 
 static void fuzzing_deinit(struct fuzzing *fuzzing)
 {
-	uwf_gate_deinit(&fuzzing->gate);
+	uwf_known_deinit(&fuzzing->known);
+	uwf_bases_deinit(&fuzzing->bases);
 	uwf_campaign_log_deinit(&fuzzing->log);
 	uwf_host_list_deinit(&fuzzing->hosts.list);
 }
 
-static struct uwf_error *offer(void *bases, struct uwf_case *kase)
+static bool is_live(const struct options *options)
 {
-	uwf_bases_offer(bases, kase);
-	return NULL;
+	return options->live || options->in_place.pid;
 }
 
-static double rate(const struct uwf_campaign_stats *stats)
+static bool is_in_place(const struct options *options)
 {
-	return stats->seconds > 0 ? (double)stats->execs / stats->seconds : 0;
+	return is_live(options) || options->target.trace_path || options->in_place.signals ||
+	       options->in_place.max_count;
+}
+
+static void on_start(void *context)
+{
+	struct fuzzing *fuzzing = context;
+	uwf_known_note_target(&fuzzing->known, uwf_runner_target(fuzzing->campaign.runner)->name);
+	uwf_campaign_log_begin(&fuzzing->log, &fuzzing->campaign);
 }
 
 static void on_progress(const struct uwf_campaign_options *options,
 			const struct uwf_campaign_stats *stats)
 {
 	uwf_campaign_log_progress(&((struct fuzzing *)options->context)->log, stats);
-	if (!uwf_status_is_due())
-		return;
-	if (options->hosts && options->seconds > stats->seconds)
-		uwf_status_show("the hosts are at work, %.0f s left",
-				options->seconds - stats->seconds);
-	else if (options->hosts)
-		uwf_status_show("waiting for the hosts, %.0f s so far", stats->seconds);
-	if (!stats->execs)
-		return;
-	double by_time = options->seconds - stats->seconds;
-	double by_runs = (double)(options->runs - stats->execs) / rate(stats);
-	double left =
-		options->runs && (options->seconds <= 0 || by_runs < by_time) ? by_runs : by_time;
-	uwf_status_show("%" PRIu64 " case%s, %.0f a second, %" PRIu64 " finding%s, %.0f s left",
-			stats->execs, uwf_plural(stats->execs), rate(stats), stats->finding_count,
-			uwf_plural(stats->finding_count), left > 0 ? left : 0);
+	uwf_campaign_print_progress(options, stats);
 }
 
 static void on_finding(void *context, const char *path, const struct uwf_case *kase)
 {
 	struct fuzzing *fuzzing = context;
-	const struct uwf_result *result = &kase->finding->result;
-	const char *grade = uwf_grade_name(uwf_edits_grade(&kase->edits));
-	const char *reason = uwf_gate_admit(&fuzzing->gate, result->signature);
+	const char *reason = uwf_known_meet(&fuzzing->known, kase->finding->result.signature);
+	fuzzing->cli->found |= !reason;
 	uwf_campaign_log_finding(&fuzzing->log, path, kase, reason);
-	if (fuzzing->cli->json)
-		uwf_print_json(json_pack("{so ss so ss so}", "file", uwf_json_text(path), "verdict",
-					 uwf_verdict_name(result->verdict), "signature",
-					 uwf_json_text(result->signature), "grade", grade, "known",
-					 uwf_json_text(reason)));
-	else
-		uwf_print_line("%s  %s  %s%s%s", path, grade, result->signature,
-			       reason ? "  known: " : "", reason ? reason : "");
-	fflush(stdout);
-}
-
-static void on_target(void *context, const char *name)
-{
-	struct fuzzing *fuzzing = context;
-	uwf_known_note_target(&fuzzing->gate.known, name);
-	uwf_campaign_log_begin(&fuzzing->log, fuzzing->campaign, name);
+	uwf_campaign_print_finding(path, kase, reason, fuzzing->cli->json);
 }
 
 static void on_mended(void *fuzzing, const char *signature)
 {
-	uwf_known_note_mended(&((struct fuzzing *)fuzzing)->gate.known, signature);
-}
-
-static json_t *summary_json(const struct uwf_gate *gate, const struct uwf_campaign_stats *stats,
-			    uint64_t seed)
-{
-	json_t *verdicts = json_object();
-	for (enum uwf_verdict verdict = 0; verdict < UWF_VERDICT_COUNT; verdict++)
-		json_object_set_new(verdicts, uwf_verdict_name(verdict),
-				    json_integer((json_int_t)stats->verdict_counts[verdict]));
-	return json_pack("{sI sf sI sf sI sI sI so sI so sb sI}", "execs", (json_int_t)stats->execs,
-			 "seconds", stats->seconds, "findings", (json_int_t)stats->finding_count,
-			 "mean_frames", stats->mean_frames, "incomplete",
-			 (json_int_t)stats->verdict_counts[UWF_VERDICT_INCOMPLETE], "seed",
-			 (json_int_t)seed, "coverage", (json_int_t)stats->coverage, "verdicts",
-			 verdicts, "new", (json_int_t)gate->new_count, "stale",
-			 uwf_gate_stale_json(gate), "interrupted", uwf_console.interrupted(),
-			 "probes", (json_int_t)stats->probe_count);
-}
-
-static void summarize(const struct fuzzing *fuzzing, const struct uwf_campaign_stats *stats,
-		      uint64_t seed)
-{
-	// A decoder reports no frames.
-	char frames[48] = "";
-	if (stats->mean_frames > 0)
-		snprintf(frames, sizeof(frames), ", %.1f frames each", stats->mean_frames);
-	uwf_console.notice("%s%" PRIu64 " case%s in %.1f s (%.0f a second%s): %" PRIu64
-			   " finding%s",
-			   uwf_console.interrupted() ? "interrupted after " : "", stats->execs,
-			   uwf_plural(stats->execs), stats->seconds, rate(stats), frames,
-			   stats->finding_count, uwf_plural(stats->finding_count));
-	uwf_gate_summarize(&fuzzing->gate);
-	if (fuzzing->cli->json)
-		uwf_print_json(summary_json(&fuzzing->gate, stats, seed));
-}
-
-/** A quick run's failure that was never confirmed tested nothing. */
-static struct uwf_error *check_tested(const struct uwf_campaign_stats *stats)
-{
-	uint64_t counts[UWF_VERDICT_COUNT] = {
-		[UWF_VERDICT_OK] = stats->verdict_counts[UWF_VERDICT_OK],
-		[UWF_VERDICT_INCOMPLETE] = stats->execs,
-		[UWF_VERDICT_CRASH] = stats->execs ? stats->finding_count : 0,
-	};
-	return uwf_cases_check_tested(counts);
+	uwf_known_note_mended(&((struct fuzzing *)fuzzing)->known, signature);
 }
 
 /** CI systems count from 0 or from 1, so 0/N is taken for N/N. */
@@ -166,97 +104,124 @@ static struct uwf_error *parse_shard(const char *text, struct uwf_shard *shard)
 	return NULL;
 }
 
-/** Fills in how the work is spread, and whom it is reported to. */
-static struct uwf_error *arrange(struct fuzzing *fuzzing, const struct options *options,
-				 struct uwf_campaign_options *campaign)
+static struct uwf_error *arrange(struct fuzzing *fuzzing, const struct options *options)
 {
 	struct uwf_cli *cli = fuzzing->cli;
-	campaign->job_count = options->jobs;
-	campaign->observer = &uwf_console;
-	campaign->on_progress = on_progress;
-	campaign->on_finding = on_finding;
-	campaign->on_target = on_target;
-	campaign->on_mended = on_mended;
-	campaign->context = fuzzing;
-	fuzzing->campaign = campaign;
-	UWF_TRY(uwf_gate_init(&fuzzing->gate, cli, options->known));
+	uint32_t seed = 0;
+	bool is_random = !options->seed.given && getrandom(&seed, sizeof(seed), 0) > 0;
+	fuzzing->campaign = (struct uwf_campaign_options){
+		.folder = options->output,
+		.seed = is_random ? seed : options->seed.value,
+		.runs = options->runs,
+		.seconds =
+			options->seconds > 0 || options->runs ? options->seconds : DEFAULT_SECONDS,
+		.job_count = options->jobs,
+		.corrupt = options->corrupt,
+		.libfuzzer_flags = cli->rest.items,
+		.libfuzzer_flag_count = is_live(options) ? 0 : cli->rest.count,
+		.observer = &uwf_console,
+		.on_start = on_start,
+		.on_progress = on_progress,
+		.on_finding = on_finding,
+		.on_mended = on_mended,
+		.context = fuzzing,
+	};
+	UWF_TRY(uwf_known_load(options->known, &fuzzing->known));
 	if (options->shard && options->hosts)
 		return uwf_usage_error(&uwf_verb_fuzz,
 				       "--hosts makes its own shards: drop --shard");
-	if (options->shard)
-		return parse_shard(options->shard, &campaign->shard);
 	if (!options->hosts)
-		return NULL;
+		return options->shard ? parse_shard(options->shard, &fuzzing->campaign.shard)
+				      : NULL;
 	fuzzing->hosts = (struct uwf_hosts){.cases = cli->operands.items,
 					    .case_count = cli->operands.count,
 					    .corpus_path = cli->corpus_path};
-	campaign->hosts = &fuzzing->hosts;
+	fuzzing->campaign.hosts = &fuzzing->hosts;
 	return uwf_host_list_load(options->hosts, &fuzzing->hosts.list);
 }
 
-static bool is_in_place(const struct options *options)
+static struct uwf_error *check_in_place(const struct uwf_cli *cli, const struct options *options)
 {
-	return uwf_in_place_is_asked(&options->in_place, &options->target);
+	const struct uwf_verb *verb = &uwf_verb_fuzz;
+	bool is_rr = options->target.trace_path;
+	if (is_rr == is_live(options))
+		return uwf_usage_error(verb,
+				       is_rr ? "give either --rr TRACE or --live"
+					     : "--signal and --max need --rr TRACE or --live");
+	if (options->target.name)
+		return uwf_usage_error(verb, "the program's own handlers are the target: drop -t");
+	if (cli->operands.count)
+		return uwf_usage_error(verb,
+				       is_rr ? "--rr takes its cases from the trace, not from '%s'"
+					     : "put '--' before the command '%s'",
+				       cli->operands.items[0]);
+	if (!is_rr && !options->in_place.pid == !cli->rest.count)
+		return uwf_usage_error(verb, "--live needs either -p PID or -- COMMAND");
+	return NULL;
 }
 
-static uint64_t choose_seed(const struct options *options)
+static struct uwf_error *offer(void *context, struct uwf_case *kase)
 {
-	uint32_t seed = 0;
-	if (options->seed.given || getrandom(&seed, sizeof(seed), 0) < 0)
-		return options->seed.value;
-	return seed;
+	struct fuzzing *fuzzing = context;
+	const struct uwf_target_info *target = uwf_runner_target(fuzzing->campaign.runner);
+	if (uwf_case_filter_admits(&fuzzing->filter, &target, 1, kase))
+		uwf_bases_offer(&fuzzing->bases, kase);
+	else
+		uwf_case_destroy(kase);
+	return NULL;
 }
 
-static void warn_of_corrupt_bases(const struct uwf_bases *bases)
+static struct uwf_error *find_bases(struct fuzzing *fuzzing, const struct options *options)
 {
-	size_t count = 0;
-	for (size_t i = 0; i < bases->count; i++)
-		count += uwf_edits_grade(&bases->items[i].kase->edits) == UWF_GRADE_CORRUPT;
-	if (count)
-		uwf_console.notice(
-			"leaving out the corrupt edits of %zu case%s: --corrupt runs them", count,
-			uwf_plural(count));
+	struct uwf_cli *cli = fuzzing->cli;
+	fuzzing->bases = (struct uwf_bases){.seed = fuzzing->campaign.seed,
+					    .shard_index = fuzzing->campaign.shard.index};
+	if (!is_in_place(options)) {
+		UWF_TRY(uwf_cases_each(cli, true, offer, fuzzing));
+		return uwf_case_filter_report(&fuzzing->filter, &uwf_console);
+	}
+	struct uwf_in_place_options in_place = options->in_place;
+	in_place.argv = options->live && !in_place.pid ? cli->rest.items : NULL;
+	if (in_place.pid)
+		UWF_TRY(uwf_tracer_child_start());
+	return uwf_in_place_offer_bases(&fuzzing->campaign, &in_place, &fuzzing->bases,
+					&fuzzing->program);
 }
 
 static struct uwf_error *fuzz(struct fuzzing *fuzzing, const struct options *options)
 {
-	struct uwf_cli *cli = fuzzing->cli;
-	struct uwf_campaign_options campaign = {
-		.target = uwf_target_options_spec(&options->target, NULL),
-		.folder = options->output,
-		.seed = choose_seed(options),
-		.runs = options->runs,
-		.seconds =
-			options->seconds > 0 || options->runs ? options->seconds : DEFAULT_SECONDS,
-		.corrupt = options->corrupt,
-		.libfuzzer_flags = cli->rest.items,
-		.libfuzzer_flag_count = cli->rest.count,
-	};
-	UWF_TRY(arrange(fuzzing, options, &campaign));
-	UWF_AUTO(uwf_bases_deinit)
-	struct uwf_bases bases = {.seed = campaign.seed, .shard_index = campaign.shard.index};
-	UWF_AUTO(uwf_in_place_deinit) struct uwf_in_place in_place = {0};
-	UWF_TRY(is_in_place(options)
-			? uwf_in_place_begin(&in_place, cli, &options->in_place, &campaign, &bases)
-			: uwf_diet_each(cli, &campaign.target, offer, &bases));
-	uwf_bases_finish(&bases);
-	if (!bases.count)
-		return uwf_cases_none_error(cli);
-	if (bases.thinning)
-		uwf_console.notice("the seed picks %zu of the %" PRIu64
-				   " cases, since not all fit in memory",
-				   bases.count, bases.offered_count);
-	if (!options->corrupt)
-		warn_of_corrupt_bases(&bases);
-	uwf_console.notice("fuzzing %s from %zu case%s, with --seed %" PRIu64, campaign.target.name,
-			   bases.count, uwf_plural(bases.count), bases.seed);
+	struct uwf_campaign_options *campaign = &fuzzing->campaign;
+	UWF_TRY(arrange(fuzzing, options));
+	if (is_in_place(options))
+		UWF_TRY(check_in_place(fuzzing->cli, options));
+	struct uwf_target_spec spec =
+		uwf_target_options_spec(&options->target, UWF_IN_PLACE_TARGET);
+	if ((options->jobs > 1 || options->hosts) && !uwf_target_can_spread(spec.name))
+		return uwf_usage_error(&uwf_verb_fuzz,
+				       "a campaign in place is one job on this machine: drop %s",
+				       options->hosts ? "--hosts" : "-j");
+	UWF_AUTO(uwf_runner_destroyp) struct uwf_runner *runner = NULL;
+	UWF_TRY(uwf_runner_create(&spec, &runner));
+	campaign->runner = runner;
+	UWF_TRY(find_bases(fuzzing, options));
+	uwf_bases_finish(&fuzzing->bases);
+	if (!fuzzing->bases.count)
+		return uwf_cases_none_error(fuzzing->cli);
+
+	uwf_campaign_print_start(campaign, &fuzzing->bases);
 	struct uwf_campaign_stats stats;
-	struct uwf_error *err =
-		uwf_in_place_end(&in_place, uwf_campaign_run(&campaign, &bases, &stats));
+	struct uwf_error *err = uwf_campaign_run(campaign, &fuzzing->bases, &stats);
 	uwf_campaign_log_end(&fuzzing->log, &stats, err);
 	if (stats.execs || !err)
-		summarize(fuzzing, &stats, bases.seed);
-	return err ? err : check_tested(&stats);
+		uwf_campaign_print_summary(&stats, &fuzzing->known, campaign->seed,
+					   fuzzing->cli->json);
+	// A quick run's failure that was never confirmed tested nothing.
+	uint64_t counts[UWF_VERDICT_COUNT] = {
+		[UWF_VERDICT_OK] = stats.verdict_counts[UWF_VERDICT_OK],
+		[UWF_VERDICT_INCOMPLETE] = stats.execs,
+		[UWF_VERDICT_CRASH] = stats.execs ? stats.finding_count : 0,
+	};
+	return err ? err : uwf_cases_check_tested(counts);
 }
 
 static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
@@ -269,7 +234,13 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 	struct fuzzing fuzzing = {.cli = cli, .log.outputs = &options->reports};
 	UWF_TRY(uwf_report_begin(&fuzzing.log.report, &options->reports, cli));
 	struct uwf_error *err = fuzz(&fuzzing, options);
-	return uwf_report_end(&fuzzing.log.report, &options->reports, &fuzzing.gate.known, err);
+	fflush(stdout);
+	if (!uwf_console.interrupted() && uwf_program_is_running(&fuzzing.program))
+		uwf_console.notice("waiting for the program, process %d, to end",
+				   fuzzing.program.running_pid);
+	uwf_program_await(&fuzzing.program);
+	uwf_program_report(&fuzzing.program);
+	return uwf_report_end(&fuzzing.log.report, &options->reports, &fuzzing.known, err);
 }
 
 static const struct uwf_option options[] = {
@@ -284,7 +255,14 @@ static const struct uwf_option options[] = {
 	 "repeat a campaign (default: random)", 0},
 	{"corrupt", 0, UWF_OPTION_FLAG, offsetof(struct options, corrupt), NULL,
 	 "also break unwind tables, and write arbitrary bytes", 0},
-	UWF_IN_PLACE_OPTIONS(struct options),
+	{"live", 0, UWF_OPTION_FLAG, offsetof(struct options, live), NULL,
+	 "fuzz the signal handlers of a running program, in forks of it", 0},
+	{"pid", 'p', UWF_OPTION_COUNT, offsetof(struct options, in_place.pid), "PID",
+	 "with --live: attach to this process", INT32_MAX},
+	{"signal", 0, UWF_OPTION_SIGNALS, offsetof(struct options, in_place.signals), "NAME,...",
+	 "in place: only these (default: all but the fatal ones)", 0},
+	{"max", 0, UWF_OPTION_COUNT, offsetof(struct options, in_place.max_count), "N",
+	 "in place: take N signals (default 16 live; of a trace, all that fit)", 1 << 20},
 	UWF_KNOWN_OPTION(struct options),
 	UWF_REPORT_OPTIONS(struct options),
 	{"jobs", 'j', UWF_OPTION_COUNT, offsetof(struct options, jobs), "N",

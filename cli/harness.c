@@ -1,7 +1,8 @@
-#include "cli/cases.h"
-#include "cli/console.h"
-#include "core/text.h"
-#include "fuzz/harness_builder.h"
+#include "base/text.h"
+#include "cli/common/cases.h"
+#include "cli/common/console.h"
+#include "cli/common/target_options.h"
+#include "fuzz/harness/builder.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

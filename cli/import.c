@@ -1,8 +1,10 @@
-#include "cli/artifact.h"
-#include "cli/console.h"
-#include "cli/saved.h"
-#include "core/file.h"
-#include "corpus/capture/importer.h"
+#include "capture/import.h"
+#include "base/file.h"
+#include "capture/importer.h"
+#include "cli/common/cases.h"
+#include "cli/common/console.h"
+#include "cli/common/saved.h"
+#include "fuzz/harness/artifact.h"
 
 struct options {
 	uint64_t signals, pid, max;
@@ -27,9 +29,10 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 	capture.no_replay = options->no_replay;
 	for (size_t i = 0; i < cli->operands.count && !uwf_capture_is_done(&capture); i++) {
 		const char *path = cli->operands.items[i];
-		struct uwf_error *err = uwf_artifact_recognizes(path)
-						? uwf_artifact_import(cli, path, options->output)
-						: uwf_import(&capture, path);
+		struct uwf_error *err =
+			uwf_artifact_recognizes(path)
+				? uwf_cases_import_artifact(cli, path, options->output)
+				: uwf_import(&capture, path);
 		if (err)
 			uwf_console.problem(err);
 	}

@@ -1,7 +1,7 @@
-#include "cli/console.h"
+#include "base/embed.h"
+#include "base/file.h"
+#include "cli/common/console.h"
 #include "cli/verb.h"
-#include "core/embed.h"
-#include "core/file.h"
 
 #include <string.h>
 

@@ -1,9 +1,11 @@
-#include "cli/cases.h"
-#include "cli/console.h"
-#include "cli/describe.h"
-#include "cli/trace_describe.h"
-#include "core/text.h"
+#include "base/text.h"
+#include "cli/common/cases.h"
+#include "cli/common/console.h"
 #include "core/view.h"
+#include "corpus/digest.h"
+#include "report/describe/json.h"
+#include "report/describe/text.h"
+#include "report/describe/trace.h"
 
 #include <inttypes.h>
 
@@ -22,7 +24,7 @@ static void print_row(const struct uwf_case *kase)
 	char *where = view.trace ? uwf_trace_summary(kase)
 				 : uwf_describe_addr(kase->snapshot, uwf_snapshot_pc(&view));
 	uwf_print_line("%s  %-7s %7" PRIu32 " %7" PRIu32 "  %-9s %5zu %5zu  %s",
-		       uwf_describe_id(kase).text, first.source, first.pid, first.tid,
+		       uwf_case_short_id(kase).text, first.source, first.pid, first.tid,
 		       view.signal ? uwf_signal_format(view.signal).text : "-", kase->origins.count,
 		       kase->edits.count, kase->finding ? kase->finding->result.signature : where);
 }

@@ -1,7 +1,7 @@
-#include "cli/args.h"
-#include "cli/console.h"
-#include "cli/help.h"
-#include "cli/suggest.h"
+#include "cli/common/args.h"
+#include "cli/common/console.h"
+#include "cli/help/help.h"
+#include "cli/help/suggest.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "corpus/merge.h"
-#include "cli/console.h"
+#include "base/text.h"
+#include "cli/common/console.h"
 #include "cli/verb.h"
-#include "core/text.h"
-#include "fuzz/gather.h"
+#include "fuzz/output/gather.h"
 
 struct options {
 	const char *output;

@@ -1,8 +1,9 @@
 #include "minimize/minimize.h"
-#include "cli/cases.h"
-#include "cli/console.h"
-#include "cli/trace_describe.h"
-#include "core/text.h"
+#include "base/text.h"
+#include "cli/common/cases.h"
+#include "cli/common/console.h"
+#include "cli/common/target_options.h"
+#include "report/describe/trace.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -50,13 +51,8 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 	UWF_TRY(uwf_cases_check_output(cli, &uwf_verb_minimize, options->output));
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *kase = NULL;
 	UWF_TRY(uwf_cases_load_one(cli, cli->operands.items[0], &kase));
-	const char *remembered = NULL;
-	if (!options->target.name)
-		UWF_TRY(uwf_cases_remembered_target(kase, &remembered));
-	struct uwf_target_spec spec =
-		uwf_target_options_spec_for(&options->target, remembered, kase->finding);
 	UWF_AUTO(uwf_runner_destroyp) struct uwf_runner *runner = NULL;
-	UWF_TRY(uwf_runner_create(&spec, &runner));
+	UWF_TRY(uwf_target_options_runner(&options->target, kase, &runner));
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *small = NULL;
 	UWF_TRY(uwf_minimize(runner, kase, &uwf_console, &small));
 	compare(kase, small);

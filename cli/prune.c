@@ -1,9 +1,10 @@
 #include "minimize/prune.h"
-#include "cli/cases.h"
-#include "cli/console.h"
-#include "cli/describe.h"
-#include "core/file.h"
-#include "core/text.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/common/cases.h"
+#include "cli/common/console.h"
+#include "cli/common/target_options.h"
+#include "report/describe/text.h"
 
 struct options {
 	struct uwf_target_options target;

@@ -1,39 +1,14 @@
-#include "cli/console.h"
-#include "cli/saved.h"
-#include "cli/shield.h"
-#include "core/child.h"
-#include "corpus/capture/recorder.h"
-
-#include <errno.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-enum { DEFAULT_PER_PC = 2 };
+#include "capture/live/recorder.h"
+#include "cli/common/console.h"
+#include "cli/common/program.h"
+#include "cli/common/saved.h"
+#include "process/child.h"
 
 struct options {
 	uint64_t signals, pid, max, hz, per_pc;
 	const char *step;
 	bool wait, branches;
 };
-
-/** The program was let go early. It runs to its end, unless this one is told to stop. */
-static void await_program(struct uwf_record_end *end)
-{
-	bool from_terminal;
-	while (end->running_pid && !end->has_status) {
-		int signal = uwf_console_interruption(&from_terminal);
-		if (signal && !from_terminal)
-			kill(end->running_pid, signal);
-		if (signal)
-			return;
-		pid_t ended = waitpid(end->running_pid, &end->status, WNOHANG);
-		end->has_status = ended > 0 && !WIFSTOPPED(end->status);
-		if (ended < 0 && errno != EINTR)
-			return;
-		if (!ended)
-			usleep(5000);
-	}
-}
 
 static void no_progress(const char *unit, uint64_t done, uint64_t total)
 {
@@ -72,7 +47,7 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 	const struct options *options = parsed;
 	UWF_TRY(check(cli, options));
 	if (options->pid)
-		UWF_TRY(uwf_shield_raise());
+		UWF_TRY(uwf_tracer_child_start());
 	// A program that was started here has the terminal to itself.
 	struct uwf_observer observer = uwf_console;
 	if (!options->pid)
@@ -87,18 +62,17 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 		.pid = (pid_t)options->pid,
 		.hz = (uint32_t)options->hz,
 		.function = options->step,
-		.per_pc_max = options->per_pc ? options->per_pc : DEFAULT_PER_PC,
+		.per_pc_max = options->per_pc,
 		.branches = options->branches,
 		.waits = options->wait,
-		.await_end = await_program,
+		.await_end = uwf_program_await,
 	};
-	struct uwf_record_end end = {0};
-	struct uwf_error *err = uwf_record(&capture, &what, &end);
+	struct uwf_program_end end = {0};
+	struct uwf_error *err = uwf_record_program(&capture, &what, &end);
 	if (err && !capture.saved_count)
 		return err;
 	UWF_AUTO(uwf_freep) char *ending = end.has_status ? uwf_status_describe(end.status) : NULL;
-	if (ending && end.status)
-		uwf_console.notice("the program %s", ending);
+	uwf_program_report(&end);
 	uwf_saved_report(cli, &capture, json_pack("{so}", "program", uwf_json_text(ending)));
 	if (!capture.saved_count && !options->hz && !options->step)
 		uwf_console.notice(

@@ -1,10 +1,14 @@
-#include "cli/cases.h"
-#include "cli/console.h"
-#include "cli/describe.h"
-#include "cli/trace_describe.h"
-#include "cli/true_stack.h"
-#include "core/text.h"
+#include "base/text.h"
+#include "cli/common/cases.h"
+#include "cli/common/console.h"
+#include "cli/print/result.h"
+#include "cli/print/trace.h"
 #include "core/view.h"
+#include "corpus/digest.h"
+#include "report/describe/json.h"
+#include "report/describe/places.h"
+#include "report/describe/text.h"
+#include "report/describe/trace.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -19,7 +23,7 @@ static void print_heading(const char *heading)
 
 static void print_edit(const struct uwf_snapshot *snapshot, const struct uwf_edit *edit)
 {
-	UWF_AUTO(uwf_freep) char *place = uwf_describe_place(snapshot, edit);
+	UWF_AUTO(uwf_freep) char *place = uwf_place_name(snapshot->arch, edit);
 	UWF_AUTO(uwf_freep)
 	char *now = uwf_describe_addr(snapshot,
 				      uwf_edit_unmapped(edit).size ? edit->where : edit->value);
@@ -59,11 +63,11 @@ static void print_failure(const struct uwf_case *kase)
 {
 	const struct uwf_result *result = &kase->finding->result;
 	print_heading("Where the target failed");
-	uwf_describe_print_failure(kase->snapshot, result);
+	uwf_print_failure(kase->snapshot, result);
 	if (kase->snapshot->trace)
 		return;
 	print_heading("Frames that it had reported");
-	uwf_describe_print_frames(kase->snapshot, result);
+	uwf_print_frames(kase->snapshot, result);
 	if (!result->frame_count)
 		uwf_print_line("  none");
 }
@@ -150,12 +154,12 @@ static void print_case(const struct uwf_case *kase)
 	const struct uwf_finding *finding = kase->finding;
 	const char *grade = uwf_grade_name(uwf_edits_grade(&kase->edits));
 	if (finding) {
-		uwf_print_line("Case %s: %s in %s, grade %s", uwf_describe_id(kase).text,
+		uwf_print_line("Case %s: %s in %s, grade %s", uwf_case_short_id(kase).text,
 			       uwf_verdict_name(finding->result.verdict), finding->target, grade);
 		uwf_print_line("  signature %s", finding->result.signature);
 		uwf_print_line("  build-id  %s", *finding->build_id ? finding->build_id : "none");
 	} else {
-		uwf_print_line("Case %s, grade %s", uwf_describe_id(kase).text, grade);
+		uwf_print_line("Case %s, grade %s", uwf_case_short_id(kase).text, grade);
 	}
 	if (kase->edits.count)
 		print_heading("What was changed");

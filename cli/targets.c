@@ -1,6 +1,7 @@
-#include "cli/console.h"
+#include "cli/common/console.h"
+#include "cli/common/target_options.h"
 #include "cli/verb.h"
-#include "replay/diet.h"
+#include "replay/input_kind.h"
 #include "replay/runner.h"
 
 static void print_target(const struct uwf_cli *cli, const struct uwf_bundled_target *target)

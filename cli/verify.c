@@ -1,7 +1,7 @@
 #include "corpus/verify.h"
-#include "cli/cases.h"
-#include "cli/console.h"
-#include "core/text.h"
+#include "base/text.h"
+#include "cli/common/cases.h"
+#include "cli/common/console.h"
 #include "corpus/case_file.h"
 #include "corpus/store.h"
 
@@ -19,7 +19,7 @@ static struct uwf_error *verify_files(struct uwf_cli *cli, struct uwf_verificati
 				      size_t *sound_count)
 {
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings paths = {0};
-	UWF_TRY(uwf_cases_list_folder(cli->corpus_path, &paths));
+	UWF_TRY(uwf_folder_list_below(cli->corpus_path, ".uwf", &paths));
 	for (size_t i = 0; i < paths.count; i++) {
 		if (uwf_console.interrupted())
 			return uwf_error_create("interrupted");

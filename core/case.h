@@ -45,5 +45,11 @@ UWF_DEFINE_AUTO(struct uwf_case, uwf_case_destroy)
 /** A copy to be changed: it shares the snapshot, and is not a finding. */
 struct uwf_case *uwf_case_derive(const struct uwf_case *kase);
 
+/** Whether @kase, which may be NULL, is a finding with @signature. */
+static inline bool uwf_case_has_signature(const struct uwf_case *kase, const char *signature)
+{
+	return kase && kase->finding && uwf_result_has_signature(&kase->finding->result, signature);
+}
+
 /** A UWF_TAG_SNAPSHOT record and a UWF_TAG_EDITS record. */
 void uwf_case_put_body(const struct uwf_case *kase, struct uwf_bytes *out);

@@ -1,6 +1,6 @@
 #include "core/edit.h"
 
-#include "core/xstate.h"
+#include "core/arch/xstate.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /** Typed changes to a snapshot. */
 #pragma once
 
-#include "core/arch.h"
-#include "core/error.h"
+#include "base/error.h"
+#include "core/arch/arch.h"
 
 enum uwf_edit_kind {
 	/** Register number `where` becomes `value`. */

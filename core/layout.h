@@ -63,6 +63,16 @@ struct uwf_layout {
 	struct uwf_bytes unknown_records;
 };
 
+/** An address as a place in a module. */
+struct uwf_location {
+	/** NULL outside every module. */
+	const struct uwf_placement *placement;
+	/** The ELF file's own address, as addr2line takes it. For JIT code, the process's. */
+	uint64_t offset;
+	/** NULL if there is none, or the module is not loaded. */
+	const struct uwf_symbol *symbol;
+};
+
 struct uwf_layout *uwf_layout_create(void);
 struct uwf_layout *uwf_layout_ref(struct uwf_layout *layout);
 void uwf_layout_unref(struct uwf_layout *layout);

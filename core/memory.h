@@ -1,7 +1,7 @@
 /** Captured bytes of a process: sorted regions that do not overlap. `{0}` is empty. */
 #pragma once
 
-#include "core/range.h"
+#include "base/range.h"
 #include "core/record.h"
 
 struct uwf_region {

@@ -1,8 +1,8 @@
 /** The bytes of an ELF file, of which only some pages may have been kept. */
 #pragma once
 
-#include "core/id.h"
-#include "core/range.h"
+#include "base/id.h"
+#include "base/range.h"
 #include "core/record.h"
 
 #define UWF_MODULE_MAX_SIZE (UINT64_C(64) << 30)
@@ -33,7 +33,7 @@ struct uwf_module {
 	/** Stored with the module, so that names survive when its symbol table's pages do not. */
 	struct uwf_symbols kept_symbols;
 
-	/** Derived from `image` on demand by corpus/symbols.h, and never stored. */
+	/** Derived from `image` on demand by corpus/elf/symbols.h, and never stored. */
 	bool indexed;
 	struct uwf_symbols symbols;
 	/** The procedure linkage tables, in ELF addresses. */

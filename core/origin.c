@@ -1,6 +1,6 @@
 #include "core/origin.h"
 
-#include "core/range.h"
+#include "base/range.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 /** Tagged records, which every stored or transmitted structure is made of: see docs/format.md. */
 #pragma once
 
-#include "core/bytes.h"
-#include "core/error.h"
-#include "core/reader.h"
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/reader.h"
 
 /** An odd tag is required: a reader that does not know it must refuse. An even one is skippable. */
 enum uwf_tag {

@@ -18,6 +18,20 @@ void uwf_result_deinit(struct uwf_result *result)
 	*result = (struct uwf_result){0};
 }
 
+struct uwf_result uwf_result_take(struct uwf_result *result)
+{
+	struct uwf_result taken = *result;
+	*result = (struct uwf_result){0};
+	return taken;
+}
+
+void uwf_results_deinit(struct uwf_results *results)
+{
+	for (size_t i = 0; i < results->count; i++)
+		uwf_result_deinit(&results->items[i]);
+	free(results->items);
+}
+
 const char *uwf_verdict_name(enum uwf_verdict verdict)
 {
 	static const char *const names[UWF_VERDICT_COUNT] = {

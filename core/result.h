@@ -4,6 +4,8 @@
 #include "core/excerpt.h"
 #include "core/snapshot.h"
 
+#include <signal.h>
+
 /** Stored files fix these numbers. */
 enum uwf_verdict {
 	UWF_VERDICT_OK,
@@ -45,6 +47,15 @@ struct uwf_fault {
 	uint64_t addr;
 };
 
+/** The fault that a signal with this @info stands for. */
+static inline struct uwf_fault uwf_fault_of(const siginfo_t *info)
+{
+	bool has_addr = (info->si_signo == SIGSEGV || info->si_signo == SIGBUS) &&
+			info->si_code > 0 && info->si_code != SI_KERNEL;
+	return (struct uwf_fault){(uint32_t)info->si_signo, info->si_code, has_addr,
+				  has_addr ? (uint64_t)info->si_addr : 0};
+}
+
 struct uwf_result {
 	enum uwf_verdict verdict;
 	struct uwf_fault fault;
@@ -64,13 +75,31 @@ struct uwf_result {
 	char *report;
 	/** What happened, in words. May be NULL. */
 	char *detail;
-	/** Set for a failure, by replay/signature.h. */
+	/** Set for a failure, by verdict/signature.h. */
 	char *signature;
-	/** The worker ended, and an earlier case may be to blame. Not stored. */
-	bool is_hearsay;
+
+	// The rest is not stored.
+	/** A cheap stand-in for the signature. Unlike an address, it is the same in every worker.
+	 */
+	uint64_t site_key;
+	/** The target did not return. */
+	bool abandoned;
+	/** The worker ended during the run, which an earlier case may have caused. */
+	bool ended_worker;
 };
 
 void uwf_result_deinit(struct uwf_result *result);
+
+/** Moves what @result holds to the return value, and leaves it empty. */
+struct uwf_result uwf_result_take(struct uwf_result *result);
+
+/** Grown with UWF_APPEND, or allocated at its full size. */
+struct uwf_results {
+	struct uwf_result *items;
+	size_t count;
+};
+
+void uwf_results_deinit(struct uwf_results *results);
 
 const char *uwf_verdict_name(enum uwf_verdict verdict);
 
@@ -78,6 +107,11 @@ const char *uwf_verdict_name(enum uwf_verdict verdict);
 static inline bool uwf_verdict_is_failure(enum uwf_verdict verdict)
 {
 	return verdict > UWF_VERDICT_INCOMPLETE;
+}
+
+static inline bool uwf_result_has_signature(const struct uwf_result *result, const char *signature)
+{
+	return result->signature && strcmp(result->signature, signature) == 0;
 }
 
 /** A run of records. */

@@ -1,6 +1,6 @@
 #include "core/snapshot.h"
 
-#include "core/text.h"
+#include "base/text.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,6 @@
 #include "core/view.h"
 
-#include "core/module_gap.h"
-#include "core/random.h"
+#include "base/random.h"
 
 #include <string.h>
 
@@ -70,8 +69,7 @@ void uwf_view_note_gap(const struct uwf_snapshot *view, uint64_t addr)
 	}
 }
 
-/** The captured bytes from @addr on, as far as one source has them. Empty if there are none. */
-static struct uwf_reader captured_at(const struct uwf_snapshot *view, uint64_t addr)
+struct uwf_reader uwf_view_unedited_bytes(const struct uwf_snapshot *view, uint64_t addr)
 {
 	const struct uwf_mapping *mapping = uwf_layout_find_mapping(view->layout, addr);
 	const struct uwf_module *module = uwf_layout_backing(view->layout, mapping);
@@ -110,7 +108,7 @@ static enum uwf_mem_status classify(const struct uwf_snapshot *view, struct uwf_
 		if (!uwf_view_is_mapped(view, addr))
 			return UWF_MEM_UNMAPPED;
 	for (uint64_t addr = range.start; addr < end;) {
-		size_t size = captured_at(view, addr).size;
+		size_t size = uwf_view_unedited_bytes(view, addr).size;
 		if (!size && !is_written(view, addr)) {
 			*gap_addr_out = addr;
 			return UWF_MEM_UNCAPTURED;
@@ -163,7 +161,7 @@ static enum uwf_mem_status read_range(const struct uwf_snapshot *view, struct uw
 	if (status != UWF_MEM_PRESENT)
 		return status;
 	for (uint64_t done = 0; done < range.size;) {
-		struct uwf_reader captured = captured_at(view, range.start + done);
+		struct uwf_reader captured = uwf_view_unedited_bytes(view, range.start + done);
 		size_t size = uwf_min(captured.size, range.size - done);
 		if (size)
 			memcpy(buf + done, captured.data, size);
@@ -302,4 +300,14 @@ uint64_t uwf_snapshot_modules_key(const struct uwf_snapshot *snapshot)
 				edit->value);
 	}
 	return key;
+}
+
+void uwf_view_note_module_gap(const struct uwf_snapshot *view, uint64_t addr)
+{
+	if (view->layout->placement_count)
+		return;
+	const struct uwf_mapping *mapping = uwf_layout_find_mapping(view->layout, addr);
+	if (mapping ? mapping->flags & UWF_MAP_EXEC && *mapping->name
+		    : view->layout->partial && uwf_view_is_mapped(view, addr))
+		uwf_view_note_gap(view, addr);
 }

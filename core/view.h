@@ -30,3 +30,12 @@ bool uwf_view_peek_word(const struct uwf_snapshot *view, uint64_t addr, uint64_t
 /** What @edit replaces in the unedited @snapshot. Returns false if that is not known. */
 bool uwf_view_original(const struct uwf_snapshot *snapshot, const struct uwf_edit *edit,
 		       uint64_t *value_out);
+
+/** The captured bytes from @addr on, as far as one module or region has them. May be empty. */
+struct uwf_reader uwf_view_unedited_bytes(const struct uwf_snapshot *view, uint64_t addr);
+
+/**
+ * Call it when a target asks which module holds @addr. A snapshot from a crash log has no modules,
+ * though its process had. "None" would then be a made-up answer, so this notes a gap.
+ */
+void uwf_view_note_module_gap(const struct uwf_snapshot *view, uint64_t addr);

@@ -1,6 +1,7 @@
-#include "core/arch_x86_64.h"
+#include "core/arch/arch_x86_64.h"
+#include "core/arch/xstate.h"
+#include "core/arch/xstate_aarch64.h"
 #include "core/view.h"
-#include "core/xstate_aarch64.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "corpus/case_file.h"
 
-#include "core/file.h"
+#include "base/file.h"
 #include "corpus/container.h"
 #include "corpus/stored.h"
 

@@ -1,7 +1,7 @@
 /** Compresses one buffer at a time on a second thread. `{0}` is an idle compressor. */
 #pragma once
 
-#include "core/bytes.h"
+#include "base/bytes.h"
 
 #include <pthread.h>
 #include <stdbool.h>

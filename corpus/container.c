@@ -1,6 +1,6 @@
 #include "corpus/container.h"
 
-#include "core/file.h"
+#include "base/file.h"
 #include "corpus/digest.h"
 
 #include <assert.h>

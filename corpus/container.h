@@ -1,7 +1,7 @@
 /** The header and the compression that all stored files share: see docs/format.md. */
 #pragma once
 
-#include "core/id.h"
+#include "base/id.h"
 #include "core/record.h"
 
 enum { UWF_FORMAT_VERSION = 1, UWF_HEADER_SIZE = 60 };

@@ -1,7 +1,7 @@
 #include "corpus/corpus.h"
 
-#include "core/file.h"
-#include "core/text.h"
+#include "base/file.h"
+#include "base/text.h"
 #include "corpus/pack.h"
 #include "corpus/store.h"
 

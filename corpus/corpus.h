@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "base/observer.h"
 #include "core/case.h"
-#include "core/observer.h"
 
 struct uwf_corpus;
 

@@ -47,3 +47,11 @@ struct uwf_id uwf_case_id(const struct uwf_case *kase)
 	uwf_edits_encode(&kase->edits, &body);
 	return uwf_digest(body.data, body.size);
 }
+
+struct uwf_id_text uwf_case_short_id(const struct uwf_case *kase)
+{
+	struct uwf_id id = uwf_case_id(kase);
+	struct uwf_id_text hex = uwf_id_format(&id);
+	hex.text[UWF_ID_SHORT_LENGTH] = '\0';
+	return hex;
+}

@@ -16,3 +16,6 @@ void uwf_snapshot_seal(struct uwf_snapshot *snapshot);
 
 /** Its snapshot's id, if it has no edits. */
 struct uwf_id uwf_case_id(const struct uwf_case *kase);
+
+/** The start of that, as people see it. */
+struct uwf_id_text uwf_case_short_id(const struct uwf_case *kase);

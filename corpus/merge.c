@@ -1,6 +1,6 @@
 #include "corpus/merge.h"
 
-#include "core/text.h"
+#include "base/text.h"
 #include "corpus/case_file.h"
 #include "corpus/pack_check.h"
 #include "corpus/store.h"

@@ -1,7 +1,7 @@
 /** Adds other corpora and case files to a corpus. Only what has been checked gets in. */
 #pragma once
 
-#include "core/observer.h"
+#include "base/observer.h"
 #include "corpus/writer.h"
 
 /** To begin, set `observer` and the writer's path. To end, flush the writer. */

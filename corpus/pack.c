@@ -1,6 +1,6 @@
 #include "corpus/pack.h"
 
-#include "core/file.h"
+#include "base/file.h"
 #include "corpus/container.h"
 #include "corpus/stored.h"
 

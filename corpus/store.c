@@ -1,6 +1,6 @@
 #include "corpus/store.h"
 
-#include "core/text.h"
+#include "base/text.h"
 #include "corpus/container.h"
 #include "corpus/digest.h"
 #include "corpus/stored.h"

@@ -1,7 +1,7 @@
 /** Where a corpus folder keeps its files, and its store of modules. */
 #pragma once
 
-#include "core/file.h"
+#include "base/file.h"
 #include "core/module.h"
 
 #define UWF_PACK_FOLDER "packs"

@@ -1,7 +1,7 @@
 /** Reads and checks every file of a corpus. */
 #pragma once
 
-#include "core/observer.h"
+#include "base/observer.h"
 
 #include <stddef.h>
 

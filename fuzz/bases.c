@@ -1,8 +1,8 @@
 #include "fuzz/bases.h"
 
-#include "core/random.h"
+#include "base/random.h"
 #include "corpus/digest.h"
-#include "fuzz/hints.h"
+#include "fuzz/mutations/hints.h"
 
 #include <stdlib.h>
 

@@ -1,14 +1,14 @@
 #include "fuzz/campaign.h"
 
-#include "core/file.h"
-#include "core/random.h"
-#include "fuzz/board.h"
-#include "fuzz/folder.h"
-#include "fuzz/hosts.h"
+#include "base/file.h"
+#include "base/random.h"
+#include "fuzz/hosts/hosts.h"
 #include "fuzz/jobs.h"
-#include "fuzz/resume.h"
+#include "fuzz/output/layout.h"
+#include "fuzz/output/resume.h"
+#include "fuzz/shared_state.h"
 #include "replay/runner.h"
-#include "replay/supervisor.h"
+#include "replay/supervisor/supervisor.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>
@@ -28,7 +28,7 @@ struct campaign {
 	/** Confirms what the fuzzer comes up with. */
 	struct uwf_runner *judge;
 	struct uwf_supervisor fuzzer;
-	struct uwf_board *board;
+	struct uwf_shared_state *shared;
 	char *state_folder;
 	double started;
 	/** Workers that got as far as a case, and those in a row that did not. */
@@ -41,7 +41,8 @@ struct campaign {
 static void campaign_deinit(struct campaign *campaign)
 {
 	uwf_supervisor_deinit(&campaign->fuzzer);
-	uwf_runner_destroy(campaign->judge);
+	if (campaign->parent)
+		uwf_runner_destroy(campaign->judge);
 	free(campaign->state_folder);
 }
 
@@ -69,64 +70,53 @@ static struct uwf_error *start_fuzzer(struct campaign *campaign)
 	const struct uwf_campaign_options *options = campaign->options;
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings flags = {0};
 	for (size_t i = 0; i < UWF_COUNT(fixed); i++)
-		uwf_strings_add(&flags, uwf_alloc_string(fixed[i]));
+		uwf_strings_add_copy(&flags, fixed[i]);
 	uwf_strings_add(&flags, uwf_alloc_format("-seed=%" PRIu64, libfuzzer_seed(campaign)));
 	// Jobs do pick up each other's inputs by the clock.
 	if (campaign->job->count > 1)
-		uwf_strings_add(&flags, uwf_alloc_string("-reload=1"));
+		uwf_strings_add_copy(&flags, "-reload=1");
 	uwf_strings_add(&flags, uwf_alloc_format("-max_len=%d", UWF_INPUT_MAX_SIZE));
 	uwf_strings_add(&flags, uwf_alloc_format("-artifact_prefix=%s/", campaign->state_folder));
 	uwf_strings_add(&flags, uwf_alloc_format("%s/queue", campaign->state_folder));
 	UWF_TRY(uwf_folder_create(flags.items[flags.count - 1]));
 	for (size_t i = 0; i < options->libfuzzer_flag_count; i++)
-		uwf_strings_add(&flags, uwf_alloc_string(options->libfuzzer_flags[i]));
-	campaign->execs_at_start = campaign->board->execs;
-	return uwf_supervisor_start(&campaign->fuzzer, flags.items, flags.count);
-}
-
-/** Attaches the finding to @kase if it fails. */
-static struct uwf_error *judge_case(struct campaign *campaign, struct uwf_case *kase,
-				    enum uwf_verdict *verdict_out)
-{
-	UWF_AUTO(uwf_result_deinit) struct uwf_result result = {0};
-	UWF_TRY(uwf_runner_judge(campaign->judge, &kase, 1, UWF_RIGOR_CONFIRM, &result));
-	*verdict_out = result.verdict;
-	if (uwf_verdict_is_failure(result.verdict))
-		uwf_runner_attach_finding(campaign->judge, kase, &result);
-	return NULL;
+		uwf_strings_add_copy(&flags, options->libfuzzer_flags[i]);
+	campaign->execs_at_start = campaign->shared->execs;
+	return uwf_runner_start_fuzzer(campaign->judge, &campaign->fuzzer, &flags);
 }
 
 /** A finding is not graded corrupt for edits that have no part in it. */
 static struct uwf_error *drop_idle_corruption(struct campaign *campaign, struct uwf_case **kase)
 {
-	UWF_AUTO(uwf_case_destroyp) struct uwf_case *milder = uwf_case_derive(*kase);
-	if (!uwf_edits_drop_corrupt(&milder->edits))
+	struct uwf_case without = **kase;
+	if (!uwf_edits_drop_corrupt(&without.edits))
 		return NULL;
+	UWF_AUTO(uwf_case_destroyp) struct uwf_case *milder = NULL;
 	enum uwf_verdict verdict;
-	UWF_TRY(judge_case(campaign, milder, &verdict));
-	if (milder->finding &&
-	    strcmp(milder->finding->result.signature, (*kase)->finding->result.signature) == 0) {
+	UWF_TRY(uwf_runner_confirm(campaign->judge, &without, &milder, &verdict));
+	if (uwf_case_has_signature(milder, (*kase)->finding->result.signature)) {
 		uwf_case_destroy(*kase);
 		*kase = UWF_TAKE(milder);
 	}
 	return NULL;
 }
 
-/** Judges the input on the board, and saves it if it is a new finding. */
+/** Judges the input on the shared, and saves it if it is a new finding. */
 static struct uwf_error *judge_input(struct campaign *campaign, enum uwf_verdict *verdict_out)
 {
-	const struct uwf_board *board = campaign->board;
+	const struct uwf_shared_state *shared = campaign->shared;
 	struct uwf_input input;
-	const struct uwf_case *base = uwf_input_decode(board->input, board->input_size, &input)
+	const struct uwf_case *base = uwf_input_decode(shared->input, shared->input_size, &input)
 					      ? uwf_bases_find(campaign->bases, input.base_key)
 					      : NULL;
 	*verdict_out = UWF_VERDICT_INCOMPLETE;
 	if (!base)
 		return NULL;
-	UWF_AUTO(uwf_case_destroyp) struct uwf_case *kase = uwf_case_derive(base);
+	struct uwf_case edited = *base;
 	uwf_input_keep_valid(&input, base->snapshot->arch);
-	kase->edits = input.edits;
-	UWF_TRY(judge_case(campaign, kase, verdict_out));
+	edited.edits = input.edits;
+	UWF_AUTO(uwf_case_destroyp) struct uwf_case *kase = NULL;
+	UWF_TRY(uwf_runner_confirm(campaign->judge, &edited, &kase, verdict_out));
 	if (!kase->finding)
 		return NULL;
 	UWF_TRY(drop_idle_corruption(campaign, &kase));
@@ -137,9 +127,9 @@ static struct uwf_error *on_candidate(struct campaign *campaign)
 {
 	enum uwf_verdict verdict;
 	UWF_TRY(judge_input(campaign, &verdict));
-	campaign->board->settled = verdict == campaign->board->verdict;
+	campaign->shared->settled = verdict == campaign->shared->verdict;
 	// A hang that a fresh process does not have is a lock that an abandoned run left held.
-	if (campaign->board->verdict == UWF_VERDICT_HANG && !campaign->board->settled) {
+	if (campaign->shared->verdict == UWF_VERDICT_HANG && !campaign->shared->settled) {
 		uwf_supervisor_stop(&campaign->fuzzer);
 		campaign->generation++;
 	} else {
@@ -150,26 +140,26 @@ static struct uwf_error *on_candidate(struct campaign *campaign)
 }
 
 static struct uwf_error *on_death_in_target(struct campaign *campaign,
-					    const struct uwf_event *event)
+					    const struct uwf_worker_event *event)
 {
-	struct uwf_board *board = campaign->board;
-	if (event->kind == UWF_EVENT_SCRIBBLED && !board->saves_each_run) {
+	struct uwf_shared_state *shared = campaign->shared;
+	if (event->kind == UWF_WORKER_OVERWRITTEN && !shared->saves_each_run) {
 		// The input is lost. Such a failure will come again, and the next one's is kept.
-		board->saves_each_run = true;
-		board->probing = false;
+		shared->saves_each_run = true;
+		shared->probing = false;
 		return NULL;
 	}
-	if (board->probing) {
-		board->no_probing = true;
-		board->probing = false;
+	if (shared->probing) {
+		shared->no_probing = true;
+		shared->probing = false;
 		return NULL;
 	}
 	UWF_AUTO(uwf_result_deinit)
 	struct uwf_result end = uwf_supervisor_verdict(&campaign->fuzzer, event);
-	board->verdict_counts[end.verdict]++;
-	struct uwf_tally *tally = uwf_board_tally(
-		board, uwf_mix(event->kind, (uint64_t)campaign->fuzzer.worker.status));
-	uwf_board_charge(board, end.verdict, true);
+	shared->verdict_counts[end.verdict]++;
+	struct uwf_tally *tally = uwf_shared_state_tally(
+		shared, uwf_mix(event->kind, (uint64_t)campaign->fuzzer.worker.status));
+	uwf_shared_state_charge(shared, end.verdict, true);
 	if (!uwf_tally_take_turn(tally))
 		return NULL;
 	enum uwf_verdict verdict;
@@ -179,31 +169,38 @@ static struct uwf_error *on_death_in_target(struct campaign *campaign,
 	return NULL;
 }
 
-static struct uwf_error *on_event(struct campaign *campaign, const struct uwf_event *event)
+static struct uwf_error *on_event(struct campaign *campaign, const struct uwf_worker_event *event)
 {
-	bool is_message = event->kind == UWF_EVENT_MESSAGE;
-	if (event->kind == UWF_EVENT_SCRIBBLED) {
-		uwf_board_restore(campaign->board, campaign->fuzzer.control_fd);
-		campaign->fuzzer.control->seal = UWF_CONTROL_SEAL;
+	bool is_message = event->kind == UWF_WORKER_MESSAGE;
+	if (event->kind == UWF_WORKER_OVERWRITTEN) {
+		uwf_shared_state_restore(campaign->shared, campaign->fuzzer.control_fd);
+		campaign->fuzzer.control->canary = UWF_CONTROL_CANARY;
 	}
 	if (is_message && event->message.type == UWF_MESSAGE_CANDIDATE)
 		return on_candidate(campaign);
-	if (is_message && event->message.flags & UWF_DONE_COLLIDED) {
-		uwf_supervisor_stop(&campaign->fuzzer);
-		campaign->board->skip_collisions = ++campaign->setbacks >= SETBACKS_MAX / 2;
+	if (is_message && event->message.type == UWF_MESSAGE_REQUEST &&
+	    uwf_runner_serve_fuzzer(campaign->judge, &campaign->fuzzer.control->mailbox)) {
+		uwf_supervisor_send(&campaign->fuzzer,
+				    (struct uwf_message){.type = UWF_MESSAGE_CONTINUE});
 		return NULL;
 	}
-	if (is_message && event->message.flags & UWF_DONE_SPENT) {
+	if (is_message && event->message.flags & UWF_DONE_COLLIDED) {
+		uwf_supervisor_stop(&campaign->fuzzer);
+		campaign->shared->skip_collisions = ++campaign->setbacks >= SETBACKS_MAX / 2;
+		return NULL;
+	}
+	if (is_message && event->message.flags & UWF_DONE_RETIRING) {
 		uwf_supervisor_stop(&campaign->fuzzer);
 		campaign->generation++;
 		return NULL;
 	}
-	if (event->kind == UWF_EVENT_DIED && !event->in_target && !campaign->fuzzer.worker.status) {
+	if (event->kind == UWF_WORKER_DIED && !event->in_target &&
+	    !campaign->fuzzer.worker.status) {
 		campaign->over = true;
 		return NULL;
 	}
 	campaign->setbacks =
-		campaign->board->execs == campaign->execs_at_start ? campaign->setbacks + 1 : 0;
+		campaign->shared->execs == campaign->execs_at_start ? campaign->setbacks + 1 : 0;
 	if (is_message || campaign->setbacks >= SETBACKS_MAX)
 		return uwf_supervisor_failure(&campaign->fuzzer, event);
 	campaign->generation++;
@@ -226,63 +223,66 @@ static void read_coverage(struct campaign *campaign)
 	}
 }
 
-/** The seal is read last: a target may be writing over the board at this moment. */
-static void read_board(struct campaign *campaign)
+/** The canary is read last: a target may be writing over the shared at this moment. */
+static void read_shared_state(struct campaign *campaign)
 {
 	struct uwf_campaign_stats *stats = campaign->stats;
-	struct uwf_board board;
-	memcpy(&board, campaign->board, UWF_BOARD_SAVED_SIZE);
+	struct uwf_shared_state shared;
+	memcpy(&shared, campaign->shared, UWF_SHARED_STATE_SAVED_SIZE);
 	atomic_thread_fence(memory_order_acquire);
-	if (campaign->fuzzer.control->seal != UWF_CONTROL_SEAL)
+	if (campaign->fuzzer.control->canary != UWF_CONTROL_CANARY)
 		return;
-	if (!board.saves_each_run)
-		uwf_board_save(&board, campaign->fuzzer.control_fd);
-	stats->execs = board.execs;
-	stats->probe_count = board.probe_count;
-	stats->mean_frames = stats->execs ? (double)board.frame_sum / (double)stats->execs : 0;
-	memcpy(stats->verdict_counts, board.verdict_counts, sizeof(stats->verdict_counts));
+	if (!shared.saves_each_run)
+		uwf_shared_state_save(&shared, campaign->fuzzer.control_fd);
+	stats->execs = shared.execs;
+	stats->probe_count = shared.probe_count;
+	stats->mean_frames = stats->execs ? (double)shared.frame_sum / (double)stats->execs : 0;
+	memcpy(stats->verdict_counts, shared.verdict_counts, sizeof(stats->verdict_counts));
 }
 
 static void update(struct campaign *campaign)
 {
 	const struct uwf_campaign_options *options = campaign->options;
 	struct uwf_campaign_stats *stats = campaign->stats;
-	struct uwf_board *board = campaign->board;
+	struct uwf_shared_state *shared = campaign->shared;
 	stats->seconds = uwf_clock_seconds() - campaign->started;
 	stats->finding_count = campaign->findings->count;
-	read_board(campaign);
+	read_shared_state(campaign);
 	read_coverage(campaign);
-	board->exec_limit = campaign->job->runs;
-	board->stop = campaign->job->stop || options->observer->interrupted() ||
-		      (options->seconds > 0 && stats->seconds >= options->seconds);
+	shared->exec_limit = campaign->job->runs;
+	shared->stop = campaign->job->stop || options->observer->interrupted() ||
+		       (options->seconds > 0 && stats->seconds >= options->seconds);
 }
 
 static struct uwf_error *prepare(struct campaign *campaign)
 {
 	const struct uwf_campaign_options *options = campaign->options;
 	const struct uwf_bases *bases = campaign->bases;
-	_Static_assert(sizeof(struct uwf_board) <= UWF_CONTROL_AREA_SIZE, "the board must fit");
-	UWF_TRY(uwf_supervisor_init(&campaign->fuzzer, "fuzzer", &options->target));
-	campaign->board = (struct uwf_board *)(void *)campaign->fuzzer.control->area;
-	campaign->board->corrupt = options->corrupt;
-	campaign->board->is_alone = campaign->job->count == 1;
+	const struct uwf_target_spec *spec = uwf_runner_spec(options->runner);
+	UWF_TRY(uwf_supervisor_init(&campaign->fuzzer, spec));
+	campaign->shared = uwf_shared_state_of(campaign->fuzzer.control);
+	campaign->shared->corrupt = options->corrupt;
+	campaign->shared->is_alone = campaign->job->count == 1;
 	// Each job starts at another of the unedited cases, in case the runs do not last for all.
-	campaign->board->next_base = bases->count * campaign->job->index / campaign->job->count;
-	UWF_TRY(uwf_runner_create(&options->target, &campaign->judge));
+	campaign->shared->next_base = bases->count * campaign->job->index / campaign->job->count;
+	if (campaign->parent)
+		UWF_TRY(uwf_runner_create(spec, &campaign->judge));
+	else
+		campaign->judge = options->runner;
 	UWF_TRY(uwf_folder_create(options->folder));
 	// libFuzzer would take a folder whose name starts with a dash for a flag.
 	campaign->state_folder = uwf_alloc_format(
 		"%s%s/" UWF_STATE_FOLDER, options->folder[0] == '-' ? "./" : "", options->folder);
 	if (campaign->parent) {
-		uwf_deck_deinit(&campaign->fuzzer.deck);
-		campaign->fuzzer.deck = campaign->parent->fuzzer.deck;
+		uwf_batch_deinit(&campaign->fuzzer.batch);
+		campaign->fuzzer.batch = campaign->parent->fuzzer.batch;
 		return NULL;
 	}
 	UWF_AUTO(uwf_freep)
 	struct uwf_case **cases = uwf_alloc(bases->count, sizeof(struct uwf_case *));
 	for (size_t i = 0; i < bases->count; i++)
 		cases[i] = bases->items[i].kase;
-	return uwf_deck_fill(&campaign->fuzzer.deck, cases, bases->count);
+	return uwf_batch_fill(&campaign->fuzzer.batch, cases, bases->count);
 }
 
 /** Keeps one fuzzer going until the job is done, and appends its output to @log. */
@@ -290,14 +290,14 @@ static struct uwf_error *fuzz(struct campaign *campaign, struct uwf_bytes *log)
 {
 	campaign->started = uwf_clock_seconds();
 	for (update(campaign); !campaign->over; update(campaign)) {
-		if (!campaign->fuzzer.worker.pid && campaign->board->stop)
+		if (!campaign->fuzzer.worker.pid && campaign->shared->stop)
 			break;
 		if (!campaign->fuzzer.worker.pid)
 			UWF_TRY(start_fuzzer(campaign));
 		if (!campaign->parent)
 			campaign->options->on_progress(campaign->options, campaign->stats);
-		struct uwf_event event = uwf_supervisor_wait(&campaign->fuzzer);
-		if (event.kind != UWF_EVENT_NONE)
+		struct uwf_worker_event event = uwf_supervisor_wait(&campaign->fuzzer);
+		if (event.kind != UWF_WORKER_BUSY)
 			UWF_TRY(on_event(campaign, &event));
 	}
 	struct uwf_bytes *output = &campaign->fuzzer.worker.output;
@@ -325,12 +325,12 @@ static struct uwf_error *conduct(struct campaign *campaign)
 {
 	const struct uwf_campaign_options *options = campaign->options;
 	UWF_TRY(prepare(campaign));
-	if (options->on_target)
-		options->on_target(options->context, uwf_runner_target(campaign->judge)->name);
+	if (options->on_start)
+		options->on_start(options->context);
 	uwf_folder_drop_drafts(options->folder);
-	UWF_TRY(uwf_resume(options, campaign->bases, campaign->judge, campaign->findings));
+	UWF_TRY(uwf_campaign_resume(options, campaign->bases, campaign->findings));
 	if (options->hosts)
-		return uwf_hosts_run(options, campaign->judge, campaign->findings, campaign->stats);
+		return uwf_hosts_run(options, campaign->findings, campaign->stats);
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes log = {0};
 	struct uwf_jobs jobs = {options, campaign->findings, campaign->stats, fuzz_as_job,
 				campaign};
@@ -354,6 +354,7 @@ struct uwf_error *uwf_campaign_run(const struct uwf_campaign_options *options,
 				    .job = &whole};
 	*stats = (struct uwf_campaign_stats){0};
 	struct uwf_error *err = conduct(&campaign);
+	err = uwf_error_first(uwf_runner_finish_fuzzing(options->runner), err);
 	uwf_findings_report_held(&findings);
 	stats->finding_count = findings.count;
 	return err;

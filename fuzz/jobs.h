@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "fuzz/campaign.h"
-#include "fuzz/findings.h"
+#include "fuzz/options.h"
+#include "fuzz/output/findings.h"
 
 /** One job's part of a campaign. */
 struct uwf_job {

@@ -1,7 +1,7 @@
 #include "fuzz/known.h"
 
+#include "base/text.h"
 #include "core/result.h"
-#include "core/text.h"
 #include "fuzz/lines.h"
 
 #include <fnmatch.h>
@@ -89,7 +89,7 @@ static struct uwf_error *parse_line(void *context, char *line, size_t number)
 struct uwf_error *uwf_known_load(const char *path, struct uwf_known *known)
 {
 	known->path = path;
-	return uwf_lines_each(path, parse_line, known);
+	return path ? uwf_lines_each(path, parse_line, known) : NULL;
 }
 
 const struct uwf_known_entry *uwf_known_find(const struct uwf_known *known, const char *signature)
@@ -100,11 +100,13 @@ const struct uwf_known_entry *uwf_known_find(const struct uwf_known *known, cons
 	return NULL;
 }
 
-const struct uwf_known_entry *uwf_known_meet(struct uwf_known *known, const char *signature)
+const char *uwf_known_meet(struct uwf_known *known, const char *signature)
 {
 	for (size_t i = 0; i < known->count; i++)
 		known->items[i].met |= covers(&known->items[i], signature);
-	return uwf_known_find(known, signature);
+	const struct uwf_known_entry *entry = uwf_known_find(known, signature);
+	++*(entry ? &known->known_count : &known->new_count);
+	return entry ? entry->reason : NULL;
 }
 
 void uwf_known_note_target(struct uwf_known *known, const char *name)
@@ -120,6 +122,19 @@ void uwf_known_note_mended(struct uwf_known *known, const char *signature)
 {
 	for (size_t i = 0; i < known->count; i++)
 		known->items[i].mended |= covers(&known->items[i], signature);
+}
+
+const char *uwf_known_note_replay(struct uwf_known *known, const struct uwf_case *kase,
+				  const char *target, const struct uwf_result *result)
+{
+	const struct uwf_finding *saved = kase->finding;
+	if (result->verdict == UWF_VERDICT_INCOMPLETE)
+		return NULL;
+	uwf_known_note_target(known, target);
+	if (saved && strcmp(saved->target, target) == 0 &&
+	    !uwf_result_has_signature(result, saved->result.signature))
+		uwf_known_note_mended(known, saved->result.signature);
+	return result->signature ? uwf_known_meet(known, result->signature) : NULL;
 }
 
 char *uwf_known_format(const char *signature, const char *reason)

@@ -2,7 +2,8 @@
  */
 #pragma once
 
-#include "core/error.h"
+#include "base/error.h"
+#include "core/case.h"
 
 #include <stdbool.h>
 
@@ -21,23 +22,29 @@ struct uwf_known {
 	const char *path;
 	struct uwf_known_entry *items;
 	size_t count;
+	/** The failures of this run so far. */
+	uint64_t known_count, new_count;
 };
 
-/** @path is borrowed. @known starts zeroed, and needs uwf_known_deinit() even on failure. */
+/** @path is borrowed, and NULL gives an empty list. @known starts zeroed, and needs
+ * uwf_known_deinit() even on failure. */
 UWF_CHECKED struct uwf_error *uwf_known_load(const char *path, struct uwf_known *known);
 void uwf_known_deinit(struct uwf_known *known);
 
 /** The first entry that covers @signature, or NULL. */
 const struct uwf_known_entry *uwf_known_find(const struct uwf_known *known, const char *signature);
 
-/** The same, for a failure of this run: every entry that covers it is marked as met. */
-const struct uwf_known_entry *uwf_known_meet(struct uwf_known *known, const char *signature);
-
+/** Counts a failure of this run, and marks the entries that cover it. Gives its reason, or NULL. */
+const char *uwf_known_meet(struct uwf_known *known, const char *signature);
 /** Notes that the target of this name ran. Entries of other targets are never stale. */
 void uwf_known_note_target(struct uwf_known *known, const char *name);
 
 /** Notes that a case which was saved with @signature does not fail that way now. */
 void uwf_known_note_mended(struct uwf_known *known, const char *signature);
+
+/** Does those three for the @result of replaying @kase on @target. */
+const char *uwf_known_note_replay(struct uwf_known *known, const struct uwf_case *kase,
+				  const char *target, const struct uwf_result *result);
 
 static inline bool uwf_known_is_stale(const struct uwf_known_entry *entry)
 {

@@ -1,7 +1,7 @@
 /** Lists that people edit: one entry on a line, and comments that start with #. */
 #pragma once
 
-#include "core/file.h"
+#include "base/file.h"
 
 /** @line has no blanks at its ends and no tabs, and may be changed. @number counts from 1. */
 typedef struct uwf_error *uwf_line_visitor(void *context, char *line, size_t number);

@@ -1,11 +1,18 @@
 #include "fuzz/promote.h"
 
+#include "base/file.h"
+#include "base/text.h"
+#include "corpus/case_file.h"
 #include "corpus/digest.h"
-#include "corpus/symbols.h"
+#include "corpus/elf/symbols.h"
 #include "minimize/minimize.h"
 #include "minimize/passes.h"
 
+#include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
+
+enum { STEM_MAX_LENGTH = 80 };
 
 /** Sparse modules being filled from those of `whole`: one for each of its placements. */
 struct padding {
@@ -62,21 +69,21 @@ static void keep_code_at(const struct padding *padding, uint64_t pc)
 static void keep_walk(const struct padding *padding, struct uwf_runner *runner,
 		      const struct uwf_edits *edits)
 {
-	UWF_AUTO(uwf_trials_deinit)
-	struct uwf_trials trials = {
+	UWF_AUTO(uwf_reducer_deinit)
+	struct uwf_reducer reducer = {
 		.runner = runner,
 		.observer = padding->observer,
-		.rigor = UWF_RIGOR_TRIAL,
+		.rigor = UWF_RIGOR_UNCONFIRMED,
 		.exact = true,
 		.best = uwf_case_create((struct uwf_snapshot *)padding->whole),
 	};
-	trials.best->edits = *edits;
-	trials.err = uwf_runner_judge(runner, &trials.best, 1, trials.rigor, &trials.result);
-	uwf_shrink_modules(&trials);
-	if (trials.best->snapshot != padding->whole)
-		keep_all_of(padding, trials.best->snapshot->layout);
-	for (size_t i = 0; i < trials.result.frame_count; i++)
-		keep_code_at(padding, trials.result.frames[i].pc);
+	reducer.best->edits = *edits;
+	reducer.err = uwf_runner_judge(runner, &reducer.best, 1, reducer.rigor, &reducer.result);
+	uwf_shrink_modules(&reducer);
+	if (reducer.best->snapshot != padding->whole)
+		keep_all_of(padding, reducer.best->snapshot->layout);
+	for (size_t i = 0; i < reducer.result.frame_count; i++)
+		keep_code_at(padding, reducer.result.frames[i].pc);
 }
 
 /** Two unwinders that search the tables in different ways stand in for the mended target. */
@@ -122,8 +129,9 @@ static struct uwf_case *pad(struct uwf_runner *runner, const struct uwf_snapshot
 	return padded;
 }
 
-struct uwf_error *uwf_promote(struct uwf_runner *runner, const struct uwf_case *kase,
-			      const struct uwf_observer *observer, struct uwf_case **promoted_out)
+static struct uwf_error *make_regression(struct uwf_runner *runner, const struct uwf_case *kase,
+					 const struct uwf_observer *observer,
+					 struct uwf_case **promoted_out)
 {
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *small = NULL;
 	UWF_TRY(uwf_minimize(runner, kase, observer, &small));
@@ -132,7 +140,7 @@ struct uwf_error *uwf_promote(struct uwf_runner *runner, const struct uwf_case *
 		UWF_AUTO(uwf_case_destroyp)
 		struct uwf_case *padded = pad(runner, kase->snapshot, small, observer);
 		UWF_AUTO(uwf_result_deinit) struct uwf_result result = {0};
-		UWF_TRY(uwf_runner_judge(runner, &padded, 1, UWF_RIGOR_CONFIRM, &result));
+		UWF_TRY(uwf_runner_judge(runner, &padded, 1, UWF_RIGOR_CONFIRMED, &result));
 		if (result.signature &&
 		    strcmp(result.signature, small->finding->result.signature) == 0) {
 			uwf_runner_attach_finding(runner, padded, &result);
@@ -148,4 +156,93 @@ struct uwf_error *uwf_promote(struct uwf_runner *runner, const struct uwf_case *
 				      "Run it again for the rest.");
 	*promoted_out = UWF_TAKE(small);
 	return NULL;
+}
+
+/** The start of a file's name. A signature comes from the target, so only plain letters pass. */
+static char *stem_of(const char *signature)
+{
+	struct uwf_bytes stem = {0};
+	for (const char *at = signature; *at && *at != ',' && stem.size < STEM_MAX_LENGTH; at++) {
+		if (isascii(*at) && (isalnum(*at) || *at == '_'))
+			uwf_bytes_put_u8(&stem, (uint8_t)*at);
+		else if (stem.size && stem.data[stem.size - 1] != '-')
+			uwf_bytes_put_u8(&stem, '-');
+	}
+	if (stem.size && stem.data[stem.size - 1] != '-')
+		uwf_bytes_put_u8(&stem, '-');
+	return uwf_bytes_text(&stem);
+}
+
+/** Whether the file at @path fails with @signature now. One that was mended guards another fault.
+ */
+static bool still_shows(struct uwf_runner *runner, const char *path, const char *signature)
+{
+	UWF_AUTO(uwf_case_destroyp) struct uwf_case *saved = NULL;
+	UWF_AUTO(uwf_case_destroyp) struct uwf_case *retried = NULL;
+	enum uwf_verdict verdict;
+	uwf_error_destroy(uwf_case_load(path, &saved));
+	if (uwf_case_has_signature(saved, signature))
+		uwf_error_destroy(uwf_runner_confirm(runner, saved, &retried, &verdict));
+	return uwf_case_has_signature(retried, signature);
+}
+
+/** The caller frees the path. NULL if there is none. */
+static char *find_present(const struct uwf_promotion *promotion, struct uwf_runner *runner,
+			  const char *input, const char *signature)
+{
+	UWF_AUTO(uwf_strings_deinit) struct uwf_strings paths = {0};
+	if (!promotion->is_one_file)
+		uwf_error_destroy(uwf_folder_list(promotion->output, ".uwf", &paths));
+	for (size_t i = 0; i < paths.count; i++)
+		if (!(input && uwf_path_is_same(input, paths.items[i])) &&
+		    still_shows(runner, paths.items[i], signature))
+			return UWF_TAKE(paths.items[i]);
+	return NULL;
+}
+
+static struct uwf_error *write_promoted(const struct uwf_promotion *promotion,
+					struct uwf_runner *runner, const struct uwf_case *kase,
+					char **path_out)
+{
+	UWF_AUTO(uwf_case_destroyp) struct uwf_case *promoted = NULL;
+	UWF_TRY(make_regression(runner, kase, promotion->observer, &promoted));
+	const char *output = promotion->output;
+	UWF_AUTO(uwf_freep) char *stem = stem_of(promoted->finding->result.signature);
+	UWF_AUTO(uwf_freep)
+	char *path = promotion->is_one_file
+			     ? uwf_alloc_string(output)
+			     : uwf_alloc_format("%s%s%s%.8s.uwf", output,
+						uwf_text_ends(output, "/") ? "" : "/", stem,
+						uwf_case_short_id(promoted).text);
+	UWF_AUTO(uwf_freep)
+	char *folder = uwf_alloc_format("%.*s.", (int)(uwf_path_name(path) - path), path);
+	UWF_TRY(uwf_folder_create(folder));
+	UWF_TRY(uwf_case_save(promoted, path));
+	*path_out = UWF_TAKE(path);
+	return NULL;
+}
+
+struct uwf_error *uwf_promote(const struct uwf_promotion *promotion, struct uwf_runner *runner,
+			      const struct uwf_case *saved, const char *input,
+			      struct uwf_promoted *promoted)
+{
+	enum uwf_verdict verdict = UWF_VERDICT_INCOMPLETE;
+	UWF_TRY(uwf_runner_confirm(runner, saved, &promoted->kase, &verdict));
+	if (!promoted->kase->finding)
+		return uwf_error_hint(
+			uwf_error_create("it does not fail: the verdict of %s is '%s'",
+					 uwf_runner_target(runner)->name,
+					 uwf_verdict_name(verdict)),
+			"Promote a finding with a build that still has the fault.");
+	promoted->path =
+		find_present(promotion, runner, input, promoted->kase->finding->result.signature);
+	promoted->is_new = !promoted->path;
+	return promoted->is_new ? write_promoted(promotion, runner, promoted->kase, &promoted->path)
+				: NULL;
+}
+
+void uwf_promoted_deinit(struct uwf_promoted *promoted)
+{
+	uwf_case_destroy(promoted->kase);
+	free(promoted->path);
 }

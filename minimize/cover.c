@@ -1,8 +1,8 @@
 #include "minimize/cover.h"
 
-#include "core/alloc.h"
-#include "core/random.h"
-#include "core/range.h"
+#include "base/alloc.h"
+#include "base/random.h"
+#include "base/range.h"
 
 #include <stdlib.h>
 

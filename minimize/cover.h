@@ -1,8 +1,8 @@
 /** Greedy set cover: chooses few sets that have between them every feature of all. */
 #pragma once
 
-#include "core/bytes.h"
-#include "core/id.h"
+#include "base/bytes.h"
+#include "base/id.h"
 
 /** Gives 64-bit hashes the numbers from 0 up, in the order in which they come. */
 struct uwf_numbering {

@@ -1,49 +1,50 @@
 #include "minimize/minimize.h"
 
 #include "minimize/passes.h"
-#include "replay/diet.h"
+#include "replay/input_kind.h"
 
-static struct uwf_error *start(struct uwf_trials *trials, const struct uwf_case *kase)
+static struct uwf_error *start(struct uwf_reducer *reducer, const struct uwf_case *kase)
 {
-	const struct uwf_target_info *info = uwf_runner_target(trials->runner);
+	const struct uwf_target_info *info = uwf_runner_target(reducer->runner);
 	if (!uwf_target_takes(info->flags, kase->snapshot))
 		return uwf_error_hint(uwf_error_create("%s reads only %s, and this case is not one",
-						       info->name, uwf_target_diet(info->flags)),
+						       info->name,
+						       uwf_target_input_name(info->flags)),
 				      "'unwindfuzz targets' says what each target reads.");
-	trials->best = uwf_case_derive(kase);
-	UWF_TRY(uwf_runner_judge(trials->runner, &trials->best, 1, UWF_RIGOR_CONFIRM,
-				 &trials->result));
-	if (!uwf_verdict_is_failure(trials->result.verdict))
+	reducer->best = uwf_case_derive(kase);
+	UWF_TRY(uwf_runner_judge(reducer->runner, &reducer->best, 1, UWF_RIGOR_CONFIRMED,
+				 &reducer->result));
+	if (!uwf_verdict_is_failure(reducer->result.verdict))
 		return uwf_error_hint(
 			uwf_error_create("there is nothing to minimize: the verdict of %s is '%s'",
-					 info->name, uwf_verdict_name(trials->result.verdict)),
+					 info->name, uwf_verdict_name(reducer->result.verdict)),
 			"Give a case on which the target fails, such as one that 'fuzz' saved.");
 	return NULL;
 }
 
 /** Gives NULL if what the attempts led to does not hold up in fresh processes. */
-static struct uwf_error *shrink(struct uwf_trials *trials, const struct uwf_case *kase,
+static struct uwf_error *shrink(struct uwf_reducer *reducer, const struct uwf_case *kase,
 				struct uwf_case **small_out)
 {
-	UWF_TRY(start(trials, kase));
+	UWF_TRY(start(reducer, kase));
 	if (kase->snapshot->trace) {
-		uwf_shrink_trace(trials);
+		uwf_shrink_trace(reducer);
 	} else {
-		uwf_shrink_edits(trials);
-		uwf_shrink_memory(trials);
-		uwf_shrink_modules(trials);
+		uwf_shrink_edits(reducer);
+		uwf_shrink_memory(reducer);
+		uwf_shrink_modules(reducer);
 	}
-	UWF_TRY(UWF_TAKE(trials->err));
+	UWF_TRY(UWF_TAKE(reducer->err));
 
 	UWF_AUTO(uwf_result_deinit) struct uwf_result result = {0};
-	UWF_TRY(uwf_runner_judge(trials->runner, &trials->best, 1, UWF_RIGOR_CONFIRM, &result));
-	if (!uwf_trials_accept(trials, &result))
+	UWF_TRY(uwf_runner_judge(reducer->runner, &reducer->best, 1, UWF_RIGOR_CONFIRMED, &result));
+	if (!uwf_reducer_accept(reducer, &result))
 		return NULL;
 	struct uwf_case *small = uwf_case_derive(kase);
 	uwf_snapshot_unref(small->snapshot);
-	small->snapshot = uwf_snapshot_ref(trials->best->snapshot);
-	small->edits = trials->best->edits;
-	uwf_runner_attach_finding(trials->runner, small, &result);
+	small->snapshot = uwf_snapshot_ref(reducer->best->snapshot);
+	small->edits = reducer->best->edits;
+	uwf_runner_attach_finding(reducer->runner, small, &result);
 	*small_out = small;
 	return NULL;
 }
@@ -52,13 +53,13 @@ struct uwf_error *uwf_minimize(struct uwf_runner *runner, const struct uwf_case 
 			       const struct uwf_observer *observer, struct uwf_case **small_out)
 {
 	// Quick attempts can mislead, as when a slow run passes for a hang. Then each is confirmed.
-	const enum uwf_rigor rigors[] = {UWF_RIGOR_TRIAL, UWF_RIGOR_CONFIRM};
+	const enum uwf_rigor rigors[] = {UWF_RIGOR_UNCONFIRMED, UWF_RIGOR_CONFIRMED};
 	for (size_t i = 0; i < UWF_COUNT(rigors); i++) {
-		UWF_AUTO(uwf_trials_deinit)
-		struct uwf_trials trials = {
+		UWF_AUTO(uwf_reducer_deinit)
+		struct uwf_reducer reducer = {
 			.runner = runner, .observer = observer, .rigor = rigors[i]};
 		struct uwf_case *small = NULL;
-		UWF_TRY(shrink(&trials, kase, &small));
+		UWF_TRY(shrink(&reducer, kase, &small));
 		if (small) {
 			*small_out = small;
 			return NULL;

@@ -1,7 +1,7 @@
 /** Shrinks a failing case, keeping its signature and its signal. */
 #pragma once
 
-#include "core/observer.h"
+#include "base/observer.h"
 #include "replay/runner.h"
 
 /**

@@ -7,53 +7,53 @@
 #include <string.h>
 
 /** Records from a later version may hold anything, and no target of this one can read them. */
-static bool try_without_unknown_records(struct uwf_trials *trials)
+static bool try_without_unknown_records(struct uwf_reducer *reducer)
 {
-	struct uwf_snapshot *snapshot = uwf_snapshot_clone(trials->best->snapshot);
+	struct uwf_snapshot *snapshot = uwf_snapshot_clone(reducer->best->snapshot);
 	struct uwf_layout *layout = uwf_snapshot_detach_layout(snapshot);
 	snapshot->unknown_records.size = layout->unknown_records.size = 0;
 	struct uwf_handler_entry entry;
-	if (strcmp(uwf_runner_target(trials->runner)->name, UWF_IN_PLACE_TARGET) == 0 &&
-	    uwf_handler_entry_find(trials->best->snapshot, &entry))
+	if (uwf_target_runs_recorded_code(uwf_runner_spec(reducer->runner)->name) &&
+	    uwf_handler_entry_find(reducer->best->snapshot, &entry))
 		uwf_handler_entry_put(&entry, snapshot);
 	uwf_layout_seal(layout);
-	return uwf_trials_try(trials, uwf_trials_with_snapshot(trials, snapshot));
+	return uwf_reducer_try(reducer, uwf_reducer_with_snapshot(reducer, snapshot));
 }
 
 /** Says whether the best case still gives the result in fresh processes. */
-static bool run_passes(struct uwf_trials *trials)
+static bool run_passes(struct uwf_reducer *reducer)
 {
 	// This attempt cannot change a result, so it fails only if the target is not repeatable.
-	if (!try_without_unknown_records(trials))
+	if (!try_without_unknown_records(reducer))
 		return false;
-	uwf_shrink_memory(trials);
-	uwf_shrink_context(trials);
-	uwf_shrink_values(trials);
-	uwf_shrink_modules(trials);
-	trials->rigor = UWF_RIGOR_CONFIRM;
-	return uwf_trials_try(trials, uwf_case_derive(trials->best));
+	uwf_shrink_memory(reducer);
+	uwf_shrink_context(reducer);
+	uwf_shrink_values(reducer);
+	uwf_shrink_modules(reducer);
+	reducer->rigor = UWF_RIGOR_CONFIRMED;
+	return uwf_reducer_try(reducer, uwf_case_derive(reducer->best));
 }
 
 /** Gives NULL if the target was not repeatable. */
-static struct uwf_error *scrub(struct uwf_trials *trials, const struct uwf_case *kase,
+static struct uwf_error *scrub(struct uwf_reducer *reducer, const struct uwf_case *kase,
 			       bool may_hurry, struct uwf_case **scrubbed_out)
 {
-	trials->best = uwf_case_derive(kase);
-	UWF_TRY(uwf_runner_judge(trials->runner, &trials->best, 1, UWF_RIGOR_CONFIRM,
-				 &trials->result));
+	reducer->best = uwf_case_derive(kase);
+	UWF_TRY(uwf_runner_judge(reducer->runner, &reducer->best, 1, UWF_RIGOR_CONFIRMED,
+				 &reducer->result));
 	// A quick attempt takes a slow run for a hang, and would keep a secret for that reason.
 	// That cannot happen where a hang is what is wanted, which is also where confirming is
 	// slow.
-	bool hurries = may_hurry && trials->result.verdict == UWF_VERDICT_HANG;
-	trials->rigor = hurries ? UWF_RIGOR_TRIAL : UWF_RIGOR_CONFIRM;
-	bool held = run_passes(trials);
-	UWF_TRY(UWF_TAKE(trials->err));
-	if (trials->observer->interrupted())
+	bool hurries = may_hurry && reducer->result.verdict == UWF_VERDICT_HANG;
+	reducer->rigor = hurries ? UWF_RIGOR_UNCONFIRMED : UWF_RIGOR_CONFIRMED;
+	bool held = run_passes(reducer);
+	UWF_TRY(UWF_TAKE(reducer->err));
+	if (reducer->observer->interrupted())
 		return uwf_error_hint(uwf_error_create("interrupted before all was scrubbed"),
 				      "Nothing was written. Run it again.");
 	if (!held)
 		return NULL;
-	*scrubbed_out = UWF_TAKE(trials->best);
+	*scrubbed_out = UWF_TAKE(reducer->best);
 	for (size_t i = 0; i < kase->origins.count; i++)
 		uwf_origins_add(&(*scrubbed_out)->origins, &kase->origins.items[i]);
 	return NULL;
@@ -68,15 +68,16 @@ struct uwf_error *uwf_scrub(struct uwf_runner *runner, const struct uwf_case *ka
 			uwf_error_create("a branch trace cannot be scrubbed"),
 			"'minimize' keeps only the records or packets that a failure needs.");
 	for (int round = 0; round < 2; round++) {
-		UWF_AUTO(uwf_trials_deinit)
-		struct uwf_trials trials = {.runner = runner, .observer = observer, .exact = true};
+		UWF_AUTO(uwf_reducer_deinit)
+		struct uwf_reducer reducer = {
+			.runner = runner, .observer = observer, .exact = true};
 		struct uwf_case *scrubbed = NULL;
-		UWF_TRY(scrub(&trials, kase, round == 0, &scrubbed));
+		UWF_TRY(scrub(&reducer, kase, round == 0, &scrubbed));
 		if (!scrubbed)
 			continue;
-		*verdict_out = trials.result.verdict;
-		if (uwf_verdict_is_failure(trials.result.verdict))
-			uwf_runner_attach_finding(runner, scrubbed, &trials.result);
+		*verdict_out = reducer.result.verdict;
+		if (uwf_verdict_is_failure(reducer.result.verdict))
+			uwf_runner_attach_finding(runner, scrubbed, &reducer.result);
 		*scrubbed_out = scrubbed;
 		return NULL;
 	}

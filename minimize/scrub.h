@@ -1,7 +1,7 @@
 /** Takes the private data out of a case, keeping what a target makes of it. */
 #pragma once
 
-#include "core/observer.h"
+#include "base/observer.h"
 #include "replay/runner.h"
 
 /**

@@ -1,8 +1,8 @@
 #include "minimize/selection.h"
 
-#include "core/random.h"
+#include "base/random.h"
 #include "minimize/cover.h"
-#include "replay/diet.h"
+#include "replay/input_kind.h"
 
 #include <stdlib.h>
 
@@ -118,7 +118,7 @@ static struct uwf_error *run_batch(struct surveying *surveying)
 	struct uwf_result results[BATCH_MAX_COUNT];
 	if (surveying->batch_count)
 		UWF_TRY(uwf_runner_judge(surveying->runner, surveying->batch,
-					 surveying->batch_count, UWF_RIGOR_CONFIRM, results));
+					 surveying->batch_count, UWF_RIGOR_CONFIRMED, results));
 	for (size_t i = 0; i < surveying->batch_count; i++) {
 		surveying->selection->verdict_counts[results[i].verdict]++;
 		const struct uwf_snapshot *snapshot = surveying->batch[i]->snapshot;

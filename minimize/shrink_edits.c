@@ -2,23 +2,23 @@
 
 enum { VALUES_MAX = 12, LAST_FRAME_COUNT = 2 };
 
-static bool try_edits(struct uwf_trials *trials, const struct uwf_edits *edits)
+static bool try_edits(struct uwf_reducer *reducer, const struct uwf_edits *edits)
 {
-	struct uwf_case *candidate = uwf_case_create(trials->best->snapshot);
+	struct uwf_case *candidate = uwf_case_create(reducer->best->snapshot);
 	candidate->edits = *edits;
-	return uwf_trials_try(trials, candidate);
+	return uwf_reducer_try(reducer, candidate);
 }
 
-void uwf_drop_edits(struct uwf_trials *trials)
+void uwf_drop_edits(struct uwf_reducer *reducer)
 {
-	if (!trials->best->edits.count || try_edits(trials, &(struct uwf_edits){0}))
+	if (!reducer->best->edits.count || try_edits(reducer, &(struct uwf_edits){0}))
 		return;
-	for (size_t count = 0; count != trials->best->edits.count;) {
-		count = trials->best->edits.count;
+	for (size_t count = 0; count != reducer->best->edits.count;) {
+		count = reducer->best->edits.count;
 		for (size_t i = count; i--;) {
-			struct uwf_edits edits = trials->best->edits;
+			struct uwf_edits edits = reducer->best->edits;
 			uwf_edits_remove(&edits, i);
-			try_edits(trials, &edits);
+			try_edits(reducer, &edits);
 		}
 	}
 }
@@ -38,9 +38,9 @@ static void add_value(struct values *values, uint64_t value)
 }
 
 /** The values that had a part in the failure, the likeliest first. */
-static struct values suspects(const struct uwf_trials *trials)
+static struct values suspects(const struct uwf_reducer *reducer)
 {
-	const struct uwf_result *result = &trials->result;
+	const struct uwf_result *result = &reducer->result;
 	struct values values = {0};
 	// The CPU does not tell a non-canonical address, so any unmapped one stands in for it.
 	if (result->fault.signal)
@@ -51,8 +51,8 @@ static struct values suspects(const struct uwf_trials *trials)
 		add_value(&values, result->frames[result->frame_count - back].pc);
 		add_value(&values, result->frames[result->frame_count - back].pc - 1);
 	}
-	for (size_t i = trials->best->edits.count; i--;)
-		add_value(&values, trials->best->edits.items[i].value);
+	for (size_t i = reducer->best->edits.count; i--;)
+		add_value(&values, reducer->best->edits.items[i].value);
 	return values;
 }
 
@@ -67,18 +67,18 @@ static struct uwf_edit set_reg(const struct uwf_snapshot *snapshot, unsigned reg
 }
 
 /** Tries @base and one more register, which it does not set, at each of @values. */
-static bool try_one_more(struct uwf_trials *trials, struct uwf_edits base,
+static bool try_one_more(struct uwf_reducer *reducer, struct uwf_edits base,
 			 const struct values *values)
 {
-	const struct uwf_arch *arch = trials->best->snapshot->arch;
+	const struct uwf_arch *arch = reducer->best->snapshot->arch;
 	const unsigned regs[] = {arch->pc_reg, arch->sp_reg, arch->fp_reg};
 	size_t first = uwf_edits_find(&base, UWF_EDIT_REG, arch->pc_reg) ? 1 : 0,
 	       slot = base.count++;
 	for (size_t i = first; i < UWF_COUNT(regs); i++) {
 		for (size_t j = 0; j < values->count; j++) {
 			base.items[slot] =
-				set_reg(trials->best->snapshot, regs[i], values->items[j]);
-			if (try_edits(trials, &base))
+				set_reg(reducer->best->snapshot, regs[i], values->items[j]);
+			if (try_edits(reducer, &base))
 				return true;
 		}
 	}
@@ -107,28 +107,28 @@ static struct uwf_edits surroundings_of(const struct uwf_edits *edits)
  * What fails deep in a walk usually fails in the first frame too, given the same pc and pointer.
  * That needs fewer edits, and none of the stack and tables that led there.
  */
-static void move_to_registers(struct uwf_trials *trials)
+static void move_to_registers(struct uwf_reducer *reducer)
 {
-	const struct uwf_edits kept = surroundings_of(&trials->best->edits);
-	size_t count = trials->best->edits.count - kept.count;
-	bool in_memory = edits_memory(&trials->best->edits);
-	if (uwf_trials_are_slow(trials) || !count)
+	const struct uwf_edits kept = surroundings_of(&reducer->best->edits);
+	size_t count = reducer->best->edits.count - kept.count;
+	bool in_memory = edits_memory(&reducer->best->edits);
+	if (uwf_reducer_are_slow(reducer) || !count)
 		return;
 	// A single register that is itself the fault address cannot be bettered, and
 	// neither can one that leads into what is gone.
 	if (count == 1 && !in_memory &&
-	    (kept.count || trials->best->edits.items[0].value == trials->result.fault.addr))
+	    (kept.count || reducer->best->edits.items[0].value == reducer->result.fault.addr))
 		return;
-	struct values values = suspects(trials);
-	if (try_one_more(trials, kept, &values) || count < (in_memory ? 2 : 3))
+	struct values values = suspects(reducer);
+	if (try_one_more(reducer, kept, &values) || count < (in_memory ? 2 : 3))
 		return;
 	for (size_t i = 0; i < values.count; i++) {
-		const struct uwf_snapshot *snapshot = trials->best->snapshot;
+		const struct uwf_snapshot *snapshot = reducer->best->snapshot;
 		struct uwf_edits base = kept;
 		base.items[base.count++] =
 			set_reg(snapshot, snapshot->arch->pc_reg, values.items[i]);
 		if (base.items[kept.count].class == UWF_CLASS_ODD_CODE &&
-		    try_one_more(trials, base, &values))
+		    try_one_more(reducer, base, &values))
 			return;
 	}
 }
@@ -142,65 +142,65 @@ static bool keeps_grade(const struct uwf_edit *edit, uint64_t value)
 	return is_pointer ? value == 0 : value != 0;
 }
 
-static bool try_value(struct uwf_trials *trials, size_t index, uint64_t value)
+static bool try_value(struct uwf_reducer *reducer, size_t index, uint64_t value)
 {
-	struct uwf_edits edits = trials->best->edits;
+	struct uwf_edits edits = reducer->best->edits;
 	struct uwf_edit *edit = &edits.items[index];
 	if (value >= edit->value || !keeps_grade(edit, value))
 		return false;
 	edit->value = value;
-	const struct uwf_layout *layout = trials->best->snapshot->layout;
+	const struct uwf_layout *layout = reducer->best->snapshot->layout;
 	if (edit->class == UWF_CLASS_ODD_CODE && !uwf_layout_find_mapping(layout, value))
 		edit->class = UWF_CLASS_BAD_PC;
-	return try_edits(trials, &edits);
+	return try_edits(reducer, &edits);
 }
 
-static void simplify_value(struct uwf_trials *trials, size_t index)
+static void simplify_value(struct uwf_reducer *reducer, size_t index)
 {
 	static const uint64_t simplest[] = {0, 1, 8, 0x100, 0x1000, 0x10000, UINT64_C(1) << 63};
 	for (size_t i = 0; i < UWF_COUNT(simplest); i++)
-		if (try_value(trials, index, simplest[i]))
+		if (try_value(reducer, index, simplest[i]))
 			return;
 	// A real address says more as it is than with its low digits cleared.
-	const struct uwf_layout *layout = trials->best->snapshot->layout;
-	uint64_t value = trials->best->edits.items[index].value;
-	if (uwf_layout_find_mapping(layout, value) || uwf_trials_are_slow(trials))
+	const struct uwf_layout *layout = reducer->best->snapshot->layout;
+	uint64_t value = reducer->best->edits.items[index].value;
+	if (uwf_layout_find_mapping(layout, value) || uwf_reducer_are_slow(reducer))
 		return;
 	for (unsigned shift = 60; shift; shift -= 4)
-		if (try_value(trials, index, value >> shift << shift))
+		if (try_value(reducer, index, value >> shift << shift))
 			return;
 }
 
-static bool try_shorter(struct uwf_trials *trials, size_t index, bool from_start)
+static bool try_shorter(struct uwf_reducer *reducer, size_t index, bool from_start)
 {
-	struct uwf_edits edits = trials->best->edits;
+	struct uwf_edits edits = reducer->best->edits;
 	struct uwf_edit *edit = &edits.items[index];
 	if (edit->size-- == 1)
 		return false;
 	edit->where += from_start;
 	edit->value =
 		from_start ? edit->value >> 8 : edit->value & ((UINT64_C(1) << 8 * edit->size) - 1);
-	return try_edits(trials, &edits);
+	return try_edits(reducer, &edits);
 }
 
 /** A corrupt edit is a run of bytes and not a number, so a simpler one is a shorter one. */
-static void trim_bytes(struct uwf_trials *trials, size_t index)
+static void trim_bytes(struct uwf_reducer *reducer, size_t index)
 {
-	while (try_shorter(trials, index, false) || try_shorter(trials, index, true))
+	while (try_shorter(reducer, index, false) || try_shorter(reducer, index, true))
 		;
 }
 
-void uwf_shrink_edits(struct uwf_trials *trials)
+void uwf_shrink_edits(struct uwf_reducer *reducer)
 {
-	uwf_drop_edits(trials);
-	move_to_registers(trials);
-	for (size_t i = 0; i < trials->best->edits.count; i++) {
-		const struct uwf_edit *edit = &trials->best->edits.items[i];
+	uwf_drop_edits(reducer);
+	move_to_registers(reducer);
+	for (size_t i = 0; i < reducer->best->edits.count; i++) {
+		const struct uwf_edit *edit = &reducer->best->edits.items[i];
 		if (edit->kind == UWF_EDIT_MEM && edit->class == UWF_CLASS_CORRUPT)
-			trim_bytes(trials, i);
+			trim_bytes(reducer, i);
 		else if (edit->kind == UWF_EDIT_REG || edit->kind == UWF_EDIT_MEM ||
 			 edit->kind == UWF_EDIT_ARGUMENT || edit->kind == UWF_EDIT_VECTOR)
-			simplify_value(trials, i);
+			simplify_value(reducer, i);
 	}
-	uwf_drop_edits(trials);
+	uwf_drop_edits(reducer);
 }

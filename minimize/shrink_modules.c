@@ -1,7 +1,7 @@
-#include "core/text.h"
+#include "base/text.h"
 #include "core/view.h"
 #include "corpus/digest.h"
-#include "corpus/symbols.h"
+#include "corpus/elf/symbols.h"
 #include "minimize/passes.h"
 
 #include <stdlib.h>
@@ -28,22 +28,22 @@ static void keep_symbol(struct uwf_module *sparse, const struct uwf_placement *p
 		location.symbol->range, uwf_alloc_string(location.symbol->name)};
 }
 
-static void keep_symbols(const struct uwf_trials *trials, const struct uwf_placement *placement,
+static void keep_symbols(const struct uwf_reducer *reducer, const struct uwf_placement *placement,
 			 struct uwf_module *sparse)
 {
-	const struct uwf_case *best = trials->best;
+	const struct uwf_case *best = reducer->best;
 	const struct uwf_layout *layout = best->snapshot->layout;
-	bool in_place = strcmp(uwf_runner_target(trials->runner)->name, UWF_IN_PLACE_TARGET) == 0;
+	bool in_place = strcmp(uwf_runner_target(reducer->runner)->name, UWF_IN_PLACE_TARGET) == 0;
 	keep_symbol(sparse, placement, uwf_locate(layout, uwf_snapshot_pc(best->snapshot)));
-	for (size_t i = 0; i < trials->result.frame_count; i++)
-		keep_symbol(sparse, placement, uwf_locate_frame(layout, trials->result.frames, i));
+	for (size_t i = 0; i < reducer->result.frame_count; i++)
+		keep_symbol(sparse, placement, uwf_locate_frame(layout, reducer->result.frames, i));
 	for (size_t i = 0; i < best->snapshot->true_frame_count; i++) {
 		const struct uwf_true_frame *frame = &best->snapshot->true_frames[i];
 		keep_symbol(sparse, placement, uwf_locate(layout, frame->pc - !frame->interrupted));
 	}
 	// A handler that runs in place is in the case's own modules.
-	for (size_t i = 0; i < trials->result.site_count; i++) {
-		const struct uwf_site *site = &trials->result.sites[i];
+	for (size_t i = 0; i < reducer->result.site_count; i++) {
+		const struct uwf_site *site = &reducer->result.sites[i];
 		if (in_place && strcmp(site->module, uwf_path_name(placement->path)) == 0)
 			keep_symbol(sparse, placement,
 				    uwf_locate(layout, placement->bias + site->function_offset));
@@ -56,11 +56,11 @@ static void keep_symbols(const struct uwf_trials *trials, const struct uwf_place
 	}
 }
 
-static struct uwf_case *with_pages(const struct uwf_trials *trials, const struct page *pages,
+static struct uwf_case *with_pages(const struct uwf_reducer *reducer, const struct page *pages,
 				   size_t count)
 {
-	const struct uwf_layout *whole = trials->best->snapshot->layout;
-	struct uwf_snapshot *snapshot = uwf_snapshot_clone(trials->best->snapshot);
+	const struct uwf_layout *whole = reducer->best->snapshot->layout;
+	struct uwf_snapshot *snapshot = uwf_snapshot_clone(reducer->best->snapshot);
 	struct uwf_layout *layout = uwf_snapshot_detach_layout(snapshot);
 	for (size_t i = 0; i < layout->placement_count; i++) {
 		const struct uwf_module *module = whole->placements[i].module;
@@ -72,25 +72,25 @@ static struct uwf_case *with_pages(const struct uwf_trials *trials, const struct
 			       UWF_PAGE_SIZE);
 			uwf_module_keep(sparse, (struct uwf_range){pages[j].off, UWF_PAGE_SIZE});
 		}
-		keep_symbols(trials, &whole->placements[i], sparse);
+		keep_symbols(reducer, &whole->placements[i], sparse);
 		uwf_module_seal(sparse);
 		uwf_module_unref(layout->placements[i].module);
 		layout->placements[i].module = sparse;
 		layout->placements[i].module_id = sparse->id;
 	}
 	uwf_layout_seal(layout);
-	return uwf_trials_with_snapshot(trials, snapshot);
+	return uwf_reducer_with_snapshot(reducer, snapshot);
 }
 
 /** Starts with no page at all, and adds each one whose absence makes the run incomplete. */
-void uwf_shrink_modules(struct uwf_trials *trials)
+void uwf_shrink_modules(struct uwf_reducer *reducer)
 {
 	UWF_AUTO(uwf_freep) struct page *pages = NULL;
 	struct uwf_gap gap;
 	for (size_t count = 0; count < PAGES_MAX;) {
-		if (uwf_trials_try_noting_gap(trials, with_pages(trials, pages, count), &gap))
+		if (uwf_reducer_try_noting_gap(reducer, with_pages(reducer, pages, count), &gap))
 			return;
-		const struct uwf_layout *layout = trials->best->snapshot->layout;
+		const struct uwf_layout *layout = reducer->best->snapshot->layout;
 		if (!gap.found || gap.placement >= layout->placement_count ||
 		    !uwf_module_find_extent(layout->placements[gap.placement].module, gap.file_off))
 			return;

@@ -18,8 +18,8 @@ AARCH64_LIBRARIES = $(AARCH64_SYSROOT)/usr/lib/aarch64-linux-gnu
 AARCH64_HEADERS = $(AARCH64_SYSROOT)/usr/include/aarch64-linux-gnu
 AARCH64_TARGETS := libgcc $(if $(wildcard $(AARCH64_LIBRARIES)/libunwind.so.1),llvm-libunwind) \
 	$(if $(wildcard $(AARCH64_HEADERS)/libunwind.h),libunwind libunwind-backtrace)
-AARCH64_WORKER := $(CORE) $(filter-out %_x86_64.c,$(wildcard replay/worker/*.c))
-AARCH64_GUEST := corpus/capture/emulated/guest
+AARCH64_WORKER := $(LIBC_ONLY) $(filter-out %_x86_64.c,$(call all_sources,replay/worker))
+AARCH64_GUEST := capture/emulated/guest
 
 all: $(addprefix $(AARCH64_HELPERS)/,worker agent.so launcher $(AARCH64_TARGETS:=.so)) \
 	$(addprefix $(BUILD)/examples/aarch64/,profiler pprof_handler.so pprof_handler-guarded.so)
@@ -38,11 +38,11 @@ $(AARCH64_TARGETS:%=$(AARCH64_HELPERS)/%.so): $(AARCH64_HELPERS)/%.so: replay/ta
 	$(AARCH64_COMPILE) -shared -fPIC -Wl,-z,now $< $(if $(filter-out libgcc,$*), \
 		-idirafter $(AARCH64_HEADERS) $(TARGET_LIBS_$*:-l:%=$(AARCH64_LIBRARIES)/%),-lgcc_s) -o $@
 
-$(AARCH64_HELPERS)/agent.so: $(AARCH64_GUEST)/agent_aarch64.c corpus/capture/emulated/report.h
+$(AARCH64_HELPERS)/agent.so: $(AARCH64_GUEST)/agent_aarch64.c capture/emulated/report.h
 	@mkdir -p $(@D)
 	$(AARCH64_COMPILE) -shared -fPIC -Wl,-z,now $< -o $@
 
-$(AARCH64_HELPERS)/launcher: $(AARCH64_GUEST)/launcher_aarch64.c corpus/capture/emulated/report.h
+$(AARCH64_HELPERS)/launcher: $(AARCH64_GUEST)/launcher_aarch64.c capture/emulated/report.h
 	@mkdir -p $(@D)
 	$(AARCH64_COMPILE) -pie -fPIE $< -o $@
 

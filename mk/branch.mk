@@ -7,9 +7,9 @@ endif
 all: $(HELPERS)/branch-trace.so
 
 # The one bundled target that is built from core/, since that is where the code under test is.
-DECODER := replay/own_target/branch-trace.c core/alloc.c core/bytes.c \
-	$(addprefix core/branch/,branch.c decoder.c names.c perf_flags.c perf_line.c perf_parser.c \
-		thread.c timeline.c)
+DECODER := replay/own_target/branch-trace.c base/alloc.c base/bytes.c \
+	$(addprefix core/branch/,branch.c names.c perf/flags.c perf/line.c perf/parser.c) \
+	$(wildcard core/branch/spans/*.c)
 
 $(BUILD)/obj-shared/%.o: %.c
 	@mkdir -p $(@D)
@@ -18,5 +18,3 @@ $(BUILD)/obj-shared/%.o: %.c
 $(HELPERS)/branch-trace.so: $(patsubst %.c,$(BUILD)/obj-shared/%.o,$(DECODER))
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,now $^ -o $@
-
-$(BUILD)/obj/cli/init.o: examples/decoder_target.c

@@ -9,13 +9,13 @@ HARNESS_RENAMES := main=uwf_engine_main LLVMFuzzerRunDriver=uwf_harness_take_tes
 all: harness-tools
 harness-tools: $(BUILD)/unwindfuzz $(HELPERS)/harness.o $(HELPERS)/harness.list
 
-$(BUILD)/obj-worker/engine.o: $(call worker_objects,$(WORKER) $(MUTATOR) $(call sources,fuzz/engine)) \
+$(BUILD)/obj-worker/engine.o: $(call worker_objects,$(WORKER) $(FUZZER)) \
 		mk/harness.mk
 	$(LD) -r $(filter %.o,$^) -o $@
 	$(OBJCOPY) $(addprefix --redefine-sym ,$(HARNESS_RENAMES)) $@
 
 # Without debug sections, which a linker of another age may not read.
-$(HELPERS)/harness.o: $(BUILD)/obj-worker/engine.o $(call worker_objects,$(call sources,fuzz/harness))
+$(HELPERS)/harness.o: $(BUILD)/obj-worker/engine.o $(call worker_objects,$(call sources,fuzz/harness/runtime))
 	@mkdir -p $(@D)
 	$(LD) -r --strip-debug $^ -o $@
 

@@ -7,16 +7,20 @@
 #include <signal.h>
 #include <stdint.h>
 
+#include "process/watchdog.h"
+#include "verdict/walk.h"
+
 /** The descriptors that a worker starts with. Its one argument is the target's shared object. */
 enum {
 	/** A socket for struct uwf_message. */
 	UWF_FD_MESSAGES = 3,
 	/** The pages of every module so far. It only grows. */
 	UWF_FD_MODULES,
-	/** The cases to run, as records: see replay/deck.h. */
-	UWF_FD_DECK,
+	/** The cases to run, as records: see replay/supervisor/batch.h. */
+	UWF_FD_BATCH,
 	/** struct uwf_control. */
 	UWF_FD_CONTROL,
+	UWF_WORKER_FD_COUNT = UWF_FD_CONTROL - UWF_FD_MESSAGES + 1,
 };
 
 enum uwf_message_type {
@@ -33,17 +37,15 @@ enum uwf_message_type {
 	UWF_MESSAGE_CANDIDATE,
 	/** To a fuzzing worker: go on. */
 	UWF_MESSAGE_CONTINUE,
-	/** From a fuzzing worker: see replay/in_place/errand.h. */
-	UWF_MESSAGE_ERRAND,
-	/** From a fuzzing worker to an emulated one: see replay/worker/relay.h. */
-	UWF_MESSAGE_RELAY,
+	/** From a fuzzer, to its supervisor or its emulated worker: do the run in the mailbox. */
+	UWF_MESSAGE_REQUEST,
 };
 
 enum uwf_message_flags {
 	/** RUN: give the target its full time, and let a cycle run on to see whether it ends. */
 	UWF_RUN_PATIENT = 1 << 0,
 	/** DONE: abandoned runs have left this worker unfit for another. */
-	UWF_DONE_SPENT = 1 << 1,
+	UWF_DONE_RETIRING = 1 << 1,
 	/** DONE: the next case needs addresses that this worker itself occupies. */
 	UWF_DONE_COLLIDED = 1 << 2,
 };
@@ -58,15 +60,44 @@ struct uwf_message {
 /** Makes a worker abandon the run whose `beat` is `hung_beat`. */
 #define UWF_HANG_SIGNAL SIGXCPU
 
-enum { UWF_CONTROL_AREA_SIZE = 64 << 20, UWF_MAILBOX_SIZE = 18 << 20 };
+/** A fuzzer's first argument, in place of a shared object, if its supervisor does every run. */
+#define UWF_IN_PLACE_ARGUMENT "--in-place"
 
-#define UWF_CONTROL_SEAL UINT64_C(0x6c6165732d667775)
+enum uwf_request_status {
+	UWF_REQUEST_DONE,
+	/** This base cannot be run. */
+	UWF_REQUEST_UNFIT,
+	/** No more runs can be done. */
+	UWF_REQUEST_FAILED,
+};
+
+/** One quick run that a fuzzer asks of another process. Both architectures lay it out alike. */
+struct uwf_mailbox {
+	/** uwf_id_key() of the base. */
+	uint64_t base_key;
+	struct uwf_edits edits;
+
+	uint32_t status;
+	/** Its pointers mean nothing in another process. */
+	struct uwf_result result;
+	/** In place: the base has had its share of the time, and a hash of all that was written. */
+	bool ends_time_slice;
+	uint64_t write_digest;
+	/** From an emulated worker: the target's coverage counters. */
+	uint64_t counters_size;
+	uint8_t counters[1 << 20];
+	struct uwf_frame frames[UWF_FRAMES_MAX];
+};
+
+enum { UWF_CONTROL_AREA_SIZE = 64 << 20 };
+
+#define UWF_CONTROL_CANARY UINT64_C(0x6c6165732d667775)
 
 struct uwf_control {
-	/** UWF_CONTROL_SEAL. Anything else means that a target has written over the worker. */
-	volatile uint64_t seal;
-	/** Set by the supervisor. The deck's version changes whenever its content does. */
-	uint64_t deck_version, deck_size;
+	/** UWF_CONTROL_CANARY. Anything else means that a target has written over the worker. */
+	volatile uint64_t canary;
+	/** Set by the supervisor. The batch's version changes whenever its content does. */
+	uint64_t batch_version, batch_size;
 	uint64_t timeout_ms, memory_limit_size, stack_budget_size;
 	/** enum uwf_stack_choice */
 	uint64_t stack_choice;
@@ -98,8 +129,27 @@ struct uwf_control {
 	char library_path[4096];
 	char text[4096];
 
-	/** UWF_TAG_RESULT records when replaying, and struct uwf_board when fuzzing. */
+	/** UWF_TAG_RESULT records when replaying, and struct uwf_shared_state when fuzzing. */
 	_Alignas(64) uint8_t area[UWF_CONTROL_AREA_SIZE];
-	/** Between a fuzzer and its emulated worker. */
-	_Alignas(64) uint8_t mailbox[UWF_MAILBOX_SIZE];
+	_Alignas(64) struct uwf_mailbox mailbox;
 };
+
+/** Copies a text field of the control block, which may lack its terminator. The caller frees it. */
+#define UWF_CONTROL_TEXT(field) uwf_reader_text(uwf_reader_over(field, sizeof(field)))
+
+/** Maps a new control block, or the one at @fd. Returns NULL, with errno set, on failure. */
+struct uwf_control *uwf_control_create(int *fd_out);
+struct uwf_control *uwf_control_map(int fd);
+
+/** Appends to the results in `area`. Allocates nothing, since the heap may be damaged. */
+void uwf_control_put_result(struct uwf_control *control, const struct uwf_result *result);
+/** Appends up to @limit of those to @results. */
+void uwf_control_take_results(const struct uwf_control *control, size_t limit,
+			      struct uwf_results *results);
+
+/**
+ * Call it at every tick, for the process @pid that runs the target. It sends UWF_HANG_SIGNAL to a
+ * run that has made no progress for @limit_ms, and returns false if that has been ignored for long.
+ */
+bool uwf_control_watch(struct uwf_control *control, struct uwf_watchdog *watchdog, pid_t pid,
+		       uint64_t limit_ms);

@@ -1,59 +1,67 @@
-/** Runs a target on cases and gives verdicts that depend on nothing else. */
+/** Runs a target on cases, whatever its back end, and gives verdicts that depend on nothing else.
+ */
 #pragma once
 
-#include "core/case.h"
+#include "replay/backend.h"
 #include "replay/targets.h"
 
+struct uwf_mailbox;
 struct uwf_runner;
+struct uwf_strings;
+struct uwf_supervisor;
 
-/** Starts a worker, so a target that cannot be loaded fails here. @spec's name is borrowed. */
+/** A target that cannot be loaded fails here. The strings of @spec are borrowed. */
 UWF_CHECKED struct uwf_error *uwf_runner_create(const struct uwf_target_spec *spec,
 						struct uwf_runner **runner_out);
 void uwf_runner_destroy(struct uwf_runner *runner);
 UWF_DEFINE_AUTO(struct uwf_runner, uwf_runner_destroy)
 
-struct uwf_target_info {
-	/** The target's own name for itself. */
-	char *name;
-	bool bundled, native;
-	/** enum uwf_target_flags */
-	uint32_t flags;
-	/** The file of the library under test, and its build-id in hex. */
-	char *library_path, *build_id;
-};
+/** Whether several jobs or hosts can share a campaign on this target. */
+bool uwf_target_can_spread(const char *name);
+/** Whether the target is the recorded program's own code, which takes the user's consent. */
+bool uwf_target_runs_recorded_code(const char *name);
 
+const struct uwf_target_spec *uwf_runner_spec(const struct uwf_runner *runner);
 const struct uwf_target_info *uwf_runner_target(const struct uwf_runner *runner);
-
 /** The build that has judged @kase. A bundled native target has one for each architecture. */
 const struct uwf_target_info *uwf_runner_target_for(const struct uwf_runner *runner,
 						    const struct uwf_case *kase);
-
 /** False for a native plug-in and a case of another architecture, which is always `incomplete`. */
 bool uwf_runner_can_run(const struct uwf_runner *runner, const struct uwf_case *kase);
-
 /** False if that would run recorded code which the user has not agreed to. */
 bool uwf_runner_may_run(const struct uwf_runner *runner, const struct uwf_case *kase);
 
-enum uwf_rigor {
-	/** In the persistent worker, with short limits. A failure is only a candidate. */
-	UWF_RIGOR_TRIAL,
-	/** As a trial, and then each failure again in fresh processes, with the full limits. */
-	UWF_RIGOR_CONFIRM,
-};
-
 /**
- * Runs each case with two different fillers in what it lacks, and calls it `incomplete` if they
- * give different results. Modules must be loaded. The caller releases each of @count results.
+ * Runs each case as verdict/confirm.h says. Modules must be loaded. The caller releases each of the
+ * @count results. A confirmed failure in a live program gives its case a new snapshot, which has
+ * all the memory that it takes to repeat it.
  */
 UWF_CHECKED struct uwf_error *uwf_runner_judge(struct uwf_runner *runner,
 					       struct uwf_case *const *cases, size_t count,
 					       enum uwf_rigor rigor,
 					       struct uwf_result *results_out);
-
-/** Lets the worker start while the caller does something else. The next call judges these cases. */
+/** Lets the runs start while the caller does something else. The next call judges these cases. */
 UWF_CHECKED struct uwf_error *uwf_runner_begin(struct uwf_runner *runner,
 					       struct uwf_case *const *cases, size_t count);
 
 /** Makes @kase a finding of this target. Takes what @result holds, which is a confirmed failure. */
 void uwf_runner_attach_finding(const struct uwf_runner *runner, struct uwf_case *kase,
 			       struct uwf_result *result);
+/** Judges a copy of @kase with confirmation. The copy is a finding if it fails. */
+UWF_CHECKED struct uwf_error *uwf_runner_confirm(struct uwf_runner *runner,
+						 const struct uwf_case *kase,
+						 struct uwf_case **copy_out,
+						 enum uwf_verdict *verdict_out);
+
+/** Gives the terminal to gdb, on a case that gave @result. Returns when the user has left it. */
+UWF_CHECKED struct uwf_error *uwf_runner_debug(struct uwf_runner *runner, struct uwf_case *kase,
+					       const struct uwf_result *result);
+
+/** Has @fuzzer start a libFuzzer process for this target, with libFuzzer's @flags. */
+UWF_CHECKED struct uwf_error *uwf_runner_start_fuzzer(struct uwf_runner *runner,
+						      struct uwf_supervisor *fuzzer,
+						      const struct uwf_strings *flags);
+/** Answers its UWF_MESSAGE_REQUEST. Returns false if this target's fuzzer should never send one. */
+bool uwf_runner_serve_fuzzer(struct uwf_runner *runner, struct uwf_mailbox *box);
+/** After a campaign: what kept those requests from being done, if anything did. */
+UWF_CHECKED struct uwf_error *uwf_runner_finish_fuzzing(struct uwf_runner *runner);

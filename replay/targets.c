@@ -1,8 +1,9 @@
 #include "replay/targets.h"
 
-#include "corpus/program.h"
-
+#include <stdlib.h>
 #include <string.h>
+
+#include "corpus/digest.h"
 
 /** Each is built from replay/targets/NAME.c. */
 static const struct uwf_bundled_target bundled[] = {
@@ -32,11 +33,6 @@ const struct uwf_bundled_target *uwf_bundled_target_find(const char *name)
 	return NULL;
 }
 
-struct uwf_error *uwf_installed_locate(const char *file, char **path_out)
-{
-	return uwf_program_locate_helper(uwf_arch_host(), file, path_out);
-}
-
 struct uwf_target_spec uwf_target_spec_default(const char *name)
 {
 	return (struct uwf_target_spec){
@@ -45,4 +41,51 @@ struct uwf_target_spec uwf_target_spec_default(const char *name)
 		.memory_limit_size = UWF_DEFAULT_MEMORY_LIMIT_SIZE,
 		.stack_budget_size = UWF_DEFAULT_STACK_BUDGET_SIZE,
 	};
+}
+
+struct uwf_target_spec uwf_target_spec_for(const char *name, const struct uwf_finding *finding)
+{
+	struct uwf_target_spec spec = uwf_target_spec_default(name);
+	// A file may tighten the limits on time and memory, and never loosen them.
+	if (finding && finding->timeout_ms)
+		spec.timeout_ms = uwf_min(spec.timeout_ms, finding->timeout_ms);
+	if (finding && finding->memory_limit_size)
+		spec.memory_limit_size =
+			uwf_min(spec.memory_limit_size, finding->memory_limit_size);
+	if (finding && finding->stack_budget_size) {
+		spec.stack_budget_size = finding->stack_budget_size;
+		spec.stack_choice = finding->stack_choice;
+	}
+	return spec;
+}
+
+struct uwf_error *uwf_target_remembered(const struct uwf_case *kase, const char **name_out)
+{
+	const struct uwf_finding *finding = kase->finding;
+	if (!finding)
+		return uwf_error_hint(
+			uwf_error_create("case %s is not a finding, so it names no target",
+					 uwf_case_short_id(kase).text),
+			"Add -t TARGET. 'unwindfuzz targets' lists the bundled ones.");
+	// That runs nothing without --run-recorded-code.
+	if (strcmp(finding->target, UWF_IN_PLACE_TARGET) == 0) {
+		*name_out = UWF_IN_PLACE_TARGET;
+		return NULL;
+	}
+	// The name is looked up, never opened: a case must not be able to choose code to run.
+	if (!finding->bundled || !uwf_bundled_target_find(finding->target))
+		return uwf_error_hint(
+			uwf_error_create(
+				"case %s was found with '%s', which is not a bundled target",
+				uwf_case_short_id(kase).text, finding->target),
+			"Add -t with the path of that plug-in.");
+	*name_out = uwf_bundled_target_find(finding->target)->name;
+	return NULL;
+}
+
+void uwf_target_info_deinit(struct uwf_target_info *target)
+{
+	free(target->name);
+	free(target->library_path);
+	free(target->build_id);
 }

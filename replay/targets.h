@@ -1,8 +1,10 @@
 /** The bundled targets, and what a -t argument names. */
 #pragma once
 
-#include "core/arch.h"
-#include "core/error.h"
+#include "base/error.h"
+#include "base/observer.h"
+#include "core/arch/arch.h"
+#include "core/case.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -17,18 +19,11 @@ struct uwf_bundled_target {
 
 /** NULL past the last one. */
 const struct uwf_bundled_target *uwf_bundled_target_at(size_t index);
+/** NULL if @name is not that of a bundled target. */
+const struct uwf_bundled_target *uwf_bundled_target_find(const char *name);
 
-/** The target that is a case's own handler: see replay/in_place/stage.h. */
+/** The target that is a case's own handler: see replay/in_place/backend.h. */
 #define UWF_IN_PLACE_TARGET "in-place"
-
-struct uwf_in_place_spec {
-	/** The stage of a campaign. Without one, a runner makes its own. */
-	struct uwf_stage *stage;
-	const struct uwf_observer *observer;
-	/** Where the rr trace is, whatever a case says. May be NULL. */
-	const char *trace_path;
-	bool runs_recorded_code;
-};
 
 /** A target, and the limits that it runs under. */
 struct uwf_target_spec {
@@ -41,7 +36,12 @@ struct uwf_target_spec {
 	const char *library;
 	/** Functions that are never `unsafe`, with commas between them. May be NULL. */
 	const char *allowed_calls;
-	struct uwf_in_place_spec in_place;
+	/** In place: where the rr trace is, whatever a case says. May be NULL. */
+	const char *trace_path;
+	/** In place: the user has agreed to run the code that a case holds. */
+	bool runs_recorded_code;
+	/** Needed in place, and for a debugger. */
+	const struct uwf_observer *observer;
 	/** Whether what loads it has any sanitizer's runtime linked in, as a harness does. */
 	bool has_runtime;
 	/** Which build of a bundled native target to run. NULL is the host's. */
@@ -54,8 +54,27 @@ struct uwf_target_spec {
 
 struct uwf_target_spec uwf_target_spec_default(const char *name);
 
-/** NULL if @name is not that of a bundled target. */
-const struct uwf_bundled_target *uwf_bundled_target_find(const char *name);
+/** The same under the limits of @finding, which may be NULL. */
+struct uwf_target_spec uwf_target_spec_for(const char *name, const struct uwf_finding *finding);
+/** The target that @kase was found with, if its name alone is enough to run it. */
+UWF_CHECKED struct uwf_error *uwf_target_remembered(const struct uwf_case *kase,
+						    const char **name_out);
 
-/** One of the files that are installed beside this program. The caller frees the path. */
-UWF_CHECKED struct uwf_error *uwf_installed_locate(const char *file, char **path_out);
+/** What a target says of itself once it is loaded. */
+struct uwf_target_info {
+	char *name;
+	bool bundled, native;
+	/** enum uwf_target_flags */
+	uint32_t flags;
+	/** The file of the library under test, and its build-id in hex. */
+	char *library_path, *build_id;
+};
+
+void uwf_target_info_deinit(struct uwf_target_info *target);
+
+enum uwf_rigor {
+	/** In a process that is reused, with short limits. A failure is only a candidate. */
+	UWF_RIGOR_UNCONFIRMED,
+	/** The same, and then each failure again in fresh processes, with the full limits. */
+	UWF_RIGOR_CONFIRMED,
+};

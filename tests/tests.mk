@@ -47,7 +47,7 @@ bench: test-build
 bench-long: test-build
 	tests/bench/run $(BUILD) '$(ONLY)' tests/bench/long/*.sh
 
-C_FILES = $(shell find cli core corpus examples fuzz include minimize replay tests -name '*.[ch]')
+C_FILES = $(shell find $(FOLDERS) examples include tests -name '*.[ch]')
 SHELL_FILES = $(wildcard tests/*.sh tests/*/*.sh tests/*/*/*.sh) \
 	$(shell grep -rlE '^.!/bin/(ba)?sh' .ci examples scripts tests)
 TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out $(OTHER_HOSTS),$(filter %.c,$(C_FILES))))

@@ -1,7 +1,7 @@
 #include "core/branch/edited.h"
 
 #include "core/branch/oddities.h"
-#include "core/branch/perf_writer.h"
+#include "core/branch/perf/writer.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 #include "core/branch/names.h"
 
-#include "core/alloc.h"
-#include "core/random.h"
+#include "base/alloc.h"
+#include "base/random.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "core/branch/oddities.h"
 
-#include "core/alloc.h"
+#include "base/alloc.h"
 
 #include <string.h>
 

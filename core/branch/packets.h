@@ -1,8 +1,8 @@
 /** A stream of Intel PT packets, and the branches that it stands for. `{0}` is empty. */
 #pragma once
 
+#include "base/range.h"
 #include "core/branch/vector.h"
-#include "core/range.h"
 #include "core/record.h"
 
 struct uwf_packet_branch {

@@ -1,9 +1,9 @@
 /** A whole branch trace, as a case holds it: records, their true stacks, and Intel PT packets. */
 #pragma once
 
+#include "base/range.h"
 #include "core/branch/branch.h"
 #include "core/branch/packets.h"
-#include "core/range.h"
 
 /** A worker holds a trace several times over: stored, edited, as text and as spans. */
 enum { UWF_TRACE_MAX_COUNT = 1 << 18, UWF_TRACE_MAX_SIZE = 64 << 20 };

@@ -1,5 +1,5 @@
 // The stored form of a trace, which docs/format.md specifies.
-#include "core/branch/perf_parser.h"
+#include "core/branch/perf/parser.h"
 #include "core/branch/trace.h"
 #include "core/branch/varint.h"
 

@@ -1,8 +1,8 @@
 /** Unsigned LEB128 numbers. */
 #pragma once
 
-#include "core/bytes.h"
-#include "core/reader.h"
+#include "base/bytes.h"
+#include "base/reader.h"
 
 static inline void uwf_varint_put(struct uwf_bytes *out, uint64_t value)
 {

@@ -1,7 +1,7 @@
 /** Arrays that keep their capacity, for stacks and queues that fill and drain at every record. */
 #pragma once
 
-#include "core/alloc.h"
+#include "base/alloc.h"
 
 /** `{0}` is an empty one. Release `items` with free(). */
 #define UWF_VECTOR(type)                \

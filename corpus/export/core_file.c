@@ -1,6 +1,6 @@
 #include "corpus/export/core_file.h"
 
-#include "core/file.h"
+#include "base/file.h"
 #include "core/view.h"
 #include "corpus/export/core_notes.h"
 #include "corpus/export/flatten.h"

@@ -1,8 +1,8 @@
 #include "corpus/export/core_notes.h"
 
-#include "core/arch_x86_64.h"
+#include "core/arch/arch_x86_64.h"
+#include "core/arch/xstate.h"
 #include "core/view.h"
-#include "core/xstate.h"
 
 #include <stdio.h>
 #include <string.h>

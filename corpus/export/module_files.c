@@ -1,7 +1,7 @@
 #include "corpus/export/module_files.h"
 
-#include "core/file.h"
-#include "core/text.h"
+#include "base/file.h"
+#include "base/text.h"
 #include "corpus/digest.h"
 
 #include <ctype.h>

@@ -2,9 +2,9 @@
  */
 #pragma once
 
-#include "core/observer.h"
+#include "base/observer.h"
 #include "core/snapshot.h"
-#include "corpus/elf.h"
+#include "corpus/elf/elf.h"
 
 struct uwf_module_file {
 	/** NULL for the vdso, and where only a few of a module's pages are left. */

@@ -3,11 +3,11 @@
 // One for each offset in a page, which address randomization leaves alone.
 enum { SLOT_COUNT = 4096 };
 
-static struct uwf_comparison slots[SLOT_COUNT];
+static struct uwf_operands slots[SLOT_COUNT];
 static uint16_t used[SLOT_COUNT];
 static size_t used_count;
 
-static void note(const void *pc, struct uwf_comparison comparison)
+static void note(const void *pc, struct uwf_operands comparison)
 {
 	uint16_t slot = (uintptr_t)pc % SLOT_COUNT;
 	if (comparison.seen == comparison.wanted)
@@ -23,7 +23,7 @@ static void note(const void *pc, struct uwf_comparison comparison)
 	static void name(type wanted, type seen)                                               \
 	{                                                                                      \
 		note(__builtin_return_address(0),                                              \
-		     (struct uwf_comparison){sizeof(type), seen, wanted});                     \
+		     (struct uwf_operands){sizeof(type), seen, wanted});                       \
 		libfuzzer_##name(wanted, seen);                                                \
 	}
 
@@ -40,7 +40,7 @@ const struct uwf_hook uwf_comparison_hooks[] = {
 	{0},
 };
 
-bool uwf_comparisons_pick(struct uwf_random *random, struct uwf_comparison *comparison_out)
+bool uwf_comparisons_pick(struct uwf_random *random, struct uwf_operands *comparison_out)
 {
 	if (used_count)
 		*comparison_out = slots[used[uwf_random_below(random, used_count)]];

@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "core/random.h"
-#include "replay/worker/imports.h"
+#include "base/random.h"
+#include "replay/worker/hooks/imports.h"
 
-struct uwf_comparison {
+struct uwf_operands {
 	/** In bytes. */
 	size_t size;
 	uint64_t seen, wanted;
@@ -17,4 +17,4 @@ struct uwf_comparison {
 extern const struct uwf_hook uwf_comparison_hooks[];
 
 /** Returns false if the target has made none. */
-bool uwf_comparisons_pick(struct uwf_random *random, struct uwf_comparison *comparison_out);
+bool uwf_comparisons_pick(struct uwf_random *random, struct uwf_operands *comparison_out);

@@ -1,35 +1,35 @@
 /** Runs libFuzzer's inputs inside a worker, so that no case costs a process switch. */
 #pragma once
 
-#include "fuzz/board.h"
-#include "fuzz/hints.h"
-#include "fuzz/mutator.h"
-#include "replay/worker/hand.h"
+#include "fuzz/mutations/hints.h"
+#include "fuzz/mutations/mutator.h"
+#include "fuzz/shared_state.h"
+#include "replay/worker/batch.h"
 
 /** Takes the campaign's bases, and runs each as it is. Exits when the campaign is over. */
 void uwf_engine_init(int argc, char **argv);
 
 /** NULL if the campaign has no such base, or works in place and it is not that base's turn. */
-const struct uwf_dealt_case *uwf_engine_find_base(uint64_t key);
-const struct uwf_dealt_case *uwf_engine_pick_base(struct uwf_random *random);
+const struct uwf_loaded_case *uwf_engine_find_base(uint64_t key);
+const struct uwf_loaded_case *uwf_engine_pick_base(struct uwf_random *random);
 
 /** Another instant of the function that @base, which was single-stepped, is in. */
-const struct uwf_dealt_case *uwf_engine_pick_step(const struct uwf_dealt_case *base,
-						  struct uwf_random *random);
+const struct uwf_loaded_case *uwf_engine_pick_step(const struct uwf_loaded_case *base,
+						   struct uwf_random *random);
 
 /** Drops the edits that @base cannot have, or that the campaign does not allow. */
-void uwf_engine_admit(const struct uwf_dealt_case *base, struct uwf_input *input);
+void uwf_engine_admit(const struct uwf_loaded_case *base, struct uwf_input *input);
 
 /** Makes @input stand for @base as it is. */
-void uwf_engine_start_input(const struct uwf_dealt_case *base, struct uwf_input *input);
+void uwf_engine_start_input(const struct uwf_loaded_case *base, struct uwf_input *input);
 
 /** Applies one of the mutations that the campaign allows and can afford. */
-void uwf_engine_mutate(const struct uwf_subject *subject);
+void uwf_engine_mutate(const struct uwf_mutant *mutant);
 
 const struct uwf_hints *uwf_engine_hints(void);
 
 /** What is known of where to mutate @base. Learning more may run the target. */
-const struct uwf_aim *uwf_engine_aim(const struct uwf_dealt_case *base);
+const struct uwf_aim *uwf_engine_aim(const struct uwf_loaded_case *base);
 
 /** Runs an input, has a failure judged, and gives libFuzzer its feedback. Exits at the end. */
-void uwf_engine_execute(const struct uwf_dealt_case *base, const struct uwf_input *input);
+void uwf_engine_execute(const struct uwf_loaded_case *base, const struct uwf_input *input);

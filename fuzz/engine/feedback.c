@@ -1,6 +1,6 @@
 #include "fuzz/engine/feedback.h"
 
-#include "core/random.h"
+#include "base/random.h"
 
 // libFuzzer clears and scans these for every input, so each one costs time.
 enum { COUNTER_COUNT = 1024, EXACT_DEPTH_MAX = 32 };
@@ -26,17 +26,17 @@ static uint64_t place_kind(const struct uwf_layout *layout, uint64_t pc)
 	return uwf_id_key(&layout->placements[mapping->placement].module_id) + mapping->flags;
 }
 
-void uwf_feedback_give(const struct uwf_snapshot *snapshot, const struct uwf_outcome *outcome)
+void uwf_feedback_give(const struct uwf_snapshot *snapshot, const struct uwf_result *result)
 {
-	if (!outcome) {
+	if (!result) {
 		mark(FEATURE_NONE, 0, 0);
 		return;
 	}
-	size_t count = uwf_min(outcome->frame_count, UWF_FRAMES_MAX);
-	mark(FEATURE_DEPTH, outcome->verdict,
+	size_t count = result->frame_count;
+	mark(FEATURE_DEPTH, result->verdict,
 	     count <= EXACT_DEPTH_MAX ? count : EXACT_DEPTH_MAX + (uint64_t)__builtin_clzll(count));
-	mark(FEATURE_SITE, outcome->verdict, outcome->site_key);
+	mark(FEATURE_SITE, result->verdict, result->site_key);
 	if (count)
-		mark(FEATURE_LAST_FRAME, uwf_mix(outcome->verdict, outcome->site_key) >> 56,
-		     place_kind(snapshot->layout, outcome->frames[count - 1].pc));
+		mark(FEATURE_LAST_FRAME, uwf_mix(result->verdict, result->site_key) >> 56,
+		     place_kind(snapshot->layout, result->frames[count - 1].pc));
 }

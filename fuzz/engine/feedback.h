@@ -1,8 +1,8 @@
 /** What libFuzzer learns from a run of a target that has no coverage instrumentation. */
 #pragma once
 
-#include "replay/worker/current.h"
+#include "core/result.h"
 
-/** Marks how deep the walk got, and how and where it ended. @outcome is NULL if it taught nothing.
+/** Marks how deep the walk got, and how and where it ended. @result is NULL if it taught nothing.
  */
-void uwf_feedback_give(const struct uwf_snapshot *snapshot, const struct uwf_outcome *outcome);
+void uwf_feedback_give(const struct uwf_snapshot *snapshot, const struct uwf_result *result);

@@ -11,51 +11,51 @@ enum { PLACES_MAX = 96, NEAR_WORD_COUNT = 32, CHANGED_MAX = 2, TRIES_MAX = 4, ED
 
 /** Registers and stack words side by side, so that libFuzzer can find a compared value among them.
  */
-struct sheet {
+struct words {
 	struct uwf_edit places[PLACES_MAX];
 	uint64_t values[PLACES_MAX];
 	size_t count;
 };
 
-static void add(struct sheet *sheet, const struct uwf_snapshot *view, struct uwf_edit place)
+static void add(struct words *words, const struct uwf_snapshot *view, struct uwf_edit place)
 {
-	if (sheet->count == PLACES_MAX ||
+	if (words->count == PLACES_MAX ||
 	    (place.kind != UWF_EDIT_REG && place.kind != UWF_EDIT_MEM))
 		return;
-	uint64_t *value = &sheet->values[sheet->count];
+	uint64_t *value = &words->values[words->count];
 	if (place.kind == UWF_EDIT_REG)
 		*value = view->regs.value[place.where];
 	else if (!uwf_memory_find(&view->memory, place.where) ||
 		 !uwf_view_peek_word(view, place.where, value))
 		return;
 	place.size = UWF_WORD_SIZE;
-	sheet->places[sheet->count++] = place;
+	words->places[words->count++] = place;
 }
 
-static void fill(struct sheet *sheet, const struct uwf_subject *subject)
+static void fill(struct words *words, const struct uwf_mutant *mutant)
 {
 	struct uwf_snapshot view;
-	uwf_view_init(&view, subject->snapshot, subject->edits, 0);
+	uwf_view_init(&view, mutant->snapshot, mutant->edits, 0);
 	// The place that has got this far is the likeliest to get further.
-	if (subject->edits->count && uwf_random_one_in(subject->random, 2))
-		add(sheet, &view,
-		    subject->edits->items[uwf_subject_below(subject, subject->edits->count)]);
-	if (sheet->count)
+	if (mutant->edits->count && uwf_random_one_in(mutant->random, 2))
+		add(words, &view,
+		    mutant->edits->items[uwf_mutant_below(mutant, mutant->edits->count)]);
+	if (words->count)
 		return;
 	for (unsigned reg = 0; reg < view.arch->dwarf_reg_count; reg++)
-		add(sheet, &view, uwf_edit_reg(reg, 0, 0));
+		add(words, &view, uwf_edit_reg(reg, 0, 0));
 	for (uint64_t i = 0; i < NEAR_WORD_COUNT; i++)
-		add(sheet, &view, uwf_edit_word(uwf_snapshot_sp(&view) + i * UWF_WORD_SIZE, 0, 0));
+		add(words, &view, uwf_edit_word(uwf_snapshot_sp(&view) + i * UWF_WORD_SIZE, 0, 0));
 	for (size_t role = 0; role < UWF_ROLE_COUNT; role++)
-		for (size_t i = 0; i < subject->aim->places[role].count; i++)
-			if (subject->aim->places[role].items[i].kind == UWF_EDIT_MEM)
-				add(sheet, &view, subject->aim->places[role].items[i]);
+		for (size_t i = 0; i < mutant->aim->places[role].count; i++)
+			if (mutant->aim->places[role].items[i].kind == UWF_EDIT_MEM)
+				add(words, &view, mutant->aim->places[role].items[i]);
 }
 
 /** Puts what a comparison wanted in one of the places that hold what it saw. */
 static void satisfy_comparison(struct uwf_random *random, uint8_t *bytes, size_t size)
 {
-	struct uwf_comparison comparison;
+	struct uwf_operands comparison;
 	if (!uwf_comparisons_pick(random, &comparison))
 		return;
 	size_t chosen_off = 0, match_count = 0;
@@ -67,33 +67,33 @@ static void satisfy_comparison(struct uwf_random *random, uint8_t *bytes, size_t
 		uwf_le_store(bytes + chosen_off, comparison.wanted, comparison.size);
 }
 
-void uwf_guided_mutate(const struct uwf_subject *subject)
+void uwf_guided_mutate(const struct uwf_mutant *mutant)
 {
-	struct sheet sheet;
-	sheet.count = 0;
-	fill(&sheet, subject);
-	if (subject->edits->count >= EDITS_MAX)
-		uwf_edits_remove(subject->edits, uwf_subject_below(subject, subject->edits->count));
+	struct words words;
+	words.count = 0;
+	fill(&words, mutant);
+	if (mutant->edits->count >= EDITS_MAX)
+		uwf_edits_remove(mutant->edits, uwf_mutant_below(mutant, mutant->edits->count));
 	uint64_t mutated[PLACES_MAX];
-	size_t size = sheet.count * sizeof(*mutated), changed_count = 0;
+	size_t size = words.count * sizeof(*mutated), changed_count = 0;
 	// A mutation that inserts or erases bytes shifts them all, which means nothing here.
 	for (size_t tries = 0; !changed_count || changed_count > CHANGED_MAX; tries++) {
 		if (tries == TRIES_MAX)
 			return;
-		uint8_t *bytes = memcpy(mutated, sheet.values, size);
-		if (uwf_random_one_in(subject->random, 2))
-			satisfy_comparison(subject->random, bytes, size);
+		uint8_t *bytes = memcpy(mutated, words.values, size);
+		if (uwf_random_one_in(mutant->random, 2))
+			satisfy_comparison(mutant->random, bytes, size);
 		else
 			LLVMFuzzerMutate(bytes, size, size);
 		changed_count = 0;
-		for (size_t i = 0; i < sheet.count; i++)
-			changed_count += mutated[i] != sheet.values[i];
+		for (size_t i = 0; i < words.count; i++)
+			changed_count += mutated[i] != words.values[i];
 	}
-	for (size_t i = 0; i < sheet.count; i++) {
-		bool is_pc = sheet.places[i].kind == UWF_EDIT_REG &&
-			     sheet.places[i].where == subject->snapshot->arch->pc_reg;
-		if (mutated[i] != sheet.values[i])
-			uwf_subject_set(subject, sheet.places[i], mutated[i],
-					is_pc ? UWF_CLASS_BAD_PC : UWF_CLASS_JUNK_POINTER);
+	for (size_t i = 0; i < words.count; i++) {
+		bool is_pc = words.places[i].kind == UWF_EDIT_REG &&
+			     words.places[i].where == mutant->snapshot->arch->pc_reg;
+		if (mutated[i] != words.values[i])
+			uwf_mutant_set(mutant, words.places[i], mutated[i],
+				       is_pc ? UWF_CLASS_BAD_PC : UWF_CLASS_JUNK_POINTER);
 	}
 }

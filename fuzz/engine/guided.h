@@ -3,5 +3,5 @@
 
 #include "fuzz/mutations/mutation.h"
 
-/** Keeps the subject's edits, since each may have got past one test in the target. */
-void uwf_guided_mutate(const struct uwf_subject *subject);
+/** Keeps the mutant's edits, since each may have got past one test in the target. */
+void uwf_guided_mutate(const struct uwf_mutant *mutant);

@@ -2,7 +2,7 @@
 
 #include "fuzz/engine/engine.h"
 #include "fuzz/mutations/trace.h"
-#include "replay/diet.h"
+#include "replay/input_kind.h"
 #include "replay/worker/current.h"
 
 // libFuzzer only keeps inputs that were new in some way, so it must be led to other stretches.
@@ -16,10 +16,10 @@ bool uwf_traces_are_fuzzed(void)
 size_t uwf_traces_mutate(const uint8_t *data, size_t size, uint8_t *out, size_t max_size,
 			 unsigned seed)
 {
-	const struct uwf_board *board = (const void *)uwf_current.control->area;
+	const struct uwf_shared_state *shared = uwf_shared_state_of(uwf_current.control);
 	struct uwf_random random = {uwf_mix(seed, 0)};
 	struct uwf_input input;
-	const struct uwf_dealt_case *base =
+	const struct uwf_loaded_case *base =
 		uwf_input_decode(data, size, &input) ? uwf_engine_find_base(input.base_key) : NULL;
 	if (!base || uwf_random_one_in(&random, FRESH_START_ONE_IN)) {
 		base = uwf_engine_pick_base(&random);
@@ -27,12 +27,12 @@ size_t uwf_traces_mutate(const uint8_t *data, size_t size, uint8_t *out, size_t 
 	}
 	uwf_engine_admit(base, &input);
 	if (base->snapshot->trace)
-		uwf_trace_mutate(&(struct uwf_trace_subject){
+		uwf_trace_mutate(&(struct uwf_trace_mutant){
 			.trace = base->snapshot->trace,
 			.edits = &input.edits,
 			.random = &random,
 			.as_packets = uwf_current.target.flags & UWF_TARGET_READS_PACKETS,
-			.may_corrupt = board->corrupt,
+			.may_corrupt = shared->corrupt,
 		});
 	return uwf_input_encode(&input, out, max_size);
 }

@@ -4,34 +4,34 @@
 enum { ARGUMENT_SIGNAL, ARGUMENT_INFO, ARGUMENT_CONTEXT, CONTEXT_MAX_SIZE = 1024 };
 
 /** What such a caller leaves in the registers mostly points to its own stack. NULL if none fits. */
-static uint64_t stale_stack(const struct uwf_subject *subject)
+static uint64_t stale_stack(const struct uwf_mutant *mutant)
 {
-	uint64_t sp = uwf_snapshot_sp(subject->snapshot);
-	const struct uwf_region *region = uwf_memory_find(&subject->snapshot->memory, sp);
+	uint64_t sp = uwf_snapshot_sp(mutant->snapshot);
+	const struct uwf_region *region = uwf_memory_find(&mutant->snapshot->memory, sp);
 	uint64_t size = region ? uwf_range_end(region->range) - sp : 0;
 	return size > CONTEXT_MAX_SIZE
-		       ? sp + (uwf_subject_below(subject, size - CONTEXT_MAX_SIZE) & -UWF_WORD_SIZE)
+		       ? sp + (uwf_mutant_below(mutant, size - CONTEXT_MAX_SIZE) & -UWF_WORD_SIZE)
 		       : 0;
 }
 
-static void apply(const struct uwf_subject *subject)
+static void apply(const struct uwf_mutant *mutant)
 {
-	uint64_t argument = uwf_subject_below(subject, UWF_ARGUMENT_COUNT);
-	uint64_t value = uwf_random_one_in(subject->random, 2) ? stale_stack(subject) : 0;
+	uint64_t argument = uwf_mutant_below(mutant, UWF_ARGUMENT_COUNT);
+	uint64_t value = uwf_random_one_in(mutant->random, 2) ? stale_stack(mutant) : 0;
 	if (argument == ARGUMENT_SIGNAL)
-		value = 1 + uwf_subject_below(subject, 64);
-	uwf_edits_put(subject->edits,
+		value = 1 + uwf_mutant_below(mutant, 64);
+	uwf_edits_put(mutant->edits,
 		      uwf_edit_other(UWF_EDIT_ARGUMENT, argument, value, UWF_CLASS_CHAINED));
 }
 
 /** No handler that uses its arguments at all can be expected to survive these. */
-static void apply_wild(const struct uwf_subject *subject)
+static void apply_wild(const struct uwf_mutant *mutant)
 {
-	uint64_t value = uwf_random_one_in(subject->random, 2) ? uwf_pick_small(subject)
-							       : uwf_pick_edge(subject);
-	uwf_edits_put(subject->edits, uwf_edit_other(UWF_EDIT_ARGUMENT,
-						     ARGUMENT_INFO + uwf_subject_below(subject, 2),
-						     value, UWF_CLASS_CORRUPT));
+	uint64_t value = uwf_random_one_in(mutant->random, 2) ? uwf_pick_small(mutant)
+							      : uwf_pick_edge(mutant);
+	uwf_edits_put(mutant->edits,
+		      uwf_edit_other(UWF_EDIT_ARGUMENT, ARGUMENT_INFO + uwf_mutant_below(mutant, 2),
+				     value, UWF_CLASS_CORRUPT));
 }
 
 const struct uwf_mutation uwf_mutation_arguments = {1, apply};

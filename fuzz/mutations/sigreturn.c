@@ -1,6 +1,6 @@
 // Class G: a signal frame inside the walk, as when one signal strikes in the handler of another.
+#include "core/cfi/fde.h"
 #include "core/view.h"
-#include "fuzz/mutations/eh_frame.h"
 #include "fuzz/mutations/mutation.h"
 #include "fuzz/mutations/trampoline.h"
 
@@ -16,80 +16,80 @@ struct frame {
 	struct uwf_regs regs;
 };
 
-static void set_reg(const struct uwf_subject *subject, unsigned reg, uint64_t value)
+static void set_reg(const struct uwf_mutant *mutant, unsigned reg, uint64_t value)
 {
-	uwf_edits_put(subject->edits, uwf_edit_reg(reg, value, UWF_CLASS_SIGRETURN));
+	uwf_edits_put(mutant->edits, uwf_edit_reg(reg, value, UWF_CLASS_SIGRETURN));
 }
 
 /**
  * What the signal interrupted: mostly what is there, or else this very frame, a wild call, or the
  * start of the walk. Some unwinders notice a cycle of one frame, but not a longer one.
  */
-static void vary_context(const struct uwf_subject *subject, struct frame *frame)
+static void vary_context(const struct uwf_mutant *mutant, struct frame *frame)
 {
-	const struct uwf_arch *arch = subject->snapshot->arch;
-	uint64_t choice = uwf_subject_below(subject, 8);
+	const struct uwf_arch *arch = mutant->snapshot->arch;
+	uint64_t choice = uwf_mutant_below(mutant, 8);
 	if (choice == 0) {
 		uwf_regs_set(&frame->regs, arch->pc_reg, frame->trampoline_addr);
 		uwf_regs_set(&frame->regs, arch->sp_reg, frame->addr + arch->call_push_size);
 	} else if (choice == 1) {
-		uwf_regs_set(&frame->regs, arch->pc_reg, uwf_pick_small(subject));
+		uwf_regs_set(&frame->regs, arch->pc_reg, uwf_pick_small(mutant));
 	} else if (choice == 2) {
 		const unsigned regs[] = {arch->pc_reg, arch->sp_reg, arch->fp_reg};
 		for (size_t i = 0; i < UWF_COUNT(regs); i++)
-			uwf_regs_set(&frame->regs, regs[i], uwf_subject_reg(subject, regs[i]));
+			uwf_regs_set(&frame->regs, regs[i], uwf_mutant_reg(mutant, regs[i]));
 	}
 }
 
-static void set_word(const struct uwf_subject *subject, uint64_t addr, uint64_t value)
+static void set_word(const struct uwf_mutant *mutant, uint64_t addr, uint64_t value)
 {
-	uwf_edits_put(subject->edits, uwf_edit_word(addr, value, UWF_CLASS_SIGRETURN));
+	uwf_edits_put(mutant->edits, uwf_edit_word(addr, value, UWF_CLASS_SIGRETURN));
 }
 
-static void write_frame(const struct uwf_subject *subject, struct frame *frame)
+static void write_frame(const struct uwf_mutant *mutant, struct frame *frame)
 {
 	const struct uwf_trampoline *trampoline = frame->trampoline;
-	vary_context(subject, frame);
-	if (subject->snapshot->arch->call_push_size)
-		set_word(subject, frame->addr, frame->trampoline_addr);
-	for (unsigned reg = 0; reg < subject->snapshot->arch->reg_count; reg++)
+	vary_context(mutant, frame);
+	if (mutant->snapshot->arch->call_push_size)
+		set_word(mutant, frame->addr, frame->trampoline_addr);
+	for (unsigned reg = 0; reg < mutant->snapshot->arch->reg_count; reg++)
 		if ((frame->regs.known & trampoline->saved_regs) >> reg & 1)
-			set_word(subject, frame->addr + trampoline->reg_off(reg),
+			set_word(mutant, frame->addr + trampoline->reg_off(reg),
 				 frame->regs.value[reg]);
 	if (!trampoline->magic)
 		return;
 	// Its high half is its record's size. An empty record ends the list.
-	set_word(subject, frame->addr + trampoline->magic_off, trampoline->magic);
-	set_word(subject, frame->addr + trampoline->magic_off + (trampoline->magic >> 32), 0);
+	set_word(mutant, frame->addr + trampoline->magic_off, trampoline->magic);
+	set_word(mutant, frame->addr + trampoline->magic_off + (trampoline->magic >> 32), 0);
 }
 
 /** The thread is at the first instruction of a handler, or at either one of the trampoline. */
-static void enter_handler(const struct uwf_subject *subject, const struct frame *frame)
+static void enter_handler(const struct uwf_mutant *mutant, const struct frame *frame)
 {
-	const struct uwf_arch *arch = subject->snapshot->arch;
+	const struct uwf_arch *arch = mutant->snapshot->arch;
 	uint64_t pc = frame->trampoline_addr, sp = frame->addr + arch->call_push_size;
 	struct uwf_cfi cfi;
-	uint64_t choice = uwf_subject_below(subject, 4);
+	uint64_t choice = uwf_mutant_below(mutant, 4);
 	if (choice == 0) {
 		pc += frame->trampoline->syscall_off;
 	} else if (choice > 1 &&
-		   uwf_cfi_find(subject->snapshot->layout,
-				uwf_pick_known_place(subject, UWF_ROLE_CODE).value, &cfi)) {
+		   uwf_cfi_find(mutant->snapshot, uwf_pick_known_place(mutant, UWF_ROLE_CODE).value,
+				&cfi)) {
 		pc = cfi.function.start;
 		sp = frame->addr;
 	}
-	set_reg(subject, arch->pc_reg, pc);
-	set_reg(subject, arch->sp_reg, sp);
+	set_reg(mutant, arch->pc_reg, pc);
+	set_reg(mutant, arch->sp_reg, sp);
 	if (!arch->call_push_size)
-		set_reg(subject, frame->trampoline->link_reg, frame->trampoline_addr);
+		set_reg(mutant, frame->trampoline->link_reg, frame->trampoline_addr);
 }
 
 /** Does as the kernel does, below sp. On a case that has such a frame already, this nests. */
-static void push(const struct uwf_subject *subject, struct frame *frame)
+static void push(const struct uwf_mutant *mutant, struct frame *frame)
 {
-	const struct uwf_arch *arch = subject->snapshot->arch;
+	const struct uwf_arch *arch = mutant->snapshot->arch;
 	struct uwf_snapshot view;
-	uwf_view_init(&view, subject->snapshot, subject->edits, 0);
+	uwf_view_init(&view, mutant->snapshot, mutant->edits, 0);
 	uint64_t sp = uwf_snapshot_sp(&view);
 	frame->regs = view.regs;
 	frame->addr = ((sp - arch->red_zone_size) & -(uint64_t)FRAME_ALIGNMENT) -
@@ -98,27 +98,27 @@ static void push(const struct uwf_subject *subject, struct frame *frame)
 	if (!stack || !(stack->flags & UWF_MAP_WRITE) ||
 	    !(uwf_range_has(stack->range, frame->addr) ||
 	      uwf_range_has(view.layout->stack_growth, frame->addr)) ||
-	    subject->edits->count + (size_t)__builtin_popcountll(frame->trampoline->saved_regs) +
+	    mutant->edits->count + (size_t)__builtin_popcountll(frame->trampoline->saved_regs) +
 			    OTHER_EDITS_MAX >
 		    UWF_EDITS_MAX)
 		return;
-	enter_handler(subject, frame);
-	write_frame(subject, frame);
+	enter_handler(mutant, frame);
+	write_frame(mutant, frame);
 }
 
 /** One of the walk's functions was called as a handler, and the signal struck further out. */
-static void splice(const struct uwf_subject *subject, struct frame *frame)
+static void splice(const struct uwf_mutant *mutant, struct frame *frame)
 {
-	const struct uwf_arch *arch = subject->snapshot->arch;
-	const struct uwf_places *callers = &subject->aim->places[UWF_ROLE_CODE];
-	size_t index = uwf_subject_below(subject, callers->count);
+	const struct uwf_arch *arch = mutant->snapshot->arch;
+	const struct uwf_places *callers = &mutant->aim->places[UWF_ROLE_CODE];
+	size_t index = uwf_mutant_below(mutant, callers->count);
 	const struct uwf_edit *slot = &callers->items[index];
-	const struct uwf_edit *resumed = slot + uwf_subject_below(subject, callers->count - index);
-	const struct uwf_region *region = uwf_memory_find(&subject->snapshot->memory, slot->where);
+	const struct uwf_edit *resumed = slot + uwf_mutant_below(mutant, callers->count - index);
+	const struct uwf_region *region = uwf_memory_find(&mutant->snapshot->memory, slot->where);
 	if (slot->kind != UWF_EDIT_MEM || !region ||
 	    !uwf_range_covers(region->range, slot->where,
 			      frame->trampoline->reg_off(arch->pc_reg) + UWF_WORD_SIZE)) {
-		push(subject, frame);
+		push(mutant, frame);
 		return;
 	}
 	// The other registers may hold anything, so the stack's old contents serve for them.
@@ -126,33 +126,33 @@ static void splice(const struct uwf_subject *subject, struct frame *frame)
 	uwf_regs_set(&frame->regs, arch->pc_reg, resumed->value);
 	uwf_regs_set(&frame->regs, arch->sp_reg, resumed->where + UWF_WORD_SIZE);
 	uint64_t fp;
-	if (uwf_view_peek_word(subject->snapshot, resumed->where - UWF_WORD_SIZE, &fp))
+	if (uwf_view_peek_word(mutant->snapshot, resumed->where - UWF_WORD_SIZE, &fp))
 		uwf_regs_set(&frame->regs, arch->fp_reg, fp);
-	write_frame(subject, frame);
+	write_frame(mutant, frame);
 }
 
 /** A return address is the trampoline's, so a walk takes the callers' frames for a signal's. */
-static void return_to_trampoline(const struct uwf_subject *subject, const struct frame *frame)
+static void return_to_trampoline(const struct uwf_mutant *mutant, const struct frame *frame)
 {
-	uwf_subject_set(subject, uwf_pick_known_place(subject, UWF_ROLE_CODE),
-			frame->trampoline_addr, UWF_CLASS_SIGRETURN);
+	uwf_mutant_set(mutant, uwf_pick_known_place(mutant, UWF_ROLE_CODE), frame->trampoline_addr,
+		       UWF_CLASS_SIGRETURN);
 }
 
-static void apply(const struct uwf_subject *subject)
+static void apply(const struct uwf_mutant *mutant)
 {
-	struct frame frame = {.trampoline = uwf_trampoline_of(subject->snapshot->arch),
-			      .trampoline_addr = subject->aim->trampoline_addr};
+	struct frame frame = {.trampoline = uwf_trampoline_of(mutant->snapshot->arch),
+			      .trampoline_addr = mutant->aim->trampoline_addr};
 	if (!frame.trampoline_addr)
 		return;
 	// Without a slot for the trampoline's address, a frame cannot be spliced in at one.
-	bool can_splice = subject->snapshot->arch->call_push_size;
-	if (can_splice ? uwf_random_one_in(subject->random, 2)
-		       : !uwf_random_one_in(subject->random, FRAMELESS_ONE_IN))
-		push(subject, &frame);
+	bool can_splice = mutant->snapshot->arch->call_push_size;
+	if (can_splice ? uwf_random_one_in(mutant->random, 2)
+		       : !uwf_random_one_in(mutant->random, FRAMELESS_ONE_IN))
+		push(mutant, &frame);
 	else if (can_splice)
-		splice(subject, &frame);
+		splice(mutant, &frame);
 	else
-		return_to_trampoline(subject, &frame);
+		return_to_trampoline(mutant, &frame);
 }
 
 const struct uwf_mutation uwf_mutation_sigreturn = {2, apply};

@@ -1,6 +1,6 @@
 #include "fuzz/mutations/steps.h"
 
-#include "fuzz/mutations/eh_frame.h"
+#include "core/cfi/fde.h"
 
 #include <stdlib.h>
 
@@ -23,7 +23,7 @@ static uint64_t function_key(const struct uwf_snapshot *snapshot)
 	struct uwf_cfi cfi;
 	uint64_t addr = uwf_snapshot_pc(snapshot);
 	// A worker has no symbols, so code without tables goes by the call that led to it.
-	if (uwf_cfi_find(snapshot->layout, addr, &cfi))
+	if (uwf_cfi_find(snapshot, addr, &cfi))
 		addr = cfi.function.start;
 	else if (snapshot->true_frame_count > 1)
 		addr = snapshot->true_frames[1].pc;
@@ -35,14 +35,14 @@ static uint64_t function_key(const struct uwf_snapshot *snapshot)
 void uwf_steps_add(struct uwf_steps *steps, const struct uwf_snapshot *snapshot, size_t base_index)
 {
 	if (snapshot->true_frame_count)
-		*UWF_APPEND(steps->items, steps->count) = (struct uwf_step){
+		*UWF_APPEND(steps->items, steps->count) = (struct uwf_stepped_base){
 			function_key(snapshot), frame_base(snapshot) - uwf_snapshot_sp(snapshot),
 			base_index};
 }
 
 static int compare_steps(const void *left_item, const void *right_item)
 {
-	const struct uwf_step *left = left_item, *right = right_item;
+	const struct uwf_stepped_base *left = left_item, *right = right_item;
 	if (left->function_key != right->function_key)
 		return uwf_order(left->function_key, right->function_key);
 	if (left->frame_size != right->frame_size)
@@ -54,7 +54,7 @@ void uwf_steps_finish(struct uwf_steps *steps)
 {
 	uwf_array_sort(steps->items, steps->count, sizeof(*steps->items), compare_steps);
 	for (size_t i = 0; i < steps->count; i++) {
-		const struct uwf_step *step = &steps->items[i];
+		const struct uwf_stepped_base *step = &steps->items[i];
 		bool is_new_function = !i || step->function_key != step[-1].function_key;
 		if (is_new_function)
 			UWF_APPEND(steps->functions, steps->function_count)->start =
@@ -93,9 +93,9 @@ size_t uwf_steps_pick(const struct uwf_steps *steps, const struct uwf_snapshot *
 	return steps->items[pick_in(steps->shapes[shape], random)].base_index;
 }
 
-void uwf_steps_carry_edits(const struct uwf_subject *subject, const struct uwf_subject *from)
+void uwf_steps_carry_edits(const struct uwf_mutant *mutant, const struct uwf_mutant *from)
 {
-	const struct uwf_snapshot *old = from->snapshot, *new = subject->snapshot;
+	const struct uwf_snapshot *old = from->snapshot, *new = mutant->snapshot;
 	uint64_t shift = frame_base(new) - frame_base(old);
 	for (size_t i = 0; old->arch == new->arch &&i < from->edits->count; i++) {
 		struct uwf_edit edit = from->edits->items[i];
@@ -110,9 +110,9 @@ void uwf_steps_carry_edits(const struct uwf_subject *subject, const struct uwf_s
 		if (is_mem && uwf_memory_find(&old->memory, edit.where)) {
 			edit.where += shift;
 			if (edit.where >= uwf_snapshot_sp(new) - new->arch->red_zone_size)
-				uwf_subject_set(subject, edit, edit.value, edit.class);
+				uwf_mutant_set(mutant, edit, edit.value, edit.class);
 		} else if (is_reg || uwf_id_compare(&old->layout->id, &new->layout->id) == 0) {
-			uwf_edits_put(subject->edits, edit);
+			uwf_edits_put(mutant->edits, edit);
 		}
 	}
 }

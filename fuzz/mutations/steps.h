@@ -6,7 +6,7 @@
 
 #include "fuzz/mutations/mutation.h"
 
-struct uwf_step {
+struct uwf_stepped_base {
 	/** Alike for the snapshots of one function, and the size that its frame has reached. */
 	uint64_t function_key, frame_size;
 	size_t base_index;
@@ -14,7 +14,7 @@ struct uwf_step {
 
 /** `{0}` is empty. */
 struct uwf_steps {
-	struct uwf_step *items;
+	struct uwf_stepped_base *items;
 	size_t count;
 	/** Runs of `items` with one function and frame size, and runs of those with one function.
 	 */
@@ -36,5 +36,5 @@ void uwf_steps_finish(struct uwf_steps *steps);
 size_t uwf_steps_pick(const struct uwf_steps *steps, const struct uwf_snapshot *near,
 		      struct uwf_random *random);
 
-/** Gives @subject those of @from's edits that still apply, where both were single-stepped. */
-void uwf_steps_carry_edits(const struct uwf_subject *subject, const struct uwf_subject *from);
+/** Gives @mutant those of @from's edits that still apply, where both were single-stepped. */
+void uwf_steps_carry_edits(const struct uwf_mutant *mutant, const struct uwf_mutant *from);

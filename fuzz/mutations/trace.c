@@ -13,14 +13,14 @@ enum {
 };
 
 struct site {
-	const struct uwf_trace_subject *subject;
+	const struct uwf_trace_mutant *mutant;
 	/** The record or packet to change. */
 	size_t index;
 };
 
 static uint64_t below(const struct site *site, uint64_t limit)
 {
-	return uwf_random_below(site->subject->random, limit);
+	return uwf_random_below(site->mutant->random, limit);
 }
 
 /** From 1 to 2 to the power of @bits, and as often short as long. */
@@ -31,7 +31,7 @@ static uint64_t some(const struct site *site, unsigned bits)
 
 static void put(const struct site *site, uint8_t kind, uint8_t class, uint64_t size, uint64_t value)
 {
-	uwf_edits_put(site->subject->edits,
+	uwf_edits_put(site->mutant->edits,
 		      (struct uwf_edit){kind, class, (uint8_t)size, site->index, value});
 }
 
@@ -51,7 +51,7 @@ static void lose_records(const struct site *site)
 /** As the hardware has it: an error, some records lost, and tracing that starts again. */
 static void overflow(const struct site *site)
 {
-	struct site after = {site->subject, site->index + some(site, 4)};
+	struct site after = {site->mutant, site->index + some(site, 4)};
 	add_error(site);
 	put(site, UWF_EDIT_GAP, UWF_CLASS_LOST_TRACE, 0, after.index - site->index);
 	put(&after, UWF_EDIT_BRANCH, UWF_CLASS_ODD_BRANCH, 0, UWF_BRANCH_TRACE_START << 8);
@@ -106,7 +106,7 @@ static void change_flags(const struct site *site)
 /** A few branches inside a transaction, which may abort. */
 static void transact(const struct site *site)
 {
-	const struct uwf_trace *trace = site->subject->trace;
+	const struct uwf_trace *trace = site->mutant->trace;
 	struct site at = *site;
 	for (uint64_t left = some(site, 2); left && at.index < trace->items.count;
 	     left--, at.index++) {
@@ -156,7 +156,7 @@ static void lose_packets(const struct site *site)
 
 static void cut_packets(const struct site *site)
 {
-	struct uwf_range packet = uwf_packets_at(&site->subject->trace->packets, site->index);
+	struct uwf_range packet = uwf_packets_at(&site->mutant->trace->packets, site->index);
 	put(site, UWF_EDIT_PT_CUT, UWF_CLASS_LOST_TRACE, 0, below(site, packet.size));
 }
 
@@ -167,7 +167,7 @@ static void add_timing(const struct site *site)
 
 static void add_stray(const struct site *site)
 {
-	const struct uwf_packets *packets = &site->subject->trace->packets;
+	const struct uwf_packets *packets = &site->mutant->trace->packets;
 	uint64_t payload = some(site, 48) - 1;
 	if (packets->branches.count && below(site, 4)) {
 		const struct uwf_packet_branch *branch =
@@ -180,7 +180,7 @@ static void add_stray(const struct site *site)
 
 static void flip(const struct site *site)
 {
-	struct uwf_range packet = uwf_packets_at(&site->subject->trace->packets, site->index);
+	struct uwf_range packet = uwf_packets_at(&site->mutant->trace->packets, site->index);
 	uint64_t bits = below(site, 2) ? UINT64_C(1) << below(site, 8) : 1 + below(site, 255);
 	put(site, UWF_EDIT_PT_FLIP, UWF_CLASS_CORRUPT, 0,
 	    bits << 8 * below(site, uwf_min(packet.size, 8)));
@@ -200,10 +200,10 @@ static void (*const of_packets[])(const struct site *site) = {
 
 static struct uwf_range choose_window(const struct site *site, size_t count)
 {
-	const struct uwf_packets *packets = &site->subject->trace->packets;
+	const struct uwf_packets *packets = &site->mutant->trace->packets;
 	// Only a stretch from the very start has stacks that are known to their bottom.
 	bool is_from_start = !below(site, 8);
-	if (!site->subject->as_packets || !packets->segments.count)
+	if (!site->mutant->as_packets || !packets->segments.count)
 		return (struct uwf_range){is_from_start ? 0 : below(site, count),
 					  1 + some(site, below(site, 16) ? 6 : 10)};
 	size_t first = is_from_start ? 0 : below(site, packets->segments.count);
@@ -215,8 +215,8 @@ static struct uwf_range choose_window(const struct site *site, size_t count)
 /** Returns the records or packets that are left, after cutting them anew now and then. */
 static struct uwf_range narrow(const struct site *site, size_t count)
 {
-	struct uwf_edits *edits = site->subject->edits;
-	uint8_t kind = site->subject->as_packets ? UWF_EDIT_PT_WINDOW : UWF_EDIT_WINDOW;
+	struct uwf_edits *edits = site->mutant->edits;
+	uint8_t kind = site->mutant->as_packets ? UWF_EDIT_PT_WINDOW : UWF_EDIT_WINDOW;
 	struct uwf_range window = uwf_edits_window(edits, kind, count);
 	bool is_whole = window.size == count;
 	if (window.size && ((!is_whole && window.size <= LONG_COUNT) ||
@@ -226,17 +226,16 @@ static struct uwf_range narrow(const struct site *site, size_t count)
 	for (size_t i = edits->count; i--;)
 		if (edits->items[i].kind == kind || !uwf_range_has(window, edits->items[i].where))
 			uwf_edits_remove(edits, i);
-	put(&(struct site){site->subject, window.start}, kind, UWF_CLASS_LOST_TRACE, 0,
-	    window.size);
+	put(&(struct site){site->mutant, window.start}, kind, UWF_CLASS_LOST_TRACE, 0, window.size);
 	return window;
 }
 
-void uwf_trace_mutate(const struct uwf_trace_subject *subject)
+void uwf_trace_mutate(const struct uwf_trace_mutant *mutant)
 {
-	struct uwf_edits *edits = subject->edits;
-	struct site site = {subject, 0};
+	struct uwf_edits *edits = mutant->edits;
+	struct site site = {mutant, 0};
 	size_t count =
-		subject->as_packets ? subject->trace->packets.count : subject->trace->items.count;
+		mutant->as_packets ? mutant->trace->packets.count : mutant->trace->items.count;
 	if (!count)
 		return;
 	while (edits->count >= EDITS_MAX || (edits->count > 2 && !below(&site, 4)))
@@ -248,8 +247,8 @@ void uwf_trace_mutate(const struct uwf_trace_subject *subject)
 		uint64_t near = edits->items[below(&site, edits->count)].where + below(&site, 3);
 		site.index = uwf_range_has(window, near) ? near : site.index;
 	}
-	size_t left_out = subject->may_corrupt ? 0 : CORRUPT_ROW_COUNT;
-	if (subject->as_packets)
+	size_t left_out = mutant->may_corrupt ? 0 : CORRUPT_ROW_COUNT;
+	if (mutant->as_packets)
 		of_packets[below(&site, UWF_COUNT(of_packets) - left_out)](&site);
 	else
 		of_records[below(&site, UWF_COUNT(of_records) - left_out)](&site);

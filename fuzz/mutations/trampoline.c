@@ -1,9 +1,9 @@
 #include "fuzz/mutations/trampoline.h"
 
-#include "core/arch_aarch64.h"
-#include "core/arch_x86_64.h"
-#include "core/text.h"
-#include "fuzz/mutations/eh_frame.h"
+#include "base/text.h"
+#include "core/arch/arch_aarch64.h"
+#include "core/arch/arch_x86_64.h"
+#include "core/view.h"
 
 #include <elf.h>
 #include <string.h>
@@ -57,16 +57,20 @@ static bool is_usual_home(const struct uwf_trampoline *trampoline, const char *p
 	       uwf_text_starts(name, "ld-musl");
 }
 
-static uint64_t search(const struct uwf_layout *layout, const struct uwf_trampoline *trampoline,
+static uint64_t search(const struct uwf_snapshot *snapshot, const struct uwf_trampoline *trampoline,
 		       bool at_home)
 {
+	const struct uwf_layout *layout = snapshot->layout;
 	size_t allowance = SEARCHED_MAX_SIZE;
 	for (size_t i = 0; i < layout->mapping_count; i++) {
 		const struct uwf_mapping *mapping = &layout->mappings[i];
 		if (!(mapping->flags & UWF_MAP_EXEC) ||
 		    is_usual_home(trampoline, mapping->name) != at_home)
 			continue;
-		struct uwf_reader code = uwf_module_bytes_at(layout, mapping->range.start);
+		struct uwf_reader code =
+			uwf_layout_backing(layout, mapping)
+				? uwf_view_unedited_bytes(snapshot, mapping->range.start)
+				: (struct uwf_reader){0};
 		size_t size = uwf_min(code.size, allowance);
 		const uint8_t *found =
 			size ? memmem(code.data, size, trampoline->code, trampoline->code_size)
@@ -89,7 +93,7 @@ uint64_t uwf_trampoline_find(const struct uwf_snapshot *snapshot)
 		if (memory->regions[i].range.size >= trampoline->code_size &&
 		    memcmp(memory->regions[i].bytes, trampoline->code, trampoline->code_size) == 0)
 			return memory->regions[i].range.start;
-	uint64_t addr = search(snapshot->layout, trampoline, true);
+	uint64_t addr = search(snapshot, trampoline, true);
 	// A static program has its own.
-	return addr ? addr : search(snapshot->layout, trampoline, false);
+	return addr ? addr : search(snapshot, trampoline, false);
 }

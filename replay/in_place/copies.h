@@ -1,8 +1,8 @@
 /** Finds or makes the copy in which a case can be run. */
 #pragma once
 
-#include "replay/in_place/copy.h"
-#include "replay/in_place/rr_source.h"
+#include "replay/in_place/copy/copy.h"
+#include "replay/in_place/source/rr.h"
 
 /** Set `spec` and leave the rest zero. */
 struct uwf_copies {
@@ -13,15 +13,15 @@ struct uwf_copies {
 	size_t fork_count;
 	struct uwf_rr_source *rr;
 	/** The last diversion, and the last process that was rebuilt from a case. */
-	struct uwf_copy *diverted, *rebuilt;
+	struct uwf_copy *diversion, *rebuilt;
 };
 
 void uwf_copies_deinit(struct uwf_copies *copies);
 
-/** Takes @puppet. */
+/** Takes @sandbox. */
 UWF_CHECKED struct uwf_error *uwf_copies_add_fork(struct uwf_copies *copies,
 						  struct uwf_snapshot *snapshot,
-						  struct uwf_puppet *puppet);
+						  struct uwf_sandbox *sandbox);
 
 /** NULL unless @entry is of one of the forks. */
 struct uwf_copy *uwf_copies_find_fork(const struct uwf_copies *copies,

@@ -1,6 +1,6 @@
 #include "replay/in_place/copies.h"
 
-#include "replay/in_place/traced.h"
+#include "process/ptrace/traced_sandbox.h"
 
 #include <stdlib.h>
 
@@ -9,25 +9,25 @@ void uwf_copies_deinit(struct uwf_copies *copies)
 	while (copies->fork_count)
 		uwf_copy_destroy(copies->forks[--copies->fork_count]);
 	free(copies->forks);
-	uwf_copy_destroy(copies->diverted);
+	uwf_copy_destroy(copies->diversion);
 	uwf_copy_destroy(copies->rebuilt);
 	uwf_rr_source_destroy(copies->rr);
 	uwf_unsafe_functions_deinit(&copies->unsafe_functions);
 }
 
-static struct uwf_error *create(struct uwf_copies *copies, struct uwf_puppet *puppet,
+static struct uwf_error *create(struct uwf_copies *copies, struct uwf_sandbox *sandbox,
 				bool on_demand, struct uwf_snapshot *snapshot,
 				struct uwf_copy **copy_out)
 {
-	return uwf_copy_create(puppet, on_demand, snapshot, copies->spec->allowed_calls,
+	return uwf_copy_create(sandbox, on_demand, snapshot, copies->spec->allowed_calls,
 			       &copies->unsafe_functions, copy_out);
 }
 
 struct uwf_error *uwf_copies_add_fork(struct uwf_copies *copies, struct uwf_snapshot *snapshot,
-				      struct uwf_puppet *puppet)
+				      struct uwf_sandbox *sandbox)
 {
 	struct uwf_copy *copy = NULL;
-	UWF_TRY(create(copies, puppet, false, snapshot, &copy));
+	UWF_TRY(create(copies, sandbox, false, snapshot, &copy));
 	*UWF_APPEND(copies->forks, copies->fork_count) = copy;
 	return NULL;
 }
@@ -49,10 +49,10 @@ struct uwf_copy *uwf_copies_find_fork(const struct uwf_copies *copies,
 struct uwf_error *uwf_copies_open_trace(struct uwf_copies *copies,
 					const struct uwf_handler_entry *entry)
 {
-	const struct uwf_in_place_spec *spec = &copies->spec->in_place;
+	const struct uwf_target_spec *spec = copies->spec;
 	if (copies->rr && copies->rr->trace.run == entry->run)
 		return NULL;
-	uwf_copy_destroy(UWF_TAKE(copies->diverted));
+	uwf_copy_destroy(UWF_TAKE(copies->diversion));
 	uwf_rr_source_destroy(UWF_TAKE(copies->rr));
 	return uwf_rr_source_create(spec->trace_path ? spec->trace_path : entry->trace_path,
 				    spec->observer, &copies->rr);
@@ -67,10 +67,10 @@ struct uwf_error *uwf_copies_rebuild(struct uwf_copies *copies, struct uwf_snaps
 				     bool fresh, struct uwf_copy **copy_out)
 {
 	if (fresh || !has_layout(copies->rebuilt, snapshot)) {
-		struct uwf_puppet *puppet = NULL;
+		struct uwf_sandbox *sandbox = NULL;
 		uwf_copy_destroy(UWF_TAKE(copies->rebuilt));
-		UWF_TRY(uwf_traced_create_empty(uwf_stubs_place(snapshot->layout), &puppet));
-		UWF_TRY(create(copies, puppet, true, snapshot, &copies->rebuilt));
+		UWF_TRY(uwf_traced_create_empty(uwf_stubs_place(snapshot->layout), &sandbox));
+		UWF_TRY(create(copies, sandbox, true, snapshot, &copies->rebuilt));
 	}
 	uwf_copy_rebind(*copy_out = copies->rebuilt, snapshot);
 	return NULL;
@@ -87,14 +87,14 @@ struct uwf_error *uwf_copies_get(struct uwf_copies *copies, struct uwf_snapshot 
 	}
 	if (!*entry->trace_path)
 		return uwf_copies_rebuild(copies, snapshot, fresh, copy_out);
-	if (fresh || !is_of(copies->diverted, entry) || !has_layout(copies->diverted, snapshot)) {
-		struct uwf_puppet *puppet = NULL;
-		uwf_copy_destroy(UWF_TAKE(copies->diverted));
+	if (fresh || !is_of(copies->diversion, entry) || !has_layout(copies->diversion, snapshot)) {
+		struct uwf_sandbox *sandbox = NULL;
+		uwf_copy_destroy(UWF_TAKE(copies->diversion));
 		UWF_TRY(uwf_copies_open_trace(copies, entry));
 		UWF_TRY(uwf_rr_source_divert(copies->rr, entry, uwf_stubs_place(snapshot->layout),
-					     &puppet));
-		UWF_TRY(create(copies, puppet, false, snapshot, &copies->diverted));
+					     &sandbox));
+		UWF_TRY(create(copies, sandbox, false, snapshot, &copies->diversion));
 	}
-	uwf_copy_rebind(*copy_out = copies->diverted, snapshot);
+	uwf_copy_rebind(*copy_out = copies->diversion, snapshot);
 	return NULL;
 }

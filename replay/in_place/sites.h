@@ -1,8 +1,8 @@
 /** The handler's own call stack at a failure, from which its signature is made. */
 #pragma once
 
-#include "replay/in_place/copy.h"
-#include "replay/runner.h"
+#include "replay/backend.h"
+#include "replay/in_place/copy/execute.h"
 
 /**
  * Gives the failure of @attempt its sites and signature, or makes it `incomplete` if the modules

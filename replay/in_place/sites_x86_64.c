@@ -1,57 +1,36 @@
 #include "replay/in_place/sites.h"
 
-#include "core/arch_x86_64.h"
+#include "core/arch/arch_x86_64.h"
+#include "core/cfi/fde.h"
 #include "core/view.h"
 #include "corpus/digest.h"
-#include "corpus/symbols.h"
-#include "replay/signature.h"
+#include "corpus/elf/symbols.h"
+#include "replay/symbolizer.h"
+#include "verdict/judge.h"
+#include "verdict/signature.h"
 
 #include <stdlib.h>
 
-// The header that every linker writes: version 1, and a table of 4-byte offsets from itself.
-#define USUAL_HEADER UINT32_C(0x3b031b01)
-enum { HEADER_SIZE = 12, ENTRY_SIZE = 8, ENTRIES_MAX = 1 << 22, SITES_MAX = 24 };
-
-static uint64_t read_offset(const struct uwf_snapshot *view, uint64_t addr)
-{
-	int32_t value = 0;
-	uwf_snapshot_read(view, addr, &value, sizeof(value));
-	return (uint64_t)(int64_t)value;
-}
+enum { SITES_MAX = 24 };
 
 /** By the unwind tables, which a stripped module has too. Code with none is its own function. */
-static uint64_t function_start(const struct uwf_snapshot *view,
-			       const struct uwf_placement *placement, uint64_t pc)
+static uint64_t function_start(const struct uwf_snapshot *view, uint64_t pc)
 {
-	uint64_t header = placement->eh_frame_hdr_addr;
-	if (!header || read_offset(view, header) != USUAL_HEADER)
-		return pc;
-	uint64_t low = 0, high = uwf_min(read_offset(view, header + 8), ENTRIES_MAX);
-	while (low < high) {
-		uint64_t middle = low + (high - low) / 2;
-		if (header + read_offset(view, header + HEADER_SIZE + middle * ENTRY_SIZE) <= pc)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low)
-		return pc;
-	uint64_t row = header + HEADER_SIZE + (low - 1) * ENTRY_SIZE;
-	uint64_t start = header + read_offset(view, row), fde = header + read_offset(view, row + 4);
-	return pc - start < read_offset(view, fde + 12) ? start : pc;
+	struct uwf_cfi cfi;
+	return uwf_cfi_find(view, pc, &cfi) ? cfi.function.start : pc;
 }
 
 /** After a call through a wild pointer, only the return address tells where that was. */
-static void leave_wild_pc(struct uwf_snapshot *scene)
+static void leave_wild_pc(struct uwf_snapshot *handler_state)
 {
 	const struct uwf_mapping *mapping =
-		uwf_layout_find_mapping(scene->layout, uwf_snapshot_pc(scene));
+		uwf_layout_find_mapping(handler_state->layout, uwf_snapshot_pc(handler_state));
 	uint64_t caller;
 	if ((mapping && mapping->flags & UWF_MAP_EXEC) ||
-	    !uwf_view_peek_word(scene, uwf_snapshot_sp(scene), &caller))
+	    !uwf_view_peek_word(handler_state, uwf_snapshot_sp(handler_state), &caller))
 		return;
-	scene->regs.value[UWF_RIP] = caller - 1;
-	scene->regs.value[UWF_RSP] += UWF_WORD_SIZE;
+	handler_state->regs.value[UWF_RIP] = caller - 1;
+	handler_state->regs.value[UWF_RSP] += UWF_WORD_SIZE;
 }
 
 /** An overflow is the fault of the largest frame. */
@@ -81,8 +60,7 @@ static void add_sites(struct uwf_result *result, const struct uwf_snapshot *view
 			*UWF_APPEND(result->sites, result->site_count) = (struct uwf_site){
 				.module = uwf_alloc_string(placement->path),
 				.offset = pc - placement->bias,
-				.function_offset =
-					function_start(view, placement, inside) - placement->bias,
+				.function_offset = function_start(view, inside) - placement->bias,
 			};
 	}
 }
@@ -93,31 +71,31 @@ static struct uwf_error *find_sites(struct uwf_attempt *attempt, const struct uw
 	struct uwf_result *result = &attempt->result;
 	struct uwf_target_spec spec = uwf_target_spec_default("libdw");
 	if (!*unwinder)
-		UWF_TRY(uwf_runner_create(&spec, unwinder));
-	leave_wild_pc(attempt->scene);
-	uwf_snapshot_seal(attempt->scene);
-	UWF_AUTO(uwf_case_destroyp) struct uwf_case *scene = uwf_case_create(attempt->scene);
+		UWF_TRY(uwf_backend_worker.create(&spec, unwinder));
+	leave_wild_pc(attempt->handler_state);
+	uwf_snapshot_seal(attempt->handler_state);
+	UWF_AUTO(uwf_case_destroyp)
+	struct uwf_case *handler_state = uwf_case_create(attempt->handler_state);
 	UWF_AUTO(uwf_result_deinit) struct uwf_result walk = {0};
-	UWF_TRY(uwf_runner_judge(*unwinder, &scene, 1, UWF_RIGOR_TRIAL, &walk));
+	UWF_TRY(uwf_backend_worker.judge(*unwinder, &handler_state, UWF_RIGOR_UNCONFIRMED,
+					 &(struct uwf_results){&walk, 1}));
 	if (walk.verdict == UWF_VERDICT_HANG) {
 		uwf_result_deinit(&walk);
-		UWF_TRY(uwf_runner_judge(*unwinder, &scene, 1, UWF_RIGOR_CONFIRM, &walk));
+		UWF_TRY(uwf_backend_worker.judge(*unwinder, &handler_state, UWF_RIGOR_CONFIRMED,
+						 &(struct uwf_results){&walk, 1}));
 	}
-	struct uwf_snapshot view = *attempt->scene;
+	struct uwf_snapshot view = *attempt->handler_state;
 	struct uwf_gap gap =
 		walk.gap.placement == UWF_NO_PLACEMENT ? (struct uwf_gap){0} : walk.gap;
 	view.gap = &gap;
 	add_sites(result, &view, &walk,
-		  result->verdict == UWF_VERDICT_STACK
-			  ? find_largest(&walk, copy->arrival.frame_addr)
-			  : 0);
+		  result->verdict == UWF_VERDICT_STACK ? find_largest(&walk, copy->start.frame_addr)
+						       : 0);
 	if (gap.found) {
 		uwf_result_deinit(result);
-		*result = (struct uwf_result){
-			.verdict = UWF_VERDICT_INCOMPLETE,
-			.gap = gap,
-			.detail =
-				uwf_alloc_string("the handler's own unwind tables were not kept")};
+		*result = uwf_judge_ending(UWF_RUN_UNTESTABLE,
+					   "the handler's own unwind tables were not kept");
+		result->gap = gap;
 	}
 	return NULL;
 }
@@ -126,7 +104,7 @@ struct uwf_error *uwf_attempt_sign(struct uwf_attempt *attempt, const struct uwf
 				   struct uwf_runner **unwinder)
 {
 	struct uwf_result *result = &attempt->result;
-	if (attempt->scene)
+	if (attempt->handler_state)
 		UWF_TRY(find_sites(attempt, copy, unwinder));
 	if (!uwf_verdict_is_failure(result->verdict))
 		return NULL;
@@ -136,9 +114,9 @@ struct uwf_error *uwf_attempt_sign(struct uwf_attempt *attempt, const struct uwf
 		result->subject = uwf_alloc_format("%s%s%s", subject ? subject : "",
 						   subject ? ":" : "", copy->entry.name);
 	}
-	struct uwf_signer signer = {.target_name = UWF_IN_PLACE_TARGET,
-				    .layout = copy->snapshot->layout};
-	uwf_signer_sign(&signer, result);
-	uwf_signer_deinit(&signer);
+	struct uwf_symbolizer symbolizer = {.layout = copy->snapshot->layout};
+	uwf_symbolizer_name_sites(&symbolizer, result);
+	uwf_result_sign(result, UWF_IN_PLACE_TARGET);
+	uwf_symbolizer_deinit(&symbolizer);
 	return NULL;
 }

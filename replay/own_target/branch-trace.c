@@ -1,6 +1,6 @@
 // The parser and the decoder behind `unwindfuzz decode`, as a target.
-#include "core/branch/decoder.h"
-#include "core/branch/perf_parser.h"
+#include "core/branch/perf/parser.h"
+#include "core/branch/spans/decoder.h"
 #include "unwindfuzz.h"
 
 static void report(void *unused, const struct uwf_span_event *event)

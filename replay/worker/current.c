@@ -1,10 +1,9 @@
 #include "replay/worker/current.h"
 
-#include "core/random.h"
-#include "replay/worker/imports.h"
+#include "replay/worker/channel.h"
 #include "replay/worker/sites.h"
 
-#include <stdio.h>
+enum { BEAT_INTERVAL = 1024 };
 
 struct uwf_current uwf_current;
 
@@ -23,41 +22,39 @@ void uwf_current_leave(void)
 	jump(uwf_current.exit, 1);
 }
 
-uint64_t uwf_current_site_key(uint64_t pc, uint64_t sp)
-{
-	// Two callers of one function nearly always differ in how much stack they use.
-	return uwf_mix(pc % UWF_PAGE_SIZE, uwf_min(uwf_current.entry_sp - sp, 1 << 20) << 12);
-}
-
-void uwf_current_abandon(enum uwf_verdict verdict, const char *detail, uint64_t pc, uint64_t sp,
+void uwf_current_abandon(enum uwf_run_ending ending, const char *detail, uint64_t pc, uint64_t sp,
 			 bool in_handler)
 {
-	struct uwf_outcome *outcome = &uwf_current.outcome;
+	struct uwf_observation *seen = &uwf_current.seen;
 	uwf_current.armed = uwf_current.handling = false;
-	outcome->verdict = verdict;
-	outcome->detail = detail;
-	outcome->abandoned = true;
-	bool has_site = verdict != UWF_VERDICT_LOOP && verdict != UWF_VERDICT_INCOMPLETE;
-	outcome->site_key =
-		has_site && verdict != UWF_VERDICT_HANG ? uwf_current_site_key(pc, sp) : 0;
+	seen->ending = ending;
+	seen->detail = detail;
+	seen->abandoned = true;
+	seen->site_key = seen->stack.site_key = uwf_site_key(pc, uwf_current.entry_sp - sp);
+	bool needs_sites =
+		uwf_current.exact && ending != UWF_RUN_OVER_OUTPUT && ending != UWF_RUN_UNTESTABLE;
 	uwf_sites_forget();
-	if (has_site && uwf_current.exact && in_handler)
+	if (needs_sites && in_handler)
 		uwf_sites_collect_interrupted();
-	else if (has_site && uwf_current.exact)
+	else if (needs_sites)
 		uwf_sites_collect();
 	uwf_current_leave();
 }
 
-void uwf_current_judge(enum uwf_verdict verdict, uint64_t site_key, const char *format, ...)
+void uwf_walk_give_up(void)
 {
-	static char words[512];
-	uwf_current.outcome.verdict = verdict;
-	uwf_current.outcome.site_key = site_key;
-	uwf_current.outcome.detail = words;
-	if (!uwf_current.exact)
-		return;
-	va_list args;
-	va_start(args, format);
-	vsnprintf(words, sizeof(words), format, args);
-	va_end(args);
+	uwf_current.seen.walk.gave_up = true;
+}
+
+bool uwf_frame_report(uint64_t pc, uint64_t sp)
+{
+	struct uwf_walk *walk = &uwf_current.seen.walk;
+	if (!uwf_current.armed)
+		return true;
+	if (walk->endless)
+		UWF_ABANDON_CALLER(UWF_RUN_OVER_OUTPUT, NULL);
+	// A walk that is still reporting frames is not hung.
+	if (walk->count % BEAT_INTERVAL == BEAT_INTERVAL - 1)
+		uwf_current.control->beat++;
+	return uwf_walk_add(walk, &uwf_current.view, (struct uwf_frame){pc, sp});
 }

@@ -1,4 +1,4 @@
-/** What `replay --gdb` finds in a worker, even a stripped one: see replay/debugger.c. */
+/** What `replay --gdb` finds in a worker, even a stripped one: see replay/supervisor/debugger.c. */
 #pragma once
 
 /** The target's function. Set before uwf_debugger_ready() is called. */

@@ -1,12 +1,12 @@
 #include "replay/worker/faults.h"
 
-#include "core/random.h"
+#include "base/random.h"
 #include "core/view.h"
 #include "replay/worker/current.h"
 #include "replay/worker/host.h"
+#include "replay/worker/memory/space.h"
+#include "replay/worker/memory/stack.h"
 #include "replay/worker/sites.h"
-#include "replay/worker/space.h"
-#include "replay/worker/stack.h"
 
 #include <errno.h>
 #include <string.h>
@@ -41,8 +41,8 @@ static bool is_missing_from_image(uint64_t addr)
 		uint64_t off = addr - (uint64_t)module->image;
 		if (off >= uwf_page_ceil(module->size) || uwf_module_find_extent(module, off))
 			continue;
-		if (!uwf_current.outcome.gap.found)
-			uwf_current.outcome.gap = (struct uwf_gap){true, 0, i, off};
+		if (!uwf_current.seen.gap.found)
+			uwf_current.seen.gap = (struct uwf_gap){true, 0, i, off};
 		return true;
 	}
 	return false;
@@ -72,7 +72,7 @@ static struct sigaction *action_of(int signal)
 	return NULL;
 }
 
-/** Returns whether the target's own handler has dealt with the fault. It may also jump away. */
+/** Returns whether the target's own handler has loaded with the fault. It may also jump away. */
 static bool offer_to_target(int signal, siginfo_t *info, void *context)
 {
 	struct sigaction *own = action_of(signal), action = *own;
@@ -104,25 +104,24 @@ static void on_fault(int signal, siginfo_t *info, void *context)
 	if (!uwf_current.armed) {
 		// A sanitizer has made its report, or the walk of a failed target's stack has
 		// failed too.
-		if (uwf_current.outcome.abandoned && uwf_current.entry_sp)
+		if (uwf_current.seen.abandoned && uwf_current.entry_sp)
 			uwf_current_leave();
 		sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
 		raise(signal);
 		return;
 	}
 	struct uwf_frame at = uwf_host_interrupted(context);
-	bool has_addr = (signal == SIGSEGV || signal == SIGBUS) && info->si_code > 0 &&
-			info->si_code != SI_KERNEL;
+	bool has_addr = uwf_fault_of(info).has_addr;
 	uint64_t addr = has_addr ? uwf_host_fault_addr(info, context) : 0;
 	if (has_addr)
 		uwf_stack_check_fault(addr, at);
 	if (addr & uwf_host_unknown_bits() && is_recorded_code(addr & ~uwf_host_unknown_bits()))
-		uwf_current_abandon(UWF_VERDICT_INCOMPLETE,
+		uwf_current_abandon(UWF_RUN_UNTESTABLE,
 				    "the case has signed return addresses, and this CPU has no "
 				    "pointer authentication",
 				    at.pc, at.sp, true);
 	if (has_addr && addr == at.pc && is_recorded_code(addr))
-		uwf_current_abandon(UWF_VERDICT_INCOMPLETE,
+		uwf_current_abandon(UWF_RUN_UNTESTABLE,
 				    "it called the recorded program's code, which is never run",
 				    at.pc, at.sp, true);
 	int saved_errno = errno;
@@ -131,12 +130,12 @@ static void on_fault(int signal, siginfo_t *info, void *context)
 		return;
 	}
 	if (has_addr && is_missing(addr))
-		uwf_current_abandon(UWF_VERDICT_INCOMPLETE, NULL, at.pc, at.sp, true);
+		uwf_current_abandon(UWF_RUN_UNTESTABLE, NULL, at.pc, at.sp, true);
 	if (offer_to_target(signal, info, context))
 		return;
-	uwf_current.outcome.fault =
+	uwf_current.seen.fault =
 		(struct uwf_fault){(uint32_t)signal, info->si_code, has_addr, addr};
-	uwf_current_abandon(UWF_VERDICT_CRASH, NULL, at.pc, at.sp, true);
+	uwf_current_abandon(UWF_RUN_DIED, NULL, at.pc, at.sp, true);
 }
 
 static void on_watchdog(int signal, siginfo_t *info, void *context)
@@ -144,7 +143,7 @@ static void on_watchdog(int signal, siginfo_t *info, void *context)
 	(void)signal, (void)info;
 	struct uwf_frame at = uwf_host_interrupted(context);
 	if (uwf_current.armed && uwf_current.control->hung_beat == uwf_current.control->beat)
-		uwf_current_abandon(UWF_VERDICT_HANG, "it did not return in time", at.pc, at.sp,
+		uwf_current_abandon(UWF_RUN_OVER_TIME, "it did not return in time", at.pc, at.sp,
 				    true);
 }
 

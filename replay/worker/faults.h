@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "replay/worker/imports.h"
+#include "replay/worker/hooks/imports.h"
 
 extern const struct uwf_hook uwf_signal_hooks[];
 

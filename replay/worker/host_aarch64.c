@@ -1,6 +1,6 @@
 #include "replay/worker/host.h"
 
-#include "core/arch_aarch64.h"
+#include "core/arch/arch_aarch64.h"
 
 #include <elf.h>
 #include <pthread.h>

@@ -1,6 +1,6 @@
 #include "replay/worker/host.h"
 
-#include "core/arch_x86_64.h"
+#include "core/arch/arch_x86_64.h"
 
 #include <elf.h>
 #include <string.h>

@@ -1,23 +1,11 @@
-/**
- * Lets a fuzzer run cases of another architecture. libFuzzer and the mutators stay on the host,
- * where they are fast, and each run takes place in an emulated worker that is the fuzzer's child.
- */
+/** An emulated worker's answers to a fuzzer that runs on the host: see fuzz/engine/emulated.h. */
 #pragma once
 
-#include "replay/worker/run.h"
+#include "replay/protocol.h"
+#include "replay/worker/batch.h"
 
-/** Starts that worker with the control block's `relay` command, and waits until it is ready. */
-void uwf_relay_start(void);
+/** Does the run in @box, and tells the fuzzer. */
+void uwf_relay_serve(const struct uwf_loaded_case *loaded, struct uwf_mailbox *box);
 
-/** Keeps this process and that worker on one CPU. It pays only while other CPUs are idle. */
-void uwf_relay_keep_close(void);
-
-/** As uwf_run() in quick mode. If the worker dies, this process dies in the same way. */
-const struct uwf_outcome *uwf_relay_run(const struct uwf_dealt_case *dealt,
-					const struct uwf_edits *edits);
-
-/** The worker's side of that. */
-void uwf_relay_serve(const struct uwf_dealt_case *dealt);
-
-/** For the worker: the target's coverage counters, which go to the fuzzer after each run. */
+/** The target's coverage counters, which go to the fuzzer after each run. */
 void uwf_relay_note_counters(uint8_t *start, uint8_t *end);

@@ -1,24 +1,27 @@
 #include "replay/worker/run.h"
 
 #include "core/view.h"
-#include "replay/diet.h"
-#include "replay/worker/clobber.h"
+#include "replay/input_kind.h"
+#include "replay/worker/channel.h"
 #include "replay/worker/debugger.h"
-#include "replay/worker/decoding.h"
+#include "replay/worker/decoder/decoding.h"
 #include "replay/worker/faults.h"
-#include "replay/worker/frames.h"
-#include "replay/worker/heap_hooks.h"
+#include "replay/worker/hooks/files.h"
+#include "replay/worker/hooks/heap.h"
+#include "replay/worker/hooks/loader.h"
+#include "replay/worker/hooks/probes.h"
+#include "replay/worker/hooks/sanitizers.h"
+#include "replay/worker/hooks/unsafe.h"
 #include "replay/worker/host.h"
-#include "replay/worker/link.h"
-#include "replay/worker/loader_hooks.h"
-#include "replay/worker/patch.h"
-#include "replay/worker/relay.h"
+#include "replay/worker/load.h"
+#include "replay/worker/memory/patch.h"
+#include "replay/worker/memory/space.h"
+#include "replay/worker/memory/stack.h"
 #include "replay/worker/sites.h"
-#include "replay/worker/space.h"
-#include "replay/worker/stack.h"
-#include "replay/worker/unsafe.h"
-#include "replay/worker/wrong.h"
+#include "verdict/confirm.h"
+#include "verdict/judge.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -31,19 +34,22 @@ enum { QUICK_LIMIT_MS = 20, EXACT_LIMIT_MS = 50, SET_UP_KEYS_MAX = 4096 };
 // An emulator has to translate the target's code: in its first runs, and in each forked copy.
 enum { COLD_LIMIT_FACTOR = 5, COLD_RUN_COUNT = 100 };
 
-/** As a pointer, one is not canonical and the other null, and they differ in half their bits. */
-static const uint8_t fillers[2] = {0xa5, 0x00};
-
 static struct {
 	struct uwf_frame *frames;
 	/** libc's sigreturn trampoline, which unwinders recognize. */
 	void *restorer;
-	bool in_setup, is_emulated, has_target;
+	bool in_setup, is_emulated;
 	uint64_t run_count;
 	uint64_t arguments[UWF_ARGUMENT_COUNT];
 	struct uwf_bytes edited_xstate;
+	/** Copies of the signal frame: as the handler got it, and as it left it if that differs. */
+	struct uwf_bytes frame_before, frame_after;
+	/** How the current case has been moved from its recorded addresses. */
+	const struct uwf_rebase *rebase;
+	struct uwf_result result;
+	struct uwf_site sites[UWF_SITES_MAX];
 	/** On the heap, which holds the cases, to show a target that has written all over it. */
-	uint64_t *heap_seal;
+	uint64_t *heap_canary;
 	pid_t forking_pid;
 	bool is_forked_by_target;
 	/** The sets of modules that the target has been set up for, by their keys. */
@@ -90,25 +96,29 @@ static void entry(void)
 	uwf_current_leave();
 }
 
-struct uwf_control *uwf_run_init(int argc, char **argv)
+static bool choose_watcher(struct uwf_import *import)
+{
+	return uwf_sanitizers_watch(import) || uwf_unsafe_watch(import);
+}
+
+struct uwf_control *uwf_run_open(int argc)
 {
 	// An ARM worker moves its cases away instead.
 	if (uwf_arch_host() != &uwf_arch_aarch64)
 		uwf_space_keep_clear();
-	struct uwf_control *control = uwf_link_open(argc);
+	struct uwf_control *control = uwf_channel_open(argc);
 	uwf_current_init(control);
-	worker.heap_seal = uwf_alloc_copy(&(uint64_t){UWF_CONTROL_SEAL}, sizeof(uint64_t));
+	worker.heap_canary = uwf_alloc_copy(&(uint64_t){UWF_CONTROL_CANARY}, sizeof(uint64_t));
 	worker.is_emulated = control->emulated_machine == uwf_arch_host()->machine;
-	if (*control->relay && !worker.is_emulated)
-		uwf_relay_start();
-	// A plug-in that is built for the emulated architecture cannot be loaded here.
-	if (!*argv[1]) {
-		uwf_link_send(UWF_MESSAGE_READY, 0);
-		return control;
-	}
+	return control;
+}
+
+void uwf_run_load(const char *path)
+{
 	if (getpagesize() != UWF_PAGE_SIZE)
-		uwf_link_fail("this kernel has pages of %d bytes, and a worker needs them to be %d",
-			      getpagesize(), (int)UWF_PAGE_SIZE);
+		uwf_channel_fail(
+			"this kernel has pages of %d bytes, and a worker needs them to be %d",
+			getpagesize(), (int)UWF_PAGE_SIZE);
 	// ASan's sigaction() would put a frame of its own between the handler and the trampoline.
 	int (*install)(int, const struct sigaction *, struct sigaction *) =
 		uwf_libc_symbol("sigaction");
@@ -118,20 +128,21 @@ struct uwf_control *uwf_run_init(int argc, char **argv)
 	install(SIGUSR1, &old, NULL);
 	worker.frames = uwf_alloc_pages(UWF_FRAMES_MAX * sizeof(*worker.frames));
 
-	uwf_current.target = uwf_link_load_target(argv[1]);
-	worker.has_target = true;
+	uwf_current.target = uwf_target_load(uwf_current.control, path);
 	uwf_current.native = uwf_current.target.handler;
-	uwf_sites_init(entry);
+	uwf_sites_init(entry, &uwf_current.armed);
 	uwf_stack_init();
 	uwf_loader_hooks_init();
-	uwf_imports_redirect();
+	const struct uwf_hook *const hooks[] = {uwf_heap_hooks, uwf_signal_hooks, uwf_probe_hooks,
+						uwf_file_hooks, uwf_thread_hooks};
+	for (size_t i = 0; i < UWF_COUNT(hooks); i++)
+		uwf_imports_add_hooks(hooks[i]);
+	uwf_imports_redirect(choose_watcher);
 	uwf_faults_install();
 	pthread_atfork(prepare_fork, NULL, note_fork);
 	uwf_debugger_entry = uwf_current.native ? (void *)uwf_current.target.handler
 						: uwf_decoding_entry(&uwf_current.target);
 	uwf_debugger_ready();
-	uwf_link_send(UWF_MESSAGE_READY, 0);
-	return control;
 }
 
 static void call_target(const struct uwf_delivery *delivery, uint64_t limit_ms)
@@ -142,9 +153,9 @@ static void call_target(const struct uwf_delivery *delivery, uint64_t limit_ms)
 	uwf_current.control->has_entered = true;
 	if (!sigsetjmp(uwf_current.exit, 0))
 		uwf_host_enter(delivery, entry);
-	if (*worker.heap_seal != UWF_CONTROL_SEAL)
-		uwf_current.control->seal = 0;
-	if (worker.is_forked_by_target || uwf_current.control->seal != UWF_CONTROL_SEAL)
+	if (*worker.heap_canary != UWF_CONTROL_CANARY)
+		uwf_current.control->canary = 0;
+	if (worker.is_forked_by_target || uwf_current.control->canary != UWF_CONTROL_CANARY)
 		_exit(0);
 	uwf_current.control->limit_ms = 0;
 }
@@ -157,7 +168,7 @@ static void call_as_function(uint64_t limit_ms)
 	uwf_patch_undo(&uwf_current.view, uwf_current.native);
 }
 
-/** Returns false if set-up did not finish, which is then the run's outcome. */
+/** Returns false if set-up did not finish, which is then the run's result. */
 static bool set_up(const struct uwf_snapshot *snapshot)
 {
 	uint64_t key = uwf_current.target.setup ? uwf_snapshot_modules_key(snapshot) : 0;
@@ -167,11 +178,11 @@ static bool set_up(const struct uwf_snapshot *snapshot)
 	worker.in_setup = true;
 	call_as_function(uwf_current.control->timeout_ms);
 	worker.in_setup = false;
-	if (uwf_current.outcome.abandoned)
+	if (uwf_current.seen.abandoned)
 		return false;
 	*known = key;
 	uwf_loader_hooks_init();
-	uwf_imports_redirect();
+	uwf_imports_redirect(choose_watcher);
 	return true;
 }
 
@@ -192,60 +203,82 @@ static struct uwf_delivery deliver(const struct uwf_snapshot *view, uint8_t *top
 	return delivery;
 }
 
+static struct uwf_reader copy_frame(const struct uwf_delivery *delivery, struct uwf_bytes *copy)
+{
+	copy->size = 0;
+	uwf_bytes_put(copy, delivery->sp, (size_t)(delivery->end - (uint8_t *)delivery->sp));
+	return uwf_reader_over(copy->data, copy->size);
+}
+
 /** Returns false if the worker is in the way of the stack. */
 static bool call_as_handler(uint64_t limit_ms, uint8_t filler)
 {
 	struct uwf_snapshot *view = &uwf_current.view;
-	struct uwf_outcome *outcome = &uwf_current.outcome;
+	struct uwf_observation *seen = &uwf_current.seen;
 	if (uwf_view_edit_xstate(view, &worker.edited_xstate))
 		view->xstate = worker.edited_xstate;
 	uint8_t *top = NULL;
 	enum uwf_stack_status status = uwf_stack_prepare(uwf_host_frame_size(view), filler, &top);
 	if (status != UWF_STACK_READY) {
-		uwf_current_judge(UWF_VERDICT_INCOMPLETE, 0,
-				  "the stack has no room for any handler");
+		seen->ending = UWF_RUN_UNTESTABLE;
+		seen->detail = "the stack has no room for any handler";
 		return status != UWF_STACK_COLLIDED;
 	}
 	uwf_patch_apply(view, true);
 	struct uwf_delivery delivery = deliver(view, top);
-	uwf_clobber_begin(uwf_range_between((uint64_t)delivery.sp, (uint64_t)delivery.end));
+	seen->frame_arch = view->arch;
+	seen->frame_before = copy_frame(&delivery, &worker.frame_before);
 	uwf_faults_begin();
-	uwf_unsafe_begin();
+	errno = UWF_ERRNO_MARK;
 	call_target(&delivery, limit_ms);
-	uwf_unsafe_end();
+	seen->errno_after = errno;
+	seen->changed_errno = errno != UWF_ERRNO_MARK;
 	uwf_faults_end();
-	if (outcome->verdict == UWF_VERDICT_OK)
-		uwf_clobber_judge();
+	// Undoing an edit may write into the frame.
+	if (!seen->ending &&
+	    memcmp(delivery.sp, seen->frame_before.data, seen->frame_before.size) != 0)
+		seen->frame_after = copy_frame(&delivery, &worker.frame_after);
 	uwf_patch_undo(view, true);
-	if (outcome->verdict != UWF_VERDICT_INCOMPLETE)
-		uwf_stack_judge();
+	if (seen->ending != UWF_RUN_UNTESTABLE)
+		uwf_stack_observe();
+	seen->stack.overwritten_addr = uwf_rebase_back(worker.rebase, seen->stack.overwritten_addr);
 	return true;
 }
 
-static void settle(struct uwf_outcome *outcome)
+static void begin_observing(const struct uwf_snapshot *snapshot, const struct uwf_edits *edits,
+			    uint8_t filler)
 {
-	if (outcome->verdict == UWF_VERDICT_OK)
-		uwf_wrong_judge();
-	if (outcome->verdict == UWF_VERDICT_OK && uwf_current.native)
-		uwf_unsafe_judge();
-	if (outcome->verdict == UWF_VERDICT_LOOP) {
-		outcome->frame_count = uwf_min(outcome->frame_count, uwf_frames_before_repeating());
-		uwf_sites_forget();
-	}
-	if (outcome->gap.found) {
-		outcome->fault = (struct uwf_fault){0};
-		outcome->subject = NULL;
-		uwf_current_judge(UWF_VERDICT_INCOMPLETE, 0,
-				  "it read memory that was not captured");
-	}
-	uwf_current.entry_sp = 0;
-	if (outcome->abandoned && uwf_current.target.reset)
-		uwf_current.target.reset();
+	struct uwf_observation *seen = &uwf_current.seen;
+	uwf_view_init(&uwf_current.view, snapshot, edits, filler);
+	uwf_current.view.gap = &seen->gap;
+	uwf_observation_init(seen);
+	seen->view = &uwf_current.view;
+	seen->target_flags = uwf_current.target.flags;
+	seen->habits = uwf_current.target.habits;
+	seen->allowed_calls = uwf_current.control->allowed_calls;
+	seen->is_brief = !uwf_current.exact;
+	uwf_walk_init(&seen->walk, seen->view, worker.frames, uwf_current.patient);
+	uwf_sites_forget();
+	uwf_heap_hooks_reset();
 }
 
-static struct uwf_outcome *run_as_dealt(const struct uwf_dealt_case *dealt,
-					const struct uwf_edits *edits, enum uwf_run_mode mode,
-					unsigned filler_index)
+static struct uwf_result *conclude(void)
+{
+	struct uwf_result *result = &worker.result;
+	enum uwf_failure_moment moment = uwf_judge(&uwf_current.seen, result);
+	if (moment == UWF_MOMENT_DEEPEST)
+		uwf_sites_start_at_largest();
+	result->sites = worker.sites;
+	result->site_count = moment == UWF_MOMENT_NONE ? 0 : uwf_sites_resolve(worker.sites);
+	uwf_current.entry_sp = 0;
+	if (result->abandoned && uwf_current.target.reset)
+		uwf_current.target.reset();
+	return result;
+}
+
+static struct uwf_result *run_unmoved(const struct uwf_loaded_case *loaded,
+				      const struct uwf_edits *edits, enum uwf_run_mode mode,
+				      unsigned filler_index)
 {
 	struct uwf_current *current = &uwf_current;
 	current->exact = mode != UWF_MODE_QUICK;
@@ -256,38 +289,33 @@ static struct uwf_outcome *run_as_dealt(const struct uwf_dealt_case *dealt,
 	if (worker.is_emulated && !current->patient &&
 	    (current->exact || worker.run_count++ < COLD_RUN_COUNT))
 		limit_ms *= COLD_LIMIT_FACTOR;
-	uint64_t addr = uwf_snapshot_sp(dealt->snapshot);
-	uint8_t filler = fillers[filler_index];
-	current->outcome = (struct uwf_outcome){.frames = worker.frames};
-	uwf_view_init(&current->view, dealt->snapshot, edits, filler);
-	current->view.gap = &current->outcome.gap;
-	uwf_frames_reset();
-	uwf_sites_forget();
-	uwf_heap_hooks_reset();
+	uint64_t addr = uwf_snapshot_sp(loaded->snapshot);
+	uint8_t filler = uwf_fillers[filler_index];
+	begin_observing(loaded->snapshot, edits, filler);
 
 	bool placed = true;
-	if (!uwf_target_takes((uint32_t)current->target.flags, dealt->snapshot)) {
-		uwf_current_judge(UWF_VERDICT_INCOMPLETE, 0, "the target reads only %s",
-				  uwf_target_diet((uint32_t)current->target.flags));
-	} else if (current->native && dealt->snapshot->arch != uwf_arch_host()) {
-		uwf_current_judge(UWF_VERDICT_INCOMPLETE, 0,
-				  "a native target that is built for %s cannot run %s cases",
-				  uwf_arch_host()->name, dealt->snapshot->arch->name);
-	} else if (current->native && !uwf_space_load(dealt, filler, current->exact, &addr)) {
+	if (!uwf_target_takes((uint32_t)current->target.flags, loaded->snapshot)) {
+		current->seen.ending = UWF_RUN_UNTESTABLE;
+		uwf_observation_describe(&current->seen, "the target reads only %s",
+					 uwf_target_input_name((uint32_t)current->target.flags));
+	} else if (current->native && loaded->snapshot->arch != uwf_arch_host()) {
+		current->seen.ending = UWF_RUN_UNTESTABLE;
+		uwf_observation_describe(&current->seen,
+					 "a native target that is built for %s cannot run %s cases",
+					 uwf_arch_host()->name, loaded->snapshot->arch->name);
+	} else if (current->native && !uwf_space_load(loaded, filler, current->exact, &addr)) {
 		placed = false;
-	} else if (set_up(dealt->snapshot)) {
+	} else if (set_up(loaded->snapshot)) {
 		if (current->native)
 			placed = call_as_handler(limit_ms, filler);
 		else
 			call_as_function(limit_ms);
 	}
-	if (placed) {
-		settle(&current->outcome);
-		return &current->outcome;
-	}
+	if (placed)
+		return conclude();
 	snprintf(current->control->text, sizeof(current->control->text),
 		 "a worker cannot map the recorded address 0x%" PRIx64,
-		 uwf_rebase_back(current->rebase, addr));
+		 uwf_rebase_back(worker.rebase, addr));
 	return NULL;
 }
 
@@ -301,45 +329,43 @@ static bool moves_cases(void)
 	       (uwf_arch_host() == &uwf_arch_aarch64 && (uint64_t)&worker >> 47);
 }
 
-bool uwf_run_has_room(const struct uwf_dealt_case *dealt)
+bool uwf_run_has_room(const struct uwf_loaded_case *loaded)
 {
 	uint64_t addr;
 	// A case of another architecture runs in another process, if at all.
-	return dealt->snapshot->arch != uwf_arch_host() ||
-	       uwf_space_load(moves_cases() ? &uwf_dealt_case_move(dealt)->dealt : dealt, 0, false,
-			      &addr);
+	return loaded->snapshot->arch != uwf_arch_host() ||
+	       uwf_space_load(moves_cases() ? &uwf_loaded_case_move(loaded)->loaded : loaded, 0,
+			      false, &addr);
 }
 
-static struct uwf_outcome *run_moved(const struct uwf_dealt_case *dealt,
-				     const struct uwf_edits *edits, enum uwf_run_mode mode,
-				     unsigned filler_index)
+static struct uwf_result *run_moved(const struct uwf_loaded_case *loaded,
+				    const struct uwf_edits *edits, enum uwf_run_mode mode,
+				    unsigned filler_index)
 {
-	const struct uwf_moved_case *moved = uwf_dealt_case_move(dealt);
-	const struct uwf_rebase *rebase = uwf_current.rebase = &moved->rebase;
+	const struct uwf_moved_case *moved = uwf_loaded_case_move(loaded);
+	const struct uwf_rebase *rebase = worker.rebase = &moved->rebase;
 	static struct uwf_edits moved_edits;
-	uwf_rebase_edits(rebase, dealt->snapshot->layout, edits, &moved_edits);
-	struct uwf_outcome *outcome = run_as_dealt(&moved->dealt, &moved_edits, mode, filler_index);
-	if (!outcome)
+	uwf_rebase_edits(rebase, loaded->snapshot->layout, edits, &moved_edits);
+	struct uwf_result *result = run_unmoved(&moved->loaded, &moved_edits, mode, filler_index);
+	if (!result)
 		return NULL;
-	outcome->fault.addr = uwf_rebase_back(rebase, outcome->fault.addr);
-	outcome->gap.addr = uwf_rebase_back(rebase, outcome->gap.addr);
-	for (size_t i = 0; i < uwf_min(outcome->frame_count, UWF_FRAMES_MAX); i++) {
-		outcome->frames[i].pc = uwf_rebase_back(rebase, outcome->frames[i].pc);
-		outcome->frames[i].sp = uwf_rebase_back(rebase, outcome->frames[i].sp);
+	result->fault.addr = uwf_rebase_back(rebase, result->fault.addr);
+	result->gap.addr = uwf_rebase_back(rebase, result->gap.addr);
+	for (size_t i = 0; i < result->frame_count; i++) {
+		result->frames[i].pc = uwf_rebase_back(rebase, result->frames[i].pc);
+		result->frames[i].sp = uwf_rebase_back(rebase, result->frames[i].sp);
 	}
-	return outcome;
+	return result;
 }
 
-const struct uwf_outcome *uwf_run(const struct uwf_dealt_case *dealt, const struct uwf_edits *edits,
-				  enum uwf_run_mode mode, unsigned filler_index)
+const struct uwf_result *uwf_run(const struct uwf_loaded_case *loaded,
+				 const struct uwf_edits *edits, enum uwf_run_mode mode,
+				 unsigned filler_index)
 {
 	static const struct uwf_rebase unmoved;
-	const struct uwf_control *control = uwf_current.control;
-	if (!worker.is_emulated && *control->relay &&
-	    (!worker.has_target || dealt->snapshot->arch->machine == control->emulated_machine))
-		return uwf_relay_run(dealt, edits);
-	if (moves_cases() && uwf_current.native && dealt->snapshot->arch == uwf_arch_host())
-		return run_moved(dealt, edits, mode, filler_index);
-	uwf_current.rebase = &unmoved;
-	return run_as_dealt(dealt, edits, mode, filler_index);
+
+	if (moves_cases() && uwf_current.native && loaded->snapshot->arch == uwf_arch_host())
+		return run_moved(loaded, edits, mode, filler_index);
+	worker.rebase = &unmoved;
+	return run_unmoved(loaded, edits, mode, filler_index);
 }

@@ -1,6 +1,5 @@
 #include "replay/worker/sites.h"
 
-#include "replay/worker/current.h"
 #include "replay/worker/host.h"
 
 #include <dlfcn.h>
@@ -9,6 +8,7 @@
 
 static struct {
 	uintptr_t entry;
+	volatile bool *armed;
 	bool skipping;
 	volatile bool trapping;
 	size_t first, count;
@@ -17,9 +17,10 @@ static struct {
 	} frames[UWF_SITES_MAX];
 } walk;
 
-void uwf_sites_init(void (*entry)(void))
+void uwf_sites_init(void (*entry)(void), volatile bool *armed)
 {
 	walk.entry = (uintptr_t)entry;
+	walk.armed = armed;
 }
 
 void uwf_sites_forget(void)
@@ -52,12 +53,12 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *unused)
 
 void uwf_sites_collect_interrupted(void)
 {
-	bool armed = uwf_current.armed;
-	uwf_current.armed = false;
+	bool armed = *walk.armed;
+	*walk.armed = false;
 	uwf_sites_forget();
 	walk.skipping = true;
 	_Unwind_Backtrace(visit, NULL);
-	uwf_current.armed = armed;
+	*walk.armed = armed;
 }
 
 void uwf_sites_collect(void)

@@ -5,8 +5,9 @@
 
 enum { UWF_SITES_MAX = 24 };
 
-/** @entry is the function that calls the target: a walk ends there. */
-void uwf_sites_init(void (*entry)(void));
+/** @entry is the function that calls the target: a walk ends there. *@armed is cleared during a
+ * walk, so that it sees the worker's own modules. */
+void uwf_sites_init(void (*entry)(void), volatile bool *armed);
 
 void uwf_sites_forget(void);
 

@@ -91,8 +91,8 @@ test_harness_refuses_what_cannot_work() {
 	equal "$(find . -name '*fuzzer*' -o -name '.harness*')$(<taken)" mine
 
 	expect 0 "${harness[@]}" fuzzer
-	truncate -s 100 fuzzer.unwindfuzz/deck
-	refuses 'deck is damaged' ./fuzzer -runs=1
+	truncate -s 100 fuzzer.unwindfuzz/batch
+	refuses 'batch is damaged' ./fuzzer -runs=1
 	rm -r fuzzer.unwindfuzz
 	refuses 'cannot open .*fuzzer.unwindfuzz' ./fuzzer -runs=1
 }

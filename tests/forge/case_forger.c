@@ -2,7 +2,7 @@
 //   case_forger path CASE TEXT OUT   every name and path in the case becomes TEXT
 //   case_forger KIND OUT             over the limit of: records, modules, content, module-size,
 //   pack
-#include "core/file.h"
+#include "base/file.h"
 #include "corpus/case_file.h"
 #include "corpus/container.h"
 #include "corpus/digest.h"

@@ -23,8 +23,8 @@ test-aarch64-system: test-build
 
 # All that an aarch64 host would build, and that is not cross-built anyway, must at least compile.
 # The libraries' headers are this host's. tests/long/aarch64.sh links it all as well.
-AARCH64_UNBUILT := $(filter-out %_x86_64.c core/% replay/worker/%,$(wildcard $(addsuffix /*.c, \
-	cli corpus corpus/* corpus/capture/* replay minimize fuzz fuzz/*)))
+AARCH64_UNBUILT := $(filter-out %_x86_64.c core/% replay/worker/% replay/targets/% capture/emulated/guest/% \
+	report/reproducer/%,$(call all_sources,$(FOLDERS)))
 .PHONY: lint-aarch64
 lint: lint-aarch64
 lint-aarch64:

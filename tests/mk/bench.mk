@@ -5,7 +5,7 @@ $(BASELINES)/core_harness: tests/bench/baselines/core_harness.c
 	@mkdir -p $(@D)
 	$(CLANG) -O2 -g -fsanitize=fuzzer $< -ldw -lelf -o $@
 
-$(BASELINES)/blind_flips: $(call worker_objects,tests/bench/baselines/blind_flips.c $(WORKER) $(MUTATOR) \
-		$(filter-out %/main.c,$(call sources,fuzz/engine)))
+$(BASELINES)/blind_flips: $(call worker_objects,tests/bench/baselines/blind_flips.c $(WORKER) \
+		$(filter-out %/main.c,$(FUZZER)))
 	@mkdir -p $(@D)
 	$(LINK_WORKER) $(LIBFUZZER) -l:libstdc++.a -lm

@@ -1,7 +1,7 @@
 // What a campaign's folder holds, and what a worker, which the target may have damaged, sends.
 #include "core/result.h"
-#include "fuzz/history.h"
 #include "fuzz/input.h"
+#include "fuzz/output/history.h"
 #include "tests/parsers/parsers.h"
 
 #include <stdlib.h>

@@ -1,12 +1,13 @@
 // The binary files and messages of other programs.
-#include "core/file.h"
-#include "core/xstate.h"
-#include "corpus/capture/core/import.h"
-#include "corpus/capture/gdb_regs.h"
-#include "corpus/capture/jit/listing.h"
-#include "corpus/capture/perf/import.h"
-#include "corpus/capture/remote.h"
-#include "corpus/capture/rr_unreplayed.h"
+#include "base/file.h"
+#include "capture/core/import.h"
+#include "capture/jit/listing.h"
+#include "capture/perf/import.h"
+#include "capture/rr/events.h"
+#include "capture/rr/gdb_regs.h"
+#include "capture/rr/remote.h"
+#include "capture/rr/unreplayed.h"
+#include "core/arch/xstate.h"
 #include "corpus/case_file.h"
 #include "tests/parsers/parsers.h"
 
@@ -51,7 +52,7 @@ static void parse_rr(struct uwf_reader input)
 	uwf_error_destroy(uwf_rr_stream_check_sizes(scratch_folder()));
 	UWF_AUTO(uwf_rr_trace_deinit) struct uwf_rr_trace trace;
 	UWF_AUTO(uwf_error_destroyp)
-	struct uwf_error *err = uwf_rr_trace_init(&trace, scratch_folder());
+	struct uwf_error *err = uwf_rr_trace_load(&trace, scratch_folder());
 	if (err)
 		return;
 	UWF_AUTO(uwf_freep) bool *wanted = uwf_alloc(trace.signal_count, sizeof(*wanted));

@@ -1,7 +1,7 @@
 // With UWF_SEED=PATH, the program prints the input for that real file instead of fuzzing.
-#include "core/file.h"
-#include "core/random.h"
-#include "core/range.h"
+#include "base/file.h"
+#include "base/random.h"
+#include "base/range.h"
 #include "tests/parsers/parsers.h"
 
 #include <fcntl.h>

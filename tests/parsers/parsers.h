@@ -1,9 +1,9 @@
 // One libFuzzer program for every parser of untrusted bytes. UWF_PARSER names the one to fuzz.
 #pragma once
 
-#include "core/bytes.h"
-#include "core/observer.h"
-#include "core/reader.h"
+#include "base/bytes.h"
+#include "base/observer.h"
+#include "base/reader.h"
 
 #include <stdbool.h>
 

@@ -1,14 +1,14 @@
 // The project's own files.
-#include "core/file.h"
+#include "base/file.h"
 #include "core/handler_entry.h"
 #include "core/view.h"
 #include "corpus/case_file.h"
 #include "corpus/corpus.h"
 #include "corpus/digest.h"
-#include "corpus/elf.h"
+#include "corpus/elf/elf.h"
+#include "corpus/elf/symbols.h"
 #include "corpus/export/flatten.h"
 #include "corpus/pack_builder.h"
-#include "corpus/symbols.h"
 #include "tests/parsers/parsers.h"
 
 #include <stdlib.h>

@@ -1,12 +1,12 @@
 // The text that people paste, save or edit.
-#include "core/branch/checker.h"
-#include "core/branch/decoder.h"
-#include "core/branch/perf_parser.h"
-#include "corpus/capture/logs/log.h"
-#include "corpus/capture/maps.h"
-#include "fuzz/host_list.h"
+#include "capture/logs/log.h"
+#include "core/branch/perf/parser.h"
+#include "core/branch/spans/decoder.h"
+#include "fuzz/hosts/list.h"
 #include "fuzz/known.h"
+#include "process/maps.h"
 #include "tests/parsers/parsers.h"
+#include "verdict/span_nesting.h"
 
 #include <stdlib.h>
 

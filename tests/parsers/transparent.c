@@ -1,6 +1,9 @@
 // The linker sends the product's calls here: see tests/mk/parsers.mk.
 #include "core/module.h"
 #include "corpus/container.h"
+#include "corpus/digest.h"
+#include "corpus/elf/elf.h"
+#include "corpus/store.h"
 #include "tests/parsers/parsers.h"
 
 #include <brotli/decode.h>

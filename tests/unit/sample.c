@@ -1,7 +1,9 @@
 #include "tests/unit/sample.h"
 
 #include "corpus/digest.h"
+#include "corpus/elf/elf.h"
 
+#include <dlfcn.h>
 #include <string.h>
 
 static struct uwf_layout *sample_layout(void)
@@ -94,4 +96,33 @@ void assert_fails_with(struct uwf_error *err, const char *part)
 		fail_msg("wanted an error with '%s', got '%s'", part,
 			 err ? err->message : "success");
 	uwf_error_destroy(err);
+}
+
+struct uwf_snapshot *sample_in_libc(void)
+{
+	Dl_info libc;
+	assert_true(dladdr(dlsym(RTLD_NEXT, "getpid"), &libc));
+	struct uwf_module *module;
+	assert_succeeds(uwf_module_read_path(libc.dli_fname, &module));
+	UWF_AUTO(uwf_elf_facts_deinit) struct uwf_elf_facts facts;
+	uwf_elf_facts_init(&facts, module);
+	struct uwf_snapshot *snapshot = sample_snapshot(0);
+	struct uwf_layout *layout = uwf_snapshot_detach_layout(snapshot);
+	struct uwf_range range = {SAMPLE_LIBC, uwf_page_ceil(module->size)};
+	*UWF_APPEND(layout->placements, layout->placement_count) = (struct uwf_placement){
+		.range = range,
+		.module = module,
+		.path = uwf_alloc_string(libc.dli_fname),
+		.build_id = uwf_alloc_string(""),
+		.bias = SAMPLE_LIBC,
+		.eh_frame_hdr_addr = SAMPLE_LIBC + facts.eh_frame_hdr_addr,
+		.eh_frame_addr = SAMPLE_LIBC + facts.eh_frame_addr,
+	};
+	assert_true(uwf_layout_add_mapping(
+		layout,
+		&(struct uwf_mapping){range, 0, UWF_MAP_READ | UWF_MAP_EXEC | UWF_MAP_BACKED, 1,
+				      "libc.so.6"}));
+	uint64_t off = (uint64_t)dlsym(RTLD_NEXT, "hsearch_r") - (uint64_t)libc.dli_fbase;
+	uwf_regs_set(&snapshot->regs, snapshot->arch->pc_reg, SAMPLE_LIBC + off + 20);
+	return snapshot;
 }

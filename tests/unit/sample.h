@@ -1,8 +1,8 @@
 /** cmocka, and a small made-up process for unit tests to work on. */
 #pragma once
 
+#include "base/observer.h"
 #include "core/case.h"
-#include "core/observer.h"
 
 // cmocka.h needs these before it.
 #include <setjmp.h>
@@ -23,6 +23,10 @@
 
 /** Sealed, with only pc, sp and fp known. */
 struct uwf_snapshot *sample_snapshot(uint64_t seed);
+
+#define SAMPLE_LIBC UINT64_C(0x10000000)
+/** The same with this machine's C library as its second module, and its pc in hsearch_r(). */
+struct uwf_snapshot *sample_in_libc(void);
 
 /** Counts problems in sample_problem_count. */
 extern const struct uwf_observer sample_observer;

@@ -48,7 +48,7 @@ int main(int argc, char **argv)
 	for (int i = 0; i < argc; i++)
 		sscanf(argv[i], "-seed=%lu", &random.state);
 	uwf_engine_init(argc, argv);
-	const struct uwf_dealt_case *base = uwf_engine_pick_base(&random);
+	const struct uwf_loaded_case *base = uwf_engine_pick_base(&random);
 	const struct uwf_snapshot *snapshot = base->snapshot;
 	struct field field = {0};
 	for (size_t i = 0; i < snapshot->memory.count; i++)

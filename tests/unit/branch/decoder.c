@@ -1,7 +1,7 @@
-#include "core/branch/decoder.h"
-#include "core/branch/checker.h"
-#include "core/branch/perf_writer.h"
+#include "core/branch/spans/decoder.h"
+#include "core/branch/perf/writer.h"
 #include "tests/unit/branch/traces.h"
+#include "verdict/span_nesting.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
-#include "core/branch/perf_parser.h"
-#include "core/branch/perf_writer.h"
-#include "core/range.h"
+#include "base/range.h"
+#include "core/branch/perf/parser.h"
+#include "core/branch/perf/writer.h"
 #include "tests/unit/branch/traces.h"
 
 #include <inttypes.h>

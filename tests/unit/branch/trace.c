@@ -1,7 +1,7 @@
 #include "fuzz/mutations/trace.h"
-#include "core/branch/decoder.h"
 #include "core/branch/edited_packets.h"
-#include "core/branch/truth.h"
+#include "core/branch/spans/decoder.h"
+#include "verdict/span_truth.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -79,7 +79,7 @@ static void exercise(const struct uwf_trace *trace, struct uwf_random *random)
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
 	struct uwf_edits edits = {0};
 	for (int i = 0; i < 4; i++)
-		uwf_trace_mutate(&(struct uwf_trace_subject){trace, &edits, random, i % 2, true});
+		uwf_trace_mutate(&(struct uwf_trace_mutant){trace, &edits, random, i % 2, true});
 	// A file can hold any numbers at all.
 	uwf_edits_put(&edits,
 		      (struct uwf_edit){(uint8_t)(UWF_EDIT_WINDOW + uwf_random_below(random, 23)),
@@ -225,8 +225,8 @@ static void mutations_reach_every_kind_and_corrupt_only_when_allowed(void **stat
 	for (int round = 0; round < 4000; round++) {
 		struct uwf_edits edits = {0};
 		bool may_corrupt = round % 4 >= 2;
-		uwf_trace_mutate(&(struct uwf_trace_subject){trace, &edits, &random, round % 2,
-							     may_corrupt});
+		uwf_trace_mutate(
+			&(struct uwf_trace_mutant){trace, &edits, &random, round % 2, may_corrupt});
 		for (size_t i = 0; i < edits.count; i++)
 			kinds[may_corrupt] |= UINT64_C(1) << edits.items[i].kind;
 	}

@@ -1,8 +1,8 @@
 /** Seeded branch traces of a made-up program, and the damage that the field does to them. */
 #pragma once
 
+#include "base/random.h"
 #include "core/branch/branch.h"
-#include "core/random.h"
 #include "tests/unit/sample.h"
 
 #include <string.h>

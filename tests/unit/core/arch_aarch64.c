@@ -1,4 +1,5 @@
-#include "core/arch_aarch64.h"
+#include "core/arch/arch_aarch64.h"
+#include "core/arch/xstate.h"
 #include "core/view.h"
 #include "tests/unit/sample.h"
 

@@ -1,4 +1,4 @@
-#include "core/arch_x86_64.h"
+#include "core/arch/arch_x86_64.h"
 #include "tests/unit/sample.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "core/rebase.h"
+#include "core/arch/rebase.h"
 #include "core/view.h"
 #include "tests/unit/sample.h"
 

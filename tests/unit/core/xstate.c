@@ -1,5 +1,5 @@
-#include "core/xstate.h"
-#include "core/arch_x86_64.h"
+#include "core/arch/xstate.h"
+#include "core/arch/arch_x86_64.h"
 #include "tests/unit/sample.h"
 
 #include <string.h>

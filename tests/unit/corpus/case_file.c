@@ -1,5 +1,5 @@
 #include "corpus/case_file.h"
-#include "core/random.h"
+#include "base/random.h"
 #include "corpus/digest.h"
 #include "tests/unit/sample.h"
 

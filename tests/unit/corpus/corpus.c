@@ -1,5 +1,5 @@
 #include "corpus/corpus.h"
-#include "corpus/capture/capture.h"
+#include "capture/capture.h"
 #include "tests/unit/sample.h"
 
 enum { SNAPSHOT_COUNT = 20000 };

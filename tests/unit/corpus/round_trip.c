@@ -1,5 +1,5 @@
 // Seeded, random cases come out of a file or a pack with every field as it went in.
-#include "core/random.h"
+#include "base/random.h"
 #include "corpus/case_file.h"
 #include "corpus/corpus.h"
 #include "corpus/digest.h"

@@ -1,6 +1,6 @@
-#include "core/arch_aarch64.h"
+#include "core/arch/arch_aarch64.h"
 #include "core/view.h"
-#include "fuzz/mutator.h"
+#include "fuzz/mutations/mutator.h"
 #include "tests/unit/sample.h"
 
 #define TRAMPOLINE UINT64_C(0x900000)
@@ -41,7 +41,7 @@ static size_t count_results(const struct uwf_mutation *mutation,
 	for (int round = 0; round < ROUND_COUNT; round++) {
 		struct uwf_edits edits = {0};
 		struct uwf_snapshot view;
-		mutation->apply(&(struct uwf_subject){snapshot, &aim, &edits, &random});
+		mutation->apply(&(struct uwf_mutant){snapshot, &aim, &edits, &random});
 		assert_int_not_equal(uwf_edits_grade(&edits), UWF_GRADE_CORRUPT);
 		for (size_t i = 0; i < edits.count; i++)
 			assert_true(uwf_edit_is_valid(&edits.items[i], snapshot->arch));

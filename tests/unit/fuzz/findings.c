@@ -1,7 +1,7 @@
-#include "fuzz/findings.h"
+#include "fuzz/output/findings.h"
 #include "corpus/case_file.h"
-#include "fuzz/board.h"
-#include "fuzz/folder.h"
+#include "fuzz/output/layout.h"
+#include "fuzz/shared_state.h"
 #include "tests/unit/sample.h"
 
 #include <stdlib.h>
@@ -65,16 +65,17 @@ static void a_corrupt_finding_gives_way_to_a_plausible_one(void **state)
 static void a_corruption_that_always_hangs_is_rationed_but_not_dropped(void **state)
 {
 	(void)state;
-	UWF_AUTO(uwf_freep) struct uwf_board *board = uwf_alloc(1, sizeof(*board));
+	UWF_AUTO(uwf_freep) struct uwf_shared_state *shared = uwf_alloc(1, sizeof(*shared));
 	size_t hang_count = 0;
-	for (; board->execs < 1000000; board->execs++) {
-		size_t corruption = board->execs % 2;
-		if (!uwf_board_affords(board, corruption)) {
+	for (; shared->execs < 1000000; shared->execs++) {
+		size_t corruption = shared->execs % 2;
+		if (!uwf_shared_state_affords(shared, corruption)) {
 			assert_int_equal(corruption, 1);
 			continue;
 		}
-		board->blamed = (uint32_t)corruption + 1;
-		uwf_board_charge(board, corruption ? UWF_VERDICT_HANG : UWF_VERDICT_CRASH, false);
+		shared->blamed = (uint32_t)corruption + 1;
+		uwf_shared_state_charge(shared, corruption ? UWF_VERDICT_HANG : UWF_VERDICT_CRASH,
+					false);
 		hang_count += corruption;
 	}
 	assert_in_range(hang_count, 20, 100);

@@ -1,4 +1,4 @@
-#include "fuzz/history.h"
+#include "fuzz/output/history.h"
 
 #include "tests/unit/sample.h"
 

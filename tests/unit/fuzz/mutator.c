@@ -1,4 +1,4 @@
-#include "fuzz/mutator.h"
+#include "fuzz/mutations/mutator.h"
 #include "core/view.h"
 #include "tests/unit/sample.h"
 
@@ -32,10 +32,10 @@ static void mutations_are_valid_plausible_and_of_every_class(void **state)
 	UWF_AUTO(uwf_aim_deinit) struct uwf_aim aim = {0};
 	uwf_aim_guess(&aim, snapshot);
 	struct uwf_edits edits = {0};
-	struct uwf_subject subject = {snapshot, &aim, &edits, &(struct uwf_random){1}};
+	struct uwf_mutant mutant = {snapshot, &aim, &edits, &(struct uwf_random){1}};
 	size_t counts[256] = {0};
 	for (int round = 0; round < 20000; round++) {
-		uwf_mutate(&subject);
+		uwf_mutate(&mutant);
 		assert_int_not_equal(uwf_edits_grade(&edits), UWF_GRADE_CORRUPT);
 		for (size_t i = 0; i < edits.count; i++) {
 			assert_true(uwf_edit_is_valid(&edits.items[i], snapshot->arch));
@@ -54,8 +54,8 @@ static struct uwf_edit crossed_over(struct uwf_edit edit)
 	struct uwf_aim aim = {0};
 	struct uwf_random random = {1};
 	struct uwf_edits given = {1, {edit}}, taken = {0};
-	uwf_cross_over(&(struct uwf_subject){second, &aim, &taken, &random},
-		       &(struct uwf_subject){first, &aim, &given, &random});
+	uwf_cross_over(&(struct uwf_mutant){second, &aim, &taken, &random},
+		       &(struct uwf_mutant){first, &aim, &given, &random});
 	assert_int_equal(taken.count, 1);
 	return taken.items[0];
 }

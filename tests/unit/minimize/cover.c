@@ -1,5 +1,5 @@
 #include "minimize/cover.h"
-#include "core/random.h"
+#include "base/random.h"
 #include "tests/unit/sample.h"
 
 /** A set of the features whose bits are in @mask, with the mask as its id. */

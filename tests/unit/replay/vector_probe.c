@@ -1,4 +1,4 @@
-#include "replay/vector_probe.h"
+#include "replay/vectors/probe.h"
 #include "tests/unit/sample.h"
 
 #include <string.h>

@@ -1,0 +1,23 @@
+/** The rate of work that goes in stages, and the time that the current stage has left. */
+#pragma once
+
+#include "base/bytes.h"
+
+/** `{0}` has seen no work yet. */
+struct uwf_progress {
+	const char *unit;
+	uint64_t done, total;
+	/** The first report of this stage. When the work before it began is not known. */
+	uint64_t first_done;
+	double first_at;
+};
+
+/**
+ * Takes a report as an observer gets it. Another unit or total, or a count that goes back, starts a
+ * stage. @unit is borrowed until the next call.
+ */
+void uwf_progress_note(struct uwf_progress *progress, const char *unit, uint64_t done,
+		       uint64_t total, double now);
+
+/** Appends "30 of 90 cases, 15 a second, 4 s left", or as much of it as is known. */
+void uwf_progress_describe(const struct uwf_progress *progress, double now, struct uwf_bytes *out);

@@ -1,0 +1,121 @@
+#include "capture/core/walk.h"
+
+#include "base/file.h"
+
+#include <elfutils/libdwfl.h>
+#include <stdlib.h>
+
+enum { THREAD_ID = 1, FRAMES_MAX = 1 << 20 };
+
+struct uwf_core_walker {
+	const struct uwf_core *core;
+	Dwfl *dwfl;
+	/** Of the walk in progress. */
+	const struct uwf_regs *regs;
+	uwf_core_frame_visitor *visit;
+	void *context;
+	size_t frame_count;
+};
+
+static int find_no_debuginfo(Dwfl_Module *module, void **user_data, const char *name,
+			     Dwarf_Addr start, const char *path, const char *link, GElf_Word crc,
+			     char **path_out)
+{
+	(void)module, (void)user_data, (void)name, (void)start;
+	(void)path, (void)link, (void)crc, (void)path_out;
+	return -1;
+}
+
+static pid_t next_thread(Dwfl *dwfl, void *walker, void **thread_data)
+{
+	(void)dwfl;
+	if (*thread_data)
+		return 0;
+	*thread_data = walker;
+	return THREAD_ID;
+}
+
+static bool read_word(Dwfl *dwfl, Dwarf_Addr addr, Dwarf_Word *word_out, void *context)
+{
+	(void)dwfl;
+	const struct uwf_core_walker *walker = context;
+	uint8_t bytes[UWF_WORD_SIZE] = {0};
+	size_t size = uwf_core_read(walker->core, addr, bytes, sizeof(bytes));
+	*word_out = uwf_le_load(bytes, sizeof(bytes));
+	return size == sizeof(bytes);
+}
+
+static bool set_registers(Dwfl_Thread *thread, void *context)
+{
+	const struct uwf_core_walker *walker = context;
+	const struct uwf_arch *arch = walker->core->arch;
+	dwfl_thread_state_register_pc(thread, walker->regs->value[arch->pc_reg]);
+	return dwfl_thread_state_registers(thread, 0, arch->dwarf_reg_count, walker->regs->value);
+}
+
+struct uwf_core_walker *uwf_core_walker_create(const struct uwf_core *core,
+					       const struct uwf_layout *layout,
+					       struct uwf_finder *finder)
+{
+	static const Dwfl_Callbacks files = {.find_debuginfo = find_no_debuginfo};
+	static const Dwfl_Thread_Callbacks threads = {
+		.next_thread = next_thread,
+		.memory_read = read_word,
+		.set_initial_registers = set_registers,
+	};
+	struct uwf_core_walker *walker = uwf_alloc(1, sizeof(*walker));
+	*walker = (struct uwf_core_walker){.core = core, .dwfl = dwfl_begin(&files)};
+	for (size_t i = 0; i < layout->placement_count; i++) {
+		const struct uwf_placement *placement = &layout->placements[i];
+		int fd = uwf_core_open_file(core, finder, placement->range.start);
+		if (fd >= 0 && !dwfl_report_elf(walker->dwfl, placement->path, placement->path, fd,
+						placement->bias, true))
+			uwf_fd_close(&fd);
+	}
+	dwfl_report_end(walker->dwfl, NULL, NULL);
+	dwfl_attach_state(walker->dwfl, core->elf, THREAD_ID, &threads, walker);
+	return walker;
+}
+
+void uwf_core_walker_destroy(struct uwf_core_walker *walker)
+{
+	if (walker)
+		dwfl_end(walker->dwfl);
+	free(walker);
+}
+
+/** Where there is none, libdw guesses from the frame pointer, and may step over a signal frame. */
+static bool has_unwind_table(Dwfl *dwfl, uint64_t pc)
+{
+	Dwfl_Module *module = dwfl_addrmodule(dwfl, pc);
+	Dwarf_Addr bias;
+	Dwarf_CFI *table = module ? dwfl_module_eh_cfi(module, &bias) : NULL;
+	Dwarf_Frame *rules = NULL;
+	bool found = table && dwarf_cfi_addrframe(table, pc - bias, &rules) == 0;
+	free(rules);
+	return found;
+}
+
+static int visit_frame(Dwfl_Frame *frame, void *context)
+{
+	struct uwf_core_walker *walker = context;
+	Dwarf_Addr pc;
+	Dwarf_Word sp;
+	if (!dwfl_frame_pc(frame, &pc, NULL) ||
+	    dwfl_frame_reg(frame, walker->core->arch->sp_reg, &sp) != 0)
+		return DWARF_CB_ABORT;
+	bool is_caller = walker->frame_count++;
+	bool goes_on = walker->visit(walker->context, pc, sp) && walker->frame_count < FRAMES_MAX &&
+		       has_unwind_table(walker->dwfl, pc - is_caller);
+	return goes_on ? DWARF_CB_OK : DWARF_CB_ABORT;
+}
+
+void uwf_core_walk(struct uwf_core_walker *walker, const struct uwf_regs *regs,
+		   uwf_core_frame_visitor *visit, void *context)
+{
+	walker->regs = regs;
+	walker->visit = visit;
+	walker->context = context;
+	walker->frame_count = 0;
+	dwfl_getthread_frames(walker->dwfl, THREAD_ID, visit_frame, walker);
+}

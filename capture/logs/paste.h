@@ -1,0 +1,15 @@
+/** Undoes what terminals, editors, mail, web pages and log shippers do to text. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/reader.h"
+
+/** Whether a file that starts with @head may be text, in UTF-16 or an encoding that extends ASCII.
+ */
+bool uwf_paste_is_text(struct uwf_reader head);
+
+/**
+ * Appends the words of @raw, with one space or one newline between any two. Colour, markup, escapes
+ * and quoting are gone, and so is every control character. Log prefixes stay.
+ */
+void uwf_paste_clean(struct uwf_reader raw, struct uwf_bytes *out);

@@ -1,0 +1,61 @@
+#include "capture/rr/calls.h"
+
+#include "base/alloc.h"
+#include "core/arch/arch_aarch64.h"
+#include "core/arch/arch_x86_64.h"
+
+static const struct uwf_rr_abi abis[] = {
+	{
+		.arch = &uwf_arch_x86_64,
+		.rr_arch = 1,
+		.argument_regs = {UWF_RDI, UWF_RSI, UWF_RDX, UWF_R10},
+		.result_reg = UWF_RAX,
+		.numbers[UWF_RR_CALL_MMAP] = 9,
+		.numbers[UWF_RR_CALL_BRK] = 12,
+		.numbers[UWF_RR_CALL_MREMAP] = 25,
+		.numbers[UWF_RR_CALL_SHMAT] = 30,
+		.numbers[UWF_RR_CALL_MPROTECT] = 10,
+		.numbers[UWF_RR_CALL_PKEY_MPROTECT] = 329,
+		.numbers[UWF_RR_CALL_MUNMAP] = 11,
+		.numbers[UWF_RR_CALL_SHMDT] = 67,
+		.numbers[UWF_RR_CALL_SIGALTSTACK] = 131,
+		.numbers[UWF_RR_CALL_SIGACTION] = 13,
+	},
+	{
+		.arch = &uwf_arch_aarch64,
+		.rr_arch = 2,
+		.regs_size = (UWF_AARCH64_PSTATE + 1) * UWF_WORD_SIZE,
+		.argument_regs = {0, 1, 2, 3},
+		.result_reg = UWF_AARCH64_X0,
+		.numbers[UWF_RR_CALL_MMAP] = 222,
+		.numbers[UWF_RR_CALL_BRK] = 214,
+		.numbers[UWF_RR_CALL_MREMAP] = 216,
+		.numbers[UWF_RR_CALL_SHMAT] = 196,
+		.numbers[UWF_RR_CALL_MPROTECT] = 226,
+		.numbers[UWF_RR_CALL_PKEY_MPROTECT] = 288,
+		.numbers[UWF_RR_CALL_MUNMAP] = 215,
+		.numbers[UWF_RR_CALL_SHMDT] = 197,
+		.numbers[UWF_RR_CALL_SIGALTSTACK] = 132,
+		.numbers[UWF_RR_CALL_SIGACTION] = 134,
+	},
+};
+
+const struct uwf_rr_abi *uwf_rr_abi_find(uint64_t rr_arch)
+{
+	for (size_t i = 0; i < UWF_COUNT(abis); i++)
+		if (abis[i].rr_arch == rr_arch)
+			return &abis[i];
+	return NULL;
+}
+
+struct uwf_rr_call uwf_rr_call_decode(const struct uwf_rr_abi *abi, uint64_t number,
+				      const struct uwf_regs *regs)
+{
+	struct uwf_rr_call call = {.result = regs->value[abi->result_reg]};
+	for (unsigned kind = UWF_RR_CALL_OTHER + 1; kind < UWF_RR_CALL_KIND_COUNT; kind++)
+		if (abi->numbers[kind] == number)
+			call.kind = kind;
+	for (size_t i = 0; i < UWF_RR_CALL_ARGUMENT_COUNT; i++)
+		call.arguments[i] = regs->value[abi->argument_regs[i]];
+	return call;
+}

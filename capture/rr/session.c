@@ -1,0 +1,265 @@
+#include "capture/rr/session.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "capture/process.h"
+#include "process/proc.h"
+
+#include <arpa/inet.h>
+#include <inttypes.h>
+#include <netinet/tcp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum {
+	POLL_MS = 100,
+	CLOSE_POLL_MS = 1,
+	EXIT_PATIENCE_MS = 2000,
+	CHUNK_SIZE = 64 << 10,
+	REPLY_MAX_SIZE = 64 << 20,
+
+};
+
+#define LOOPBACK "127.0.0.1"
+
+static struct uwf_error *check_interrupt(const struct uwf_rr_session *session)
+{
+	return session->observer->interrupted() ? uwf_error_create("interrupted") : NULL;
+}
+
+static struct uwf_error *explain_end(struct uwf_rr_session *session)
+{
+	if (!uwf_child_wait(&session->rr, EXIT_PATIENCE_MS))
+		uwf_child_stop(&session->rr);
+	return uwf_rr_tool_explain(&session->rr);
+}
+
+static struct uwf_error *await_port(struct uwf_rr_session *session, uint16_t *port_out)
+{
+	for (;;) {
+		// rr prints the gdb command that would connect to it.
+		const char *address = strstr(uwf_bytes_text(&session->rr.output), LOOPBACK ":");
+		if (address && strchr(address, '\n')) {
+			*port_out = (uint16_t)strtoul(address + strlen(LOOPBACK ":"), NULL, 10);
+			return NULL;
+		}
+		UWF_TRY(check_interrupt(session));
+		if (uwf_child_wait(&session->rr, 0))
+			return explain_end(session);
+		uwf_child_poll(&session->rr, -1, POLL_MS);
+	}
+}
+
+static struct uwf_error *connect_to(struct uwf_rr_session *session, uint16_t port)
+{
+	struct sockaddr_in address = {.sin_family = AF_INET,
+				      .sin_port = htons(port),
+				      .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+	session->socket_fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	if (connect(session->socket_fd, (struct sockaddr *)&address, sizeof(address)) != 0)
+		return uwf_error_hint(uwf_error_from_errno("cannot connect to rr on port %u", port),
+				      "Check that the loopback interface is up.");
+	setsockopt(session->socket_fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+	UWF_TRY(uwf_rr_session_request(session, "qSupported:multiprocess+"));
+	return uwf_rr_session_request(session, "QStartNoAckMode");
+}
+
+struct uwf_error *uwf_rr_session_start(struct uwf_rr_session *session,
+				       const struct uwf_rr_tool *tool,
+				       const struct uwf_rr_trace *trace,
+				       const struct uwf_rr_image *image,
+				       const struct uwf_observer *observer)
+{
+	*session = UWF_RR_SESSION_INIT;
+	session->tool = tool;
+	session->observer = observer;
+	UWF_AUTO(uwf_freep) char *pid = uwf_alloc_format("%" PRIu32, image->pid);
+	UWF_AUTO(uwf_freep)
+	char *event = uwf_alloc_format("%" PRIu64, uwf_max(image->start_event, 1));
+	// Whoever connects can run code as this user, so rr listens on loopback, and only once.
+	const char *argv[] = {tool->program, "replay", "-q", "-h",  LOOPBACK,	 "-s", "0",
+			      "-f",	     pid,      "-g", event, trace->path, NULL};
+	UWF_TRY(uwf_child_start(&session->rr, argv, NULL, 0));
+	uint16_t port = 0;
+	UWF_TRY(await_port(session, &port));
+	return connect_to(session, port);
+}
+
+void uwf_rr_session_stop(struct uwf_rr_session *session)
+{
+	// Once its debugger has gone, rr kills and reaps what it was replaying, and exits.
+	if (session->socket_fd >= 0 && !session->observer->interrupted()) {
+		uwf_fd_close(&session->socket_fd);
+		uwf_child_wait(&session->rr, EXIT_PATIENCE_MS);
+	}
+	uwf_fd_close(&session->socket_fd);
+	uwf_child_deinit(&session->rr);
+	uwf_bytes_deinit(&session->received);
+	uwf_bytes_deinit(&session->reply);
+}
+
+static struct uwf_error *await_reply(struct uwf_rr_session *session)
+{
+	struct uwf_bytes *received = &session->received;
+	while (!uwf_remote_unframe(received, &session->reply)) {
+		UWF_TRY(check_interrupt(session));
+		if (!uwf_child_poll(&session->rr, session->socket_fd,
+				    session->on_wait ? CLOSE_POLL_MS : POLL_MS)) {
+			if (uwf_child_wait(&session->rr, 0))
+				return explain_end(session);
+			if (session->on_wait)
+				session->on_wait(session->wait_context);
+			continue;
+		}
+		ssize_t got = read(session->socket_fd, uwf_bytes_extend(received, CHUNK_SIZE),
+				   CHUNK_SIZE);
+		received->size -= CHUNK_SIZE - (got > 0 ? (size_t)got : 0);
+		if (got <= 0 || received->size > REPLY_MAX_SIZE)
+			return explain_end(session);
+	}
+	return NULL;
+}
+
+static struct uwf_error *send_packet(struct uwf_rr_session *session, const char *payload)
+{
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes packet = {0};
+	uwf_remote_frame(payload, &packet);
+	ssize_t size = send(session->socket_fd, packet.data, packet.size, MSG_NOSIGNAL);
+	return size == (ssize_t)packet.size ? NULL : explain_end(session);
+}
+
+struct uwf_error *uwf_rr_session_request(struct uwf_rr_session *session, const char *format, ...)
+{
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes payload = {0};
+	va_list args;
+	va_start(args, format);
+	uwf_bytes_vprintf(&payload, format, args);
+	va_end(args);
+	UWF_TRY(send_packet(session, uwf_bytes_text(&payload)));
+	return await_reply(session);
+}
+
+struct uwf_error *uwf_rr_session_resume(struct uwf_rr_session *session)
+{
+	return send_packet(session, "vCont;c");
+}
+
+struct uwf_error *uwf_rr_session_await_stop(struct uwf_rr_session *session,
+					    struct uwf_remote_stop *stop_out)
+{
+	UWF_TRY(await_reply(session));
+	*stop_out = uwf_remote_parse_stop(uwf_bytes_text(&session->reply));
+	if (session->tid != stop_out->tid)
+		session->live_tid = -1;
+	session->tid = stop_out->tid;
+	return NULL;
+}
+
+struct uwf_error *uwf_rr_session_continue(struct uwf_rr_session *session,
+					  struct uwf_remote_stop *stop_out)
+{
+	session->live_tid = -1;
+	UWF_TRY(uwf_rr_session_resume(session));
+	return uwf_rr_session_await_stop(session, stop_out);
+}
+
+struct uwf_error *uwf_rr_session_seek(struct uwf_rr_session *session, uint64_t event)
+{
+	// This is gdb's `run EVENT`, which stops when that event is over.
+	char number[24], hex[2 * sizeof(number)];
+	snprintf(number, sizeof(number), "%" PRIu64, uwf_max(event, 2) - 1);
+	uwf_hex_encode(number, strlen(number), hex);
+	session->live_tid = -1;
+	// A bare `run` goes to a checkpoint of the last place, and spares a replay from the start.
+	UWF_TRY(event == session->sought_event ? uwf_rr_session_request(session, "vRun;")
+					       : uwf_rr_session_request(session, "vRun;;%s", hex));
+	session->sought_event = event;
+	session->tid = uwf_remote_parse_thread(uwf_bytes_text(&session->reply));
+	return NULL;
+}
+
+bool uwf_rr_session_owns(const struct uwf_rr_session *session, pid_t tid)
+{
+	return uwf_proc_descends_from((pid_t)uwf_proc_status_number(tid, "TracerPid", 10),
+				      session->rr.pid);
+}
+
+static pid_t ask_live_tid(struct uwf_rr_session *session)
+{
+	// rr aborts on the wrong form of this request. It is known for these versions only.
+	const struct uwf_rr_tool *tool = session->tool;
+	if (tool->major != 5 || (tool->minor != 6 && tool->minor != 9))
+		return 0;
+	char command[2 * sizeof("when-tid")], answer[64] = "";
+	uwf_hex_encode("when-tid", strlen("when-tid"), command);
+	UWF_AUTO(uwf_error_destroyp)
+	struct uwf_error *err =
+		tool->minor == 6
+			? uwf_rr_session_request(session, "qRRCmd:%s", command)
+			: uwf_rr_session_request(session, "qRRCmd:when-tid:%" PRIu32, session->tid);
+	pid_t tid = 0;
+	if (err ||
+	    !uwf_hex_decode(uwf_bytes_text(&session->reply),
+			    uwf_min(session->reply.size / 2, sizeof(answer) - 1), answer) ||
+	    sscanf(answer, "Current tid: %d", &tid) != 1 ||
+	    (tid != session->checked_tid && !uwf_rr_session_owns(session, tid)))
+		return 0;
+	return session->checked_tid = tid;
+}
+
+size_t uwf_rr_session_read(struct uwf_rr_session *session, uint64_t addr, uint8_t *buf, size_t size)
+{
+	// Reading the stand-in directly spares rr's hex encoding, which is most of an import's
+	// time.
+	if (session->live_tid < 0)
+		session->live_tid = ask_live_tid(session);
+	size_t done = session->live_tid ? uwf_thread_read(session->live_tid, addr, buf, size) : 0;
+	while (done < size) {
+		size_t part = uwf_min(size - done, CHUNK_SIZE);
+		UWF_AUTO(uwf_error_destroyp)
+		struct uwf_error *err =
+			uwf_rr_session_request(session, "m%" PRIx64 ",%zx", addr + done, part);
+		size_t got =
+			err || session->reply.size % 2 ? 0 : uwf_min(session->reply.size / 2, part);
+		if (!got || !uwf_hex_decode(uwf_bytes_text(&session->reply), got, buf + done))
+			break;
+		done += got;
+	}
+	return done;
+}
+
+/** The number in a reply to a file request, or -1. */
+static int64_t file_result(struct uwf_rr_session *session)
+{
+	const char *reply = uwf_bytes_text(&session->reply);
+	return reply[0] == 'F' ? strtoll(reply + 1, NULL, 16) : -1;
+}
+
+struct uwf_error *uwf_rr_session_maps(struct uwf_rr_session *session, uint32_t pid,
+				      struct uwf_bytes *text)
+{
+	char path[64], hex_path[2 * sizeof(path)];
+	snprintf(path, sizeof(path), "/proc/%" PRIu32 "/task/%" PRIu32 "/maps", pid, session->tid);
+	uwf_hex_encode(path, strlen(path), hex_path);
+	UWF_TRY(uwf_rr_session_request(session, "vFile:setfs:0"));
+	UWF_TRY(uwf_rr_session_request(session, "vFile:open:%s,0,0", hex_path));
+	int64_t fd = file_result(session), got = fd < 0 ? -1 : CHUNK_SIZE;
+	for (text->size = 0; got == CHUNK_SIZE && text->size < REPLY_MAX_SIZE;) {
+		UWF_TRY(uwf_rr_session_request(session, "vFile:pread:%" PRIx64 ",%x,%zx",
+					       (uint64_t)fd, (unsigned)CHUNK_SIZE, text->size));
+		got = file_result(session);
+		if (got > 0 && (uint64_t)got < session->reply.size)
+			uwf_bytes_put(text, session->reply.data + session->reply.size - got,
+				      (size_t)got);
+		else if (got)
+			got = -1;
+	}
+	if (got < 0 || !text->size)
+		return uwf_error_hint(
+			uwf_error_create("rr does not give the mappings of process %" PRIu32, pid),
+			"Use rr 5.6 or later.");
+	return uwf_rr_session_request(session, "vFile:close:%" PRIx64, (uint64_t)fd);
+}

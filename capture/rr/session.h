@@ -1,0 +1,70 @@
+/** A running `rr replay`, driven through gdb's remote protocol. It follows one image. */
+#pragma once
+
+#include "base/observer.h"
+#include "capture/rr/remote.h"
+#include "capture/rr/tool.h"
+#include "capture/rr/trace.h"
+
+struct uwf_rr_session {
+	const struct uwf_rr_tool *tool;
+	const struct uwf_observer *observer;
+	struct uwf_child rr;
+	int socket_fd;
+	struct uwf_bytes received;
+	/** The answer to the last request. */
+	struct uwf_bytes reply;
+	/** The thread that has stopped, as it was recorded. */
+	uint32_t tid;
+	/** The thread that stands in for it now. -1 until asked for, and 0 if it is out of reach.
+	 */
+	pid_t live_tid;
+	/** The last stand-in that was found to be rr's. */
+	pid_t checked_tid;
+	/** Of the last uwf_rr_session_seek(), or 0. */
+	uint64_t sought_event;
+	/** If set, it is called every few milliseconds for as long as a reply is awaited. */
+	void (*on_wait)(void *context);
+	void *wait_context;
+};
+
+#define UWF_RR_SESSION_INIT ((struct uwf_rr_session){.rr = UWF_CHILD_INIT, .socket_fd = -1})
+
+/** Replays up to the start of @image, and connects. Needs uwf_rr_session_stop() even on failure. */
+UWF_CHECKED struct uwf_error *uwf_rr_session_start(struct uwf_rr_session *session,
+						   const struct uwf_rr_tool *tool,
+						   const struct uwf_rr_trace *trace,
+						   const struct uwf_rr_image *image,
+						   const struct uwf_observer *observer);
+void uwf_rr_session_stop(struct uwf_rr_session *session);
+
+/** Sends a packet and waits for `reply`. Fails when rr ends, or the user interrupts. */
+UWF_CHECKED struct uwf_error *uwf_rr_session_request(struct uwf_rr_session *session,
+						     const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/** Runs on to the next signal. */
+UWF_CHECKED struct uwf_error *uwf_rr_session_continue(struct uwf_rr_session *session,
+						      struct uwf_remote_stop *stop_out);
+
+/**
+ * The same in two steps, with no request between them. They take a thread to keep its stand-in, so
+ * they are not for a replay that is ever diverted.
+ */
+UWF_CHECKED struct uwf_error *uwf_rr_session_resume(struct uwf_rr_session *session);
+UWF_CHECKED struct uwf_error *uwf_rr_session_await_stop(struct uwf_rr_session *session,
+							struct uwf_remote_stop *stop_out);
+
+/** Moves, either way, to just before @event, which is one of this image's. Ends any diversion. */
+UWF_CHECKED struct uwf_error *uwf_rr_session_seek(struct uwf_rr_session *session, uint64_t event);
+
+/** Whether this rr traces the thread @tid. One in a container has ids that mean nothing here. */
+bool uwf_rr_session_owns(const struct uwf_rr_session *session, pid_t tid);
+
+/** Returns how many bytes of the stopped thread's memory it could read. */
+size_t uwf_rr_session_read(struct uwf_rr_session *session, uint64_t addr, uint8_t *buf,
+			   size_t size);
+
+/** The mappings as they were recorded, rr's own among them, in the text of /proc/PID/maps. */
+UWF_CHECKED struct uwf_error *uwf_rr_session_maps(struct uwf_rr_session *session, uint32_t pid,
+						  struct uwf_bytes *text);

@@ -1,0 +1,17 @@
+/** Chooses and copies the memory that unwinding a thread needs. */
+#pragma once
+
+#include "capture/process.h"
+#include "core/snapshot.h"
+
+/**
+ * Adds the stack at sp to a snapshot that has its registers and layout. If that is not the thread's
+ * own stack, adds the stacks that it leads back to as well.
+ */
+void uwf_stacks_capture(struct uwf_snapshot *snapshot, const struct uwf_process *process);
+
+/** Calls @visit for each signal frame in @region, from the lowest address up. */
+void uwf_stacks_each_signal_frame(const struct uwf_arch *arch, struct uwf_region region,
+				  void (*visit)(void *context,
+						const struct uwf_signal_frame *frame),
+				  void *context);

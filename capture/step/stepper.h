@@ -1,0 +1,84 @@
+/**
+ * Single-steps each call of one function, in every traced thread, and shows a watcher what runs.
+ * Outside that function, threads run at full speed.
+ */
+#pragma once
+
+#include "capture/step/entries.h"
+#include "capture/step/shadow.h"
+#include "process/ptrace/tracer.h"
+
+/** A thread, as the stepper follows it. */
+struct uwf_track {
+	struct uwf_thread *thread;
+	/** Empty unless the thread is being stepped. */
+	struct uwf_shadow shadow;
+	/** Where it is, and the instruction there, which has not run yet. */
+	struct uwf_cpu_state cpu;
+	struct uwf_instruction instruction;
+	/** For the watcher, which must release it in `leave`. */
+	void *watched;
+
+	struct uwf_entries entries;
+	bool is_armed, was_stepped, in_kernel, may_restart;
+	/** The program has SIGTRAP blocked, and stepping has unblocked it. */
+	bool owes_trap_block;
+	bool must_check_mask;
+};
+
+/** What has just run. The track already shows the place, and the shadow stack, that it led to. */
+struct uwf_step {
+	/** All zero if `enters_handler`. */
+	struct uwf_instruction instruction;
+	struct uwf_frame from;
+	/** No instruction ran: the kernel has called a signal handler. */
+	bool enters_handler;
+	/** A function was left by other means than returning. It was entered at `left_serial`. */
+	bool switches;
+	uint64_t left_serial;
+};
+
+/** The thread is stopped during each of these, unless it has ended. */
+struct uwf_watcher {
+	void *context;
+	/** Before each instruction. */
+	void (*arrive)(void *context, struct uwf_track *track);
+	/** After each instruction. */
+	void (*retire)(void *context, struct uwf_track *track, const struct uwf_step *step);
+	/** Stepping has ended. The shadow stack is empty if that is because the function has. */
+	void (*leave)(void *context, struct uwf_track *track);
+};
+
+struct uwf_stepper {
+	struct uwf_track **tracks;
+	size_t track_count;
+	struct uwf_watcher watcher;
+	struct uwf_entry_finder finder;
+	struct uwf_disassembler *disassembler;
+	/** Whether any thread has been searched for the function, and how often it was entered. */
+	bool has_searched;
+	uint64_t call_count;
+	/** The first failure. The caller should then let the threads go. */
+	struct uwf_error *err;
+};
+
+/** The functions below serve as the members of a struct uwf_tracer_client. */
+UWF_CHECKED struct uwf_error *uwf_stepper_init(struct uwf_stepper *stepper, const char *function,
+					       struct uwf_watcher watcher);
+void uwf_stepper_deinit(struct uwf_stepper *stepper);
+
+/** Call at every stop. Returns true if the stepper caused it, so that no signal is to be passed. */
+bool uwf_stepper_handle(struct uwf_stepper *stepper, struct uwf_thread *thread,
+			const struct uwf_stop *stop);
+
+/** Call last at a stop, for how to resume. @enters_handler: a caught signal will be delivered. */
+enum uwf_resume uwf_stepper_proceed(struct uwf_stepper *stepper, struct uwf_thread *thread,
+				    bool enters_handler);
+
+/**
+ * Call instead of that, to take all that stepping has put into the thread out again. Returns false
+ * if a trap is still on its way: resume with UWF_RESUME_STEP, and try again at the next stop.
+ */
+bool uwf_stepper_release(struct uwf_stepper *stepper, struct uwf_thread *thread);
+
+void uwf_stepper_forget(struct uwf_stepper *stepper, const struct uwf_thread *thread);

@@ -1,0 +1,144 @@
+#include "capture/text_input.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <iconv.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { PIECE_SIZE = 64 << 10, POLL_MS = 200 };
+
+struct uwf_text_input {
+	const struct uwf_observer *observer;
+	const char *name;
+	int fd;
+	bool at_end, has_begun, is_utf16;
+	iconv_t converter;
+	size_t raw_size;
+	char raw[PIECE_SIZE], converted[2 * PIECE_SIZE];
+};
+
+static struct uwf_text_input *create(int fd, const char *name, const struct uwf_observer *observer)
+{
+	struct uwf_text_input *input = uwf_alloc(1, sizeof(*input));
+	input->observer = observer;
+	input->name = name;
+	input->fd = fd;
+	return input;
+}
+
+struct uwf_error *uwf_text_input_create(const char *path, const struct uwf_observer *observer,
+					struct uwf_text_input **input_out)
+{
+	bool is_standard = strcmp(path, "-") == 0;
+	const char *name = is_standard ? "standard input" : path;
+	int fd = is_standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return uwf_error_from_errno("cannot open %s", name);
+	*input_out = create(fd, name, observer);
+	return NULL;
+}
+
+struct uwf_error *uwf_text_input_create_over(const struct uwf_bytes *text, const char *name,
+					     const struct uwf_observer *observer,
+					     struct uwf_text_input **input_out)
+{
+	int fd = memfd_create("uwf-text", MFD_CLOEXEC);
+	if (fd < 0 || !uwf_fd_write_at(fd, text->data, text->size, 0)) {
+		struct uwf_error *err = uwf_error_from_errno("cannot hold the text of %s", name);
+		uwf_fd_close(&fd);
+		return err;
+	}
+	*input_out = create(fd, name, observer);
+	return NULL;
+}
+
+void uwf_text_input_destroy(struct uwf_text_input *input)
+{
+	if (!input)
+		return;
+	if (input->is_utf16)
+		iconv_close(input->converter);
+	uwf_fd_close(&input->fd);
+	free(input);
+}
+
+const char *uwf_text_input_name(const struct uwf_text_input *input)
+{
+	return input->name;
+}
+
+bool uwf_text_input_is(const struct uwf_text_input *input, const char *path)
+{
+	UWF_AUTO(uwf_freep) char *own = uwf_alloc_format("/proc/self/fd/%d", input->fd);
+	return uwf_path_is_same(own, path);
+}
+
+/** Reads at least one more byte, or sets `at_end`. */
+static struct uwf_error *fill(struct uwf_text_input *input)
+{
+	// A read() would be restarted after Ctrl-C, and wait on.
+	while (!input->observer->interrupted()) {
+		if (poll(&(struct pollfd){.fd = input->fd, .events = POLLIN}, 1, POLL_MS) <= 0)
+			continue;
+		ssize_t got = TEMP_FAILURE_RETRY(read(input->fd, input->raw + input->raw_size,
+						      PIECE_SIZE - input->raw_size));
+		if (got < 0)
+			return uwf_error_from_errno("cannot read %s", input->name);
+		input->raw_size += (size_t)got;
+		input->at_end = got == 0;
+		return NULL;
+	}
+	input->at_end = true;
+	return NULL;
+}
+
+static struct uwf_error *begin(struct uwf_text_input *input)
+{
+	while (input->raw_size < 2 && !input->at_end)
+		UWF_TRY(fill(input));
+	input->has_begun = true;
+	if (memcmp(input->raw, "\xff\xfe", 2) != 0 && memcmp(input->raw, "\xfe\xff", 2) != 0)
+		return NULL;
+	input->converter = iconv_open("UTF-8", "UTF-16");
+	input->is_utf16 = input->converter != (iconv_t)-1;
+	return input->is_utf16 ? NULL
+			       : uwf_error_from_errno("cannot read UTF-16 in %s", input->name);
+}
+
+/** Leaves in `raw` the start of a character whose rest has not come. */
+static struct uwf_error *convert(struct uwf_text_input *input, size_t *size_out)
+{
+	char *from = input->raw, *to = input->converted;
+	size_t room = sizeof(input->converted);
+	if (iconv(input->converter, &from, &input->raw_size, &to, &room) == (size_t)-1 &&
+	    errno == EILSEQ)
+		return uwf_error_hint(uwf_error_create("%s is not valid UTF-16", input->name),
+				      "Save it as UTF-8.");
+	memmove(input->raw, from, input->raw_size);
+	*size_out = (size_t)(to - input->converted);
+	return NULL;
+}
+
+struct uwf_error *uwf_text_input_read(struct uwf_text_input *input, const char **text_out,
+				      size_t *size_out)
+{
+	size_t size = 0;
+	while (!size && !input->at_end) {
+		UWF_TRY(input->has_begun ? fill(input) : begin(input));
+		if (input->is_utf16) {
+			UWF_TRY(convert(input, &size));
+		} else {
+			size = input->raw_size;
+			input->raw_size = 0;
+		}
+	}
+	*text_out = input->is_utf16 ? input->converted : input->raw;
+	*size_out = size;
+	return NULL;
+}

@@ -1,0 +1,227 @@
+#include "cli/common/console.h"
+
+#include "base/bytes.h"
+#include "base/progress.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#define TERMINAL_STATUS_SECONDS 0.2
+#define LOG_STATUS_SECONDS 2.0
+
+static volatile sig_atomic_t interruption, interrupted_from_terminal;
+
+static struct {
+	bool is_terminal, status_shown, had_problem;
+	double status_at;
+	struct uwf_progress progress;
+} console;
+
+static void on_interrupt(int signal, siginfo_t *info, void *context)
+{
+	(void)context;
+	interruption = signal;
+	interrupted_from_terminal = info->si_code == SI_KERNEL;
+	// A second Ctrl-C ends the program at once. timeout(1) sends its one signal twice.
+	if (signal == SIGINT && interrupted_from_terminal)
+		sigaction(SIGINT, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+}
+
+static void on_file_too_large(int signal)
+{
+	(void)signal;
+}
+
+/** A signal that was ignored stays so, as nohup expects and a recorded program would see. */
+static void catch_unless_ignored(int signal, const struct sigaction *action)
+{
+	struct sigaction old;
+	if (sigaction(signal, NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+		sigaction(signal, action, NULL);
+}
+
+static bool is_terminal(FILE *stream)
+{
+	const char *term = getenv("TERM");
+	return isatty(fileno(stream)) && term && *term && strcmp(term, "dumb") != 0;
+}
+
+const char *uwf_console_style(FILE *stream, enum uwf_style style)
+{
+	static const char *const sequences[] = {
+		[UWF_STYLE_PLAIN] = "\033[0m",
+		[UWF_STYLE_STRONG] = "\033[1m",
+		[UWF_STYLE_ERROR] = "\033[1;31m",
+	};
+	const char *refusal = getenv("NO_COLOR");
+	return is_terminal(stream) && !(refusal && *refusal) ? sequences[style] : "";
+}
+
+void uwf_console_init(void)
+{
+	setlocale(LC_CTYPE, "C.UTF-8");
+	static char buffer[64 << 10];
+	setvbuf(stdout, buffer, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, sizeof(buffer));
+	console.is_terminal = is_terminal(stderr);
+	console.status_at = uwf_clock_seconds();
+	struct sigaction action = {.sa_sigaction = on_interrupt,
+				   .sa_flags = SA_SIGINFO | SA_RESTART};
+	catch_unless_ignored(SIGTERM, &action);
+	catch_unless_ignored(SIGHUP, &action);
+	catch_unless_ignored(SIGINT, &action);
+	catch_unless_ignored(SIGXFSZ, &(struct sigaction){.sa_handler = on_file_too_large});
+}
+
+void uwf_console_interrupt(void)
+{
+	interruption = SIGTERM;
+}
+
+int uwf_console_interruption(bool *from_terminal_out)
+{
+	*from_terminal_out = interrupted_from_terminal;
+	return interruption;
+}
+
+static void clear_status(void)
+{
+	if (console.status_shown)
+		fputs("\r\033[K", stderr);
+	console.status_shown = false;
+}
+
+__attribute__((format(printf, 3, 0))) static void put_line(FILE *stream, const char *prefix,
+							   const char *format, va_list args)
+{
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes escaped = {0};
+	uwf_bytes_vprintf(&text, format, args);
+	clear_status();
+	if (stream == stderr)
+		fflush(stdout);
+	fprintf(stream, "%s%s\n", prefix, uwf_text_escape(uwf_bytes_text(&text), &escaped));
+}
+
+void uwf_print_line(const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	put_line(stdout, "", format, args);
+	va_end(args);
+}
+
+void uwf_print_blank_line(void)
+{
+	uwf_print_line("%s", "");
+}
+
+__attribute__((format(printf, 1, 2))) static void notice(const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	put_line(stderr, "", format, args);
+	va_end(args);
+}
+
+__attribute__((format(printf, 1, 2))) static void complain(const char *format, ...)
+{
+	UWF_AUTO(uwf_freep)
+	char *prefix =
+		uwf_alloc_format("%sunwindfuzz:%s ", uwf_console_style(stderr, UWF_STYLE_ERROR),
+				 uwf_console_style(stderr, UWF_STYLE_PLAIN));
+	va_list args;
+	va_start(args, format);
+	put_line(stderr, prefix, format, args);
+	va_end(args);
+}
+
+static void problem(struct uwf_error *err)
+{
+	console.had_problem = true;
+	complain("%s", err->message);
+	if (err->hint)
+		notice("  %s", err->hint);
+	uwf_error_destroy(err);
+}
+
+bool uwf_console_had_problem(void)
+{
+	return console.had_problem;
+}
+
+void uwf_print_json(json_t *object)
+{
+	UWF_AUTO(uwf_freep)
+	char *text = json_dumps(object, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
+	clear_status();
+	puts(text);
+	json_decref(object);
+}
+
+void uwf_print_json_text(const struct uwf_bytes *text)
+{
+	clear_status();
+	fwrite(text->data, 1, text->size, stdout);
+	putchar('\n');
+}
+
+bool uwf_status_is_due(void)
+{
+	double now = uwf_clock_seconds();
+	if (now - console.status_at <
+	    (console.is_terminal ? TERMINAL_STATUS_SECONDS : LOG_STATUS_SECONDS))
+		return false;
+	console.status_at = now;
+	return true;
+}
+
+void uwf_status_show(const char *format, ...)
+{
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
+	va_list args;
+	va_start(args, format);
+	uwf_bytes_vprintf(&text, format, args);
+	va_end(args);
+	if (!console.is_terminal) {
+		notice("%s", uwf_bytes_text(&text));
+		return;
+	}
+	// A line that wraps could not be taken back.
+	struct winsize window = {0};
+	ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes escaped = {0};
+	fflush(stdout);
+	fprintf(stderr, "\r\033[K%.*s", window.ws_col ? window.ws_col - 1 : 79,
+		uwf_text_escape(uwf_bytes_text(&text), &escaped));
+	console.status_shown = true;
+}
+
+static void progress(const char *unit, uint64_t done, uint64_t total)
+{
+	uwf_progress_note(&console.progress, unit, done, total, uwf_clock_seconds());
+	if (!uwf_status_is_due())
+		return;
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
+	uwf_progress_describe(&console.progress, console.status_at, &text);
+	uwf_status_show("%s", uwf_bytes_text(&text));
+}
+
+static bool interrupted(void)
+{
+	return interruption;
+}
+
+const struct uwf_observer uwf_console = {notice, problem, progress, interrupted};
+
+void uwf_console_finish(void)
+{
+	clear_status();
+	if (fflush(stdout) != 0 || ferror(stdout))
+		problem(uwf_error_from_errno("cannot write to standard output"));
+}

@@ -1,0 +1,46 @@
+/** Standard output and standard error. Whatever passes through here cannot control a terminal. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/observer.h"
+#include "report/describe/json_value.h"
+
+#include <jansson.h>
+#include <stdio.h>
+
+/** Sets up the locale, and makes SIGINT, SIGTERM and SIGHUP ask the work to wind up. */
+void uwf_console_init(void);
+
+extern const struct uwf_observer uwf_console;
+
+/** Whether a problem has been reported, which makes the exit status 2. */
+bool uwf_console_had_problem(void);
+
+/** The signal that interrupted the work, or 0, and whether a terminal sent it to the whole job. */
+int uwf_console_interruption(bool *from_terminal_out);
+
+/** Does what SIGTERM would. Safe in a signal handler. */
+void uwf_console_interrupt(void);
+
+enum uwf_style { UWF_STYLE_PLAIN, UWF_STYLE_STRONG, UWF_STYLE_ERROR };
+
+/** What switches @stream to @style: nothing unless it is a terminal and NO_COLOR is empty. */
+const char *uwf_console_style(FILE *stream, enum uwf_style style);
+
+/** Prints one line of results. Anything in it that is not printable is shown as \xNN. */
+void uwf_print_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void uwf_print_blank_line(void);
+
+/** Prints @object as one line, and releases it. */
+void uwf_print_json(json_t *object);
+
+/** Prints a line that is JSON text already. */
+void uwf_print_json_text(const struct uwf_bytes *text);
+
+/** Whether it is time to show progress again: often on a terminal, and every few seconds elsewhere.
+ */
+bool uwf_status_is_due(void);
+void uwf_status_show(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/** Removes the progress line, and reports a failure to write the results. */
+void uwf_console_finish(void);

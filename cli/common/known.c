@@ -1,0 +1,32 @@
+#include "cli/common/known.h"
+
+#include "base/text.h"
+#include "cli/common/console.h"
+
+#include <inttypes.h>
+
+void uwf_known_summarize(const struct uwf_known *known)
+{
+	if (known->path)
+		uwf_console.notice("%" PRIu64 " new failure%s, and %" PRIu64 " known from %s",
+				   known->new_count, uwf_plural(known->new_count),
+				   known->known_count, known->path);
+	for (size_t i = 0; i < known->count; i++) {
+		const struct uwf_known_entry *entry = &known->items[i];
+		if (uwf_known_is_stale(entry))
+			uwf_console.notice("%s:%zu: %s no longer fails%s", known->path, entry->line,
+					   entry->signature,
+					   entry->mended
+						   ? ", even on its saved case: remove the entry"
+						   : ", or no case of this run reaches it");
+	}
+}
+
+json_t *uwf_known_stale_json(const struct uwf_known *known)
+{
+	json_t *list = json_array();
+	for (size_t i = 0; i < known->count; i++)
+		if (uwf_known_is_stale(&known->items[i]))
+			json_array_append_new(list, uwf_json_text(known->items[i].signature));
+	return list;
+}

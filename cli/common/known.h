@@ -1,0 +1,20 @@
+/** What `fuzz` and `replay` do with --known. */
+#pragma once
+
+#include "cli/verb.h"
+#include "fuzz/known.h"
+
+#include <jansson.h>
+
+/** The row for a struct of options that has `const char *known`. */
+// clang-format off
+#define UWF_KNOWN_OPTION(type) \
+	{"known", 0, UWF_OPTION_TEXT, offsetof(type, known), "FILE", \
+	 "signatures, each with a reason, that do not fail the run", 0}
+// clang-format on
+
+/** Says how many failures were new, and names the entries that nothing failed as. */
+void uwf_known_summarize(const struct uwf_known *known);
+
+/** The signatures of those entries. */
+json_t *uwf_known_stale_json(const struct uwf_known *known);

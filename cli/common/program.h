@@ -1,0 +1,17 @@
+/** The user's program, for the verbs that start it or attach to it. */
+#pragma once
+
+#include "process/launch.h"
+
+/**
+ * Call it before attaching, with no threads running. A tracer that is killed in the middle of a
+ * step takes the program with it. So this returns in a child with its own process group, and the
+ * process that the user knows only waits. Whatever ends that one makes the child detach in good
+ * order.
+ */
+UWF_CHECKED struct uwf_error *uwf_tracer_child_start(void);
+
+/** Waits for a program that has been let go. If we are told to stop, it gets the signal too. */
+void uwf_program_await(struct uwf_program_end *end);
+/** Says how the program ended, unless it succeeded. */
+void uwf_program_report(const struct uwf_program_end *end);

@@ -1,0 +1,103 @@
+#include "cli/print/campaign.h"
+
+#include "base/text.h"
+#include "cli/common/console.h"
+#include "cli/common/known.h"
+
+#include <inttypes.h>
+
+void uwf_campaign_print_start(const struct uwf_campaign_options *options,
+			      const struct uwf_bases *bases)
+{
+	if (bases->thinning)
+		uwf_console.notice("the seed picks %zu of the %" PRIu64
+				   " cases, since not all fit in memory",
+				   bases->count, bases->offered_count);
+	size_t count = 0;
+	for (size_t i = 0; i < bases->count && !options->corrupt; i++)
+		count += uwf_edits_grade(&bases->items[i].kase->edits) == UWF_GRADE_CORRUPT;
+	if (count)
+		uwf_console.notice(
+			"leaving out the corrupt edits of %zu case%s: --corrupt runs them", count,
+			uwf_plural(count));
+	uwf_console.notice("fuzzing %s from %zu case%s, with --seed %" PRIu64,
+			   uwf_runner_spec(options->runner)->name, bases->count,
+			   uwf_plural(bases->count), bases->seed);
+}
+
+void uwf_campaign_print_finding(const char *path, const struct uwf_case *kase,
+				const char *known_reason, bool json)
+{
+	const struct uwf_result *result = &kase->finding->result;
+	const char *grade = uwf_grade_name(uwf_edits_grade(&kase->edits));
+	if (json)
+		uwf_print_json(json_pack("{so ss so ss so}", "file", uwf_json_text(path), "verdict",
+					 uwf_verdict_name(result->verdict), "signature",
+					 uwf_json_text(result->signature), "grade", grade, "known",
+					 uwf_json_text(known_reason)));
+	else
+		uwf_print_line("%s  %s  %s%s%s", path, grade, result->signature,
+			       known_reason ? "  known: " : "", known_reason ? known_reason : "");
+	fflush(stdout);
+}
+
+static double rate(const struct uwf_campaign_stats *stats)
+{
+	return stats->seconds > 0 ? (double)stats->execs / stats->seconds : 0;
+}
+
+void uwf_campaign_print_progress(const struct uwf_campaign_options *options,
+				 const struct uwf_campaign_stats *stats)
+{
+
+	if (!uwf_status_is_due())
+		return;
+	if (options->hosts && options->seconds > stats->seconds)
+		uwf_status_show("the hosts are at work, %.0f s left",
+				options->seconds - stats->seconds);
+	else if (options->hosts)
+		uwf_status_show("waiting for the hosts, %.0f s so far", stats->seconds);
+	if (!stats->execs)
+		return;
+	double by_time = options->seconds - stats->seconds;
+	double by_runs = (double)(options->runs - stats->execs) / rate(stats);
+	double left =
+		options->runs && (options->seconds <= 0 || by_runs < by_time) ? by_runs : by_time;
+	uwf_status_show("%" PRIu64 " case%s, %.0f a second, %" PRIu64 " finding%s, %.0f s left",
+			stats->execs, uwf_plural(stats->execs), rate(stats), stats->finding_count,
+			uwf_plural(stats->finding_count), left > 0 ? left : 0);
+}
+
+static json_t *summary_json(const struct uwf_known *known, const struct uwf_campaign_stats *stats,
+			    uint64_t seed)
+{
+	json_t *verdicts = json_object();
+	for (enum uwf_verdict verdict = 0; verdict < UWF_VERDICT_COUNT; verdict++)
+		json_object_set_new(verdicts, uwf_verdict_name(verdict),
+				    json_integer((json_int_t)stats->verdict_counts[verdict]));
+	return json_pack("{sI sf sI sf sI sI sI so sI so sb sI}", "execs", (json_int_t)stats->execs,
+			 "seconds", stats->seconds, "findings", (json_int_t)stats->finding_count,
+			 "mean_frames", stats->mean_frames, "incomplete",
+			 (json_int_t)stats->verdict_counts[UWF_VERDICT_INCOMPLETE], "seed",
+			 (json_int_t)seed, "coverage", (json_int_t)stats->coverage, "verdicts",
+			 verdicts, "new", (json_int_t)known->new_count, "stale",
+			 uwf_known_stale_json(known), "interrupted", uwf_console.interrupted(),
+			 "probes", (json_int_t)stats->probe_count);
+}
+
+void uwf_campaign_print_summary(const struct uwf_campaign_stats *stats,
+				const struct uwf_known *known, uint64_t seed, bool json)
+{
+	// A decoder reports no frames.
+	char frames[48] = "";
+	if (stats->mean_frames > 0)
+		snprintf(frames, sizeof(frames), ", %.1f frames each", stats->mean_frames);
+	uwf_console.notice("%s%" PRIu64 " case%s in %.1f s (%.0f a second%s): %" PRIu64
+			   " finding%s",
+			   uwf_console.interrupted() ? "interrupted after " : "", stats->execs,
+			   uwf_plural(stats->execs), stats->seconds, rate(stats), frames,
+			   stats->finding_count, uwf_plural(stats->finding_count));
+	uwf_known_summarize(known);
+	if (json)
+		uwf_print_json(summary_json(known, stats, seed));
+}

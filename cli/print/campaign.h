@@ -1,0 +1,15 @@
+/** What `fuzz` prints of a campaign. */
+#pragma once
+
+#include "fuzz/campaign.h"
+#include "fuzz/known.h"
+
+void uwf_campaign_print_start(const struct uwf_campaign_options *options,
+			      const struct uwf_bases *bases);
+void uwf_campaign_print_progress(const struct uwf_campaign_options *options,
+				 const struct uwf_campaign_stats *stats);
+/** @known_reason is NULL for a new finding. */
+void uwf_campaign_print_finding(const char *path, const struct uwf_case *kase,
+				const char *known_reason, bool json);
+void uwf_campaign_print_summary(const struct uwf_campaign_stats *stats,
+				const struct uwf_known *known, uint64_t seed, bool json);

@@ -1,0 +1,138 @@
+#include "cli/print/replayed.h"
+
+#include "cli/common/console.h"
+#include "cli/print/result.h"
+#include "corpus/digest.h"
+#include "report/describe/json.h"
+#include "report/describe/text.h"
+#include "verdict/confirm.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+void uwf_replayed_compare_with_finding(const struct uwf_replayed *replayed)
+{
+	const struct uwf_finding *finding = replayed->kase->finding;
+	for (size_t i = 0; finding && i < replayed->count; i++) {
+		const struct uwf_target_info *target = replayed->targets[i];
+		const char *signature = replayed->results[i]->signature;
+		if (strcmp(finding->target, target->name) != 0)
+			continue;
+		if (replayed->path && replayed->results[i]->verdict == UWF_VERDICT_INCOMPLETE)
+			uwf_console.notice(
+				"warning: %s tests nothing, since it lacks what %s reads now",
+				replayed->path, target->name);
+		if (strcmp(finding->build_id, target->build_id) != 0)
+			uwf_console.notice("warning: case %s was found with another build of %s "
+					   "(build-id %s, now %s)",
+					   uwf_case_short_id(replayed->kase).text, target->name,
+					   finding->build_id, target->build_id);
+		if (!signature || strcmp(signature, finding->result.signature) != 0)
+			uwf_console.notice(
+				"case %s was saved as %s, and does not fail that way now",
+				uwf_case_short_id(replayed->kase).text, finding->result.signature);
+	}
+}
+
+static void print_verdict(const struct uwf_replayed *replayed, const char *const *known_reasons,
+			  size_t index)
+{
+	const struct uwf_result *result = replayed->results[index];
+	const char *name = result->signature	 ? result->signature
+			   : replayed->count > 1 ? replayed->targets[index]->name
+						 : "";
+	uwf_print_line("%s  %s%s%s", uwf_case_short_id(replayed->kase).text,
+		       uwf_verdict_name(result->verdict), *name ? "  " : "", name);
+	if (replayed->path && result->verdict != UWF_VERDICT_OK)
+		uwf_print_line("  file: %s", replayed->path);
+	if (known_reasons[index])
+		uwf_print_line("  known: %s", known_reasons[index]);
+	if (result->verdict != UWF_VERDICT_OK || replayed->kase->snapshot->trace)
+		uwf_print_failure(replayed->kase->snapshot, result);
+}
+
+void uwf_replayed_print(const struct uwf_replayed *replayed, const char *const *known_reasons)
+{
+	bool disagree = replayed->has_disagreement;
+	const struct uwf_result *longest = replayed->results[0];
+	for (size_t i = 0; i < replayed->count; i++) {
+		print_verdict(replayed, known_reasons, i);
+		if (disagree)
+			uwf_print_frames(replayed->kase->snapshot, replayed->results[i]);
+		if (replayed->results[i]->frame_count > longest->frame_count)
+			longest = replayed->results[i];
+	}
+	if (!disagree)
+		uwf_print_frames(replayed->kase->snapshot, longest);
+	for (size_t i = 0, index; i < replayed->count; i++)
+		for (size_t j = i + 1; j < replayed->count; j++)
+			if (uwf_results_frames_differ(replayed->results[i], replayed->results[j],
+						      &index))
+				uwf_print_line("  %s and %s disagree from frame #%zu on",
+					       replayed->targets[i]->name,
+					       replayed->targets[j]->name, index);
+}
+
+static json_t *disagreements_json(const struct uwf_replayed *replayed, size_t own)
+{
+	json_t *list = json_array();
+	for (size_t i = 0, index; i < replayed->count; i++)
+		if (uwf_results_frames_differ(replayed->results[own], replayed->results[i], &index))
+			json_array_append_new(list,
+					      json_pack("{so sI}", "target",
+							uwf_json_text(replayed->targets[i]->name),
+							"frame", (json_int_t)index));
+	return list;
+}
+
+void uwf_replay_printer_deinit(struct uwf_replay_printer *printer)
+{
+	uwf_frames_memo_destroy(printer->frames);
+	json_decref(printer->members);
+	free(printer->members_text);
+	uwf_bytes_deinit(&printer->line);
+}
+
+/** All but `id` and `frames`, as text. Most cases of a corpus have the same as the one before. */
+static const char *other_members(const struct uwf_replayed *replayed,
+				 const char *const *known_reasons, size_t index,
+				 struct uwf_replay_printer *printer)
+{
+	json_t *object = json_pack("{so}", "target", uwf_json_text(replayed->targets[index]->name));
+	uwf_describe_verdict_json(replayed->kase->snapshot, replayed->results[index], object);
+	if (known_reasons[index])
+		json_object_set_new(object, "known", uwf_json_text(known_reasons[index]));
+	if (replayed->count > 1)
+		json_object_set_new(object, "disagreements", disagreements_json(replayed, index));
+	if (!json_equal(object, printer->members)) {
+		free(printer->members_text);
+		printer->members_text =
+			json_dumps(object, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_EMBED);
+	}
+	json_decref(printer->members);
+	printer->members = object;
+	return printer->members_text;
+}
+
+void uwf_replayed_print_json(const struct uwf_replayed *replayed, const char *const *known_reasons,
+			     struct uwf_replay_printer *printer)
+{
+	struct uwf_bytes *line = &printer->line;
+	if (!printer->frames)
+		printer->frames = uwf_frames_memo_create();
+	struct uwf_id id = uwf_case_id(replayed->kase);
+	struct uwf_id_text hex = uwf_id_format(&id);
+	for (size_t i = 0; i < replayed->count; i++) {
+		const char *parts[] = {"{\"id\":\"", hex.text, "\",",
+				       other_members(replayed, known_reasons, i, printer),
+				       ",\"frames\":"};
+		line->size = 0;
+		for (size_t part = 0; part < UWF_COUNT(parts); part++)
+			uwf_bytes_put(line, parts[part], strlen(parts[part]));
+		uwf_frames_json_put(printer->frames, replayed->kase->snapshot, replayed->results[i],
+				    line);
+		uwf_bytes_put_u8(line, '}');
+		uwf_print_json_text(line);
+	}
+}

@@ -1,0 +1,71 @@
+#include "cli/print/result.h"
+
+#include "cli/common/console.h"
+#include "report/describe/frames_json.h"
+#include "report/describe/text.h"
+
+#include <inttypes.h>
+
+enum { FRAMES_SHOWN_MAX = 256 };
+
+void uwf_print_failure(const struct uwf_snapshot *snapshot, const struct uwf_result *result)
+{
+	UWF_AUTO(uwf_freep) char *outcome = uwf_describe_outcome(snapshot, result);
+	uwf_print_line("  %s", outcome);
+	for (size_t i = 0; i < result->site_count; i++) {
+		UWF_AUTO(uwf_freep) char *where = uwf_describe_site(&result->sites[i]);
+		uwf_print_line("  %s %s", i ? "from" : "in  ", where);
+	}
+	for (const char *line = result->report; line && *line;) {
+		size_t length = strcspn(line, "\n");
+		uwf_print_line("  | %.*s", (int)length, line);
+		line += length + (line[length] != '\0');
+	}
+}
+
+void uwf_print_frames(const struct uwf_snapshot *snapshot, const struct uwf_result *result)
+{
+	for (size_t i = 0; i < uwf_min(result->frame_count, FRAMES_SHOWN_MAX); i++) {
+		uint64_t pc = result->frames[i].pc;
+		UWF_AUTO(uwf_freep) char *where = uwf_describe_frame(snapshot, result->frames, i);
+		uwf_print_line("  #%-3zu 0x%012" PRIx64 "  %s", i, pc, where);
+	}
+	if (result->frame_count > FRAMES_SHOWN_MAX)
+		uwf_print_line("  and %zu more, which --json lists",
+			       result->frame_count - FRAMES_SHOWN_MAX);
+}
+
+/** The true stack, as a correct target would report it. */
+static struct uwf_result as_result(const struct uwf_snapshot *snapshot)
+{
+	struct uwf_result result = {.frame_count = snapshot->true_frame_count};
+	result.frames = uwf_alloc(result.frame_count, sizeof(*result.frames));
+	for (size_t i = 0; i < result.frame_count; i++)
+		result.frames[i].pc = snapshot->true_frames[i].pc;
+	return result;
+}
+
+void uwf_true_stack_print(const struct uwf_snapshot *snapshot)
+{
+	if (!snapshot->true_frame_count)
+		return;
+	UWF_AUTO(uwf_result_deinit) struct uwf_result result = as_result(snapshot);
+	uwf_print_blank_line();
+	uwf_print_line("True call stack, out to the caller of the stepped function");
+	uwf_print_frames(snapshot, &result);
+}
+
+json_t *uwf_true_stack_json(const struct uwf_snapshot *snapshot)
+{
+	if (!snapshot->true_frame_count)
+		return json_null();
+	UWF_AUTO(uwf_result_deinit) struct uwf_result result = as_result(snapshot);
+	json_t *list = uwf_frames_json(snapshot, &result);
+	for (size_t i = 0; i < snapshot->true_frame_count; i++) {
+		const struct uwf_true_frame *frame = &snapshot->true_frames[i];
+		json_object_update_new(json_array_get(list, i),
+				       json_pack("{so sb}", "sp", uwf_json_addr(frame->sp),
+						 "interrupted", frame->interrupted));
+	}
+	return list;
+}

@@ -1,0 +1,16 @@
+/** All that a host needs to run a shard: this program, the target, their libraries and the cases.
+ */
+#pragma once
+
+#include "fuzz/options.h"
+
+/** The two files to ship. The script takes the shard's number: see scripts/hosts/shard. */
+#define UWF_HOST_PACKAGE_ARCHIVE "package.tar"
+#define UWF_HOST_PACKAGE_SCRIPT "shard.sh"
+
+/** Writes both into @folder, which is private and empty. */
+UWF_CHECKED struct uwf_error *uwf_host_package_write(const struct uwf_campaign_options *options,
+						     size_t shard_count, const char *folder);
+
+/** Runs a program to its end. If it fails, the error quotes what it said. */
+UWF_CHECKED struct uwf_error *uwf_host_package_run_tool(const char *what, const char *const *argv);

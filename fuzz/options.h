@@ -1,0 +1,66 @@
+/** What a campaign is asked to do, and what it counts. */
+#pragma once
+
+#include "base/observer.h"
+#include "fuzz/hosts/list.h"
+#include "replay/runner.h"
+
+struct uwf_campaign_stats {
+	uint64_t execs, finding_count;
+	/** Runs that only learn where to mutate a base. They are not among `execs`. */
+	uint64_t probe_count;
+	/** libFuzzer's count of features, its "ft". Of several jobs or hosts, the highest. */
+	uint64_t coverage;
+	/** Of the quick runs, before any was confirmed. */
+	uint64_t verdict_counts[UWF_VERDICT_COUNT];
+	double seconds, mean_frames;
+};
+
+/** Which part of a campaign this is. The index counts from 0. `{0}` is a whole campaign. */
+struct uwf_shard {
+	uint64_t index, count;
+};
+
+struct uwf_hosts {
+	struct uwf_host_list list;
+	/** The campaign's CASE operands, and the corpus for when they are ids or there are none. */
+	char *const *cases;
+	size_t case_count;
+	const char *corpus_path;
+};
+
+struct uwf_campaign_options {
+	/** Its target is fuzzed, and it confirms the failures. */
+	struct uwf_runner *runner;
+	/** Where findings go, and what the campaign resumes from: see fuzz/output/layout.h. */
+	const char *folder;
+	uint64_t seed;
+	/** Whichever comes first ends the campaign. 0 is no limit. */
+	uint64_t runs;
+	double seconds;
+	/** How many cores to use, which share the runs. 0 is 1, and on each of `hosts` all. */
+	uint64_t job_count;
+	struct uwf_shard shard;
+	/** If set, the fuzzing is done there and not here. */
+	const struct uwf_hosts *hosts;
+	/** Whether corrupt edits may run. If not, the bases run without theirs. */
+	bool corrupt;
+	char *const *libfuzzer_flags;
+	size_t libfuzzer_flag_count;
+
+	const struct uwf_observer *observer;
+	/** Called many times a second. */
+	void (*on_progress)(const struct uwf_campaign_options *options,
+			    const struct uwf_campaign_stats *stats);
+	/**
+	 * Called once for each signature, when its file is on disk. For a corrupt finding that is
+	 * at the end, since a plausible one may yet take its place. The findings of earlier
+	 * campaigns that still fail come first.
+	 */
+	void (*on_finding)(void *context, const char *path, const struct uwf_case *kase);
+	/** Called before any finding. May be NULL. */
+	void (*on_start)(void *context);
+	/** Called for a finding of an earlier campaign that does not fail so now. May be NULL. */
+	void (*on_mended)(void *context, const char *signature);
+	void *context;
+};

@@ -1,0 +1,21 @@
+/** Merges the folders of several campaigns into one. It runs no target. */
+#pragma once
+
+#include "base/observer.h"
+#include "fuzz/output/findings.h"
+
+/** Set `observer` and the findings' folder, and leave the rest zero. */
+struct uwf_gather {
+	const struct uwf_observer *observer;
+	struct uwf_findings findings;
+	/** The findings that were added, those that were there already, and the other files added.
+	 */
+	size_t added_count, present_count, state_count;
+};
+
+/** Creates the folder, and takes stock of it. Of each signature and build, it keeps one file. */
+UWF_CHECKED struct uwf_error *uwf_gather_begin(struct uwf_gather *gather);
+void uwf_gather_deinit(struct uwf_gather *gather);
+
+/** @source is a campaign's folder or one finding. What is wrong there goes to the observer. */
+void uwf_gather_add(struct uwf_gather *gather, const char *source);

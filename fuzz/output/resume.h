@@ -1,0 +1,15 @@
+/** Takes up what earlier campaigns left in a folder. Nothing counts before it has failed again. */
+#pragma once
+
+#include "fuzz/bases.h"
+#include "fuzz/options.h"
+#include "fuzz/output/findings.h"
+#include "replay/runner.h"
+
+/**
+ * Adds the folder's findings of the campaign's target to @findings if they still fail, and moves
+ * them aside if not. Those of other targets are left alone.
+ */
+UWF_CHECKED struct uwf_error *uwf_campaign_resume(const struct uwf_campaign_options *options,
+						  const struct uwf_bases *bases,
+						  struct uwf_findings *findings);

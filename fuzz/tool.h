@@ -1,8 +1,0 @@
-/** Runs a build tool to its end. */
-#pragma once
-
-#include "core/bytes.h"
-#include "core/error.h"
-
-/** Fails, quoting the tool, unless it exits with 0. @output may be NULL, and is appended to. */
-UWF_CHECKED struct uwf_error *uwf_tool_run(const char *const *argv, struct uwf_bytes *output);

@@ -1,1 +1,0 @@
-$(BUILD)/libunwindfuzz.a: $(call objects,$(call sources,replay/in_place))

@@ -1,0 +1,32 @@
+/** A process's mappings, as /proc/PID/maps lists them. */
+#pragma once
+
+#include "core/layout.h"
+
+#include <sys/types.h>
+
+struct uwf_maps_entry {
+	/** Its `placement` is UWF_NO_PLACEMENT. */
+	struct uwf_mapping mapping;
+	/** As makedev() gives it. */
+	uint64_t device, inode;
+};
+
+struct uwf_maps {
+	struct uwf_maps_entry *entries;
+	size_t count;
+	/** The source does not list every mapping. */
+	bool partial;
+};
+
+void uwf_maps_deinit(struct uwf_maps *maps);
+
+/** Appends the mapping on @line. Returns false if the line is something else. */
+bool uwf_maps_add_line(struct uwf_maps *maps, const char *line);
+
+/** Appends the mapping on each line of @text. */
+void uwf_maps_add_text(struct uwf_maps *maps, const char *text);
+
+/** Appends those of a running thread. Returns false if there are none, since it is gone. */
+bool uwf_maps_add_thread(struct uwf_maps *maps, pid_t tid);
+void uwf_maps_remove(struct uwf_maps *maps, size_t index);

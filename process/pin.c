@@ -1,0 +1,29 @@
+#include "process/pin.h"
+
+void uwf_pin_beside(struct uwf_pin *pin, pid_t pid)
+{
+	int current = sched_getcpu();
+	cpu_set_t one;
+	CPU_ZERO(&one);
+	if (pid)
+		sched_getaffinity(pid, sizeof(one), &one);
+	else if (current >= 0)
+		CPU_SET((size_t)current, &one);
+	uwf_pin_release(pin);
+	if (CPU_COUNT(&one) == 1 && sched_getaffinity(0, sizeof(pin->before), &pin->before) == 0)
+		sched_setaffinity(0, sizeof(one), &one);
+}
+
+void uwf_pin_release(struct uwf_pin *pin)
+{
+	if (CPU_COUNT(&pin->before))
+		sched_setaffinity(0, sizeof(pin->before), &pin->before);
+	CPU_ZERO(&pin->before);
+}
+
+void uwf_pin_share(pid_t pid)
+{
+	cpu_set_t own;
+	if (sched_getaffinity(0, sizeof(own), &own) == 0)
+		sched_setaffinity(pid, sizeof(own), &own);
+}

@@ -1,0 +1,71 @@
+#include "core/arch/arch_x86_64.h"
+#include "process/proc.h"
+#include "process/ptrace/cpu.h"
+#include "process/ptrace/ptrace.h"
+
+#include <elf.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/user.h>
+
+enum { SYSCALL_SIZE = 2, TRAP_FLAG = 0x100, DEBUG_CONTROL_REG = 7 };
+
+bool uwf_cpu_read(pid_t tid, struct uwf_cpu_state *state_out)
+{
+	// ERESTARTSYS to ERESTART_RESTARTBLOCK, in the kernel's include/linux/errno.h.
+	enum { RESTART_FIRST = 512, RESTART_LAST = 516 };
+	struct user_regs_struct regs;
+	if (uwf_ptrace_read_regset(tid, NT_PRSTATUS, &regs, sizeof(regs)).size != sizeof(regs))
+		return false;
+	bool restarts = (long long)regs.orig_rax >= 0 && -regs.rax >= RESTART_FIRST &&
+			-regs.rax <= RESTART_LAST;
+	*state_out = (struct uwf_cpu_state){{regs.rip - (restarts ? SYSCALL_SIZE : 0), regs.rsp},
+					    restarts,
+					    regs.rax == SYS_rt_sigreturn};
+	return true;
+}
+
+static bool set_debug_reg(pid_t tid, size_t number, uint64_t value)
+{
+	return ptrace(PTRACE_POKEUSER, tid,
+		      offsetof(struct user, u_debugreg) + number * UWF_WORD_SIZE, value) == 0;
+}
+
+bool uwf_cpu_set_breakpoints(pid_t tid, const uint64_t *addrs, size_t count)
+{
+	uint64_t enabled = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (!set_debug_reg(tid, i, addrs[i]))
+			return false;
+		enabled |= UINT64_C(1) << 2 * i;
+	}
+	return set_debug_reg(tid, DEBUG_CONTROL_REG, enabled);
+}
+
+bool uwf_cpu_lift_breakpoints(pid_t tid)
+{
+	// The kernel has set the resume flag.
+	(void)tid;
+	return false;
+}
+
+void uwf_cpu_clean_pushed_flags(pid_t tid, uint64_t sp)
+{
+	uint64_t flags = uwf_thread_read_word(tid, sp);
+	if (flags & TRAP_FLAG)
+		ptrace(PTRACE_POKEDATA, tid, sp, flags ^ TRAP_FLAG);
+}
+
+uint64_t uwf_cpu_return_addr(pid_t tid, uint64_t sp)
+{
+	return uwf_thread_read_word(tid, sp);
+}
+
+struct uwf_frame uwf_cpu_locate_interrupted(uint64_t sp)
+{
+	uint64_t regs_addr = sp + UWF_X86_64_FRAME_REGS;
+	return (struct uwf_frame){regs_addr + REG_RIP * sizeof(greg_t),
+				  regs_addr + REG_RSP * sizeof(greg_t)};
+}

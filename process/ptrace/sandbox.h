@@ -1,0 +1,121 @@
+/**
+ * A process that exists only to run a handler, an instruction or a stop at a time. No system call
+ * that its code makes ever reaches the kernel: each one is a stop, and only those made through
+ * uwf_sandbox_call() are real.
+ */
+#pragma once
+
+#include "core/result.h"
+#include "process/ptrace/tracee.h"
+
+#include <sys/types.h>
+
+enum uwf_halt_kind {
+	/** The process is gone, and `err` says why. */
+	UWF_HALT_LOST,
+	/** It is just past a system call instruction, with the call's number in the result
+	   register. */
+	UWF_HALT_CALL,
+	UWF_HALT_FAULT,
+	/** It has used another UWF_TICK_MICROSECONDS of CPU time. */
+	UWF_HALT_TICK,
+	UWF_HALT_STEPPED,
+};
+
+enum { UWF_TICK_MICROSECONDS = 5000 };
+
+struct uwf_halt {
+	enum uwf_halt_kind kind;
+	struct uwf_fault fault;
+};
+
+enum uwf_sandbox_mode {
+	UWF_SANDBOX_RUN,
+	UWF_SANDBOX_STEP,
+	/** For our own code in the process, whose system call is real. */
+	UWF_SANDBOX_TRUSTED,
+};
+
+/** Offsets from `stubs_addr`. The process can write only from UWF_STUBS_SCRATCH on. */
+enum {
+	UWF_STUBS_DATA = 0x1000,
+	/** Room for what a call of ours reads. */
+	UWF_STUBS_ARGUMENTS = 0x1400,
+	UWF_STUBS_SCRATCH = 0x2000,
+	UWF_STUBS_SIGNAL_STACK = 0x4000,
+	UWF_STUBS_SIZE = 0x14000,
+	/** Where the memory goes that the handler asks for. */
+	UWF_STUBS_ARENA = 0x4000000,
+};
+
+/** The addresses that are set aside for stubs and arena. */
+#define UWF_STUBS_SPAN (UINT64_C(1) << 38)
+
+struct uwf_sandbox {
+	/** Runs from `regs`, and updates them. Only the general registers can be changed. */
+	struct uwf_halt (*resume)(struct uwf_sandbox *sandbox, enum uwf_sandbox_mode mode);
+	void (*release)(struct uwf_sandbox *sandbox);
+	pid_t pid;
+	/** /proc/PID/mem */
+	int memory_fd;
+	uint64_t stubs_addr;
+	struct uwf_regs regs;
+	/** The first failure. After it every operation does nothing. */
+	struct uwf_error *err;
+};
+
+void uwf_sandbox_destroy(struct uwf_sandbox *sandbox);
+UWF_DEFINE_AUTO(struct uwf_sandbox, uwf_sandbox_destroy)
+
+/** Takes @err, and keeps it if it is the first. */
+void uwf_sandbox_fail(struct uwf_sandbox *sandbox, struct uwf_error *err);
+
+void uwf_sandbox_open_memory(struct uwf_sandbox *sandbox);
+
+/** These ignore a private page's protection. */
+bool uwf_sandbox_read(const struct uwf_sandbox *sandbox, uint64_t addr, void *buf, size_t size);
+bool uwf_sandbox_write(const struct uwf_sandbox *sandbox, uint64_t addr, const void *buf,
+		       size_t size);
+
+/** A place for the stubs that @layout leaves free, the same whenever it is asked. 0 if none is. */
+uint64_t uwf_stubs_place(const struct uwf_layout *layout);
+
+enum uwf_stub {
+	/** Makes a system call. */
+	UWF_STUB_CALL,
+	/** Resets the floating-point state, as the kernel does for a handler, and jumps to r11. */
+	UWF_STUB_ENTER,
+	/** Save and load the vector registers at rdi. */
+	UWF_STUB_SAVE,
+	UWF_STUB_LOAD,
+	/** A signal handler that puts the vector registers back, and halts. */
+	UWF_STUB_CATCH,
+	/** Takes every general register from a block at UWF_STUBS_DATA + UWF_STUB_BLOCK_OFF. */
+	UWF_STUB_JUMP,
+};
+
+enum { UWF_STUB_SIZE = 128, UWF_STUB_BLOCK_OFF = 0x200, UWF_STUB_SELECTOR_OFF = 0x300 };
+
+static inline uint64_t uwf_stub_addr(const struct uwf_sandbox *sandbox, enum uwf_stub stub)
+{
+	return sandbox->stubs_addr + (uint64_t)stub * UWF_STUB_SIZE;
+}
+
+/** Fills in UWF_STUBS_SIZE executable bytes, which the caller has mapped at `stubs_addr`. */
+void uwf_sandbox_install_stubs(struct uwf_sandbox *sandbox);
+
+/** A real system call, which leaves `regs` alone. Returns what the kernel does. */
+int64_t uwf_sandbox_call(struct uwf_sandbox *sandbox, long number,
+			 const uint64_t arguments[UWF_CALL_ARGUMENT_COUNT]);
+#define UWF_SANDBOX_CALL(sandbox, number, ...) \
+	uwf_sandbox_call(sandbox, number, (const uint64_t[UWF_CALL_ARGUMENT_COUNT]){__VA_ARGS__})
+
+/** Puts @size bytes where the next call can read them, and returns that address. */
+uint64_t uwf_sandbox_argument(struct uwf_sandbox *sandbox, const void *bytes, size_t size);
+
+/** Replaces whatever is at @range with private zeros. */
+bool uwf_sandbox_map(struct uwf_sandbox *sandbox, struct uwf_range range, uint64_t protection);
+
+/** Copies the x87, SSE and AVX registers to or from @area, of UWF_XSAVE_YMM_END bytes. */
+void uwf_sandbox_save_vectors(struct uwf_sandbox *sandbox, uint8_t *area);
+void uwf_sandbox_load_vectors(struct uwf_sandbox *sandbox, const uint8_t *area);

@@ -1,0 +1,181 @@
+#include "process/ptrace/sandbox.h"
+
+#include "base/file.h"
+#include "core/arch/arch_x86_64.h"
+#include "process/proc.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+enum { PLACE_COUNT = 32, XSAVE_X87_SSE_AVX = 7 };
+#define FIRST_PLACE_ADDR UINT64_C(0x660000000000)
+
+extern const uint8_t uwf_stubs_code[] __attribute__((visibility("hidden")));
+extern const uint8_t uwf_stubs_code_end[] __attribute__((visibility("hidden")));
+
+// A stub ends in hlt, which faults where it stands. rr would take an int3 for a breakpoint.
+// The offsets are those of enum uwf_stub, UWF_STUBS_DATA and UWF_STUB_BLOCK_OFF.
+// clang-format off
+__asm__(".pushsection .rodata\n"
+	".p2align 7\n"
+	"uwf_stubs_code:\n"
+	"0:	syscall\n"
+	"	hlt\n"
+	".p2align 7, 0xf4\n"
+	"	fxrstor64 0b + 0x1000(%rip)\n"
+	"	jmp *%r11\n"
+	".p2align 7, 0xf4\n"
+	"	xsave64 (%rdi)\n"
+	"	hlt\n"
+	".p2align 7, 0xf4\n"
+	"	xrstor64 (%rdi)\n"
+	"	hlt\n"
+	".p2align 7, 0xf4\n"
+	// uc_mcontext.fpregs, and the components that the kernel says it saved there.
+	"	mov 224(%rdx), %rcx\n"
+	"	mov 472(%rcx), %eax\n"
+	"	mov 476(%rcx), %edx\n"
+	"	xrstor64 (%rcx)\n"
+	"	hlt\n"
+	".p2align 7, 0xf4\n"
+	// The block is in the order of enum uwf_x86_64_reg.
+	"	lea 0b + 0x1200 + 17 * 8(%rip), %rsp\n"
+	"	popfq\n"
+	"	lea 0b + 0x1200(%rip), %rsp\n"
+	".irp reg, rax, rdx, rcx, rbx, rsi, rdi, rbp, r8, r8, r9, r10, r11, r12, r13, r14, r15\n"
+	"	pop %\\reg\n"
+	".endr\n"
+	"	mov 0b + 0x1200 + 7 * 8(%rip), %rsp\n"
+	"	jmp *0b + 0x1200 + 16 * 8(%rip)\n"
+	"uwf_stubs_code_end:\n"
+	".popsection");
+// clang-format on
+
+void uwf_sandbox_destroy(struct uwf_sandbox *sandbox)
+{
+	if (!sandbox)
+		return;
+	sandbox->release(sandbox);
+	uwf_fd_close(&sandbox->memory_fd);
+	uwf_error_destroy(sandbox->err);
+	free(sandbox);
+}
+
+void uwf_sandbox_fail(struct uwf_sandbox *sandbox, struct uwf_error *err)
+{
+	sandbox->err = uwf_error_first(sandbox->err, err);
+}
+
+void uwf_sandbox_open_memory(struct uwf_sandbox *sandbox)
+{
+	if (!sandbox->err && (sandbox->memory_fd = uwf_proc_open(sandbox->pid, "mem", O_RDWR)) < 0)
+		sandbox->err =
+			uwf_error_from_errno("cannot open the memory of process %d", sandbox->pid);
+}
+
+bool uwf_sandbox_read(const struct uwf_sandbox *sandbox, uint64_t addr, void *buf, size_t size)
+{
+	return !sandbox->err && uwf_fd_read_at(sandbox->memory_fd, buf, size, addr);
+}
+
+bool uwf_sandbox_write(const struct uwf_sandbox *sandbox, uint64_t addr, const void *buf,
+		       size_t size)
+{
+	return !sandbox->err && uwf_fd_write_at(sandbox->memory_fd, buf, size, addr);
+}
+
+uint64_t uwf_stubs_place(const struct uwf_layout *layout)
+{
+	for (uint64_t i = 0; i < PLACE_COUNT; i++) {
+		uint64_t addr = FIRST_PLACE_ADDR + i * UWF_STUBS_SPAN;
+		size_t next = uwf_range_search(layout->mappings, layout->mapping_count,
+					       sizeof(*layout->mappings), addr);
+		struct uwf_range span = {addr, UWF_STUBS_SPAN};
+		if (!uwf_range_overlap(span, layout->stack_growth).size &&
+		    (next == layout->mapping_count ||
+		     layout->mappings[next].range.start >= uwf_range_end(span)))
+			return addr;
+	}
+	return 0;
+}
+
+void uwf_sandbox_install_stubs(struct uwf_sandbox *sandbox)
+{
+	uint8_t initial_state[UWF_XSAVE_HEADER] = {0};
+	uwf_le_store(initial_state, 0x37f, 2);
+	uwf_le_store(initial_state + 24, 0x1f80, 4);
+	uint64_t addr = sandbox->stubs_addr, no_signals = 0;
+	if (!uwf_sandbox_write(sandbox, addr, uwf_stubs_code,
+			       (uintptr_t)uwf_stubs_code_end - (uintptr_t)uwf_stubs_code) ||
+	    !uwf_sandbox_write(sandbox, addr + UWF_STUBS_DATA, initial_state,
+			       sizeof(initial_state)))
+		uwf_sandbox_fail(
+			sandbox,
+			uwf_error_hint(uwf_error_from_errno("cannot write to a copy's code"),
+				       "The kernel must not have proc_mem.force_override set."));
+	UWF_SANDBOX_CALL(sandbox, SYS_mprotect, addr + UWF_STUBS_SCRATCH,
+			 UWF_STUBS_SIZE - UWF_STUBS_SCRATCH, PROT_READ | PROT_WRITE);
+	UWF_SANDBOX_CALL(sandbox, SYS_rt_sigprocmask, SIG_SETMASK,
+			 uwf_sandbox_argument(sandbox, &no_signals, sizeof(no_signals)), 0,
+			 sizeof(no_signals));
+	// No result may depend on the time stamp counter.
+	UWF_SANDBOX_CALL(sandbox, SYS_prctl, PR_SET_TSC, PR_TSC_SIGSEGV);
+}
+
+static int64_t run_stub(struct uwf_sandbox *sandbox, enum uwf_stub stub, long rax,
+			const uint64_t arguments[UWF_CALL_ARGUMENT_COUNT])
+{
+	struct uwf_regs saved = sandbox->regs;
+	uwf_regs_set_call(&sandbox->regs, uwf_stub_addr(sandbox, stub), rax, arguments);
+	// The handler may have set the trap flag.
+	sandbox->regs.value[UWF_EFLAGS] = 0x202;
+	while (sandbox->resume(sandbox, UWF_SANDBOX_TRUSTED).kind == UWF_HALT_TICK)
+		continue;
+	int64_t result = sandbox->err ? -ESRCH : (int64_t)sandbox->regs.value[UWF_RAX];
+	sandbox->regs = saved;
+	return result;
+}
+
+int64_t uwf_sandbox_call(struct uwf_sandbox *sandbox, long number,
+			 const uint64_t arguments[UWF_CALL_ARGUMENT_COUNT])
+{
+	return run_stub(sandbox, UWF_STUB_CALL, number, arguments);
+}
+
+uint64_t uwf_sandbox_argument(struct uwf_sandbox *sandbox, const void *bytes, size_t size)
+{
+	uwf_sandbox_write(sandbox, sandbox->stubs_addr + UWF_STUBS_ARGUMENTS, bytes, size);
+	return sandbox->stubs_addr + UWF_STUBS_ARGUMENTS;
+}
+
+bool uwf_sandbox_map(struct uwf_sandbox *sandbox, struct uwf_range range, uint64_t protection)
+{
+	return (uint64_t)UWF_SANDBOX_CALL(sandbox, SYS_mmap, range.start, range.size, protection,
+					  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE,
+					  UINT64_MAX) == range.start;
+}
+
+static void move_vectors(struct uwf_sandbox *sandbox, enum uwf_stub stub, const uint8_t *area)
+{
+	uint64_t addr = sandbox->stubs_addr + UWF_STUBS_SCRATCH;
+	uwf_sandbox_write(sandbox, addr, area, UWF_XSAVE_YMM_END);
+	run_stub(sandbox, stub, XSAVE_X87_SSE_AVX, (const uint64_t[UWF_CALL_ARGUMENT_COUNT]){addr});
+}
+
+void uwf_sandbox_save_vectors(struct uwf_sandbox *sandbox, uint8_t *area)
+{
+	move_vectors(sandbox, UWF_STUB_SAVE, memset(area, 0, UWF_XSAVE_YMM_END));
+	uwf_sandbox_read(sandbox, sandbox->stubs_addr + UWF_STUBS_SCRATCH, area, UWF_XSAVE_YMM_END);
+	uwf_le_store(area + UWF_XSAVE_SOFTWARE, XSAVE_X87_SSE_AVX, UWF_WORD_SIZE);
+}
+
+void uwf_sandbox_load_vectors(struct uwf_sandbox *sandbox, const uint8_t *area)
+{
+	move_vectors(sandbox, UWF_STUB_LOAD, area);
+}

@@ -1,0 +1,18 @@
+/**
+ * The back end that runs a program's own signal handler: in a fork of the live program, in an rr
+ * diversion, or in a process that is rebuilt from a case.
+ */
+#pragma once
+
+#include "process/launch.h"
+#include "replay/in_place/source/selection.h"
+
+struct uwf_runner;
+
+/**
+ * Offers a case for each selected signal, which @runner can then run. Its target is
+ * UWF_IN_PLACE_TARGET. A live program has been let go on return. @end_out is set even on failure.
+ */
+UWF_CHECKED struct uwf_error *uwf_in_place_collect(struct uwf_runner *runner,
+						   const struct uwf_signal_selection *selection,
+						   struct uwf_program_end *end_out);

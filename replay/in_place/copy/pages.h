@@ -1,0 +1,86 @@
+/**
+ * A sandbox's memory, which every run finds the same. All of it is write-protected. A page becomes
+ * "hot" at the first write to it: it is copied, made writable and private, and restored before each
+ * later run. So a run costs what it writes, whatever the size of the process.
+ */
+#pragma once
+
+#include "replay/in_place/copy/traps.h"
+
+struct uwf_hot_page {
+	uint64_t addr;
+	uint32_t flags;
+	/** It is below the signal frame, and the handler's stack has reached it. */
+	bool is_stack;
+	/** As the signal found it, as the run does, and as the process has it. */
+	uint8_t original[UWF_PAGE_SIZE], before[UWF_PAGE_SIZE], now[UWF_PAGE_SIZE];
+};
+
+/** Set the first five members and leave the rest zero. */
+struct uwf_pages {
+	struct uwf_sandbox *sandbox;
+	struct uwf_traps *traps;
+	/** Whether the sandbox is empty, and gets each page from `snapshot` when it is touched. */
+	bool on_demand;
+	/** If set, pages that no module holds come from there instead, and are added to `fetched`.
+	 */
+	const struct uwf_sandbox *source;
+	const struct uwf_snapshot *snapshot;
+
+	struct uwf_memory fetched;
+	uint8_t filler;
+	struct uwf_gap gap;
+	struct uwf_hot_page **hot;
+	size_t hot_count;
+	uint64_t *resident;
+	size_t resident_count;
+	/** How much of the arena this run has mapped. */
+	uint64_t arena_size;
+};
+
+void uwf_pages_deinit(struct uwf_pages *pages);
+
+/** For a sandbox that has the whole process: write-protects it, and takes its clock away. */
+UWF_CHECKED struct uwf_error *uwf_pages_protect(struct uwf_pages *pages);
+
+/** Restores every page and leaves none hot. Takes in any change of `snapshot` or `filler`. */
+void uwf_pages_cool(struct uwf_pages *pages);
+
+/** A run is: begin, any staging, commit, the handler, collect. */
+void uwf_pages_begin(struct uwf_pages *pages);
+
+/** The page at @addr, whose `before` may be changed. NULL if it is not mapped or cannot be had. */
+struct uwf_hot_page *uwf_pages_prepare(struct uwf_pages *pages, uint64_t addr, bool is_stack);
+void uwf_pages_commit(struct uwf_pages *pages);
+
+/** Updates `now` of each hot page. */
+void uwf_pages_collect(struct uwf_pages *pages);
+
+/** What the program may do at @addr: enum uwf_mapping_flags. */
+uint32_t uwf_pages_flags(const struct uwf_pages *pages, uint64_t addr);
+
+enum uwf_fault_cause {
+	/** It came of the protection or of a page not being there yet, and will not come again. */
+	UWF_FAULT_OURS,
+	/** The program would have had it too. */
+	UWF_FAULT_REAL,
+	/** The page cannot be had, and `gap` is set. */
+	UWF_FAULT_GAP,
+};
+
+enum uwf_fault_cause uwf_pages_mend(struct uwf_pages *pages, struct uwf_fault fault, bool is_stack);
+
+/** As the kernel would for a system call. @buf may be NULL in a read, to ask only whether it can.
+ */
+enum uwf_mem_status uwf_pages_read(struct uwf_pages *pages, uint64_t addr, void *buf,
+				   uint64_t size);
+enum uwf_mem_status uwf_pages_write(struct uwf_pages *pages, uint64_t addr, const void *buf,
+				    uint64_t size, bool is_stack);
+
+/** New memory, which lasts for this run. Returns its address, or 0. */
+uint64_t uwf_pages_allocate(struct uwf_pages *pages, uint64_t size);
+
+static inline struct uwf_range uwf_pages_arena(const struct uwf_pages *pages)
+{
+	return (struct uwf_range){pages->sandbox->stubs_addr + UWF_STUBS_ARENA, pages->arena_size};
+}

@@ -1,0 +1,74 @@
+/** One run of a handler in a copy. The files that have a part in it share this. */
+#pragma once
+
+#include "replay/in_place/copy/copy.h"
+#include "verdict/observation.h"
+
+/** Something that the handler did, which may turn out to be the verdict. */
+struct uwf_incident {
+	bool happened;
+	uint64_t site_key;
+	/** As in struct uwf_attempt. */
+	struct uwf_snapshot *handler_state;
+};
+
+struct uwf_handler_run {
+	struct uwf_copy *copy;
+	struct uwf_sandbox *sandbox;
+	const struct uwf_target_spec *limits;
+	bool exact;
+	struct uwf_observation seen;
+	bool over;
+	/** CPU time, with a fixed charge for each halt, and the sleep that has been asked for. */
+	uint64_t busy_microseconds, slept_microseconds, clock_reading_count;
+
+	/** What the handler believes of its thread. */
+	uint64_t mask;
+	struct uwf_action fault_actions[UWF_FAULT_SIGNAL_COUNT];
+	struct uwf_range signal_stack;
+	uint64_t held_size;
+	/** How often it has slept or yielded. */
+	uint64_t wait_count;
+	/** It has been given an error that the kernel might not have. */
+	bool was_misled;
+
+	/** A fault that the program's own handler has been given, and has not recovered from yet.
+	 */
+	struct uwf_incident fault_incident;
+	struct uwf_fault fault;
+	/** The stack that that handler may be using. */
+	struct uwf_range fault_stack;
+	uint64_t last_fault_key, repeat_count, delivery_count;
+
+	struct uwf_incident ending_incident, unsafe_incident, deepest_incident;
+	uint64_t deepest_addr;
+};
+
+static inline uint64_t uwf_run_reg(const struct uwf_handler_run *run, unsigned reg)
+{
+	return run->sandbox->regs.value[reg];
+}
+
+/** Notes where the handler is now. */
+void uwf_run_note(struct uwf_handler_run *run, struct uwf_incident *incident);
+void uwf_incident_clear(struct uwf_incident *incident);
+
+/** Ends the run, where the handler is now. */
+void uwf_run_end(struct uwf_handler_run *run, enum uwf_run_ending ending, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+
+/** As that, but inside the program's handler for a fault, the verdict is that fault's crash. */
+void uwf_run_give_up(struct uwf_handler_run *run, enum uwf_run_ending ending, const char *format,
+		     ...) __attribute__((format(printf, 3, 4)));
+
+/** Ends the run as a crash. */
+void uwf_run_crash(struct uwf_handler_run *run, struct uwf_fault fault);
+
+/** Whether @addr is in the part of the stack that the handler is using, or just beyond. */
+bool uwf_run_is_stack(const struct uwf_handler_run *run, uint64_t addr);
+
+/** The stack that the handler may use. */
+uint64_t uwf_run_allowed_size(const struct uwf_handler_run *run);
+
+/** As on the way into a fault handler, or into rr's system call hook. */
+bool uwf_run_has_switched_stacks(const struct uwf_handler_run *run);

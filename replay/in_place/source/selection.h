@@ -1,0 +1,24 @@
+/** Which signals a campaign in place takes as its bases. */
+#pragma once
+
+#include "core/case.h"
+
+#include <sys/types.h>
+
+/** Where to find handlers that are about to run. Set `trace_path`, `argv` or `pid`. */
+struct uwf_signal_selection {
+	const char *trace_path;
+	char *const *argv;
+	pid_t pid;
+	/** Bit N - 1 stands for signal N. */
+	uint64_t signals;
+	/** Of a trace with more signals, so many are spread evenly over it. */
+	uint64_t max_count;
+	/** How long the campaign has for them all. 0 is no limit. */
+	double campaign_seconds;
+	/** Live: how long to wait for the first signal, and over how long to spread the others. */
+	double patience_seconds, window_seconds;
+	/** Takes each case. */
+	void (*offer)(void *context, struct uwf_case *kase);
+	void *context;
+};

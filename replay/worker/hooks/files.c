@@ -1,0 +1,118 @@
+#include "replay/worker/hooks/files.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "core/view.h"
+#include "replay/worker/current.h"
+#include "replay/worker/memory/space.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { MAPS_MAX_SIZE = 64 << 20 };
+
+static void put_mapping(const struct uwf_mapping *mapping, struct uwf_bytes *text)
+{
+	const struct uwf_snapshot *view = &uwf_current.view;
+	struct uwf_range range = mapping->range;
+	while (range.size && uwf_edits_unmap(view->edits, uwf_range_end(range) - 1))
+		range.size -= UWF_PAGE_SIZE;
+	// Programs take an inode of 0 to mean that there is no file.
+	uint32_t inode = mapping->name[0] == '/' ? mapping->placement % INT32_MAX + 1 : 0;
+	if (range.size)
+		uwf_bytes_printf(text,
+				 "%08" PRIx64 "-%08" PRIx64 " %c%c%c%c %08" PRIx64 " %s %-26" PRIu32
+				 " %s\n",
+				 range.start, uwf_range_end(range),
+				 mapping->flags & UWF_MAP_READ ? 'r' : '-',
+				 mapping->flags & UWF_MAP_WRITE ? 'w' : '-',
+				 mapping->flags & UWF_MAP_EXEC ? 'x' : '-',
+				 mapping->flags & UWF_MAP_SHARED ? 's' : 'p', mapping->file_off,
+				 inode ? "08:01" : "00:00", inode, mapping->name);
+}
+
+/** The recorded mappings, and among them those that the worker and the target need. */
+static void fill_maps(int fd)
+{
+	const struct uwf_layout *layout = uwf_current.view.layout;
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes own = {0};
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
+	uwf_error_destroy(uwf_file_read("/proc/self/maps", MAPS_MAX_SIZE, &own));
+	size_t next = 0;
+	for (char *rest = uwf_bytes_text(&own); rest;) {
+		const char *line = strsep(&rest, "\n");
+		uint64_t start = *line ? strtoull(line, NULL, 16) : UINT64_MAX;
+		while (next < layout->mapping_count && layout->mappings[next].range.start <= start)
+			put_mapping(&layout->mappings[next++], &text);
+		// There is only one [stack], [heap] or [vdso], and it is the recorded one.
+		if (*line && !uwf_space_find(start) && !uwf_text_ends(line, "]"))
+			uwf_bytes_printf(&text, "%s\n", line);
+	}
+	uwf_fd_write_at(fd, text.data, text.size, 0);
+}
+
+static void fill_module(int fd, const struct uwf_module *module)
+{
+	for (size_t i = 0; i < module->extent_count; i++)
+		uwf_fd_write_at(fd, module->image + module->extents[i].start,
+				module->extents[i].size, module->extents[i].start);
+	if (ftruncate(fd, (off_t)module->size) != 0)
+		abort();
+}
+
+static bool is_own_maps(const char *path)
+{
+	char *end;
+	if (!uwf_text_starts(path, "/proc/") || !uwf_text_ends(path, "/maps"))
+		return false;
+	path += strlen("/proc/");
+	return uwf_text_starts(path, "self/") || uwf_text_starts(path, "thread-self/") ||
+	       strtol(path, &end, 10) == getpid();
+}
+
+/** -1 if @path is nothing that the case stands in for. */
+static int open_recorded(const char *path)
+{
+	if (!uwf_current_is_replaying())
+		return -1;
+	const struct uwf_layout *layout = uwf_current.view.layout;
+	const struct uwf_module *module = NULL;
+	for (size_t i = 0; i < layout->placement_count; i++)
+		if (path[0] == '/' && strcmp(layout->placements[i].path, path) == 0)
+			module = layout->placements[i].module;
+	int fd = module || is_own_maps(path) ? memfd_create("uwf-file", MFD_CLOEXEC) : -1;
+	if (fd >= 0 && module)
+		fill_module(fd, module);
+	else if (fd >= 0)
+		fill_maps(fd);
+	return fd;
+}
+
+static int recorded_openat(int folder_fd, const char *path, int flags, mode_t mode)
+{
+	int fd = open_recorded(path);
+	return fd >= 0 ? fd : openat(folder_fd, path, flags, mode);
+}
+
+static int recorded_open(const char *path, int flags, mode_t mode)
+{
+	return recorded_openat(AT_FDCWD, path, flags, mode);
+}
+
+static FILE *recorded_fopen(const char *path, const char *mode)
+{
+	int fd = open_recorded(path);
+	return fd >= 0 ? fdopen(fd, mode) : fopen(path, mode);
+}
+
+const struct uwf_hook uwf_file_hooks[] = {
+	{"open", recorded_open},       {"open64", recorded_open},
+	{"__open_2", recorded_open},   {"openat", recorded_openat},
+	{"openat64", recorded_openat}, {"fopen", recorded_fopen},
+	{"fopen64", recorded_fopen},   {0},
+};

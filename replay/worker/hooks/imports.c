@@ -1,0 +1,151 @@
+#include "replay/worker/hooks/imports.h"
+
+#include "base/text.h"
+#include "replay/worker/channel.h"
+#include "replay/worker/host.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static struct uwf_hook *hooks;
+static size_t hook_count;
+static uwf_import_chooser *choose_watcher;
+
+static struct uwf_import imports[UWF_THUNK_COUNT];
+static uint32_t import_count;
+static bool has_coverage;
+/** The loader appends to its list, so all up to here are done. */
+static const struct link_map *last_done;
+
+void *uwf_imports_note(uint32_t index, uint64_t caller_pc, uint64_t caller_sp)
+{
+	imports[index].watch(&imports[index], caller_pc, caller_sp);
+	return imports[index].function;
+}
+
+void uwf_imports_add_hooks(const struct uwf_hook *list)
+{
+	while (list->name)
+		*UWF_APPEND(hooks, hook_count) = *list++;
+}
+
+static void *replacement_of(const char *name, void *function)
+{
+	for (size_t i = 0; i < hook_count; i++)
+		if (strcmp(hooks[i].name, name) == 0)
+			return hooks[i].replacement;
+	return function;
+}
+
+static void *thunk_of(struct uwf_import import)
+{
+	uint32_t index = 0;
+	while (index < import_count && (imports[index].function != import.function ||
+					strcmp(imports[index].name, import.name) != 0))
+		index++;
+	if (index == UWF_THUNK_COUNT)
+		uwf_channel_fail("it calls more than %d functions that need watching",
+				 UWF_THUNK_COUNT);
+	imports[index] = import;
+	import_count += index == import_count;
+	return uwf_host_thunk(index);
+}
+
+static bool redirect(void *unused, const char *name, void **slot)
+{
+	(void)unused;
+	has_coverage |= uwf_text_starts(name, "__sanitizer_cov_");
+	struct uwf_import import = {.name = name, .function = replacement_of(name, *slot)};
+	void *destination = choose_watcher(&import) ? thunk_of(import) : import.function;
+	uintptr_t page_size = (uintptr_t)getpagesize();
+	if (destination != *slot && mprotect((void *)((uintptr_t)slot & -page_size), page_size,
+					     PROT_READ | PROT_WRITE) == 0)
+		*slot = destination;
+	return false;
+}
+
+static uint64_t dynamic_value(const struct link_map *map, int64_t tag)
+{
+	for (const Elf64_Dyn *entry = map->l_ld; entry->d_tag != DT_NULL; entry++)
+		if (entry->d_tag == tag)
+			return entry->d_un.d_val;
+	return 0;
+}
+
+/** Visits each slot that holds a function of another module, until @visit returns true. */
+static bool each_import(const struct link_map *map,
+			bool (*visit)(void *context, const char *name, void **slot), void *context)
+{
+	static const int64_t tables[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
+	// glibc has already added the load address to these.
+	const Elf64_Sym *symbols = (const void *)dynamic_value(map, DT_SYMTAB);
+	const char *names = (const char *)dynamic_value(map, DT_STRTAB);
+	for (size_t i = 0; symbols && i < UWF_COUNT(tables); i++) {
+		const Elf64_Rela *relocations = (const void *)dynamic_value(map, tables[i][0]);
+		for (size_t j = 0;
+		     relocations && j < dynamic_value(map, tables[i][1]) / sizeof(*relocations);
+		     j++) {
+			const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocations[j].r_info)];
+			void **slot = (void **)(map->l_addr + relocations[j].r_offset);
+			if (uwf_host_is_import((uint32_t)ELF64_R_TYPE(relocations[j].r_info)) &&
+			    symbol->st_shndx == SHN_UNDEF &&
+			    ELF64_ST_TYPE(symbol->st_info) != STT_OBJECT && *slot &&
+			    visit(context, names + symbol->st_name, slot))
+				return true;
+		}
+	}
+	return false;
+}
+
+static int adapt_module(struct dl_phdr_info *info, size_t size, void *map)
+{
+	(void)size;
+	if (info->dlpi_addr != ((const struct link_map *)map)->l_addr)
+		return 0;
+	for (const Elf64_Phdr *segment = info->dlpi_phdr;
+	     segment < info->dlpi_phdr + info->dlpi_phnum; segment++)
+		if (segment->p_type == PT_LOAD && segment->p_flags == (PF_R | PF_X))
+			uwf_host_adapt_code((void *)(info->dlpi_addr + segment->p_vaddr),
+					    segment->p_filesz);
+	return 1;
+}
+
+void uwf_imports_redirect(uwf_import_chooser *choose)
+{
+	choose_watcher = choose;
+	for (const struct link_map *map = last_done ? last_done->l_next : _r_debug.r_map; map;
+	     map = map->l_next) {
+		last_done = map;
+		if (!strchr(map->l_name, '/') || uwf_library_is_runtime(uwf_path_name(map->l_name)))
+			continue;
+		each_import(map, redirect, NULL);
+		dl_iterate_phdr(adapt_module, (void *)map);
+	}
+}
+
+bool uwf_imports_have_coverage(void)
+{
+	return has_coverage;
+}
+
+static const struct link_map *map_of(const char *path)
+{
+	struct link_map *map = NULL;
+	dlinfo(dlopen(path, RTLD_NOW | RTLD_NOLOAD), RTLD_DI_LINKMAP, &map);
+	return map;
+}
+
+static bool is_bound_to(void *library, const char *name, void **slot)
+{
+	(void)name;
+	struct dl_find_object found;
+	return _dl_find_object(*slot, &found) == 0 && found.dlfo_link_map == library;
+}
+
+bool uwf_imports_use(const char *path, const char *library_path)
+{
+	return each_import(map_of(path), is_bound_to, (void *)map_of(library_path));
+}

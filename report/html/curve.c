@@ -1,0 +1,91 @@
+#include "report/html/curve.h"
+
+#include "corpus/digest.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/** How far the campaigns so far reach, on the axis and by the clock. */
+struct reach {
+	double seconds, clock_seconds;
+};
+
+/** Returns where on the axis the next campaign starts. */
+static double place(struct reach *reach, const struct uwf_history *campaign)
+{
+	double overlap = reach->clock_seconds - campaign->started;
+	double start = reach->seconds - (overlap > 0 ? overlap : 0);
+	double length = uwf_history_last(campaign)->seconds;
+	if (start + length > reach->seconds)
+		*reach = (struct reach){start + length, campaign->started + length};
+	return start > 0 ? start : 0;
+}
+
+double uwf_curve_seconds(const struct uwf_report_target *target)
+{
+	struct reach reach = {0};
+	for (size_t i = 0; i < target->campaign_count; i++)
+		place(&reach, &target->campaigns[i]);
+	return reach.seconds;
+}
+
+static int compare_points(const void *left, const void *right)
+{
+	const struct uwf_curve_point *first = left, *second = right;
+	int order = (first->seconds > second->seconds) - (first->seconds < second->seconds);
+	if (!order)
+		order = uwf_order(first->value, second->value);
+	return order || !first->signature ? order : strcmp(first->signature, second->signature);
+}
+
+void uwf_curve_init_coverage(struct uwf_curve *curve, const struct uwf_report_target *target)
+{
+	struct reach reach = {0};
+	struct uwf_curve all = {0};
+	for (size_t i = 0; i < target->campaign_count; i++) {
+		const struct uwf_history *campaign = &target->campaigns[i];
+		double start = place(&reach, campaign);
+		for (size_t j = 0; j < campaign->sample_count; j++)
+			*UWF_APPEND(all.points, all.count) =
+				(struct uwf_curve_point){start + campaign->samples[j].seconds,
+							 campaign->samples[j].coverage, NULL};
+	}
+	uwf_array_sort(all.points, all.count, sizeof(*all.points), compare_points);
+	*curve = (struct uwf_curve){.points = all.points, .end_seconds = reach.seconds};
+	for (size_t i = 0; i < all.count; i++)
+		if (all.points[i].value > (curve->count ? all.points[curve->count - 1].value : 0))
+			curve->points[curve->count++] = all.points[i];
+}
+
+void uwf_curve_init_findings(struct uwf_curve *curve, const struct uwf_report_target *target)
+{
+	struct reach reach = {0};
+	struct uwf_curve all = {0};
+	for (size_t i = 0; i < target->campaign_count; i++) {
+		const struct uwf_history *campaign = &target->campaigns[i];
+		double start = place(&reach, campaign),
+		       length = uwf_history_last(campaign)->seconds;
+		for (size_t j = 0; j < campaign->sighting_count; j++) {
+			const struct uwf_history_sighting *sighting = &campaign->sightings[j];
+			*UWF_APPEND(all.points, all.count) = (struct uwf_curve_point){
+				start + (sighting->seconds < length ? sighting->seconds : length),
+				0, sighting->signature};
+		}
+	}
+	uwf_array_sort(all.points, all.count, sizeof(*all.points), compare_points);
+	*curve = (struct uwf_curve){.points = all.points, .end_seconds = reach.seconds};
+	struct uwf_id_set met = {0};
+	for (size_t i = 0; i < all.count; i++) {
+		struct uwf_curve_point point = all.points[i];
+		struct uwf_id hash = uwf_digest(point.signature, strlen(point.signature));
+		point.value = curve->count + 1;
+		if (uwf_id_set_note(&met, &hash))
+			curve->points[curve->count++] = point;
+	}
+	uwf_id_set_clear(&met, free);
+}
+
+void uwf_curve_deinit(struct uwf_curve *curve)
+{
+	free(curve->points);
+}

@@ -1,0 +1,140 @@
+#include "report/model.h"
+
+#include "corpus/digest.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void uwf_report_finding_clear_case(struct uwf_report_finding *finding)
+{
+	for (size_t i = 0; i < finding->site_count; i++) {
+		free(finding->sites[i].module);
+		free(finding->sites[i].symbol);
+	}
+	free(finding->sites);
+	free(finding->build_id);
+	free(finding->name);
+	free(finding->outcome);
+	free(finding->command);
+	uwf_strings_deinit(&finding->edits);
+	uwf_strings_deinit(&finding->sanitizer_lines);
+	uwf_bytes_deinit(&finding->html);
+	*finding = (struct uwf_report_finding){.hash = finding->hash,
+					       .signature = finding->signature,
+					       .target = finding->target,
+					       .verdict = finding->verdict,
+					       .known_reason = finding->known_reason,
+					       .case_count = finding->case_count};
+}
+
+static void finding_destroy(void *item)
+{
+	struct uwf_report_finding *finding = item;
+	uwf_report_finding_clear_case(finding);
+	free(finding->signature);
+	free(finding->target);
+	free(finding->known_reason);
+	free(finding);
+}
+
+static void target_deinit(struct uwf_report_target *target)
+{
+	for (size_t i = 0; i < target->run_count; i++) {
+		free(target->runs[i].name);
+		free(target->runs[i].outcome);
+		free(target->runs[i].command);
+	}
+	for (size_t i = 0; i < target->campaign_count; i++)
+		uwf_history_deinit(&target->campaigns[i]);
+	free(target->runs);
+	free(target->campaigns);
+	free(target->name);
+}
+
+void uwf_report_deinit(struct uwf_report *report)
+{
+	for (size_t i = 0; i < report->target_count; i++)
+		target_deinit(&report->targets[i]);
+	free(report->targets);
+	uwf_id_set_clear(&report->findings_by_hash, finding_destroy);
+	free(report->findings);
+	uwf_strings_deinit(&report->problems);
+	uwf_strings_deinit(&report->stale_signatures);
+}
+
+const struct uwf_report_target *uwf_report_find_target(const struct uwf_report *report,
+						       const char *name)
+{
+	for (size_t i = 0; i < report->target_count; i++)
+		if (strcmp(report->targets[i].name, name) == 0)
+			return &report->targets[i];
+	return NULL;
+}
+
+bool uwf_report_was_fuzzed(const struct uwf_report_target *target)
+{
+	for (size_t i = 0; i < target->campaign_count; i++)
+		if (target->campaigns[i].verdict_counts[UWF_VERDICT_OK] ||
+		    target->campaigns[i].sighting_count)
+			return true;
+	return false;
+}
+
+static int compare_targets(const void *left, const void *right)
+{
+	const struct uwf_report_target *first = left, *second = right;
+	return strcmp(first->name, second->name);
+}
+
+static int compare_campaigns(const void *left, const void *right)
+{
+	const struct uwf_history *first = left, *second = right;
+	int order = (first->started > second->started) - (first->started < second->started);
+	return order ? order : strcmp(first->name, second->name);
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+	const struct uwf_report_finding *first = *(struct uwf_report_finding *const *)left;
+	const struct uwf_report_finding *second = *(struct uwf_report_finding *const *)right;
+	int order = uwf_order(!!first->known_reason, !!second->known_reason);
+	if (!order)
+		order = uwf_order(first->grade, second->grade);
+	if (!order)
+		order = uwf_order(first->verdict, second->verdict);
+	return order ? order : strcmp(first->signature, second->signature);
+}
+
+void uwf_report_sort(struct uwf_report *report)
+{
+	uwf_array_sort(report->targets, report->target_count, sizeof(*report->targets),
+		       compare_targets);
+	for (size_t i = 0; i < report->target_count; i++)
+		uwf_array_sort(report->targets[i].campaigns, report->targets[i].campaign_count,
+			       sizeof(struct uwf_history), compare_campaigns);
+	uwf_array_sort(report->findings, report->finding_count, sizeof(struct uwf_report_finding *),
+		       compare_findings);
+}
+
+struct uwf_report_tally uwf_report_tally(const struct uwf_report *report, const char *target,
+					 enum uwf_verdict verdict)
+{
+	struct uwf_report_tally tally = {0};
+	for (size_t i = 0; i < report->finding_count; i++) {
+		const struct uwf_report_finding *finding = report->findings[i];
+		if ((target && strcmp(finding->target, target) != 0) ||
+		    (verdict != UWF_VERDICT_COUNT && finding->verdict != verdict))
+			continue;
+		++*(finding->known_reason ? &tally.known_count : &tally.new_count);
+		if (!tally.first)
+			tally.first = finding;
+	}
+	return tally;
+}
+
+struct uwf_id_text uwf_report_finding_key(const struct uwf_report_finding *finding)
+{
+	struct uwf_id_text hex = uwf_id_format(&finding->hash);
+	hex.text[UWF_ID_SHORT_LENGTH] = '\0';
+	return hex;
+}

@@ -1,0 +1,184 @@
+#include "report/reproducer_data.h"
+
+#include "core/arch/arch_x86_64.h"
+#include "core/view.h"
+#include "corpus/export/flatten.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+enum { LINE_SIZE = 24, ROOMY_STACK_SIZE = 1 << 20, PATIENCE_SECONDS = 10 };
+
+void uwf_reproducer_put_text(const char *text, struct uwf_bytes *out)
+{
+	for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+		if (*at < 0x80 && (isalnum(*at) || strchr(" .,:;+-_/=()[]<>@'", *at)))
+			uwf_bytes_put_u8(out, *at);
+		else
+			uwf_bytes_printf(out, "\\%03o", *at);
+}
+
+static void put_bytes(const uint8_t *bytes, size_t size, struct uwf_bytes *out)
+{
+	for (size_t off = 0; off < size; off++) {
+		if (off % LINE_SIZE == 0)
+			uwf_bytes_printf(out, "%s\n\t \"", off ? "\"" : "");
+		uwf_bytes_printf(out, "\\x%02x", bytes[off]);
+	}
+	uwf_bytes_put_u8(out, '"');
+}
+
+/** The member of mcontext_t. Returns false if it has none for @reg. */
+static bool put_member(const struct uwf_arch *arch, unsigned reg, struct uwf_bytes *out)
+{
+	const char *name = arch->reg_names[reg];
+	if (arch != &uwf_arch_x86_64) {
+		if (name[0] == 'x' && isdigit((unsigned char)name[1]))
+			uwf_bytes_printf(out, "regs[%s]", name + 1);
+		else if (reg == arch->pc_reg || reg == arch->sp_reg)
+			uwf_bytes_printf(out, "%s", uwf_arch_reg_label(arch, reg));
+	} else if (reg <= UWF_EFLAGS || reg >= UWF_ERR) {
+		uwf_bytes_printf(out, "gregs[REG_");
+		for (const char *at = reg == UWF_EFLAGS ? "efl" : name; *at; at++)
+			uwf_bytes_put_u8(out, (uint8_t)toupper(*at));
+		uwf_bytes_put_u8(out, ']');
+	}
+	return out->size;
+}
+
+static void put_context(const struct uwf_snapshot *view, struct uwf_bytes *out)
+{
+	uwf_bytes_printf(out, "void set_context(ucontext_t *context, siginfo_t *info, uintptr_t "
+			      "arguments[3])\n{\n");
+	for (unsigned reg = 0; reg < view->arch->reg_count; reg++) {
+		UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes member = {0};
+		if (put_member(view->arch, reg, &member))
+			uwf_bytes_printf(out, "\tcontext->uc_mcontext.%s = 0x%" PRIx64 ";%s\n",
+					 uwf_bytes_text(&member), view->regs.value[reg],
+					 uwf_edits_find(view->edits, UWF_EDIT_REG, reg)
+						 ? " // changed"
+						 : "");
+	}
+	if (view->has_siginfo) {
+		uwf_bytes_printf(out, "\tmemcpy(info,");
+		put_bytes(view->siginfo, UWF_SIGINFO_SIZE, out);
+		uwf_bytes_printf(out, ", %d);\n", UWF_SIGINFO_SIZE);
+	} else {
+		uwf_bytes_printf(out, "\t*info = (siginfo_t){.si_code = SI_KERNEL};\n");
+	}
+	uwf_bytes_printf(out, "\targuments[0] = info->si_signo = %u;\n",
+			 view->signal ? view->signal : SIGPROF);
+	for (size_t i = 0; i < UWF_ARGUMENT_COUNT; i++) {
+		const struct uwf_edit *edit = uwf_edits_find(view->edits, UWF_EDIT_ARGUMENT, i);
+		if (edit)
+			uwf_bytes_printf(out, "\targuments[%zu] = 0x%" PRIx64 "; // changed\n", i,
+					 edit->value);
+	}
+	uwf_bytes_printf(out, "}\n\n");
+}
+
+static void put_modules(const struct uwf_snapshot *view, struct uwf_bytes *out)
+{
+	uwf_bytes_printf(out, "static const struct module modules[] = {\n");
+	const struct uwf_placement *placement;
+	for (size_t i = 0; (placement = uwf_view_loaded_module(view, i)); i++) {
+		const uint64_t fields[] = {placement->range.start,
+					   uwf_range_end(placement->range),
+					   placement->bias,
+					   placement->phdr_addr,
+					   placement->phdr_addr ? placement->phdr_count : 0,
+					   placement->eh_frame_hdr_addr,
+					   placement->eh_frame_addr};
+		uwf_bytes_printf(out, "\t{\"");
+		uwf_reproducer_put_text(placement->path, out);
+		uwf_bytes_put_u8(out, '"');
+		for (size_t field = 0; field < UWF_COUNT(fields); field++)
+			uwf_bytes_printf(out, ", 0x%" PRIx64, fields[field]);
+		uwf_bytes_printf(out, "},\n");
+	}
+	uwf_bytes_printf(out, "\t{0},\n};\n\n");
+}
+
+/** The pages that hold any of @memory, and modules' data, which a replay gives as filler. */
+static void put_mappings(const struct uwf_snapshot *view, const struct uwf_memory *memory,
+			 struct uwf_bytes *out)
+{
+	UWF_AUTO(uwf_freep) struct uwf_range *ranges = NULL;
+	size_t count = 0;
+	for (size_t i = 0; i < memory->count; i++)
+		*UWF_APPEND(ranges, count) = uwf_range_pages(memory->regions[i].range);
+	for (size_t i = 0; i < view->layout->mapping_count; i++) {
+		const struct uwf_mapping *mapping = &view->layout->mappings[i];
+		if (mapping->placement != UWF_NO_PLACEMENT && !(mapping->flags & UWF_MAP_BACKED) &&
+		    uwf_view_is_mapped(view, mapping->range.start))
+			*UWF_APPEND(ranges, count) = mapping->range;
+	}
+	uwf_array_sort(ranges, count, sizeof(*ranges), uwf_range_compare);
+	uwf_bytes_printf(out, "static const struct area mappings[] = {\n");
+	for (size_t i = 0; i < count;) {
+		uint64_t start = ranges[i].start, end = start;
+		for (; i < count && ranges[i].start <= end; i++)
+			end = uwf_max(end, uwf_range_end(ranges[i]));
+		uwf_bytes_printf(out, "\t{0x%" PRIx64 ", 0x%" PRIx64 ", NULL},\n", start,
+				 end - start);
+	}
+	uwf_bytes_printf(out, "\t{0},\n};\n\n");
+}
+
+static void put_contents(const struct uwf_snapshot *view, const struct uwf_memory *memory,
+			 struct uwf_bytes *out)
+{
+	for (size_t i = 0; i < view->edits->count; i++) {
+		const struct uwf_edit *edit = &view->edits->items[i];
+		if (edit->kind == UWF_EDIT_MEM)
+			uwf_bytes_printf(
+				out, "// Changed: %u bytes at 0x%" PRIx64 " are 0x%" PRIx64 ".\n",
+				edit->size, edit->where, edit->value);
+	}
+	uwf_bytes_printf(out, "static const struct area contents[] = {\n");
+	for (size_t i = 0; i < memory->count; i++) {
+		const struct uwf_region *region = &memory->regions[i];
+		uwf_bytes_printf(out, "\t{0x%" PRIx64 ", 0x%" PRIx64 ",", region->range.start,
+				 region->range.size);
+		put_bytes(region->bytes, region->range.size, out);
+		uwf_bytes_printf(out, "},\n");
+	}
+	uwf_bytes_printf(out, "\t{0},\n};\n\n");
+}
+
+static uint64_t stack_size(const struct uwf_snapshot *view, const struct uwf_finding *finding)
+{
+	if (finding->result.verdict != UWF_VERDICT_STACK)
+		return uwf_max(ROOMY_STACK_SIZE, finding->stack_budget_size);
+	// The kernel's frame takes some of a case's room, so the handler gets no more than this.
+	const struct uwf_edit *room = uwf_edits_find(view->edits, UWF_EDIT_ROOM, 0);
+	uint64_t left = room ? room->value - uwf_min(room->value, view->xstate.size) : UINT64_MAX;
+	return uwf_min(left, finding->stack_budget_size);
+}
+
+void uwf_reproducer_put_data(const struct uwf_case *kase, struct uwf_bytes *out)
+{
+	const struct uwf_finding *finding = kase->finding;
+	struct uwf_snapshot view;
+	uwf_view_init(&view, kase->snapshot, &kase->edits, 0);
+	UWF_AUTO(uwf_memory_deinit) struct uwf_memory memory = {0};
+	uwf_flatten(&view, &memory);
+	put_context(&view, out);
+	put_modules(&view, out);
+	put_mappings(&view, &memory, out);
+	put_contents(&view, &memory, out);
+	uwf_bytes_printf(out, "static const uintptr_t true_pcs[] = {");
+	for (size_t i = 0;
+	     finding->result.verdict == UWF_VERDICT_WRONG &&
+	     i < uwf_min(view.true_frame_count, finding->result.wrong_index + UINT64_C(1));
+	     i++)
+		uwf_bytes_printf(out, "0x%" PRIx64 ", ", view.true_frames[i].pc);
+	uwf_bytes_printf(out,
+			 "0};\n\nconst struct recording recording = {mappings, contents, modules, "
+			 "true_pcs, %" PRIu64 ", %" PRIu64 "};\n",
+			 stack_size(&view, finding),
+			 finding->result.verdict == UWF_VERDICT_HANG
+				 ? finding->timeout_ms / 1000 + 1
+				 : PATIENCE_SECONDS);
+}
