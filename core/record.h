@@ -1,4 +1,5 @@
-/** Tagged records, which every stored or transmitted structure is made of: see docs/format.md. */
+/** Tagged records, which every stored or transmitted structure is made of: see
+ * docs/reference/formats.md. */
 #pragma once
 
 #include "base/bytes.h"

@@ -1,4 +1,4 @@
-/** The header and the compression that all stored files share: see docs/format.md. */
+/** The header and the compression that all stored files share: see docs/reference/formats.md. */
 #pragma once
 
 #include "base/id.h"

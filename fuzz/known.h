@@ -1,4 +1,5 @@
-/** The known-findings file: signatures that do not fail a run, each with a reason. See docs/ci.md.
+/** The known-findings file: signatures that do not fail a run, each with a reason. See
+ * docs/guide/ci.md.
  */
 #pragma once
 

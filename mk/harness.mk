@@ -1,4 +1,4 @@
-# What `unwindfuzz harness` links with the user's compiler and libFuzzer: see docs/oss-fuzz.md.
+# What `unwindfuzz harness` links with the user's compiler and libFuzzer: see docs/guide/oss-fuzz.md.
 # It is never instrumented, since it runs the target on stacks and at addresses of its own choosing.
 
 OBJCOPY ?= objcopy

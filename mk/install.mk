@@ -1,4 +1,4 @@
-# Installation, the source archive and the Debian package. See docs/install.md.
+# Installation, the source archive and the Debian package. See docs/guide/install.md.
 
 # There is no bindir or libdir, since the program finds its lib folder beside its bin folder.
 prefix ?= $(or $(PREFIX),/usr/local)

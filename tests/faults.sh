@@ -65,6 +65,7 @@ finds_the_read_across_a_mappings_end() {
 finds_faults_in_broken_tables() {
 	expect 1 unwindfuzz fuzz -t "$1" --corrupt --runs 100000 --seed 1 -o found --json
 	jq -r 'select(.grade == "corrupt" and .verdict == "crash") | .file' out >files
+	has files .
 	while read -r file; do
 		expect 0 unwindfuzz minimize "$file" -o small.uwf
 		expect 1 unwindfuzz replay --json "$file" small.uwf

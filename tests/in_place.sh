@@ -2,7 +2,7 @@
 # What the tests of fuzzing in place share. METHOD is `live` or `rr`.
 
 need_x86_64() {
-	[ "$(uname -m)" = x86_64 ] || skip "handlers run in place only on an x86-64 CPU"
+	[ "$(uname -m)" = x86_64 ] || skip_without cpu "handlers run in place only on an x86-64 CPU"
 }
 
 # record_trace COMMAND...: into the folder `trace`.

@@ -17,13 +17,25 @@ fail() {
 	exit 1
 }
 
+# A skip fails CI, since it usually means that a package is missing.
 skip() {
 	echo "$*"
 	exit 77
 }
 
+# skip_without (cpu | kernel | shared) REASON: for what no package can supply. CI allows these.
+skip_without() {
+	case $1 in
+	cpu) skip "missing CPU feature: $2" ;;
+	kernel) skip "missing kernel feature: $2" ;;
+	shared) skip "missing shared folder: $2" ;;
+	esac
+	fail "'$1' is no reason to skip"
+}
+
 need_rr() {
-	[ -n "$RR" ] || skip "rr cannot record here, even on the frozen counter"
+	[ -n "$RR" ] || { command -v rr >/dev/null && skip_without kernel "rr cannot record here, even on the frozen counter"; } ||
+		skip "rr is not installed"
 }
 
 # rr_record TRACE [OPTION...] COMMAND...: with rr's default settings, so the syscall buffer is on.
@@ -34,7 +46,7 @@ rr_record() {
 
 need_paranoia_at_most() {
 	[[ $(id -u) = 0 || $(</proc/sys/kernel/perf_event_paranoid) -le $1 ]] ||
-		skip "it needs root, or 'sysctl kernel.perf_event_paranoid=$1'"
+		skip_without kernel "it needs root, or 'sysctl kernel.perf_event_paranoid=$1'"
 }
 
 # expect STATUS COMMAND...: leaves the output in the files `out` and `err`.
@@ -51,7 +63,9 @@ has() {
 }
 
 lacks() {
-	! grep -E -- "$2" "$1" >&2 || fail "$1 matches: $2"
+	local status=0
+	grep -aE -- "$2" "$1" >&2 || status=$?
+	[ "$status" = 1 ] || fail "$1 cannot be searched, or matches: $2"
 }
 
 # padded TEXT: keeps it out of the vector registers with which libc reads the strings beside it.
@@ -59,13 +73,39 @@ padded() {
 	printf '%256s%s%256s' '' "$1" ''
 }
 
+# The comparisons below fail on empty input, which two broken commands would agree on.
 equal() {
-	[ "$1" = "$2" ] || fail "got '$1', not '$2'"
+	[[ $1 = "$2" && -n $1 ]] || fail "got '$1', not '$2'"
+}
+
+# same FILE FILE, where one may be - or a pipe.
+same() {
+	local first
+	first=$(mktemp -p "$SCRATCH")
+	if [ "$2" = - ]; then set -- - "$1"; fi
+	cat -- "$1" >"$first"
+	[ -s "$first" ] || fail "$1 is empty"
+	diff -- "$first" "$2" >&2 || fail "$1 differs from $2"
+	rm "$first"
+}
+
+# same_tree FOLDER FOLDER [DIFF_OPTION...]
+same_tree() {
+	[ -n "$(find "$1/" -type f -size +0 -print -quit)" ] || fail "$1 is empty"
+	diff -r "$@" >&2 || fail "$1 differs from $2"
+}
+
+# COMMAND | is_empty: the command succeeds, and prints nothing.
+is_empty() {
+	local text
+	text=$(cat)
+	[ -z "$text" ] || fail "got '$text', not nothing"
 }
 
 # holds FILTER [JQ_OPTION...]: the filter is true of the JSON Lines in `out`, taken as one array.
+# Unlike jq's own, all(f) is false of an empty list.
 holds() {
-	jq -se "${@:2}" "$1" out >/dev/null || fail "$(head -c 2000 out)"$'\n'"not true: $1"
+	jq -se "${@:2}" "def all(f): length > 0 and all(.[]; f); $1" out >/dev/null || fail "$(head -c 2000 out)"$'\n'"not true: $1"
 }
 
 # refuses REGEX COMMAND...: exit status 2, with a cause that matches and a next step after it.
@@ -106,5 +146,5 @@ frames_match_witness() {
 	jq -rn --slurpfile listing listing --slurpfile results out '
 		($results | INDEX(.id)) as $by_id | $listing[] | . as $case | .origins[]
 		| [.tid, $case.signal] + [$by_id[$case.id].frames[].pc] | map(tostring) | join(" ")' | sort >replayed
-	sort "$2" | diff - replayed || fail "$1 disagrees with the program's own backtrace()"
+	sort "$2" | same - replayed || fail "$1 disagrees with the program's own backtrace()"
 }

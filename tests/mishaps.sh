@@ -55,7 +55,7 @@ occurrences() {
 # is_sound CORPUS [IDS]: it verifies, and has every id in that file.
 is_sound() {
 	[[ ! -e $1/modules && ! -e $1/packs ]] || unwindfuzz verify -c "$1" >verified 2>&1 || fail "$(cat verified)"
-	[ $# = 1 ] || equal "$(ids "$1" | comm -13 - "$2")" ""
+	[ $# = 1 ] || ids "$1" | comm -13 - "$2" | is_empty
 }
 
 # reported_findings_replay: every finding that the campaign in `out` reported is there, and fails so.

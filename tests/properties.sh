@@ -34,8 +34,8 @@ order_changes_no_verdict() {
 			mapfile -t files < <(perl -MList::Util=shuffle -le 'srand shift; print for shuffle @ARGV' $(($1 * 3 + order)) cases/*)
 			{ unwindfuzz replay -t "$target" --json "${files[@]}" 2>err || [ $? = 1 ]; } | sort >"order-$order"
 		done
-		diff order-1 order-2
-		diff order-1 order-3
+		same order-1 order-2
+		same order-1 order-3
 		jq -r .verdict order-1 >>verdicts
 	done
 	[ "$(sort -u verdicts | wc -l)" -gt 1 ] || fail "every case has the same verdict"
@@ -48,6 +48,7 @@ minimizing_keeps_the_signature() {
 	rm -rf found
 	expect 1 unwindfuzz fuzz --seed "$1" "${@:3}" -o found --json
 	jq -rs "map(select(.file))[:$2][] | \"\(.file) \(.signature)\"" out >findings
+	has findings .
 	while read -r file signature; do
 		expect 0 unwindfuzz minimize "$file" -o small.uwf
 		expect 1 unwindfuzz replay --json small.uwf

@@ -7,14 +7,14 @@ record_trace() {
 	shift 2
 	"$program" "$@" >expected
 	expect 0 unwindfuzz record -c "corpus-$function" --step "$function" --branches -- "$program" "$@"
-	diff expected out
+	same expected out
 	has err '^saved 1 branch trace in'
 	expect 0 unwindfuzz export -c "corpus-$function" -o "$function.uwf" \
 		"$(unwindfuzz ls -c "corpus-$function" --json | jq -r .id)"
 }
 
 need_libipt() {
-	[ "$(uname -m)" = x86_64 ] || skip "this CPU is not one that Intel PT can describe"
+	[ "$(uname -m)" = x86_64 ] || skip_without cpu "this CPU is not one that Intel PT can describe"
 }
 
 # packets_give_the_branches CASE: for one thread, libipt finds in the packets what the text has.
@@ -26,5 +26,5 @@ packets_give_the_branches() {
 	sed -nE 's/.*branches: +(call|return|jmp|jcc) +([0-9a-f]+) .* => +([0-9a-f]+) .*/0x\2 => 0x\3/p' trace.perf >recorded
 	has recorded '=>'
 	expect 0 "$PROGRAMS/pt_branches" trace.pt trace.pt-code
-	diff recorded out
+	same recorded out
 }

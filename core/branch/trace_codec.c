@@ -1,4 +1,4 @@
-// The stored form of a trace, which docs/format.md specifies.
+// The stored form of a trace, which docs/reference/formats.md specifies.
 #include "core/branch/perf/parser.h"
 #include "core/branch/trace.h"
 #include "core/branch/varint.h"

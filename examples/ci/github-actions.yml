@@ -1,4 +1,4 @@
-# Copy this to .github/workflows/unwindfuzz.yml, and set the four lines under `env`. docs/ci.md of
+# Copy this to .github/workflows/unwindfuzz.yml, and set the four lines under `env`. docs/guide/ci.md of
 # unwindfuzz explains it.
 name: unwindfuzz
 

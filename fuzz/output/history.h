@@ -1,6 +1,6 @@
 /**
  * How one campaign went, for reports. Each campaign has a file of its own under its folder, so
- * folders merge by directory union. docs/reports.md specifies the file.
+ * folders merge by directory union. docs/reference/formats.md specifies the file.
  */
 #pragma once
 

@@ -142,7 +142,7 @@ static struct uwf_error *run_gdb(const struct uwf_plugin *plugin,
 	UWF_TRY(uwf_supervisor_init(&supervisor, spec));
 	UWF_TRY(uwf_batch_fill(&supervisor.batch, &kase, 1));
 	UWF_TRY(uwf_supervisor_connect(&supervisor, fds));
-	UWF_AUTO(uwf_fd_close) int worker_end = fds[0];
+	UWF_AUTO(uwf_fd_close) __attribute__((unused)) int worker_end = fds[0];
 	// The worker finds its one job waiting, and ends after it.
 	uwf_supervisor_send(&supervisor,
 			    (struct uwf_message){UWF_MESSAGE_RUN, UWF_RUN_PATIENT, 0, 1});

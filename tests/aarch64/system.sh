@@ -44,10 +44,10 @@ test_the_project_works_on_an_aarch64_kernel() {
 	build_for_aarch64
 	boot "$ROOT/tests/aarch64/on-arm"
 	cd from-arm || return
-	equal "$(cat failed)" ''
+	is_empty <failed
 	local target source
 	for target in libgcc libunwind llvm-libunwind libdw; do
-		jq -r '[.frames[].pc] | join(" ")' "burst-$target" | sort | diff - <(cut -d ' ' -f 3- burst-seen | sort -u)
+		jq -r '[.frames[].pc] | join(" ")' "burst-$target" | sort | same - <(cut -d ' ' -f 3- burst-seen | sort -u)
 	done
 	cp handled-libgcc out
 	holds 'length > 10 and all(.verdict == "ok")'

@@ -181,7 +181,7 @@ test_shards_merge_by_directory_union() {
 	done
 	expect 0 unwindfuzz merge 1-1 1-2 2-1 2-2 -o merged --json
 	holds ".[0].findings == $(sort -u signatures | wc -l)"
-	diff -r merged/.campaign union/.campaign
+	same_tree merged/.campaign union/.campaign
 	for folder in union merged; do
 		expect 1 unwindfuzz fuzz -t libgcc sample.uwf --runs 1 -o "$folder" --json
 		equal "$(jq -r '.signature // empty' out | sort)" "$(sort -u signatures)"
@@ -189,7 +189,7 @@ test_shards_merge_by_directory_union() {
 	done
 
 	expect 1 unwindfuzz fuzz -t libgcc sample.uwf --shard 0/2 --runs 4000 --seed 1 -o again
-	diff -r -x '*.log' -x history again 1-2
+	same_tree again 1-2 -x '*.log' -x history
 	refuses 'sample-corpus is not a campaign' unwindfuzz merge sample-corpus -o merged
 	for shard in 3/2 1/0 1 1/2/3 a/b; do
 		refuses 'needs I/N' unwindfuzz fuzz -t libgcc sample.uwf --shard "$shard" -o bad

@@ -17,8 +17,8 @@ test_every_verb_has_help_and_takes_the_common_options() {
 test_options_stand_anywhere() {
 	sample_case
 	unwindfuzz replay -t libgcc --json sample.uwf >before
-	POSIXLY_CORRECT=1 unwindfuzz --json replay sample.uwf --target=libgcc | diff before -
-	unwindfuzz -c sample-corpus replay --json -tlibgcc | diff before -
+	POSIXLY_CORRECT=1 unwindfuzz --json replay sample.uwf --target=libgcc | same before -
+	unwindfuzz -c sample-corpus replay --json -tlibgcc | same before -
 }
 
 test_edit() {

@@ -93,7 +93,7 @@ test_every_stored_format_still_opens() {
 	for folder in "$ROOT"/tests/fixtures/format-*/; do
 		for target in libgcc libdw; do
 			expect 0 unwindfuzz replay -t "$target" -c "$folder/corpus" --json
-			jq -r '.id, (.frames[] | "\(.module)+\(.offset) \(.symbol)")' out | diff "$folder/frames.txt" -
+			jq -r '.id, (.frames[] | "\(.module)+\(.offset) \(.symbol)")' out | same "$folder/frames.txt" -
 		done
 		expect 1 unwindfuzz replay --json "$folder/finding.uwf"
 		holds '.[0] | .target == "libgcc" and .verdict == "crash" and .frames[0].symbol == "leaf"'

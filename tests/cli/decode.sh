@@ -31,11 +31,11 @@ decodes_to() {
 
 test_the_shared_traces_decode_to_their_spans() {
 	local folder=$ROOT/../shared/data/branch-traces trace
-	[ -d "$folder" ] || skip "there is no $folder"
+	[ -d "$folder" ] || skip_without shared "there is no $folder"
 	for trace in "$folder"/*.perf; do
 		expect 0 unwindfuzz decode "$trace"
 		lacks err skipped
-		diff out "${trace%.perf}.spans"
+		same out "${trace%.perf}.spans"
 	done
 }
 
@@ -90,7 +90,7 @@ test_json_and_chrome_keep_threads_apart() {
 		[1, 3000, "END", "g", false], [1, 3000, "END", "m", false], [2, 1001, "BEGIN", "f", false], [2, 2005, "END", "f", false]]'
 	mv out lines
 	expect 0 unwindfuzz decode trace --format chrome -o chrome.json
-	equal "$(cat out)" ''
+	is_empty <out
 	equal "$(jq -c '.traceEvents[] | [.pid, .tid, (.ts * 1000 | round), .ph, .name, .args.inferred_start_time // false]' chrome.json)" \
 		"$(jq -c '[.pid, .tid, .ns, .kind[:1], .name, .inferred]' lines)"
 	echo '1/1 1.0: 1 psb: psb offs: 0' >trace
@@ -118,8 +118,8 @@ test_line_ends_and_encodings_change_nothing() {
 	iconv -t UTF-16 crlf >utf16
 	for file in crlf lone-cr bom spaced utf16; do
 		expect 0 unwindfuzz decode $file
-		cmp out wanted
-		equal "$(cat err)" ''
+		same out wanted
+		is_empty <err
 	done
 }
 
@@ -150,14 +150,14 @@ test_what_is_no_trace_is_refused_and_nothing_is_lost() {
 	refuses 'perf.data file' unwindfuzz decode perf.data -o kept
 	refuses 'no branches' unwindfuzz decode - -o kept </dev/null
 	refuses 'no branches' unwindfuzz decode kept --format chrome
-	equal "$(cat out)" ''
+	is_empty <out
 	refuses 'never overwritten' unwindfuzz decode trace -o ./trace
 	refuses 'not a regular file' unwindfuzz decode trace -o .
 	refuses 'must be text, json or chrome' unwindfuzz decode trace --format xml
 	refuses 'not both' unwindfuzz decode trace --format chrome --json
 	refuses 'cannot write' bash -c 'unwindfuzz decode trace >/dev/full'
 	equal "$(cat kept)" precious
-	equal "$(find . -name '.tmp-*')" ''
+	find . -name '.tmp-*' | is_empty
 }
 
 test_spans_stream_out_and_a_signal_ends_them() {

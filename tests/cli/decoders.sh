@@ -102,6 +102,7 @@ test_a_program_reads_a_file_or_standard_input() {
 	expect 0 unwindfuzz replay -t 'exec:sh -c "exit 3"' --allow 1,3 calls.uwf
 	script waits 'sleep 100 & echo $! >>sleepers; wait'
 	fails_as waits:hang ./waits --timeout 0.1
+	has sleepers .
 	local pid
 	while read -r pid; do
 		await has_ended "$pid"

@@ -3,7 +3,7 @@
 test_edits_show_as_their_effects() {
 	sample_case
 	expect 0 unwindfuzz diff --exit-code sample.uwf sample.uwf
-	equal "$(cat out)" ""
+	is_empty <out
 	expect 0 unwindfuzz edit sample.uwf --set pc=0x423 --set '[sp+8]=0x77' --set '[sp-0x8000]=5' --set rbx=rbx -o edited.uwf
 	read -r pc sp < <(unwindfuzz ls --json sample.uwf | jq -r '"\(.regs.pc) \(.regs.sp)"')
 	expect 0 unwindfuzz diff --json sample.uwf edited.uwf

@@ -24,7 +24,7 @@ fills_the_disk() {
 		unwindfuzz -c disk/corpus --json "$@" >out 2>err || status=$?
 		is_sound disk/corpus before
 		[ "$(occurrences disk/corpus)" -ge "$(jq -n '[inputs.snapshots] | add // 0' out)" ]
-		equal "$(find disk -name '.tmp-*')" ""
+		find disk -name '.tmp-*' | is_empty
 		[ $status != 0 ] || break
 		equal $status 2
 		has err '^unwindfuzz: .*No space left on device'
@@ -68,7 +68,7 @@ prune_and_fuzz_on_a_small_disk() {
 	leave_room 50000
 	expect 1 unwindfuzz fuzz -t libgcc --runs 2000 --seed 1 -o disk/found
 	expect 0 unwindfuzz report disk/found -o page.html
-	equal "$(find disk -name '.tmp-*')" ""
+	find disk -name '.tmp-*' | is_empty
 }
 
 test_a_full_disk_during_prune_or_fuzz() {
@@ -94,7 +94,7 @@ use_a_read_only_corpus() {
 	refuses 'disk/corpus.*Read-only file system' unwindfuzz record -c disk/corpus -- "$PROGRAMS/witness" once
 	lacks err saved
 	nothing_is_left
-	diff -r corpus disk/corpus
+	same_tree corpus disk/corpus
 }
 
 test_a_read_only_corpus() {

@@ -72,7 +72,7 @@ test_exports_of_a_deleted_program_with_an_odd_name() {
 	expect 0 unwindfuzz export "$id" --format core -o core
 	has err 'core.modules has the 1 module'
 	expect 0 eu-stack --core core
-	sed -n 's/^#[0-9]* *0x0*\([0-9a-f]*\).*/0x\1/p' out | diff frames -
+	sed -n 's/^#[0-9]* *0x0*\([0-9a-f]*\).*/0x\1/p' out | same frames -
 	expect 0 gdb -nx -batch -ex bt core.modules/0-* core
 	equal "$(grep -c ' in descend ' out)" 5
 	has out ' in main '

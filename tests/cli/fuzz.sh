@@ -39,8 +39,8 @@ test_the_same_seed_and_runs_give_the_same_findings() {
 		holds '.[-1].execs == 30000'
 		jq -c 'del(.file, .seconds)' out >"$folder.json"
 	done
-	diff first.json second.json
-	diff -r -x libfuzzer.log -x history first second
+	same first.json second.json
+	same_tree first second -x libfuzzer.log -x history
 	expect 1 unwindfuzz fuzz -t libgcc --runs 30000 --seed 8 -o third --json
 	! diff -rq first/.campaign/queue third/.campaign/queue >/dev/null || fail "the seed made no difference"
 }

@@ -42,7 +42,9 @@ test_the_man_page_and_the_completion_have_every_verb_and_option() {
 	MANWIDTH=300 expect 0 man --warnings=w -l page
 	[ ! -s err ]
 	unwindfuzz --bash-completion >completion
-	for verb in $(unwindfuzz --help | sed -n 's/^  \([a-z][a-z-]*\) .*/\1/p'); do
+	unwindfuzz --help | sed -n 's/^  \([a-z][a-z-]*\) .*/\1/p' >verbs
+	has verbs '^fuzz$'
+	for verb in $(<verbs); do
 		unwindfuzz "$verb" --help >help
 		grep -qF -- "$(sed -n 's/^Example: //p' help)" out || fail "the man page lacks the example of $verb"
 		options=$(sed -nE 's/^  (-.,|   ) (--[a-z-]+).*/\2/p' help | xargs)
@@ -62,7 +64,7 @@ test_completion_knows_values() {
 	equal "$(completions fuzz --stack '')" 'restored alternate'
 	equal "$(completions fuzz --stack = a)" alternate
 	equal "$(completions import --signal SIGPR)" SIGPROF
-	equal "$(completions fuzz -o '')$(completions fuzz --runs '')$(completions show '')$(completions record -- ls --)" ''
+	{ completions fuzz -o '' && completions fuzz --runs '' && completions show '' && completions record -- ls --; } | is_empty
 }
 
 test_colour_is_only_for_a_terminal_that_wants_it() {

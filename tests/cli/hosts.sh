@@ -29,12 +29,12 @@ test_hosts_finish_a_campaign_though_one_is_lost() {
 	has err 'warning: lost ssh -F ssh_config two'
 	holds 'length == 2 and .[1].execs == 4001 and (.[0].signature | test("^mendable:crash:look_up"))'
 	expect 1 unwindfuzz replay -t "./it's a {} target.so" found
-	equal "$(find homes/one -type f -path '*unwindfuzz*')" ''
+	find homes/one -type f -path '*unwindfuzz*' | is_empty
 	[ -n "$(ls found/.campaign/queue)" ]
 	expect 0 unwindfuzz report found -o again.md
 	has r.md '\| 4,001 \|'
 	has r.md "replay -t .*s a .* target.so' found/crash"
-	diff r.md again.md
+	same r.md again.md
 }
 
 test_bad_host_files() {

@@ -14,7 +14,7 @@ frames_match_eu_stack() {
 		holds 'all(.verdict == "ok")'
 		jq -rn --slurpfile listing listing --slurpfile results out '($results | INDEX(.id)) as $by_id
 			| $listing | group_by(.tid)[] | min_by(.origins[0].event)
-			| [.tid] + [$by_id[.id].frames[].pc] | map(tostring) | join(" ")' | sort | diff expected -
+			| [.tid] + [$by_id[.id].frames[].pc] | map(tostring) | join(" ")' | sort | same expected -
 	done
 }
 
@@ -23,7 +23,7 @@ contexts_match_gdb() {
 	gdb -nx -batch -ex 'thread apply all -q frame apply all -q printf "@ %#lx %#lx %#lx %d\n", $pc, $sp, $rbx, *(long *)$pc == 0x0f0000000fc0c748' \
 		"$2" "$1" 2>/dev/null | awk '$1 == "@" { if (after) print $2, $3, ($4 == "0" ? "0x0" : $4); after = $5 }' >expected
 	equal "$(wc -l <expected)" 2
-	unwindfuzz ls --json | jq -rs 'map(select(.tid == .pid))[1:][].regs | "\(.pc) \(.sp) \(.rbx)"' | diff expected -
+	unwindfuzz ls --json | jq -rs 'map(select(.tid == .pid))[1:][].regs | "\(.pc) \(.sp) \(.rbx)"' | same expected -
 }
 
 test_threads_and_interrupted_contexts_equal_eu_stack_and_gdb() {
@@ -51,7 +51,7 @@ test_gcore() {
 	# gcore leaves out the code's mappings, so their access is worked out.
 	awk '$2 == "r-xp" && $6 ~ /^\// { sub(/-.*/, "", $1); print "0x" $1, $6 }' "/proc/$pid/maps" >expected
 	show_all corpus
-	jq -rs '.[0].mappings[] | select(.access == "r-xp" and .name[:1] == "/") | "\(.addr) \(.name)"' out | diff expected -
+	jq -rs '.[0].mappings[] | select(.access == "r-xp" and .name[:1] == "/") | "\(.addr) \(.name)"' out | same expected -
 	head -c 100000 "live.$pid" >short
 	refuses 'cut off' unwindfuzz import short
 }
@@ -71,7 +71,7 @@ test_compressed_core_gives_the_same_corpus() {
 	mkdir packed && zstd -q core -o packed/core
 	expect 0 unwindfuzz import core -c plain
 	expect 0 unwindfuzz import packed/core
-	diff -r plain corpus
+	same_tree plain corpus
 	truncate -s -4 packed/core
 	refuses 'cut off' unwindfuzz import packed/core -c short
 	has err 'saved 5 snapshots'
@@ -106,7 +106,7 @@ test_a_wrong_binary_is_named_and_never_used() {
 		holds 'length >= 4 and all(.verdict == "incomplete")'
 	done
 	expect 0 unwindfuzz import core -c by-sysroot --sysroot root
-	diff -r right by-sysroot
+	same_tree right by-sysroot
 	refuses 'not a folder' unwindfuzz import core --sysroot nowhere
 }
 
@@ -132,7 +132,7 @@ test_debuginfod_gives_the_right_binary() {
 	export no_proxy=127.0.0.1 DEBUGINFOD_URLS=http://127.0.0.1:$port DEBUGINFOD_CACHE_PATH=$PWD/cache
 	expect 0 unwindfuzz import core
 	kill -KILL $!
-	diff -r right corpus
+	same_tree right corpus
 	# What a server has sent is checked like any other file.
 	chmod u+w "cache/$id/executable" && cp program "cache/$id/executable"
 	expect 0 unwindfuzz import core -c tampered

@@ -16,7 +16,7 @@ words() {
 }
 
 shared_report() {
-	[ -d "$ROOT/../shared/seeds" ] || skip "there is no shared folder"
+	[ -d "$ROOT/../shared/seeds" ] || skip_without shared "there is no shared folder"
 	shown "$ROOT"/../shared/seeds/"$1"_*.txt
 }
 
@@ -107,7 +107,7 @@ test_paste_damage_changes_no_id() {
 		done
 		expect 0 unwindfuzz import -c "$kind/corpus" "$kind"/*.txt
 		unwindfuzz ls -c "$kind/corpus" --json >out
-		jq -r .id out | sort | diff wanted - || fail "$kind changed a snapshot: $(cat err)"
+		jq -r .id out | sort | same wanted - || fail "$kind changed a snapshot: $(cat err)"
 	done
 	expect 0 unwindfuzz import -c clean quoted/*.txt
 	unwindfuzz ls -c clean --json >out
@@ -124,7 +124,7 @@ test_hard_wraps_change_no_register() {
 		for corpus in whole wrapped; do
 			unwindfuzz ls -c "$corpus$width" --json | jq -c '[.source, .signal, .regs]' | sort >"$corpus"
 		done
-		diff whole wrapped
+		same whole wrapped
 	done
 }
 

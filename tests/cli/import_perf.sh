@@ -15,7 +15,7 @@ samples_match_perf_script() {
 		print $1, reg["IP"], reg["SP"], reg["BP"], reg["AX"], reg["BX"], reg["DI"], reg["R8"], reg["R15"] }' | sort >expected
 	[ "$(wc -l <expected)" -ge 20 ] || fail "too few samples"
 	unwindfuzz ls --json | jq -r '.regs as $r | .origins[]
-		| "\(.tid) \($r.pc) \($r.sp) \($r.fp) \($r.rax) \($r.rbx) \($r.rdi) \($r.r8) \($r.r15)"' | sort | diff expected -
+		| "\(.tid) \($r.pc) \($r.sp) \($r.fp) \($r.rax) \($r.rbx) \($r.rdi) \($r.r8) \($r.r15)"' | sort | same expected -
 }
 
 test_samples_and_frames_equal_perf_script() {
@@ -106,7 +106,7 @@ test_a_rebuilt_program_is_named_and_never_used() {
 		expect 0 unwindfuzz replay -c "$file.right" -t libdw --json
 		holds 'any(.verdict == "ok" and .frames[-1].symbol == "_start")'
 	done
-	diff -r by-cache with-ids.right
+	same_tree by-cache with-ids.right
 }
 
 test_cut_off_and_damaged_profiles() {
@@ -118,7 +118,7 @@ test_cut_off_and_damaged_profiles() {
 	unwindfuzz ls -c whole --json | jq -c .regs | sort -u >all
 	unwindfuzz ls --json | jq -c .regs | sort -u >kept
 	[ "$(wc -l <kept)" -ge 10 ] || fail "too few samples were kept"
-	equal "$(comm -13 all kept)" ''
+	comm -13 all kept | is_empty
 	# A perf that is killed leaves the size of the data at 0.
 	perl -0777 -pe 'substr($_, 48, 8) = "\0" x 8' short >killed
 	refuses 'still recording, or was killed' unwindfuzz import killed

@@ -22,7 +22,7 @@ signals_match_rr_dump() {
 	expect 0 unwindfuzz ls --json
 	jq -r '. as $case | .origins[] | "\(.event) \(.tid) " + (
 		"rax rbx rcx rdx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip eflags cs ss ds es fs gs orig_rax fs_base gs_base"
-		| split(" ") | map("\(.):\($case.regs[.])") | join(" "))' out | sort | diff dumped -
+		| split(" ") | map("\(.):\($case.regs[.])") | join(" "))' out | sort | same dumped -
 }
 
 test_signals_equal_rr_dump() {
@@ -97,7 +97,7 @@ test_importing_twice_changes_nothing() {
 	mkdir elsewhere && mv trace elsewhere/
 	expect 0 unwindfuzz import elsewhere/trace
 	expect 0 unwindfuzz import elsewhere/trace --max 7
-	unwindfuzz ls --json | diff first -
+	unwindfuzz ls --json | same first -
 	equal "$(jq -s 'map(.occurrences) | add' first)" 50
 }
 
@@ -108,7 +108,7 @@ test_an_rr_of_unknown_version_gives_the_same_snapshots() {
 	printf '#!/bin/sh\n[ "$1" != --version ] || exec echo rr version 5.42.0\nexec "%s" "$@"\n' "$RR" >other-rr
 	chmod +x other-rr
 	UNWINDFUZZ_RR=./other-rr expect 0 unwindfuzz import trace -c by-protocol
-	diff -r direct by-protocol
+	same_tree direct by-protocol
 }
 
 test_missing_or_unsuitable_rr() {
@@ -136,12 +136,12 @@ test_a_machine_that_cannot_replay_gives_all_but_the_stacks() {
 		SAYS=$message UNWINDFUZZ_RR=./unfit-rr expect 0 unwindfuzz import trace -c fallen-back
 		has err 'cannot replay trace on this machine: .*CPU'
 		has err 'stacks are uncaptured'
-		diff -r corpus fallen-back
+		same_tree corpus fallen-back
 	done
 	# Without the frozen counter, the real rr fails on this machine.
 	if [ "$RR" != rr ]; then
 		UNWINDFUZZ_RR=rr expect 0 unwindfuzz import trace -c by-real-rr
-		diff -r corpus by-real-rr
+		same_tree corpus by-real-rr
 	fi
 }
 
@@ -160,7 +160,7 @@ test_without_a_replay_all_but_memory_equals_the_replay() {
 				then .[-1].size += $next.size else . + [$next] end) | .[] | tojson))' out | sort >"$corpus.lines"
 	done
 	holds 'length > 25 and all(.memory == [])'
-	diff replayed.lines unreplayed.lines
+	same replayed.lines unreplayed.lines
 }
 
 test_a_trace_with_the_syscall_buffer_imports_without_a_replay() {

@@ -9,7 +9,7 @@ test_a_live_finding_replays_and_minimizes_after_the_program_is_gone() {
 	cp "$PROGRAMS/hosted" hosted
 	local PROGRAMS=.
 	fuzz_hosted live 1 backtrace --runs 300
-	./hosted backtrace | cmp - printed
+	./hosted backtrace | same - printed
 	rm hosted
 	holds 'map(select(.verdict == "unsafe")) | length == 1 and .[0].grade == "recorded"'
 	holds '.[-1] | .execs == 300 and .mean_frames > 2'
@@ -74,9 +74,9 @@ check_containment() {
 	# The handler aborts unless each call is reported to have worked.
 	signatures_are crash:crash_here,on_leak
 	holds '.[-1].verdicts | .ok > 100 and .incomplete > 0'
-	diff expected printed
+	same expected printed
 	has printed '^SIGCHLD: 0'
-	cat written shared | cmp - expected-files
+	cat written shared | same - expected-files
 	[ ! -L escaped ] || fail "a call that has no answer was made"
 }
 
@@ -84,7 +84,7 @@ test_a_live_copy_touches_nothing() {
 	check_containment leak
 	expect 1 unwindfuzz replay --run-recorded-code found
 	lacks out '^signal'
-	cat written shared | cmp - expected-files
+	cat written shared | same - expected-files
 }
 
 test_a_program_that_adopts_orphans_gets_no_sigchld() {

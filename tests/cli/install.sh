@@ -9,7 +9,7 @@ run_make() {
 
 test_an_installed_copy_works_for_an_ordinary_user() {
 	(umask 077 && expect 0 run_make install prefix="$PWD/prefix")
-	diff -r "$BUILD/lib/unwindfuzz" prefix/lib/unwindfuzz -x manifest -x '*.d'
+	same_tree "$BUILD/lib/unwindfuzz" prefix/lib/unwindfuzz -x manifest -x '*.d'
 	equal "$(PKG_CONFIG_PATH=prefix/lib/pkgconfig pkg-config --modversion unwindfuzz)" "$(unwindfuzz --version | cut -d ' ' -f 2)"
 	does_the_main_job "$PWD/prefix"
 }
@@ -44,7 +44,7 @@ test_dist_is_the_same_from_a_clone_and_from_itself() {
 	equal "$(dpkg-parsechangelog -l "${folder[0]}debian/changelog" -S Version)" "$(unwindfuzz --version | cut -d ' ' -f 2)"
 	mkdir "${folder[0]}build" && touch "${folder[0]}build/junk.o"
 	expect 0 make -s -C "${folder[0]}" BUILD=build dist
-	cmp first/*.tar.gz "${folder[0]}"build/*.tar.gz
+	same first/*.tar.gz "${folder[0]}"build/*.tar.gz
 	expect 0 make -n -C "${folder[0]}" BUILD=build install prefix="$PWD/prefix"
 }
 

@@ -85,7 +85,7 @@ test_text_over_a_limit_is_refused_or_skipped() {
 	capped decode branches >wanted
 	{ cat branches && head -c 500M /dev/zero | tr '\0' x; } | capped decode - >out 2>err || true
 	has err 'longer than 1 MiB'
-	diff wanted out
+	same wanted out
 }
 
 # A stack that overflowed with signal frames, each inside the last one's handler.
@@ -133,6 +133,6 @@ test_no_path_in_an_input_leads_to_a_write() {
 	done
 	expect 0 unwindfuzz import ../core ../log ../branches
 	expect 0 unwindfuzz prune -o pruned
-	find .. -path ../work -prune -o -printf '%p %T@\n' | diff before -
-	equal "$(find . -name '*escaped*' ! -path './exported.core*' ! -path './promoted/*')" ""
+	find .. -path ../work -prune -o -printf '%p %T@\n' | same before -
+	find . -name '*escaped*' ! -path './exported.core*' ! -path './promoted/*' | is_empty
 }

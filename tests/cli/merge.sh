@@ -52,7 +52,7 @@ test_merge_is_a_union_and_mends_damage() {
 	{ ids -c first && ids -c second && ids sample.uwf; } | sort >wanted
 	for _ in 1 2; do
 		expect 0 unwindfuzz merge first second sample.uwf --json
-		ids | sort | diff wanted -
+		ids | sort | same wanted -
 	done
 	holds '.[0] | .packs == 0 and .modules == 0 and .present >= 2'
 	expect 0 unwindfuzz replay -t libgcc

@@ -42,7 +42,7 @@ test_keeps_only_the_pages_that_were_read_and_their_symbols() {
 	expect 1 unwindfuzz replay --json small.uwf
 	holds '.[0] | .verdict == "crash" and all(.frames[]; .symbol == "descend" or .module == "libc.so.6")'
 	expect 0 unwindfuzz minimize small.uwf -o again.uwf
-	cmp small.uwf again.uwf
+	same small.uwf again.uwf
 }
 
 test_keeps_the_memory_that_the_failure_needs() {
@@ -74,7 +74,7 @@ test_never_overwrites_its_input() {
 	cp bad.uwf copy
 	ln -s bad.uwf link.uwf
 	refuses 'is the input' unwindfuzz minimize -t libgcc bad.uwf -o ./link.uwf
-	cmp bad.uwf copy
+	same bad.uwf copy
 	refuses "nothing to minimize.*'ok'" unwindfuzz minimize -t libgcc sample.uwf -o small.uwf
 	[ ! -e small.uwf ]
 }

@@ -132,6 +132,27 @@ test_wrong_blames_the_cfi_at_its_instruction() {
 	has out 'wrong:cfi:handwritten:forgetful'
 }
 
+test_an_undeclared_push_is_wrong_in_every_pointer_encoding() {
+	local encoding flags
+	# The CIE's DW_EH_PE byte: pcrel sdata4, pcrel sdata8, udata4 and absptr.
+	while read -r encoding flags; do
+		# shellcheck disable=SC2086 # several words
+		gcc -O2 $flags "$ROOT/tests/programs/undeclared_push.c" -o pushes
+		readelf --debug-dump=frames pushes >frames
+		has frames "Augmentation(:.*\"\"| data: +$encoding)$"
+		expect 0 unwindfuzz record -c "corpus-$encoding" --step pushes -- ./pushes
+		for target in libgcc libdw; do
+			expect 1 unwindfuzz replay -c "corpus-$encoding" -t "$target" --json
+			holds "map(.signature) == [null, \"$target:wrong:cfi:pushes:pushes\", null]"
+		done
+	done <<-END
+		1b -fpie -pie
+		1c -fpie -pie -mcmodel=large -fno-dwarf2-cfi-asm
+		03 -fno-pie -no-pie -fno-dwarf2-cfi-asm
+		00 -fno-pie -no-pie -mcmodel=large -fno-dwarf2-cfi-asm
+	END
+}
+
 test_wrong_blames_the_target_and_spares_correct_ones() {
 	expect 0 unwindfuzz record --step outer -- "$PROGRAMS/handwritten"
 	for target in libgcc libdw libunwind frame-pointer; do

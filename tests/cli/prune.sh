@@ -37,17 +37,17 @@ test_fewer_cases_give_the_same_coverage() {
 	holds ".[0] | .cases == $(wc -l <all) and .kept <= .cases - 2"
 	kept=$(jq .kept out)
 	expect 0 unwindfuzz prune -o copy
-	files corpus | diff before -
+	files corpus | same before -
 	expect 0 unwindfuzz prune -t libgcc
 	for corpus in copy corpus; do
 		expect 0 unwindfuzz verify -c "$corpus"
-		coverage "$corpus" | diff covered -
+		coverage "$corpus" | same covered -
 		equal "$(listing "$corpus" | wc -l)" "$kept"
-		equal "$(listing "$corpus" | comm -23 - all)" ""
+		listing "$corpus" | comm -23 - all | is_empty
 	done
 	files corpus >before
 	expect 0 unwindfuzz prune
-	files corpus | diff before -
+	files corpus | same before -
 }
 
 test_a_kill_at_any_step_loses_nothing() {
@@ -61,9 +61,9 @@ test_a_kill_at_any_step_loses_nothing() {
 		tripped KILL "$step" >/dev/null 2>&1 &
 		wait $! && fail "step $step was not reached"
 		expect 0 unwindfuzz verify
-		equal "$(listing corpus | comm -13 - <(listing wanted))" ""
+		listing corpus | comm -13 - <(listing wanted) | is_empty
 		expect 0 unwindfuzz prune
-		coverage corpus | diff covered -
+		coverage corpus | same covered -
 	done
 }
 
@@ -107,5 +107,5 @@ test_bad_requests_change_nothing() {
 	files corpus >before
 	refuses 'the corpus itself' unwindfuzz prune -o corpus/.
 	refuses 'nothing-such' unwindfuzz prune -t nothing-such
-	files corpus | diff before -
+	files corpus | same before -
 }

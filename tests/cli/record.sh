@@ -42,7 +42,7 @@ test_the_program_keeps_its_input_output_and_signal_settings() {
 	script='cat; grep -E "^Sig(Blk|Ign)" /proc/self/status; ls /proc/self/fd; echo to-stderr >&2'
 	echo hello | (trap '' HUP && sh -c "$script") >plain 2>/dev/null
 	echo hello | (trap '' HUP && unwindfuzz record -- sh -c "$script") >traced 2>err
-	diff plain traced
+	same plain traced
 	has err to-stderr
 }
 

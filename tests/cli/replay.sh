@@ -121,7 +121,8 @@ test_the_order_of_cases_changes_no_result() {
 			unwindfuzz replay -t "$target" --json "$file.uwf" || true
 		done 2>/dev/null >alone
 		unwindfuzz replay -t "$target" --json sample.uwf fixed.uwf across.uwf no-stack.uwf >together || true
-		diff alone together
+		same alone together
+		equal "$(jq -r .verdict together | wc -l)" 4
 	done
 	expect 1 unwindfuzz replay -t libgcc fixed.uwf across.uwf
 }
@@ -155,5 +156,5 @@ test_a_large_corpus_gives_the_same_results_on_one_core_and_on_all() {
 	holds 'length > 2500 and all(.verdict == "ok")'
 	mv out one
 	expect 0 unwindfuzz replay -t libdw --json
-	cmp one out
+	same one out
 }

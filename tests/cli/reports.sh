@@ -36,8 +36,8 @@ test_a_campaign_is_told_alike_in_every_format() {
 	mkdir again
 	expect 0 unwindfuzz report found/ "$FILE" -o again/r.sarif --junit again/r.xml --json
 	holds '. == [{files: {junit: "again/r.xml", sarif: "again/r.sarif"}, findings: 1, new: 1, known: 0}]'
-	cmp r.sarif again/r.sarif
-	diff <(sed 's/time="[^"]*"//' r.xml) <(sed 's/time="[^"]*"//' again/r.xml)
+	same r.sarif again/r.sarif
+	same <(sed 's/time="[^"]*"//' r.xml) <(sed 's/time="[^"]*"//' again/r.xml)
 }
 
 test_the_page_shows_the_edits_and_the_fault() {
@@ -137,9 +137,9 @@ test_names_from_a_case_stay_text() {
 	jq -js 'map(select(.tag == "pre").text | select(startswith("unwindfuzz")))[]' out >markdown.sh
 	read_html
 	page_holds '(at("code.signature") | map(.text) == [$wrong, $stack]) and (at("script") | length == 1) and
-		all(.tag != "img" and (.attributes | keys | all(startswith("on") | not)))' "${names[@]}"
+		all(.tag != "img" and (.attributes | keys | any(startswith("on")) | not))' "${names[@]}"
 	jq -rs 'map(select(.path | endswith("div.command code")))[].text' out >html.sh
-	cmp html.sh markdown.sh
+	same html.sh markdown.sh
 	expect 1 bash html.sh
 	has out '  wrong  libgcc:'
 	has out '  stack  uses_r12_bytes:'
@@ -183,7 +183,7 @@ test_campaigns_add_up() {
 	mkdir artifacts
 	mv a b c artifacts
 	expect 0 unwindfuzz report artifacts -o nested.html
-	cmp r.html nested.html
+	same r.html nested.html
 	read_html
 	page_holds '(at("#oracles tbody tr")[1].children | .[9] == "6,000" and .[11] == "90.0 s") and
 		(at("legend li.c0") | map(.text) == ["frame-pointer 45", "frame-pointer 3"]) and
@@ -254,7 +254,7 @@ test_a_bad_path_is_refused_before_the_work() {
 	refuses 'standard output' "${fuzz[@]}" --markdown - --json
 	refuses '-o FILE is missing' unwindfuzz report found
 	refuses 'same format' unwindfuzz report found -o a.xml --junit b.xml
-	cmp sample.uwf before
+	same sample.uwf before
 	expect 0 unwindfuzz replay -t libgcc sample.uwf --junit new/folder/r.xml
 	test -s new/folder/r.xml
 }
@@ -269,7 +269,7 @@ test_a_finding_of_the_first_format() {
 
 test_the_commands_in_the_manual() {
 	profiler_corpus
-	sed -n '/^unwindfuzz /{s/--time 5/--runs 3000 --seed 1/;p}' "$ROOT/docs/reports.md" >commands
+	sed -n '/^unwindfuzz /{s/--time 5/--runs 3000 --seed 1/;p}' "$ROOT/docs/guide/reports.md" >commands
 	expect 1 bash -c "$(sed -n 1p commands)"
 	expect 0 bash -c "$(sed -n 2p commands)"
 	expect 1 bash -c "$(sed -n 3p commands)"

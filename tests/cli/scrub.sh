@@ -16,7 +16,7 @@ secret_case() {
 scrubs() {
 	expect 0 unwindfuzz export --scrub -t "$3" "$2" -o scrubbed.uwf
 	cp err notices
-	equal "$(secrets_in scrubbed.uwf)" ""
+	secrets_in scrubbed.uwf | is_empty
 	expect "$1" unwindfuzz replay -t "$3" --json "$2" scrubbed.uwf
 	holds 'map([.verdict, .signature, .frames, .fault]) | length == 2 and .[0] == .[1]'
 }
@@ -39,7 +39,7 @@ test_a_crash_stays_a_finding() {
 	expect 0 unwindfuzz edit whole.uwf --set pc=0x423 -o bad.uwf
 	scrubs 1 bad.uwf libgcc
 	expect 0 unwindfuzz export --scrub scrubbed.uwf -o again.uwf
-	cmp scrubbed.uwf again.uwf
+	same scrubbed.uwf again.uwf
 }
 
 test_a_lane_that_matters_stays_and_the_others_go() {
@@ -65,7 +65,7 @@ test_a_hang_and_an_incomplete_run_are_scrubbed_too() {
 	expect 0 unwindfuzz edit whole.uwf --set r12=0x1003 --set r13=0 -o hang.uwf
 	expect 0 unwindfuzz export --scrub -t "$PLUGINS/planted.so" --timeout 0.2 hang.uwf -o scrubbed.uwf --json
 	holds '.[0].verdict == "hang"'
-	equal "$(secrets_in scrubbed.uwf)" ""
+	secrets_in scrubbed.uwf | is_empty
 	refuses 'not a bundled target' unwindfuzz export --scrub scrubbed.uwf -o again.uwf
 	expect 0 unwindfuzz edit whole.uwf --set sp=sp-0x10000 -o lost.uwf
 	scrubs 2 lost.uwf libdw

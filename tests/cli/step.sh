@@ -7,7 +7,7 @@ step() {
 	shift 2
 	"$program" "$@" >expected
 	expect 0 unwindfuzz record --step "$function" --per-pc "${PER_PC:-1}" -- "$program" "$@"
-	diff expected out
+	same expected out
 	lacks err 'the program'
 	show_all
 }
@@ -82,7 +82,7 @@ test_the_last_snapshots_before_max_are_not_trusted_early() {
 	count=$(jq -s length out)
 	rm -r corpus
 	expect 0 unwindfuzz record --step jumper --per-pc 1 --max $((count - 4)) -- "$PROGRAMS/stepped" jumps
-	diff expected out
+	same expected out
 	show_all
 	holds "length == $count - 4 and any(.true_frames == null)"
 	agrees_with libgcc

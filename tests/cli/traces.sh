@@ -27,14 +27,14 @@ test_imported_text_decodes_as_it_did() {
 	unwindfuzz decode trace.txt --json >wanted 2>/dev/null
 	has wanted '"name":"new"'
 	expect 0 unwindfuzz decode "${id:0:6}" --json
-	diff wanted out
+	same wanted out
 	expect 0 unwindfuzz export "$id" -o trace.uwf
 	expect 0 unwindfuzz decode trace.uwf --json
-	diff wanted out
+	same wanted out
 	refuses 'is the input' unwindfuzz decode trace.uwf -o trace.uwf
 	expect 0 unwindfuzz export trace.uwf --format perf -o again.txt
 	expect 0 unwindfuzz decode again.txt --json
-	diff wanted out
+	same wanted out
 	expect 0 unwindfuzz show trace.uwf
 	has out '3  instruction trace error .* Overflow packet$'
 	refuses 'no Intel PT packets' unwindfuzz export trace.uwf --format pt -o trace.pt
@@ -52,12 +52,12 @@ test_imported_text_decodes_as_it_did() {
 
 test_the_shared_traces_are_the_same_as_cases() {
 	local shared=$ROOT/../shared/data/branch-traces name
-	[ -d "$shared" ] || skip "there is no $shared"
+	[ -d "$shared" ] || skip_without shared "there is no $shared"
 	for name in "$shared"/*.perf; do
 		rm -rf corpus
 		expect 0 unwindfuzz import "$name"
 		expect 0 unwindfuzz decode "$(unwindfuzz ls --json | jq -r .id)"
-		diff "${name%.perf}.spans" out
+		same "${name%.perf}.spans" out
 		expect 0 unwindfuzz replay -t branch-trace
 	done
 }

@@ -2,7 +2,7 @@
 
 # eaten MODE OPTION...: runs the check in a process that loses its upper halves.
 eaten() {
-	grep -qw avx /proc/cpuinfo || skip "this CPU has no AVX"
+	grep -qw avx /proc/cpuinfo || skip_without cpu "this CPU has no AVX"
 	expect 1 env LANE_EATER="$1" LD_PRELOAD="$PLUGINS/lane_eater.so" ASAN_OPTIONS="$ASAN_OPTIONS:verify_asan_link_order=0" \
 		unwindfuzz doctor --vector-state "${@:2}"
 }

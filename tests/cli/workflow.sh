@@ -9,7 +9,7 @@ test_the_workflow_follows_a_fault_from_its_finding_to_its_fix() {
 	has summary '^## unwindfuzz: 1 finding'
 	has .unwindfuzz/found/report.html 'mendable:crash:look_up'
 	cp -r .unwindfuzz/found findings
-	TARGET=./target.so expect 0 bash -c "$(grep '^unwindfuzz promote .*--reason' "$ROOT/docs/ci.md")"
+	TARGET=./target.so expect 0 bash -c "$(grep '^unwindfuzz promote .*--reason' "$ROOT/docs/guide/ci.md")"
 	packs=$(ls .unwindfuzz/corpus/packs)
 
 	expect 0 project_job

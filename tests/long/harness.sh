@@ -17,7 +17,7 @@ test_asan_reports_an_overflow_in_the_target_or_in_libc() {
 	mkdir queue && mv "$heap" queue/
 	expect 1 run_fuzzer ./deep -runs=0 queue
 	has err 'AddressSanitizer: heap-buffer-overflow'
-	cmp crash-* "queue/$heap"
+	same crash-* "queue/$heap"
 }
 
 test_an_asan_error_that_rests_on_an_unknown_register_is_no_finding() {

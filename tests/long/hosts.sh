@@ -16,7 +16,7 @@ test_hosts_find_what_local_shards_do() {
 		expect 1 unwindfuzz fuzz -t libgcc --shard "$shard/2" --runs 10000 --seed 3 -o "shard-$shard"
 	done
 	expect 0 unwindfuzz merge shard-1 shard-2 -o merged
-	diff -r -x '*.log' -x history found merged
+	same_tree found merged -x '*.log' -x history
 
 	echo gone >hosts
 	refuses 'none of the hosts' unwindfuzz fuzz -t libgcc --hosts hosts -o found
@@ -40,7 +40,7 @@ test_hosts_get_the_libraries_and_stop_on_a_signal() {
 	wait "$campaign" || status=$?
 	equal "$status" 1
 	holds '.[-1] | .interrupted and .execs > 0 and .seconds < 500 and .findings == 1'
-	equal "$(ls homes/one/.cache)" ''
+	ls homes/one/.cache | is_empty
 }
 
 test_the_loss_of_every_host_is_never_green() {

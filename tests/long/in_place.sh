@@ -53,7 +53,7 @@ test_gperftools() {
 	prepare_gperftools
 	gzip -9c numbers >expected.gz
 	expect 1 unwindfuzz fuzz --live --max 4 --runs 1500 --seed 1 --json -o found -- "${profiled[@]}"
-	cmp expected.gz numbers.gz
+	same expected.gz numbers.gz
 	has err '^PROFILE: interrupts'
 	holds '.[-1] | .mean_frames > 2 and .verdicts.ok > 500'
 	repeats 5 "$(finding '^in-place:crash:.*libprofiler|ProfileHandler')"
@@ -67,7 +67,7 @@ test_node() {
 	jq -e '.samples | length > 100' node.cpuprofile
 	mv sum fuzzed-sum
 	node work.js
-	cmp sum fuzzed-sum
+	same sum fuzzed-sum
 	holds '.[-1].verdicts.ok > 500'
 	repeats 2 "$(finding '^in-place:crash')"
 }

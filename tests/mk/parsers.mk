@@ -1,6 +1,6 @@
 # The fuzzer of the project's own parsers: see tests/parsers/. It is a part of the sanitized build.
 ifdef SANITIZE
-CHECKS += -fsanitize=fuzzer-no-link $(SANITIZE_CFLAGS)
+CHECKS += -fsanitize=fuzzer-no-link
 $(BUILD)/obj/%.o $(BUILD)/tests/unit/% $(BUILD)/tests/parsers/%: private CC := $(CLANG)
 $(PROGRAM): private CC := $(CLANG)
 

@@ -1,6 +1,6 @@
 // Preloaded into stock rr so that tests can record and replay without hardware counters.
 // Every tick count reads zero, so rr finds an asynchronous signal by its registers alone.
-// The limits that follow from this are in docs/capture.md.
+// The limits that follow from this are in docs/internals/testing.md.
 #include <dlfcn.h>
 #include <linux/perf_event.h>
 #include <stdarg.h>

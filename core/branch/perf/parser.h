@@ -1,4 +1,4 @@
-/** A streaming parser of `perf script` text. docs/branch-traces.md has the grammar. */
+/** A streaming parser of `perf script` text. docs/reference/branch-traces.md has the grammar. */
 #pragma once
 
 #include "base/alloc.h"

@@ -1,5 +1,6 @@
 /**
- * A streaming decoder from branch records to nested spans, by the rules of docs/branch-traces.md.
+ * A streaming decoder from branch records to nested spans, by the rules of
+ * docs/reference/branch-traces.md.
  *
  * Events are not in time order. For any records at all, they pass verdict/span_nesting.h: sorted by
  * time, with ties left in order, each thread's events nest.
