@@ -33,7 +33,7 @@ test_the_check_sees_a_stale_command() {
 	has said '^2 unwindfuzz show'
 }
 
-test_links_lead_somewhere_and_the_readme_lists_every_page() {
+test_links_lead_somewhere_and_the_index_lists_every_page() {
 	for page in $(all_pages); do
 		while IFS='#' read -r path anchor; do
 			file=${page%/*}/${path:-${page##*/}}
@@ -41,8 +41,15 @@ test_links_lead_somewhere_and_the_readme_lists_every_page() {
 			[ -z "$anchor" ] || sed -n '/^#/{s/^#* //;s/[^[:alnum:] _-]//g;s/ /-/g;p}' "$file" | grep -ix -- "$anchor" >/dev/null ||
 				fail "$page links to $path#$anchor"
 		done < <(grep -oE '\]\([^):]+\)' "$page" | tr -d ']()' || true)
-		[[ $page != "$ROOT"/docs/* ]] || grep -qF "(${page#"$ROOT/"})" "$ROOT/README.md" || fail "README.md does not list $page"
+		[[ $page != "$ROOT"/docs/* || $page = */README.md ]] || has "$ROOT/docs/README.md" "\(${page#"$ROOT/docs/"}\)"
 	done
+}
+
+test_the_files_that_code_and_pages_name_exist() {
+	cd "$ROOT"
+	grep -rhoIE --exclude-dir='build*' --exclude-dir='.git' --exclude-dir=tests --exclude-dir=debian \
+		'\b(docs|base|core|verdict|process|capture|replay|minimize|fuzz|report|cli)/[a-z0-9_/-]+\.(md|c|h)\b' . |
+		sort -u | xargs ls >/dev/null
 }
 
 test_the_readme_reaches_a_replayed_crash() {

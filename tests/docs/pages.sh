@@ -35,33 +35,33 @@ check_commands() {
 
 # What the pages take their reader to have. Each is made if the page's commands match its pattern.
 # Pages that start from nothing, as a new user does, get no corpus.
-PROPS=(
-	'examples/|third_party/' prop_sources
-	'build/' prop_build
-	'\./(server|app|my-test|program)| (--pid|-p) ' prop_server
-	'^[^#]*unwindfuzz' prop_corpus
-	'(replay|minimize|promote|report|export|show|diff) .*found' prop_findings
-	'(--rr|import) trace' prop_trace
-	'core\.(4321|zst)' prop_cores
-	'hs_err|report\.txt' prop_logs
-	'from-laptop|sample\.uwf' prop_other_corpora
-	'target\.(c|so)|libprofiler\.so|pkg-config' prop_targets
-	'erl ' prop_erlang
-	'[$]TARGET' prop_ci
-	'merge shard-1' prop_shards
-	'exec:\./decoder' prop_decoder
+FIXTURES=(
+	'examples/|third_party/' fixture_sources
+	'build/' fixture_build
+	'\./(server|app|my-test|program)| (--pid|-p) ' fixture_server
+	'^[^#]*unwindfuzz' fixture_corpus
+	'(replay|minimize|promote|report|export|show|diff) .*found' fixture_findings
+	'(--rr|import) trace' fixture_trace
+	'core\.(4321|zst)' fixture_cores
+	'hs_err|report\.txt' fixture_logs
+	'from-laptop|sample\.uwf' fixture_other_corpora
+	'target\.(c|so)|libprofiler\.so|pkg-config' fixture_targets
+	'erl ' fixture_erlang
+	'[$]TARGET' fixture_ci
+	'merge shard-1' fixture_shards
+	'exec:\./decoder' fixture_decoder
 )
 
-prop_sources() {
+fixture_sources() {
 	mkdir third_party && ln -s "$ROOT" third_party/unwindfuzz && ln -s "$ROOT/examples" .
 }
 
-prop_build() {
+fixture_build() {
 	mkdir build && ln -s "$BUILD"/{examples,tests,lib} "$(cc -print-file-name=libunwind.so.8)" build/
 	ln -s "$PWD/.path/unwindfuzz" build/
 }
 
-prop_server() {
+fixture_server() {
 	local name
 	for name in server app my-test program; do
 		ln -s "$PROGRAMS/stand_in" "$name"
@@ -72,40 +72,40 @@ prop_server() {
 	await test -s .path/last.pid
 }
 
-prop_corpus() {
+fixture_corpus() {
 	[ -n "${from_nothing:-}" ] || profiler_corpus
 }
 
-prop_findings() {
+fixture_findings() {
 	! grep -qE 'fuzz .*-o found( |$)' .script || return 0
 	expect 1 unwindfuzz fuzz -t libgcc --runs 3000 --seed 1 -o found
 	expect 0 unwindfuzz minimize "$(find found -name 'crash-*.uwf' | sort | head -n 1)" -o small.uwf
 }
 
-prop_trace() {
+fixture_trace() {
 	need_rr
 	grep -q 'rr record' .script || expect 0 rr_record trace "$BUILD/examples/profiler" 5
 }
 
-prop_cores() {
+fixture_cores() {
 	dump_core core.4321 "$PROGRAMS/stand_in" crash
 	zstd -q core.4321 -o core.zst
 	ln -s / server-image
 	sed -i 's|/mnt/server-image|server-image|' .script
 }
 
-prop_logs() {
+fixture_logs() {
 	cp "$ROOT/tests/fixtures/logs/hs_err-x86_64.txt" hs_err_pid4100.log
 	cp "$ROOT/tests/fixtures/logs/sanitizer-x86_64.txt" report.txt
 }
 
-prop_other_corpora() {
+fixture_other_corpora() {
 	profiler_corpus from-laptop 3
 	profiler_corpus from-server 3
 	sample_case
 }
 
-prop_targets() {
+fixture_targets() {
 	cp "$ROOT/examples/native_target.c" target.c && cp "$ROOT/include/unwindfuzz.h" .
 	cc -O2 -shared -fPIC target.c -o target.so
 	cc -O2 -shared -fPIC -D_GNU_SOURCE -Dfaulty=on_sigprof "$ROOT/examples/handlers/chained_pc.c" -o libprofiler.so
@@ -115,7 +115,7 @@ prop_targets() {
 	rm unwindfuzz.h
 }
 
-prop_erlang() {
+fixture_erlang() {
 	cat >fib.erl <<-END
 		-module(fib).
 		-export([main/0]).
@@ -126,20 +126,20 @@ prop_erlang() {
 	erlc fib.erl
 }
 
-prop_ci() {
+fixture_ci() {
 	export TARGET=libgcc
 	expect 1 unwindfuzz fuzz -t libgcc --runs 1000 --seed 1 -o findings
 	mkdir -p fuzz .unwindfuzz && cp -r corpus .unwindfuzz/
 }
 
-prop_shards() {
+fixture_shards() {
 	for shard in 1 2; do
 		expect 1 unwindfuzz fuzz -t libgcc --runs 1000 --seed "$shard" -o "shard-$shard"
 	done
 }
 
 # It crashes where the tracer lost track.
-prop_decoder() {
+fixture_decoder() {
 	"$PROGRAMS/branch_text" 50 plain >trace.perf
 	printf '#!/bin/sh\n! grep -q "trace error" || kill -SEGV $$\n' >decoder
 	chmod +x decoder
@@ -155,8 +155,8 @@ run_page() {
 		ln -s "$ROOT/tests/docs/stand-in" ".path/$name"
 	done
 	export SERVER_PID=none
-	for ((i = 0; i < ${#PROPS[@]}; i += 2)); do
-		! grep -qE -- "${PROPS[i]}" .script || "${PROPS[i + 1]}"
+	for ((i = 0; i < ${#FIXTURES[@]}; i += 2)); do
+		! grep -qE -- "${FIXTURES[i]}" .script || "${FIXTURES[i + 1]}"
 	done
 	rm -f out err
 	local status=0

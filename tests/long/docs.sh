@@ -2,7 +2,7 @@
 # shellcheck source=tests/docs/pages.sh
 . "$ROOT/tests/docs/pages.sh"
 
-# A page that needs a file of its reader's gets it from PROPS. PAGES=regex runs only some.
+# A page that needs a file of its reader's gets it from FIXTURES. PAGES=regex runs only some.
 test_the_commands_of_every_guide_run() {
 	local failed=() folder
 	for page in $(all_pages | grep -vE '/(README|tutorial)\.md$' | grep -E "${PAGES:-.}") "$ROOT/examples/README.md"; do
