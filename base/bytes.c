@@ -4,7 +4,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 void uwf_bytes_deinit(struct uwf_bytes *bytes)
 {

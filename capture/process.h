@@ -3,8 +3,6 @@
 
 #include "process/maps.h"
 
-#include <sys/types.h>
-
 /** What Linux gives a process unless someone has changed it. */
 #define UWF_DEFAULT_STACK_LIMIT (UINT64_C(8) << 20)
 

@@ -11,7 +11,6 @@
 #include "replay/runner.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { CHECK_RUNS = 200 };
 

@@ -3,7 +3,6 @@
 #include "cli/print/trace.h"
 #include "core/view.h"
 #include "report/describe/places.h"
-#include "report/describe/trace.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,13 +1,10 @@
 #include "cli/export/export.h"
 
 #include "cli/common/cases.h"
-#include "cli/common/console.h"
 #include "cli/common/scrub.h"
 #include "cli/common/target_options.h"
 #include "cli/export/trace.h"
 #include "cli/print/trace.h"
-#include "report/describe/text.h"
-#include "report/describe/trace.h"
 
 struct options {
 	const char *output;

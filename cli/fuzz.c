@@ -7,11 +7,9 @@
 #include "cli/common/target_options.h"
 #include "cli/print/campaign.h"
 #include "fuzz/campaign.h"
-#include "fuzz/hosts/hosts.h"
 #include "fuzz/in_place.h"
 #include "replay/case_filter.h"
 #include "report/campaign_log.h"
-#include "report/describe/text.h"
 
 #include <string.h>
 #include <sys/random.h>

@@ -1,6 +1,5 @@
 #include "capture/import.h"
 #include "base/file.h"
-#include "capture/importer.h"
 #include "cli/common/cases.h"
 #include "cli/common/console.h"
 #include "cli/common/saved.h"

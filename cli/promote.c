@@ -6,10 +6,8 @@
 #include "cli/common/target_options.h"
 #include "corpus/digest.h"
 #include "fuzz/known.h"
-#include "report/describe/text.h"
 
 #include <inttypes.h>
-#include <string.h>
 #include <sys/stat.h>
 
 struct options {

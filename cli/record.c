@@ -2,7 +2,6 @@
 #include "cli/common/console.h"
 #include "cli/common/program.h"
 #include "cli/common/saved.h"
-#include "process/child.h"
 
 struct options {
 	uint64_t signals, pid, max, hz, per_pc;

@@ -1,17 +1,10 @@
-#include "base/text.h"
-#include "cli/common/cases.h"
 #include "cli/common/console.h"
 #include "cli/common/reports.h"
-#include "corpus/case_file.h"
-#include "corpus/digest.h"
 #include "fuzz/known.h"
-#include "report/command.h"
 #include "report/read.h"
 #include "report/words.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 
 struct options {
 	struct uwf_report_options reports;

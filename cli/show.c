@@ -11,7 +11,6 @@
 #include "report/describe/trace.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 enum { ORIGINS_SHOWN_MAX = 5, REGS_PER_LINE = 3 };
 

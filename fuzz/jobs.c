@@ -2,11 +2,9 @@
 
 #include "base/file.h"
 #include "corpus/case_file.h"
-#include "process/child.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>

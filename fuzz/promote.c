@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "corpus/case_file.h"
 #include "corpus/digest.h"
-#include "corpus/elf/symbols.h"
 #include "minimize/minimize.h"
 #include "minimize/passes.h"
 

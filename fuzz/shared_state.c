@@ -1,7 +1,6 @@
 #include "fuzz/shared_state.h"
 
 #include "base/file.h"
-#include "replay/protocol.h"
 
 #include <string.h>
 

@@ -4,8 +4,6 @@
 #include "corpus/digest.h"
 #include "minimize/passes.h"
 
-#include <string.h>
-
 /** Records from a later version may hold anything, and no target of this one can read them. */
 static bool try_without_unknown_records(struct uwf_reducer *reducer)
 {

@@ -3,7 +3,6 @@
 #include "process/program.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #define LOADER "/lib/ld-linux-aarch64.so.1"
 #define CROSS_PREFIX "/usr/aarch64-linux-gnu"

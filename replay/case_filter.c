@@ -1,6 +1,5 @@
 #include "replay/case_filter.h"
 
-#include "base/text.h"
 #include "replay/input_kind.h"
 
 #include <inttypes.h>

@@ -1,7 +1,6 @@
 #include "replay/runner.h"
 
 #include "corpus/elf/symbols.h"
-#include "replay/backend.h"
 #include "verdict/blame.h"
 #include "verdict/signature.h"
 

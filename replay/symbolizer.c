@@ -7,7 +7,6 @@
 #include "corpus/elf/symbols.h"
 #include "process/emulator.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 

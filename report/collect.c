@@ -1,7 +1,6 @@
 #include "report/collect.h"
 
 #include "corpus/digest.h"
-#include "report/describe/text.h"
 #include "report/html/page.h"
 #include "report/words.h"
 

@@ -1,7 +1,5 @@
 #include "report/model.h"
 
-#include "corpus/digest.h"
-
 #include <stdlib.h>
 #include <string.h>
 

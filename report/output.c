@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "report/formats.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>

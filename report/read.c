@@ -2,7 +2,6 @@
 
 #include "corpus/case_file.h"
 #include "corpus/digest.h"
-#include "fuzz/known.h"
 #include "replay/runner.h"
 #include "report/collect.h"
 #include "report/command.h"

@@ -5,8 +5,6 @@
 #include "core/arch/arch_aarch64.h"
 #include "core/arch/arch_x86_64.h"
 
-#include <string.h>
-
 enum {
 	FRAME_MAX_SIZE = 32 << 10,
 	SCAN_MAX_SIZE = 8 << 20,

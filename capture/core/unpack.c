@@ -1,7 +1,6 @@
 #include "capture/core/unpack.h"
 
 #include "base/file.h"
-#include "base/range.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -4,10 +4,8 @@
 #include "process/emulator.h"
 #include "process/program.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>

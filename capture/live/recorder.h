@@ -4,8 +4,6 @@
 #include "capture/capture.h"
 #include "capture/live/options.h"
 
-#include <sys/types.h>
-
 /**
  * Runs until every traced process has ended, or until the capture is done, which lets them go.
  * Saves what it has taken, even when it then returns an error.

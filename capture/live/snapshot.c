@@ -1,6 +1,5 @@
 #include "capture/live/snapshot.h"
 
-#include "base/file.h"
 #include "base/text.h"
 #include "capture/stacks.h"
 #include "process/ptrace/ptrace.h"

@@ -5,8 +5,6 @@
 #include "core/arch/arch_aarch64.h"
 #include "core/arch/arch_x86_64.h"
 
-#include <string.h>
-
 // Byte offsets, from the x86-64 target description that rr serves.
 enum {
 	G_ST = 164,

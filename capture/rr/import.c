@@ -1,6 +1,5 @@
 #include "capture/rr/import.h"
 
-#include "base/file.h"
 #include "base/text.h"
 #include "capture/jit/jit.h"
 #include "capture/placer.h"

@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "capture/process.h"
 #include "process/proc.h"
 
 #include <arpa/inet.h>

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { OLDEST_MAJOR = 5, OLDEST_MINOR = 3, PATIENCE_MS = 30000, QUOTE_MAX_LENGTH = 300 };
 

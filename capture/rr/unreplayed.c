@@ -1,6 +1,5 @@
 #include "capture/rr/unreplayed.h"
 
-#include "base/file.h"
 #include "base/text.h"
 #include "capture/maps_edit.h"
 #include "capture/placer.h"

@@ -1,7 +1,6 @@
 #include "cli/common/args.h"
 
 #include "base/text.h"
-#include "cli/common/console.h"
 #include "cli/help/suggest.h"
 
 #include <getopt.h>

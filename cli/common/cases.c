@@ -1,13 +1,11 @@
 #include "cli/common/cases.h"
 
-#include "base/file.h"
 #include "base/text.h"
 #include "cli/common/console.h"
 #include "corpus/case_file.h"
 #include "corpus/digest.h"
 #include "fuzz/harness/artifact.h"
 #include "report/describe/json.h"
-#include "report/describe/text.h"
 
 #include <assert.h>
 #include <inttypes.h>

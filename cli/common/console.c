@@ -1,10 +1,8 @@
 #include "cli/common/console.h"
 
-#include "base/bytes.h"
 #include "base/progress.h"
 #include "base/text.h"
 
-#include <inttypes.h>
 #include <locale.h>
 #include <signal.h>
 #include <stdlib.h>

@@ -1,7 +1,6 @@
 #include "cli/common/reports.h"
 
 #include "cli/common/console.h"
-#include "fuzz/known.h"
 #include "report/collect.h"
 
 struct uwf_error *uwf_report_begin(struct uwf_report *report,

@@ -1,8 +1,6 @@
 #include "cli/common/scrub.h"
 
-#include "cli/common/cases.h"
 #include "cli/common/console.h"
-#include "cli/common/target_options.h"
 #include "minimize/scrub.h"
 
 #include <inttypes.h>

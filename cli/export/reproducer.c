@@ -1,6 +1,5 @@
 #include "report/reproducer.h"
 #include "base/file.h"
-#include "cli/common/cases.h"
 #include "cli/common/console.h"
 #include "cli/common/target_options.h"
 #include "cli/export/export.h"

@@ -4,7 +4,6 @@
 #include "core/branch/edited.h"
 #include "core/branch/edited_packets.h"
 #include "corpus/digest.h"
-#include "report/describe/text.h"
 
 static struct uwf_error *check(const struct uwf_case *kase, bool needs_packets)
 {

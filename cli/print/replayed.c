@@ -4,10 +4,8 @@
 #include "cli/print/result.h"
 #include "corpus/digest.h"
 #include "report/describe/json.h"
-#include "report/describe/text.h"
 #include "verdict/confirm.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -4,14 +4,10 @@
 #include "cli/common/console.h"
 #include "core/branch/edited.h"
 #include "core/branch/edited_packets.h"
-#include "core/branch/oddities.h"
-#include "core/branch/perf/flags.h"
 #include "corpus/digest.h"
-#include "report/describe/text.h"
 #include "report/describe/trace.h"
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { BYTES_SHOWN_MAX = 256, BYTES_PER_LINE = 32, ORIGINS_SHOWN_MAX = 5 };
 

@@ -1,7 +1,5 @@
 #include "core/branch/oddities.h"
 
-#include "base/alloc.h"
-
 #include <string.h>
 
 struct uwf_name *uwf_odd_symbol(struct uwf_names *names, uint64_t number)

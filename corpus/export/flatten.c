@@ -1,7 +1,5 @@
 #include "corpus/export/flatten.h"
 
-#include "core/view.h"
-
 static void add_range(const struct uwf_snapshot *view, struct uwf_range range,
 		      struct uwf_memory *memory)
 {

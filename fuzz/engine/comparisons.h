@@ -7,6 +7,8 @@
 #include "base/random.h"
 #include "replay/worker/hooks/imports.h"
 
+#include <stddef.h>
+
 struct uwf_operands {
 	/** In bytes. */
 	size_t size;

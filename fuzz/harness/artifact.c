@@ -1,6 +1,5 @@
 #include "fuzz/harness/artifact.h"
 
-#include "base/file.h"
 #include "base/text.h"
 
 #include <string.h>

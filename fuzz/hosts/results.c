@@ -4,7 +4,6 @@
 #include "fuzz/hosts/package.h"
 #include "fuzz/jobs.h"
 #include "fuzz/output/layout.h"
-#include "fuzz/output/resume.h"
 
 #include <jansson.h>
 #include <string.h>

@@ -1,7 +1,6 @@
 #include "fuzz/output/history.h"
 
 #include "base/random.h"
-#include "base/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,5 +1,4 @@
 #include "core/arch/arch_aarch64.h"
-#include "process/proc.h"
 #include "process/ptrace/cpu.h"
 #include "process/ptrace/ptrace.h"
 

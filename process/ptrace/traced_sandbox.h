@@ -3,8 +3,6 @@
 
 #include "process/ptrace/sandbox.h"
 
-#include <sys/user.h>
-
 /** Takes over an adopted process, whatever happens. Its signal mask becomes empty. */
 UWF_CHECKED struct uwf_error *uwf_traced_create(struct uwf_tracee *process, uint64_t stubs_addr,
 						struct uwf_sandbox **sandbox_out);

@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/observer.h"
-#include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -4,7 +4,6 @@
 #include "core/cfi/fde.h"
 #include "core/view.h"
 #include "corpus/digest.h"
-#include "corpus/elf/symbols.h"
 #include "replay/symbolizer.h"
 #include "verdict/judge.h"
 #include "verdict/signature.h"

@@ -5,7 +5,6 @@
 #include "replay/input_kind.h"
 #include "replay/supervisor/command.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/socket.h>

@@ -4,7 +4,6 @@
 #include "process/child.h"
 #include "replay/vectors/probe.h"
 
-#include <errno.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>

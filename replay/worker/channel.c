@@ -1,13 +1,10 @@
 #include "replay/worker/channel.h"
 
-#include "base/range.h"
-
 #include <dlfcn.h>
 #include <errno.h>
 #include <gnu/lib-names.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 

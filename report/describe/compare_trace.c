@@ -3,8 +3,6 @@
 #include "core/branch/edited_packets.h"
 #include "report/describe/compare.h"
 
-#include <string.h>
-
 /** How many records may differ in a row before the two are taken to be out of step for good. */
 enum { LOOKAHEAD_COUNT = 64, SHOWN_BYTE_COUNT = 8 };
 

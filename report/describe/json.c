@@ -1,5 +1,4 @@
 #include "report/describe/json.h"
-#include "base/text.h"
 #include "core/view.h"
 #include "corpus/digest.h"
 #include "report/describe/frames_json.h"

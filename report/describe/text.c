@@ -2,12 +2,10 @@
 
 #include "base/text.h"
 #include "core/view.h"
-#include "corpus/digest.h"
 #include "corpus/elf/symbols.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 char *cxx_demangle(const char *name, char *buf, size_t *size,
 		   int *status) __asm__("__cxa_demangle");

@@ -6,7 +6,6 @@
 #include "core/branch/oddities.h"
 #include "core/branch/perf/flags.h"
 #include "report/describe/json_value.h"
-#include "report/describe/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,4 +1,3 @@
-#include "core/view.h"
 #include "corpus/elf/excerpt.h"
 #include "corpus/elf/symbols.h"
 #include "report/describe/text.h"

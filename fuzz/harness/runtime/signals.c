@@ -2,7 +2,6 @@
 
 #include "replay/worker/channel.h"
 #include "replay/worker/current.h"
-#include "replay/worker/hooks/imports.h"
 #include "replay/worker/host.h"
 
 typedef int installer(int signal, const struct sigaction *action, struct sigaction *old_out);

@@ -2,9 +2,6 @@
 
 #include "core/arch/arch_x86_64.h"
 
-#include <signal.h>
-#include <string.h>
-
 enum {
 
 	HANDLER_STATE_MAX_SIZE = 1 << 20,

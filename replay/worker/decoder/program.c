@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/observer.h"
-#include "base/random.h"
 #include "base/text.h"
 #include "core/branch/edited_packets.h"
 #include "process/child.h"

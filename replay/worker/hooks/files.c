@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "core/view.h"
 #include "replay/worker/current.h"
 #include "replay/worker/memory/space.h"
 
