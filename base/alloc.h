@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdarg.h>
 #include <stddef.h>
 
 /** Calls @release with the variable's address when it goes out of scope. */
@@ -31,6 +32,18 @@
 #define UWF_APPEND(array, count) \
 	((array) = uwf_alloc_grow(array, count, sizeof(__typeof__(*(array)))), &(array)[(count)++])
 
+/** Declares @name as a formatted string that is freed at the end of its scope. */
+#define UWF_FORMAT(name, ...) UWF_AUTO(uwf_freep) char *name = uwf_alloc_format(__VA_ARGS__)
+
+/** Runs @call with `args` as the arguments that follow the parameter @last. */
+#define UWF_WITH_ARGS(last, call)     \
+	do {                          \
+		va_list args;         \
+		va_start(args, last); \
+		call;                 \
+		va_end(args);         \
+	} while (0)
+
 /** Zeroed. */
 void *uwf_alloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *uwf_alloc_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
@@ -48,6 +61,7 @@ void *uwf_alloc_grow(void *array, size_t count, size_t size) __attribute__((retu
 /** qsort() that accepts an empty array. */
 void uwf_array_sort(void *array, size_t count, size_t size,
 		    int (*compare)(const void *, const void *));
+#define UWF_SORT(array, count, compare) uwf_array_sort(array, count, sizeof(*(array)), compare)
 
 /** For UWF_AUTO on any pointer that free() releases. */
 void uwf_freep(void *pointer);

@@ -63,10 +63,7 @@ void uwf_bytes_vprintf(struct uwf_bytes *bytes, const char *format, va_list args
 
 void uwf_bytes_printf(struct uwf_bytes *bytes, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	uwf_bytes_vprintf(bytes, format, args);
-	va_end(args);
+	UWF_WITH_ARGS(format, uwf_bytes_vprintf(bytes, format, args));
 }
 
 char *uwf_bytes_text(struct uwf_bytes *bytes)

@@ -3,22 +3,13 @@
 #include "base/bytes.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define FORMAT_ARGUMENTS(text, format)                 \
-	do {                                           \
-		va_list args;                          \
-		va_start(args, format);                \
-		uwf_bytes_vprintf(text, format, args); \
-		va_end(args);                          \
-	} while (0)
 
 struct uwf_error *uwf_error_create(const char *format, ...)
 {
 	struct uwf_bytes text = {0};
-	FORMAT_ARGUMENTS(&text, format);
+	UWF_WITH_ARGS(format, uwf_bytes_vprintf(&text, format, args));
 	struct uwf_error *err = uwf_alloc(1, sizeof(*err));
 	err->message = (char *)text.data;
 	return err;
@@ -48,7 +39,7 @@ struct uwf_error *uwf_error_from_errno(const char *format, ...)
 {
 	int number = errno;
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
-	FORMAT_ARGUMENTS(&text, format);
+	UWF_WITH_ARGS(format, uwf_bytes_vprintf(&text, format, args));
 	struct uwf_error *err = uwf_error_create("%s: %s", uwf_bytes_text(&text), strerror(number));
 	return remedy(number) ? uwf_error_hint(err, "%s", remedy(number)) : err;
 }
@@ -56,7 +47,7 @@ struct uwf_error *uwf_error_from_errno(const char *format, ...)
 struct uwf_error *uwf_error_wrap(struct uwf_error *err, const char *format, ...)
 {
 	struct uwf_bytes text = {0};
-	FORMAT_ARGUMENTS(&text, format);
+	UWF_WITH_ARGS(format, uwf_bytes_vprintf(&text, format, args));
 	uwf_bytes_printf(&text, ": %s", err->message);
 	free(err->message);
 	err->message = (char *)text.data;
@@ -66,7 +57,7 @@ struct uwf_error *uwf_error_wrap(struct uwf_error *err, const char *format, ...)
 struct uwf_error *uwf_error_hint(struct uwf_error *err, const char *format, ...)
 {
 	struct uwf_bytes text = {0};
-	FORMAT_ARGUMENTS(&text, format);
+	UWF_WITH_ARGS(format, uwf_bytes_vprintf(&text, format, args));
 	free(err->hint);
 	err->hint = (char *)text.data;
 	return err;

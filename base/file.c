@@ -84,8 +84,7 @@ struct uwf_error *uwf_file_write(const char *path, const void *data, size_t size
 		return uwf_error_hint(uwf_error_create("cannot write %s: not a regular file", path),
 				      "Name a file to create or replace.");
 	int folder_length = (int)(uwf_path_name(path) - path);
-	UWF_AUTO(uwf_freep)
-	char *draft = uwf_alloc_format("%.*s" UWF_DRAFT_PREFIX "XXXXXX", folder_length, path);
+	UWF_FORMAT(draft, "%.*s" UWF_DRAFT_PREFIX "XXXXXX", folder_length, path);
 	UWF_AUTO(uwf_fd_close) int fd = mkostemp(draft, O_CLOEXEC);
 	if (fd >= 0 && fchmod(fd, new_file_mode()) == 0 && uwf_fd_write_at(fd, data, size, 0) &&
 	    fdatasync(fd) == 0 && rename(draft, path) == 0)
@@ -133,7 +132,7 @@ struct uwf_error *uwf_folder_create(const char *path)
 {
 	for (const char *end = path; *end;) {
 		end = strchrnul(end + 1, '/');
-		UWF_AUTO(uwf_freep) char *part = uwf_alloc_format("%.*s", (int)(end - path), path);
+		UWF_FORMAT(part, "%.*s", (int)(end - path), path);
 		if (mkdir(part, 0777) != 0 && errno != EEXIST)
 			return uwf_error_from_errno("cannot create the folder %s", part);
 	}
@@ -146,8 +145,7 @@ struct uwf_error *uwf_folder_create(const char *path)
 struct uwf_error *uwf_scratch_folder_create(char **path_out)
 {
 	const char *parent = getenv("TMPDIR");
-	UWF_AUTO(uwf_freep)
-	char *path = uwf_alloc_format("%s/unwindfuzz-XXXXXX", parent && *parent ? parent : "/tmp");
+	UWF_FORMAT(path, "%s/unwindfuzz-XXXXXX", parent && *parent ? parent : "/tmp");
 	if (!mkdtemp(path))
 		return uwf_error_hint(uwf_error_from_errno("cannot create %s", path),
 				      "Set TMPDIR to a folder that you can write to.");
@@ -194,7 +192,7 @@ struct uwf_error *uwf_folder_list(const char *path, const char *suffix, struct u
 	for (int i = 0; i < count; i++) {
 		const char *name = entries[i]->d_name;
 		if (name[0] != '.' && uwf_text_ends(name, suffix))
-			uwf_strings_add(paths, uwf_alloc_format("%s%s%s", path, slash, name));
+			UWF_STRINGS_PRINTF(paths, "%s%s%s", path, slash, name);
 		free(entries[i]);
 	}
 	free(entries);

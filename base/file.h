@@ -50,6 +50,7 @@ void uwf_strings_deinit(struct uwf_strings *strings);
 /** Takes @text, which may be NULL. */
 void uwf_strings_add(struct uwf_strings *strings, char *text);
 void uwf_strings_add_copy(struct uwf_strings *strings, const char *text);
+#define UWF_STRINGS_PRINTF(strings, ...) uwf_strings_add(strings, uwf_alloc_format(__VA_ARGS__))
 bool uwf_strings_have(const struct uwf_strings *strings, const char *text);
 
 /** Appends the paths of the entries whose names end in @suffix, sorted, without hidden ones. */

@@ -1,4 +1,4 @@
-/** The rate of work that goes in stages, and the time that the current stage has left. */
+/** The rate of work that goes in phases, and the time that the current phase has left. */
 #pragma once
 
 #include "base/bytes.h"
@@ -7,14 +7,14 @@
 struct uwf_progress {
 	const char *unit;
 	uint64_t done, total;
-	/** The first report of this stage. When the work before it began is not known. */
+	/** The first report of this phase. When the work before it began is not known. */
 	uint64_t first_done;
 	double first_at;
 };
 
 /**
  * Takes a report as an observer gets it. Another unit or total, or a count that goes back, starts a
- * stage. @unit is borrowed until the next call.
+ * phase. @unit is borrowed until the next call.
  */
 void uwf_progress_note(struct uwf_progress *progress, const char *unit, uint64_t done,
 		       uint64_t total, double now);

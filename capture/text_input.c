@@ -75,7 +75,7 @@ const char *uwf_text_input_name(const struct uwf_text_input *input)
 
 bool uwf_text_input_is(const struct uwf_text_input *input, const char *path)
 {
-	UWF_AUTO(uwf_freep) char *own = uwf_alloc_format("/proc/self/fd/%d", input->fd);
+	UWF_FORMAT(own, "/proc/self/fd/%d", input->fd);
 	return uwf_path_is_same(own, path);
 }
 

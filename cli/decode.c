@@ -164,10 +164,10 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 }
 
 static const struct uwf_option options[] = {
-	{"format", 0, UWF_OPTION_TEXT, offsetof(struct options, format), "FORMAT",
-	 "text (the default), json, or chrome for Perfetto", 0},
-	{"output", 'o', UWF_OPTION_TEXT, offsetof(struct options, output), "FILE",
-	 "where to write the spans (default: standard output)", 0},
+	UWF_OPTION("format", 0, TEXT, format, "FORMAT",
+		   "text (the default), json, or chrome for Perfetto"),
+	UWF_OPTION("output", 'o', TEXT, output, "FILE",
+		   "where to write the spans (default: standard output)"),
 	{0},
 };
 

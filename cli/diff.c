@@ -168,10 +168,9 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 }
 
 static const struct uwf_option options[] = {
-	{"all", 0, UWF_OPTION_FLAG, offsetof(struct options, all), NULL,
-	 "list every difference, and not only the first 64 of each kind", 0},
-	{"exit-code", 0, UWF_OPTION_FLAG, offsetof(struct options, exit_code), NULL,
-	 "exit with 1 if there is a difference", 0},
+	UWF_OPTION("all", 0, FLAG, all, NULL,
+		   "list every difference, and not only the first 64 of each kind"),
+	UWF_OPTION("exit-code", 0, FLAG, exit_code, NULL, "exit with 1 if there is a difference"),
 	{0},
 };
 

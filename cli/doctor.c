@@ -100,8 +100,7 @@ static void check_rr(const struct doctor *doctor)
 	struct uwf_error *err = uwf_rr_tool_find(&tool);
 	if (!err)
 		err = uwf_rr_tool_try(&tool);
-	UWF_AUTO(uwf_freep)
-	char *success = uwf_alloc_format("rr %u.%u records and replays", tool.major, tool.minor);
+	UWF_FORMAT(success, "rr %u.%u records and replays", tool.major, tool.minor);
 	report(doctor, "rr", success, err);
 }
 
@@ -209,10 +208,9 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 }
 
 static const struct uwf_option options[] = {
-	{"vector-state", 0, UWF_OPTION_FLAG, offsetof(struct options, vector_state), NULL,
-	 "check instead that vector registers survive signals and context switches", 0},
-	{"time", 0, UWF_OPTION_SECONDS, offsetof(struct options, seconds), "SECONDS",
-	 "how long to check them (default 3)", 0},
+	UWF_OPTION("vector-state", 0, FLAG, vector_state, NULL,
+		   "check instead that vector registers survive signals and context switches"),
+	UWF_OPTION("time", 0, SECONDS, seconds, "SECONDS", "how long to check them (default 3)"),
 	{0},
 };
 

@@ -112,10 +112,9 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 }
 
 static const struct uwf_option options[] = {
-	{"set", 0, UWF_OPTION_WORDS, offsetof(struct options, settings), "PLACE=VALUE",
-	 "set a register, or the word at [ADDRESS]; may be repeated", 0},
-	{"output", 'o', UWF_OPTION_TEXT, offsetof(struct options, output), "FILE",
-	 "where to write the new case", 0},
+	UWF_OPTION("set", 0, WORDS, settings, "PLACE=VALUE",
+		   "set a register, or the word at [ADDRESS]; may be repeated"),
+	UWF_OPTION("output", 'o', TEXT, output, "FILE", "where to write the new case"),
 	{0},
 };
 

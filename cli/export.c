@@ -48,13 +48,12 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 }
 
 static const struct uwf_option options[] = {
-	{"format", 0, UWF_OPTION_CHOICE, offsetof(struct options, format), FORMAT_NAMES,
-	 "a .uwf file (the default), a C reproducer, a core, or a branch trace's parts", 0},
-	{"output", 'o', UWF_OPTION_TEXT, offsetof(struct options, output), "FILE",
-	 "where to write it", 0},
-	{"scrub", 0, UWF_OPTION_FLAG, offsetof(struct options, scrub), NULL,
-	 "leave out all that the target's result does not depend on", 0},
-	UWF_TARGET_OPTIONS(struct options),
+	UWF_OPTION("format", 0, CHOICE, format, FORMAT_NAMES,
+		   "a .uwf file (the default), a C reproducer, a core, or a branch trace's parts"),
+	UWF_OPTION("output", 'o', TEXT, output, "FILE", "where to write it"),
+	UWF_OPTION("scrub", 0, FLAG, scrub, NULL,
+		   "leave out all that the target's result does not depend on"),
+	UWF_TARGET_OPTIONS,
 	{0},
 };
 

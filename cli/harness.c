@@ -61,11 +61,11 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 }
 
 static const struct uwf_option options[] = {
-	UWF_TARGET_OPTIONS(struct options),
-	{"output", 'o', UWF_OPTION_TEXT, offsetof(struct options, output), "FILE",
-	 "the executable; its other files go beside it", 0},
-	{"corrupt", 0, UWF_OPTION_FLAG, offsetof(struct options, corrupt), NULL,
-	 "also break unwind tables, and write arbitrary bytes", 0},
+	UWF_TARGET_OPTIONS,
+	UWF_OPTION("output", 'o', TEXT, output, "FILE",
+		   "the executable; its other files go beside it"),
+	UWF_OPTION("corrupt", 0, FLAG, corrupt, NULL,
+		   "also break unwind tables, and write arbitrary bytes"),
 	{0},
 };
 

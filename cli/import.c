@@ -43,18 +43,16 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 }
 
 static const struct uwf_option options[] = {
-	{"signal", 0, UWF_OPTION_SIGNALS, offsetof(struct options, signals), "NAME,...",
-	 "take only these signals", 0},
-	{"pid", 'p', UWF_OPTION_COUNT, offsetof(struct options, pid), "PID",
-	 "take only this process or thread", INT32_MAX},
-	{"max", 0, UWF_OPTION_COUNT, offsetof(struct options, max), "N", "take only the first N",
-	 INT64_MAX},
-	{"sysroot", 0, UWF_OPTION_TEXT, offsetof(struct options, sysroot), "DIR",
-	 "look for the modules of a core or perf.data under DIR", 0},
-	{"no-replay", 0, UWF_OPTION_FLAG, offsetof(struct options, no_replay), NULL,
-	 "read an rr trace without running rr, and so without stacks", 0},
-	{"output", 'o', UWF_OPTION_TEXT, offsetof(struct options, output), "DIR",
-	 "where a libFuzzer artifact's .uwf file goes (default: beside it)", 0},
+	UWF_OPTION("signal", 0, SIGNALS, signals, "NAME,...", "take only these signals"),
+	UWF_OPTION("pid", 'p', COUNT, pid, "PID", "take only this process or thread",
+		   .max = INT32_MAX),
+	UWF_OPTION("max", 0, COUNT, max, "N", "take only the first N", .max = INT64_MAX),
+	UWF_OPTION("sysroot", 0, TEXT, sysroot, "DIR",
+		   "look for the modules of a core or perf.data under DIR"),
+	UWF_OPTION("no-replay", 0, FLAG, no_replay, NULL,
+		   "read an rr trace without running rr, and so without stacks"),
+	UWF_OPTION("output", 'o', TEXT, output, "DIR",
+		   "where a libFuzzer artifact's .uwf file goes (default: beside it)"),
 	{0},
 };
 

@@ -33,8 +33,8 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 	const char *folder = cli->operands.count ? cli->operands.items[0] : ".";
 	const char *const texts[] = {native_text, native_text, callback_text, decoder_text};
 	const char *text = texts[options->kind];
-	UWF_AUTO(uwf_freep) char *source = uwf_alloc_format("%s/target.c", folder);
-	UWF_AUTO(uwf_freep) char *header = uwf_alloc_format("%s/unwindfuzz.h", folder);
+	UWF_FORMAT(source, "%s/target.c", folder);
+	UWF_FORMAT(header, "%s/unwindfuzz.h", folder);
 	UWF_TRY(check_free(source, text));
 	UWF_TRY(check_free(header, header_text));
 	UWF_TRY(uwf_folder_create(folder));
@@ -52,8 +52,8 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 }
 
 static const struct uwf_option options[] = {
-	{"kind", 0, UWF_OPTION_CHOICE, offsetof(struct options, kind), "native|callback|decoder",
-	 "a signal handler (the default), a reader of snapshots, or of branch traces", 0},
+	UWF_OPTION("kind", 0, CHOICE, kind, "native|callback|decoder",
+		   "a signal handler (the default), a reader of snapshots, or of branch traces"),
 	{0},
 };
 

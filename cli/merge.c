@@ -64,8 +64,8 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 }
 
 static const struct uwf_option options[] = {
-	{"output", 'o', UWF_OPTION_TEXT, offsetof(struct options, output), "DIR",
-	 "merge the folders of campaigns into this one instead", 0},
+	UWF_OPTION("output", 'o', TEXT, output, "DIR",
+		   "merge the folders of campaigns into this one instead"),
 	{0},
 };
 

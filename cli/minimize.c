@@ -60,9 +60,8 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 }
 
 static const struct uwf_option options[] = {
-	UWF_TARGET_OPTIONS(struct options),
-	{"output", 'o', UWF_OPTION_TEXT, offsetof(struct options, output), "FILE",
-	 "where to write the small case", 0},
+	UWF_TARGET_OPTIONS,
+	UWF_OPTION("output", 'o', TEXT, output, "FILE", "where to write the small case"),
 	{0},
 };
 

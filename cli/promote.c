@@ -82,13 +82,12 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 }
 
 static const struct uwf_option options[] = {
-	UWF_TARGET_OPTIONS(struct options),
-	{"output", 'o', UWF_OPTION_TEXT, offsetof(struct options, output), "DIR",
-	 "the folder (default: regressions), or one .uwf file", 0},
-	{"known", 0, UWF_OPTION_TEXT, offsetof(struct options, known), "FILE",
-	 "also list the signature in this known-findings file", 0},
-	{"reason", 0, UWF_OPTION_TEXT, offsetof(struct options, reason), "TEXT",
-	 "why it may fail for now; goes with --known", 0},
+	UWF_TARGET_OPTIONS,
+	UWF_OPTION("output", 'o', TEXT, output, "DIR",
+		   "the folder (default: regressions), or one .uwf file"),
+	UWF_OPTION("known", 0, TEXT, known, "FILE",
+		   "also list the signature in this known-findings file"),
+	UWF_OPTION("reason", 0, TEXT, reason, "TEXT", "why it may fail for now; goes with --known"),
 	{0},
 };
 

@@ -68,11 +68,10 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 }
 
 static const struct uwf_option options[] = {
-	UWF_TARGET_OPTIONS(struct options),
-	{"output", 'o', UWF_OPTION_TEXT, offsetof(struct options, output), "DIR",
-	 "write the kept cases to this corpus, and remove nothing", 0},
-	{"dry-run", 'n', UWF_OPTION_FLAG, offsetof(struct options, dry_run), NULL,
-	 "only say how many cases would be kept", 0},
+	UWF_TARGET_OPTIONS,
+	UWF_OPTION("output", 'o', TEXT, output, "DIR",
+		   "write the kept cases to this corpus, and remove nothing"),
+	UWF_OPTION("dry-run", 'n', FLAG, dry_run, NULL, "only say how many cases would be kept"),
 	{0},
 };
 

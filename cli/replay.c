@@ -166,13 +166,11 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 static const struct uwf_option options[] = {
 	{"target", 't', UWF_OPTION_WORDS, offsetof(struct options, names), "TARGET",
 	 UWF_TARGET_HELP "; repeat to compare", 0},
-	UWF_RUN_OPTIONS(struct options),
-	UWF_KNOWN_OPTION(struct options),
-	UWF_REPORT_OPTIONS(struct options),
-	{"gdb", 0, UWF_OPTION_FLAG, offsetof(struct options, gdb), NULL,
-	 "run one case in gdb, and stop where it fails", 0},
-	{"quiet", 'q', UWF_OPTION_FLAG, offsetof(struct options, quiet), NULL,
-	 "print only failures and disagreements", 0},
+	UWF_RUN_OPTIONS,
+	UWF_KNOWN_OPTION,
+	UWF_REPORT_OPTIONS,
+	UWF_OPTION("gdb", 0, FLAG, gdb, NULL, "run one case in gdb, and stop where it fails"),
+	UWF_OPTION("quiet", 'q', FLAG, quiet, NULL, "print only failures and disagreements"),
 	{0},
 };
 

@@ -63,13 +63,12 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 }
 
 static const struct uwf_option options[] = {
-	{"output", 'o', UWF_OPTION_TEXT, offsetof(struct options, output), "FILE",
-	 "where the report goes; - is standard output", 0},
-	{"format", 0, UWF_OPTION_CHOICE, offsetof(struct options, format),
-	 "html|junit|sarif|markdown", "its format (default: by its ending, else html)", 0},
-	UWF_REPORT_OPTIONS(struct options),
-	{"known", 0, UWF_OPTION_TEXT, offsetof(struct options, known), "FILE",
-	 "show the signatures that it lists as known", 0},
+	UWF_OPTION("output", 'o', TEXT, output, "FILE",
+		   "where the report goes; - is standard output"),
+	UWF_OPTION("format", 0, CHOICE, format, "html|junit|sarif|markdown",
+		   "its format (default: by its ending, else html)"),
+	UWF_REPORT_OPTIONS,
+	UWF_OPTION("known", 0, TEXT, known, "FILE", "show the signatures that it lists as known"),
 	{0},
 };
 

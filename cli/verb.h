@@ -43,6 +43,13 @@ struct uwf_option {
 	uint64_t max;
 };
 
+/** A row for @member of the verb's `struct options`. `.max = N` may follow @help_. */
+#define UWF_OPTION(name_, letter_, type_, member, value_name_, help_, ...)                         \
+	{                                                                                          \
+		name_, letter_, UWF_OPTION_##type_, offsetof(struct options, member), value_name_, \
+			.help = help_, __VA_ARGS__                                                 \
+	}
+
 /** What every verb is given. */
 struct uwf_cli {
 	bool json, help;

@@ -55,7 +55,7 @@ void uwf_module_keep(struct uwf_module *module, struct uwf_range range)
 	*added = uwf_range_pages(range);
 	if (module->extent_count == 1 || added->start > uwf_range_end(added[-1]))
 		return;
-	uwf_array_sort(module->extents, module->extent_count, sizeof(*added), uwf_range_compare);
+	UWF_SORT(module->extents, module->extent_count, uwf_range_compare);
 	struct uwf_range *last = module->extents;
 	for (struct uwf_range *next = last + 1; next <= added; next++) {
 		if (next->start > uwf_range_end(*last))

@@ -39,7 +39,7 @@ int uwf_origin_compare(const void *left, const void *right)
 void uwf_origins_tidy(struct uwf_origins *origins)
 {
 	struct uwf_origin *items = origins->items;
-	uwf_array_sort(items, origins->count, sizeof(*items), uwf_origin_compare);
+	UWF_SORT(items, origins->count, uwf_origin_compare);
 	size_t kept_count = 0;
 	for (size_t i = 0; i < origins->count; i++) {
 		if (kept_count && uwf_origin_compare(&items[kept_count - 1], &items[i]) == 0)

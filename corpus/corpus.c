@@ -53,8 +53,7 @@ static void read_packs(struct uwf_corpus *corpus, const struct uwf_id *lowest,
 	}
 	corpus->unread.count = unread_count;
 	if (corpus->pack_count > count_before)
-		uwf_array_sort(corpus->packs, corpus->pack_count, sizeof(*corpus->packs),
-			       compare_packs);
+		UWF_SORT(corpus->packs, corpus->pack_count, compare_packs);
 }
 
 struct uwf_error *uwf_corpus_open(const char *path, const struct uwf_observer *observer,
@@ -99,7 +98,7 @@ size_t uwf_corpus_count(struct uwf_corpus *corpus)
 	for (size_t i = 0; i < corpus->pack_count; i++)
 		for (size_t entry = 0; entry < corpus->packs[i].entry_count; entry++)
 			*UWF_APPEND(ids, id_count) = *uwf_pack_entry_id(&corpus->packs[i], entry);
-	uwf_array_sort(ids, id_count, sizeof(*ids), uwf_id_compare);
+	UWF_SORT(ids, id_count, uwf_id_compare);
 	for (size_t i = 0; i < id_count; i++) {
 		if (i && uwf_id_compare(&ids[i - 1], &ids[i]) == 0)
 			uwf_id_set_note(&corpus->repeated, &ids[i]);

@@ -37,8 +37,7 @@ static struct uwf_error *add_module(struct uwf_merge *merge, const char *source,
 
 static bool has_pack(const char *corpus_path, const char *name)
 {
-	UWF_AUTO(uwf_freep)
-	char *path = uwf_alloc_format("%s/" UWF_PACK_FOLDER "/%s", corpus_path, name);
+	UWF_FORMAT(path, "%s/" UWF_PACK_FOLDER "/%s", corpus_path, name);
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes file = {0};
 	return succeeded(uwf_pack_read_file(path, &file));
 }

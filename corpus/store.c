@@ -17,7 +17,7 @@ static struct uwf_error *list(const char *corpus_path, const char *name, const c
 		return uwf_error_hint(
 			uwf_error_create("there is no corpus at '%s'", corpus_path),
 			"Name one with -c DIR, or make one with 'import' or 'record'.");
-	UWF_AUTO(uwf_freep) char *folder = uwf_alloc_format("%s/%s", corpus_path, name);
+	UWF_FORMAT(folder, "%s/%s", corpus_path, name);
 	return uwf_path_exists(folder) ? uwf_folder_list(folder, suffix, paths) : NULL;
 }
 
@@ -33,8 +33,8 @@ struct uwf_error *uwf_store_list_modules(const char *corpus_path, struct uwf_str
 
 bool uwf_store_is_begun(const char *corpus_path)
 {
-	UWF_AUTO(uwf_freep) char *packs = uwf_alloc_format("%s/" UWF_PACK_FOLDER, corpus_path);
-	UWF_AUTO(uwf_freep) char *modules = uwf_alloc_format("%s/" UWF_MODULE_FOLDER, corpus_path);
+	UWF_FORMAT(packs, "%s/" UWF_PACK_FOLDER, corpus_path);
+	UWF_FORMAT(modules, "%s/" UWF_MODULE_FOLDER, corpus_path);
 	return uwf_path_is_folder(packs) || uwf_path_is_folder(modules);
 }
 
@@ -48,7 +48,7 @@ bool uwf_store_parse_name(const char *path, struct uwf_id *id_out)
 
 struct uwf_error *uwf_store_sync(const char *corpus_path)
 {
-	UWF_AUTO(uwf_freep) char *folder = uwf_alloc_format("%s/" UWF_PACK_FOLDER, corpus_path);
+	UWF_FORMAT(folder, "%s/" UWF_PACK_FOLDER, corpus_path);
 	UWF_AUTO(uwf_fd_close) int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	// Some file systems cannot sync a folder.
 	if (fd < 0 || (fsync(fd) != 0 && errno != EINVAL))
@@ -58,8 +58,8 @@ struct uwf_error *uwf_store_sync(const char *corpus_path)
 
 void uwf_store_drop_drafts(const char *corpus_path)
 {
-	UWF_AUTO(uwf_freep) char *packs = uwf_alloc_format("%s/" UWF_PACK_FOLDER, corpus_path);
-	UWF_AUTO(uwf_freep) char *modules = uwf_alloc_format("%s/" UWF_MODULE_FOLDER, corpus_path);
+	UWF_FORMAT(packs, "%s/" UWF_PACK_FOLDER, corpus_path);
+	UWF_FORMAT(modules, "%s/" UWF_MODULE_FOLDER, corpus_path);
 	uwf_folder_drop_drafts(packs);
 	uwf_folder_drop_drafts(modules);
 }
@@ -67,7 +67,7 @@ void uwf_store_drop_drafts(const char *corpus_path)
 static struct uwf_error *create_folder(const char *corpus_path, const char *name)
 {
 	UWF_TRY(uwf_folder_create(corpus_path));
-	UWF_AUTO(uwf_freep) char *path = uwf_alloc_format("%s/%s", corpus_path, name);
+	UWF_FORMAT(path, "%s/%s", corpus_path, name);
 	return uwf_folder_create(path);
 }
 
@@ -75,9 +75,8 @@ struct uwf_error *uwf_store_put_pack(const char *corpus_path, const struct uwf_b
 {
 	UWF_TRY(create_folder(corpus_path, UWF_PACK_FOLDER));
 	struct uwf_id id = uwf_digest(pack->data, pack->size);
-	UWF_AUTO(uwf_freep)
-	char *path = uwf_alloc_format("%s/" UWF_PACK_FOLDER "/%s" UWF_PACK_SUFFIX, corpus_path,
-				      uwf_id_format(&id).text);
+	UWF_FORMAT(path, "%s/" UWF_PACK_FOLDER "/%s" UWF_PACK_SUFFIX, corpus_path,
+		   uwf_id_format(&id).text);
 	return uwf_file_write(path, pack->data, pack->size);
 }
 

@@ -65,7 +65,7 @@ void uwf_bases_offer(struct uwf_bases *bases, struct uwf_case *kase)
 
 void uwf_bases_finish(struct uwf_bases *bases)
 {
-	uwf_array_sort(bases->items, bases->count, sizeof(*bases->items), uwf_id_compare);
+	UWF_SORT(bases->items, bases->count, uwf_id_compare);
 	size_t kept_count = 0;
 	for (size_t i = 0; i < bases->count; i++) {
 		if (kept_count &&

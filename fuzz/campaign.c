@@ -71,13 +71,13 @@ static struct uwf_error *start_fuzzer(struct campaign *campaign)
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings flags = {0};
 	for (size_t i = 0; i < UWF_COUNT(fixed); i++)
 		uwf_strings_add_copy(&flags, fixed[i]);
-	uwf_strings_add(&flags, uwf_alloc_format("-seed=%" PRIu64, libfuzzer_seed(campaign)));
+	UWF_STRINGS_PRINTF(&flags, "-seed=%" PRIu64, libfuzzer_seed(campaign));
 	// Jobs do pick up each other's inputs by the clock.
 	if (campaign->job->count > 1)
 		uwf_strings_add_copy(&flags, "-reload=1");
-	uwf_strings_add(&flags, uwf_alloc_format("-max_len=%d", UWF_INPUT_MAX_SIZE));
-	uwf_strings_add(&flags, uwf_alloc_format("-artifact_prefix=%s/", campaign->state_folder));
-	uwf_strings_add(&flags, uwf_alloc_format("%s/queue", campaign->state_folder));
+	UWF_STRINGS_PRINTF(&flags, "-max_len=%d", UWF_INPUT_MAX_SIZE);
+	UWF_STRINGS_PRINTF(&flags, "-artifact_prefix=%s/", campaign->state_folder);
+	UWF_STRINGS_PRINTF(&flags, "%s/queue", campaign->state_folder);
 	UWF_TRY(uwf_folder_create(flags.items[flags.count - 1]));
 	for (size_t i = 0; i < options->libfuzzer_flag_count; i++)
 		uwf_strings_add_copy(&flags, options->libfuzzer_flags[i]);

@@ -213,8 +213,7 @@ static struct uwf_error *write_promoted(const struct uwf_promotion *promotion,
 			     : uwf_alloc_format("%s%s%s%.8s.uwf", output,
 						uwf_text_ends(output, "/") ? "" : "/", stem,
 						uwf_case_short_id(promoted).text);
-	UWF_AUTO(uwf_freep)
-	char *folder = uwf_alloc_format("%.*s.", (int)(uwf_path_name(path) - path), path);
+	UWF_FORMAT(folder, "%.*s.", (int)(uwf_path_name(path) - path), path);
 	UWF_TRY(uwf_folder_create(folder));
 	UWF_TRY(uwf_case_save(promoted, path));
 	*path_out = UWF_TAKE(path);

@@ -88,7 +88,7 @@ void uwf_cover_add(struct uwf_cover *cover, const struct uwf_id *id, const uint6
 	    used_size >= (cover->budget_size ? cover->budget_size : DEFAULT_BUDGET_SIZE))
 		return;
 
-	uwf_array_sort(numbers, count, sizeof(*numbers), compare_numbers);
+	UWF_SORT(numbers, count, compare_numbers);
 	struct uwf_cover_set set = {*id, cover->members.size, 0};
 	uint64_t hash = 0;
 	for (size_t i = 0; i < count; i++) {

@@ -29,7 +29,7 @@ char *uwf_emulator_prefix(const struct uwf_arch *arch)
 
 char *uwf_emulator_resolve(const char *prefix, const char *path)
 {
-	UWF_AUTO(uwf_freep) char *inside = uwf_alloc_format("%s%s", prefix ? prefix : "", path);
+	UWF_FORMAT(inside, "%s%s", prefix ? prefix : "", path);
 	return path[0] == '/' && uwf_path_exists(inside) ? UWF_TAKE(inside)
 							 : uwf_alloc_string(path);
 }

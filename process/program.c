@@ -17,8 +17,7 @@ char *uwf_program_find(const char *name)
 	UWF_AUTO(uwf_freep) char *list = uwf_alloc_string(folders ? folders : "/bin:/usr/bin");
 	for (char *rest = list; rest;) {
 		const char *folder = strsep(&rest, ":");
-		UWF_AUTO(uwf_freep)
-		char *path = uwf_alloc_format("%s/%s", *folder ? folder : ".", name);
+		UWF_FORMAT(path, "%s/%s", *folder ? folder : ".", name);
 		if (access(path, X_OK) == 0 && !uwf_path_is_folder(path))
 			return UWF_TAKE(path);
 	}
@@ -62,8 +61,7 @@ struct uwf_error *uwf_program_locate_helper(const struct uwf_arch *arch, const c
 				      "Mount /proc.");
 	for (int level = 0; level < 2 && strrchr(prefix, '/'); level++)
 		*strrchr(prefix, '/') = '\0';
-	UWF_AUTO(uwf_freep)
-	char *path = uwf_alloc_format("%s/lib/unwindfuzz/%s/%s", prefix, arch->name, file);
+	UWF_FORMAT(path, "%s/lib/unwindfuzz/%s/%s", prefix, arch->name, file);
 	if (uwf_path_exists(path)) {
 		*path_out = UWF_TAKE(path);
 		return NULL;

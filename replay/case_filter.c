@@ -26,11 +26,9 @@ struct uwf_error *uwf_case_filter_report(const struct uwf_case_filter *filter,
 {
 	if (!filter->left_out_count)
 		return NULL;
-	UWF_AUTO(uwf_freep)
-	char *words =
-		uwf_alloc_format("%s reads only %s, so %" PRIu64 " case%s left out", filter->name,
-				 uwf_target_input_name(filter->flags), filter->left_out_count,
-				 filter->left_out_count == 1 ? " was" : "s were");
+	UWF_FORMAT(words, "%s reads only %s, so %" PRIu64 " case%s left out", filter->name,
+		   uwf_target_input_name(filter->flags), filter->left_out_count,
+		   filter->left_out_count == 1 ? " was" : "s were");
 	if (filter->taken_count) {
 		observer->notice("%s", words);
 		return NULL;

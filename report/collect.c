@@ -26,7 +26,7 @@ static void split_lines(const char *text, struct uwf_strings *lines)
 {
 	while (text && *text) {
 		size_t length = strcspn(text, "\n");
-		uwf_strings_add(lines, uwf_alloc_format("%.*s", (int)length, text));
+		UWF_STRINGS_PRINTF(lines, "%.*s", (int)length, text);
 		text += length + (text[length] != '\0');
 	}
 }

@@ -105,8 +105,7 @@ static int compare_findings(const void *left, const void *right)
 
 void uwf_report_sort(struct uwf_report *report)
 {
-	uwf_array_sort(report->targets, report->target_count, sizeof(*report->targets),
-		       compare_targets);
+	UWF_SORT(report->targets, report->target_count, compare_targets);
 	for (size_t i = 0; i < report->target_count; i++)
 		uwf_array_sort(report->targets[i].campaigns, report->targets[i].campaign_count,
 			       sizeof(struct uwf_history), compare_campaigns);

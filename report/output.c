@@ -72,7 +72,7 @@ static struct uwf_error *prepare_path(const char *path, const struct uwf_strings
 		return refuse(path, "it is not a regular file");
 	if (uwf_text_ends(name, ".uwf") || is_input(path, inputs))
 		return refuse(path, "that is the name of a case");
-	UWF_AUTO(uwf_freep) char *folder = uwf_alloc_format("%.*s.", (int)(name - path), path);
+	UWF_FORMAT(folder, "%.*s.", (int)(name - path), path);
 	UWF_TRY(uwf_folder_create(folder));
 	UWF_AUTO(uwf_freep) char *real = realpath(folder, NULL);
 	if (!real || access(real, W_OK | X_OK) != 0)

@@ -57,9 +57,7 @@ static struct uwf_target_spec guess_spec(const struct uwf_report *report,
 static bool is_copy(struct reading *reading, const struct uwf_case *kase)
 {
 	struct uwf_id id = uwf_case_id(kase);
-	UWF_AUTO(uwf_freep)
-	char *key =
-		uwf_alloc_format("%s%s", uwf_id_format(&id).text, kase->finding->result.signature);
+	UWF_FORMAT(key, "%s%s", uwf_id_format(&id).text, kase->finding->result.signature);
 	struct uwf_id hash = uwf_digest(key, strlen(key));
 	return !uwf_id_set_note(&reading->seen, &hash);
 }

@@ -114,7 +114,7 @@ static void put_mappings(const struct uwf_snapshot *view, const struct uwf_memor
 		    uwf_view_is_mapped(view, mapping->range.start))
 			*UWF_APPEND(ranges, count) = mapping->range;
 	}
-	uwf_array_sort(ranges, count, sizeof(*ranges), uwf_range_compare);
+	UWF_SORT(ranges, count, uwf_range_compare);
 	uwf_bytes_printf(out, "static const struct area mappings[] = {\n");
 	for (size_t i = 0; i < count;) {
 		uint64_t start = ranges[i].start, end = start;

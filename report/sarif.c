@@ -92,9 +92,9 @@ static json_t *stack_json(const struct uwf_report_finding *finding)
 static json_t *result_message_json(const struct uwf_report_finding *finding)
 {
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings lines = {0};
-	uwf_strings_add(&lines, uwf_alloc_format("%s: %s", finding->signature, finding->outcome));
+	UWF_STRINGS_PRINTF(&lines, "%s: %s", finding->signature, finding->outcome);
 	uwf_words_details(finding, &lines);
-	uwf_strings_add(&lines, uwf_alloc_format("To repeat it: %s", finding->command));
+	UWF_STRINGS_PRINTF(&lines, "To repeat it: %s", finding->command);
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
 	for (size_t i = 0; i < lines.count; i++) {
 		uwf_bytes_printf(&text, "%s", i ? "\n" : "");
@@ -138,9 +138,8 @@ static json_t *invocation_json(const struct uwf_report *report)
 		json_array_append_new(notices, json_pack("{ss so}", "level", "error", "message",
 							 message_json(report->problems.items[i])));
 	for (size_t i = 0; i < report->stale_signatures.count; i++) {
-		UWF_AUTO(uwf_freep)
-		char *text = uwf_alloc_format("%s is listed as known, and nothing failed that way.",
-					      report->stale_signatures.items[i]);
+		UWF_FORMAT(text, "%s is listed as known, and nothing failed that way.",
+			   report->stale_signatures.items[i]);
 		json_array_append_new(notices, json_pack("{ss so}", "level", "note", "message",
 							 message_json(text)));
 	}

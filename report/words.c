@@ -112,7 +112,7 @@ char *uwf_words_edit_line(const struct uwf_case *kase, size_t index)
 
 static void add_line(struct uwf_strings *lines, const char *label, const char *text)
 {
-	uwf_strings_add(lines, uwf_alloc_format("%-4s %s", label, text));
+	UWF_STRINGS_PRINTF(lines, "%-4s %s", label, text);
 }
 
 void uwf_words_details(const struct uwf_report_finding *finding, struct uwf_strings *lines)
@@ -163,10 +163,7 @@ char *uwf_words_caveat(const struct uwf_report *report)
 __attribute__((format(printf, 1, 2))) static struct uwf_short_text shortly(const char *format, ...)
 {
 	struct uwf_short_text text;
-	va_list args;
-	va_start(args, format);
-	vsnprintf(text.text, sizeof(text.text), format, args);
-	va_end(args);
+	UWF_WITH_ARGS(format, vsnprintf(text.text, sizeof(text.text), format, args));
 	return text;
 }
 

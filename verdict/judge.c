@@ -181,10 +181,7 @@ enum uwf_failure_moment uwf_judge_copy(struct uwf_observation *seen, struct uwf_
 struct uwf_result uwf_judge_ending(enum uwf_run_ending ending, const char *format, ...)
 {
 	struct uwf_observation seen = {.ending = ending};
-	va_list args;
-	va_start(args, format);
-	uwf_observation_vdescribe(&seen, format, args);
-	va_end(args);
+	UWF_WITH_ARGS(format, uwf_observation_vdescribe(&seen, format, args));
 	struct uwf_result result;
 	uwf_judge_copy(&seen, &result);
 	return result;

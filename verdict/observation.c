@@ -18,10 +18,7 @@ void uwf_observation_vdescribe(struct uwf_observation *seen, const char *format,
 
 void uwf_observation_describe(struct uwf_observation *seen, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	uwf_observation_vdescribe(seen, format, args);
-	va_end(args);
+	UWF_WITH_ARGS(format, uwf_observation_vdescribe(seen, format, args));
 }
 
 uint64_t uwf_site_key(uint64_t pc, uint64_t depth_size)

@@ -74,7 +74,7 @@ enum uwf_span_fault uwf_span_checker_judge(struct uwf_span_checker *checker,
 {
 	struct uwf_span_entry *entries = checker->entries.items;
 	size_t count = checker->entries.count, index = 0;
-	uwf_array_sort(entries, count, sizeof(*entries), compare_entries);
+	UWF_SORT(entries, count, compare_entries);
 	UWF_AUTO(uwf_freep) size_t *open = uwf_alloc(count, sizeof(*open));
 	enum uwf_span_fault fault = find_fault(entries, count, open, &index);
 	if (fault != UWF_SPAN_SOUND)

@@ -91,7 +91,7 @@ static struct place *list_places(const struct uwf_trace_item *items, size_t coun
 		is_sorted &= !i || places[i - 1].thread <= places[i].thread;
 	}
 	if (!is_sorted)
-		uwf_array_sort(places, count, sizeof(*places), compare_places);
+		UWF_SORT(places, count, compare_places);
 	for (size_t first = 0, end = 1; end <= count; end++) {
 		if (end < count && places[end].thread == places[first].thread)
 			continue;

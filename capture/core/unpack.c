@@ -78,7 +78,7 @@ static struct uwf_error *create_nameless_file(int *fd_out)
 {
 	UWF_AUTO(uwf_freep) char *folder = NULL;
 	UWF_TRY(uwf_scratch_folder_create(&folder));
-	UWF_AUTO(uwf_freep) char *path = uwf_alloc_format("%s/core", folder);
+	UWF_FORMAT(path, "%s/core", folder);
 	*fd_out = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	struct uwf_error *err = *fd_out < 0 ? uwf_error_from_errno("cannot create %s", path) : NULL;
 	uwf_scratch_folder_remove(folder);

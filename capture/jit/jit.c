@@ -100,8 +100,7 @@ static void find_references(const struct uwf_snapshot *snapshot, struct referenc
 			refer(references, snapshot,
 			      uwf_le_load(region->bytes + off, UWF_WORD_SIZE));
 	}
-	uwf_array_sort(references->items, references->count, sizeof(*references->items),
-		       uwf_range_compare);
+	UWF_SORT(references->items, references->count, uwf_range_compare);
 	size_t kept_count = 0;
 	for (size_t i = 0; i < references->count; i++)
 		if (!i || references->items[i].range.start !=

@@ -27,7 +27,7 @@ static void sort(struct uwf_perf_queue *queue)
 		memmove(queue->items, queue->items + queue->next,
 			queue->count * sizeof(*queue->items));
 	queue->next = queue->ready_count = 0;
-	uwf_array_sort(queue->items, queue->count, sizeof(*queue->items), compare);
+	UWF_SORT(queue->items, queue->count, compare);
 }
 
 static uint64_t size_of(const struct uwf_perf_event *event)

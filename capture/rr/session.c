@@ -75,9 +75,8 @@ struct uwf_error *uwf_rr_session_start(struct uwf_rr_session *session,
 	*session = UWF_RR_SESSION_INIT;
 	session->tool = tool;
 	session->observer = observer;
-	UWF_AUTO(uwf_freep) char *pid = uwf_alloc_format("%" PRIu32, image->pid);
-	UWF_AUTO(uwf_freep)
-	char *event = uwf_alloc_format("%" PRIu64, uwf_max(image->start_event, 1));
+	UWF_FORMAT(pid, "%" PRIu32, image->pid);
+	UWF_FORMAT(event, "%" PRIu64, uwf_max(image->start_event, 1));
 	// Whoever connects can run code as this user, so rr listens on loopback, and only once.
 	const char *argv[] = {tool->program, "replay", "-q", "-h",  LOOPBACK,	 "-s", "0",
 			      "-f",	     pid,      "-g", event, trace->path, NULL};
@@ -133,10 +132,7 @@ static struct uwf_error *send_packet(struct uwf_rr_session *session, const char 
 struct uwf_error *uwf_rr_session_request(struct uwf_rr_session *session, const char *format, ...)
 {
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes payload = {0};
-	va_list args;
-	va_start(args, format);
-	uwf_bytes_vprintf(&payload, format, args);
-	va_end(args);
+	UWF_WITH_ARGS(format, uwf_bytes_vprintf(&payload, format, args));
 	UWF_TRY(send_packet(session, uwf_bytes_text(&payload)));
 	return await_reply(session);
 }

@@ -17,7 +17,7 @@ static const char oversized[] = "damaged: a block is over the limit of 64 MiB";
 struct uwf_error *uwf_rr_stream_open(struct uwf_rr_stream *stream, const char *trace_path,
 				     const char *name)
 {
-	UWF_AUTO(uwf_freep) char *path = uwf_alloc_format("%s/%s", trace_path, name);
+	UWF_FORMAT(path, "%s/%s", trace_path, name);
 	*stream = (struct uwf_rr_stream){.name = name,
 					 .fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
 	struct stat status;

@@ -147,7 +147,7 @@ struct uwf_error *uwf_rr_tool_try(const struct uwf_rr_tool *tool)
 {
 	UWF_AUTO(uwf_freep) char *folder = NULL;
 	UWF_TRY(uwf_scratch_folder_create(&folder));
-	UWF_AUTO(uwf_freep) char *trace = uwf_alloc_format("%s/trace", folder);
+	UWF_FORMAT(trace, "%s/trace", folder);
 	struct uwf_error *err = record_and_replay(tool, trace);
 	uwf_scratch_folder_remove(folder);
 	return err;

@@ -12,7 +12,7 @@ enum { TRACE_VERSION = 85, VERSION_FILE_MAX_SIZE = 1 << 20 };
 
 static bool has_file(const char *path, const char *name)
 {
-	UWF_AUTO(uwf_freep) char *file = uwf_alloc_format("%s/%s", path, name);
+	UWF_FORMAT(file, "%s/%s", path, name);
 	return uwf_path_exists(file);
 }
 
@@ -37,7 +37,7 @@ static struct uwf_error *read_version(struct uwf_rr_trace *trace)
 			uwf_error_create(
 				"the trace is cut off: rr is still recording it, or was killed"),
 			"Let rr finish, or record again and end rr with SIGTERM, not SIGKILL.");
-	UWF_AUTO(uwf_freep) char *path = uwf_alloc_format("%s/version", trace->path);
+	UWF_FORMAT(path, "%s/version", trace->path);
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes file = {0};
 	struct uwf_error *err = uwf_file_read(path, VERSION_FILE_MAX_SIZE, &file);
 	if (err)

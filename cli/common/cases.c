@@ -55,7 +55,7 @@ static struct uwf_error *load_artifact(struct uwf_cli *cli, const char *path,
 	struct uwf_input input;
 	if (!uwf_artifact_read(path, &input))
 		return uwf_error_create("%s is not an input of libFuzzer's", path);
-	UWF_AUTO(uwf_freep) char *id = uwf_alloc_format("%016" PRIx64, input.base_key);
+	UWF_FORMAT(id, "%016" PRIx64, input.base_key);
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *kase = NULL;
 	struct uwf_error *err = load_stored(cli, id, &kase);
 	if (err)

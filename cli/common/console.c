@@ -108,10 +108,7 @@ __attribute__((format(printf, 3, 0))) static void put_line(FILE *stream, const c
 
 void uwf_print_line(const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	put_line(stdout, "", format, args);
-	va_end(args);
+	UWF_WITH_ARGS(format, put_line(stdout, "", format, args));
 }
 
 void uwf_print_blank_line(void)
@@ -121,22 +118,14 @@ void uwf_print_blank_line(void)
 
 __attribute__((format(printf, 1, 2))) static void notice(const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	put_line(stderr, "", format, args);
-	va_end(args);
+	UWF_WITH_ARGS(format, put_line(stderr, "", format, args));
 }
 
 __attribute__((format(printf, 1, 2))) static void complain(const char *format, ...)
 {
-	UWF_AUTO(uwf_freep)
-	char *prefix =
-		uwf_alloc_format("%sunwindfuzz:%s ", uwf_console_style(stderr, UWF_STYLE_ERROR),
-				 uwf_console_style(stderr, UWF_STYLE_PLAIN));
-	va_list args;
-	va_start(args, format);
-	put_line(stderr, prefix, format, args);
-	va_end(args);
+	UWF_FORMAT(prefix, "%sunwindfuzz:%s ", uwf_console_style(stderr, UWF_STYLE_ERROR),
+		   uwf_console_style(stderr, UWF_STYLE_PLAIN));
+	UWF_WITH_ARGS(format, put_line(stderr, prefix, format, args));
 }
 
 static void problem(struct uwf_error *err)
@@ -182,10 +171,7 @@ bool uwf_status_is_due(void)
 void uwf_status_show(const char *format, ...)
 {
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
-	va_list args;
-	va_start(args, format);
-	uwf_bytes_vprintf(&text, format, args);
-	va_end(args);
+	UWF_WITH_ARGS(format, uwf_bytes_vprintf(&text, format, args));
 	if (!console.is_terminal) {
 		notice("%s", uwf_bytes_text(&text));
 		return;

@@ -7,11 +7,9 @@
 #include <jansson.h>
 
 /** The row for a struct of options that has `const char *known`. */
-// clang-format off
-#define UWF_KNOWN_OPTION(type) \
-	{"known", 0, UWF_OPTION_TEXT, offsetof(type, known), "FILE", \
-	 "signatures, each with a reason, that do not fail the run", 0}
-// clang-format on
+#define UWF_KNOWN_OPTION                            \
+	UWF_OPTION("known", 0, TEXT, known, "FILE", \
+		   "signatures, each with a reason, that do not fail the run")
 
 /** Says how many failures were new, and names the entries that nothing failed as. */
 void uwf_known_summarize(const struct uwf_known *known);

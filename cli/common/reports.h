@@ -6,17 +6,15 @@
 #include "report/output.h"
 
 /** Rows for a struct of options that has those as its member `reports`. */
-// clang-format off
-#define UWF_REPORT_OPTIONS(type) \
-	{"junit", 0, UWF_OPTION_TEXT, offsetof(type, reports.paths[UWF_REPORT_JUNIT]), "FILE", \
-	 "write a JUnit XML report", 0}, \
-	{"sarif", 0, UWF_OPTION_TEXT, offsetof(type, reports.paths[UWF_REPORT_SARIF]), "FILE", \
-	 "write a SARIF 2.1.0 report", 0}, \
-	{"markdown", 0, UWF_OPTION_TEXT, offsetof(type, reports.paths[UWF_REPORT_MARKDOWN]), "FILE", \
-	 "write a summary for a job page", 0}, \
-	{"html", 0, UWF_OPTION_TEXT, offsetof(type, reports.paths[UWF_REPORT_HTML]), "FILE", \
-	 "write a page that explains each finding", 0}
-// clang-format on
+#define UWF_REPORT_OPTIONS                                                                  \
+	UWF_OPTION("junit", 0, TEXT, reports.paths[UWF_REPORT_JUNIT], "FILE",               \
+		   "write a JUnit XML report"),                                             \
+		UWF_OPTION("sarif", 0, TEXT, reports.paths[UWF_REPORT_SARIF], "FILE",       \
+			   "write a SARIF 2.1.0 report"),                                   \
+		UWF_OPTION("markdown", 0, TEXT, reports.paths[UWF_REPORT_MARKDOWN], "FILE", \
+			   "write a summary for a job page"),                               \
+		UWF_OPTION("html", 0, TEXT, reports.paths[UWF_REPORT_HTML], "FILE",         \
+			   "write a page that explains each finding")
 
 /** As uwf_report_prepare(). */
 UWF_CHECKED struct uwf_error *uwf_report_begin(struct uwf_report *report,

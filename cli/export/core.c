@@ -20,7 +20,7 @@ static void warn_of_unknown_regs(const struct uwf_case *kase)
 
 struct uwf_error *uwf_export_core(const struct uwf_export *export)
 {
-	UWF_AUTO(uwf_freep) char *folder = uwf_alloc_format("%s.modules", export->path);
+	UWF_FORMAT(folder, "%s.modules", export->path);
 	UWF_AUTO(uwf_module_files_deinit) struct uwf_module_files files = {0};
 	UWF_TRY(uwf_module_files_init(&files, export->kase->snapshot->layout, folder,
 				      &uwf_console));

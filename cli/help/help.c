@@ -30,9 +30,7 @@ void uwf_help_print_overview(struct uwf_verbs verbs, FILE *stream)
 
 static void print_option(const struct uwf_option *option)
 {
-	UWF_AUTO(uwf_freep)
-	char *form = uwf_alloc_format("--%s %s", option->name,
-				      option->value_name ? option->value_name : "");
+	UWF_FORMAT(form, "--%s %s", option->name, option->value_name ? option->value_name : "");
 	if (option->letter)
 		printf("  -%c, %-*s %s\n", option->letter, FORM_WIDTH, form, option->help);
 	else

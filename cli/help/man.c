@@ -76,10 +76,9 @@ static void put_option(const struct uwf_option *option)
 
 static void put_verb(const struct uwf_verb *verb)
 {
-	UWF_AUTO(uwf_freep)
-	char *usage = uwf_alloc_format("unwindfuzz %s %s", verb->name, verb->usage);
-	UWF_AUTO(uwf_freep) char *summary = uwf_alloc_format("%s.", verb->summary);
-	UWF_AUTO(uwf_freep) char *example = uwf_alloc_format("unwindfuzz %s", verb->example);
+	UWF_FORMAT(usage, "unwindfuzz %s %s", verb->name, verb->usage);
+	UWF_FORMAT(summary, "%s.", verb->summary);
+	UWF_FORMAT(example, "unwindfuzz %s", verb->example);
 	printf(".SS %s\n.B\n", verb->name);
 	put_line(usage);
 	puts(".PP");

@@ -126,9 +126,8 @@ struct uwf_error *uwf_span_writer_init(struct uwf_span_writer *writer,
 	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
 		return uwf_error_hint(uwf_error_create("cannot write %s: not a regular file", path),
 				      "Name a file, or leave out -o to write to standard output.");
-	UWF_AUTO(uwf_freep)
-	char *draft = uwf_alloc_format("%.*s.tmp-%d-%.0f", (int)(uwf_path_name(path) - path), path,
-				       getpid(), uwf_clock_seconds() * 1e6);
+	UWF_FORMAT(draft, "%.*s.tmp-%d-%.0f", (int)(uwf_path_name(path) - path), path, getpid(),
+		   uwf_clock_seconds() * 1e6);
 	writer->fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 	if (writer->fd < 0)
 		return uwf_error_from_errno("cannot write %s", path);

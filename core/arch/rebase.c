@@ -34,7 +34,7 @@ static void want_memory(struct uwf_rebase *rebase, const struct uwf_memory *memo
 
 static void join_zones(struct uwf_rebase *rebase)
 {
-	uwf_array_sort(rebase->zones, rebase->count, sizeof(*rebase->zones), uwf_range_compare);
+	UWF_SORT(rebase->zones, rebase->count, uwf_range_compare);
 	size_t count = 0;
 	for (size_t i = 0; i < rebase->count; i++) {
 		struct uwf_range range = rebase->zones[i].range;

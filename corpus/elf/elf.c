@@ -59,7 +59,7 @@ static size_t find_bulky_sections(Elf *elf, uint64_t file_size, struct uwf_range
 				     header.sh_size))
 			*UWF_APPEND(*ranges, count) =
 				(struct uwf_range){header.sh_offset, header.sh_size};
-	uwf_array_sort(*ranges, count, sizeof(**ranges), uwf_range_compare);
+	UWF_SORT(*ranges, count, uwf_range_compare);
 	return count;
 }
 

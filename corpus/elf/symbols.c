@@ -61,7 +61,7 @@ void uwf_module_index(struct uwf_module *module)
 	UWF_AUTO(uwf_elf_closep) Elf *elf = uwf_elf_open(module);
 	if (elf)
 		index_sections(module, elf);
-	uwf_array_sort(symbols->items, symbols->count, sizeof(*symbols->items), compare_symbols);
+	UWF_SORT(symbols->items, symbols->count, compare_symbols);
 }
 
 const struct uwf_symbol *uwf_module_find_symbol(struct uwf_module *module, uint64_t addr)

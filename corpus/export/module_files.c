@@ -67,9 +67,7 @@ static struct uwf_error *write_copy(const struct uwf_placement *placement, size_
 	UWF_AUTO(uwf_freep) char *absolute = realpath(folder, NULL);
 	if (!absolute)
 		return uwf_error_from_errno("cannot find %s", folder);
-	UWF_AUTO(uwf_freep)
-	char *name = uwf_alloc_format("%zu-%.*s", index, NAME_MAX_LENGTH,
-				      uwf_path_name(placement->path));
+	UWF_FORMAT(name, "%zu-%.*s", index, NAME_MAX_LENGTH, uwf_path_name(placement->path));
 	for (char *at = name; *at; at++)
 		if (!isalnum((unsigned char)*at) && !strchr(".+-", *at))
 			*at = '_';

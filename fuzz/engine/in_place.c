@@ -47,7 +47,7 @@ static void plan_slices(const struct uwf_loaded_batch *bases)
 		schedule.slices[i] =
 			(struct slice){entry.pid, entry.event, &bases->cases[i], false};
 	}
-	uwf_array_sort(schedule.slices, bases->count, sizeof(*schedule.slices), compare_slices);
+	UWF_SORT(schedule.slices, bases->count, compare_slices);
 }
 
 /** Ends the fuzzer if every base is unfit. */

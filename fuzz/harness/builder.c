@@ -26,7 +26,7 @@ static void add_words(struct uwf_strings *words, const char *text)
 {
 	for (size_t length; length = strcspn(text += strspn(text, " \t\n"), " \t\n"), length;
 	     text += length)
-		uwf_strings_add(words, uwf_alloc_format("%.*s", (int)length, text));
+		UWF_STRINGS_PRINTF(words, "%.*s", (int)length, text);
 }
 
 static struct uwf_error *check_sanitizers(const struct uwf_strings *words)
@@ -57,10 +57,10 @@ static struct uwf_error *link_program(const struct uwf_harness_options *options,
 	// DT_RPATH also serves the libraries that are loaded later.
 	add_words(&words, "-pie -static-libgcc -static-libstdc++ -Wl,-z,now,--disable-new-dtags");
 	add_words(&words, "-Xlinker");
-	uwf_strings_add(&words, uwf_alloc_format("--dynamic-list=%s", exports));
-	uwf_strings_add(&words, uwf_alloc_format("-Wl,-rpath,$ORIGIN/%s" UWF_HARNESS_SUFFIX
-						 "/" UWF_HARNESS_LIBRARIES,
-						 uwf_path_name(path)));
+	UWF_STRINGS_PRINTF(&words, "--dynamic-list=%s", exports);
+	UWF_STRINGS_PRINTF(&words,
+			   "-Wl,-rpath,$ORIGIN/%s" UWF_HARNESS_SUFFIX "/" UWF_HARNESS_LIBRARIES,
+			   uwf_path_name(path));
 	add_words(&words, "-o");
 	uwf_strings_add_copy(&words, path);
 	uwf_strings_add(&words, NULL);
@@ -77,8 +77,7 @@ static struct uwf_error *write_seed(const char *folder, const struct uwf_base *b
 		uwf_edits_drop_corrupt(&input.edits);
 	uint8_t bytes[UWF_INPUT_MAX_SIZE];
 	size_t size = uwf_input_encode(&input, bytes, sizeof(bytes));
-	UWF_AUTO(uwf_freep)
-	char *path = uwf_alloc_format("%s/%s", folder, uwf_id_format(&base->id).text);
+	UWF_FORMAT(path, "%s/%s", folder, uwf_id_format(&base->id).text);
 	// There may be thousands, and none has to outlast a loss of power.
 	UWF_AUTO(uwf_fd_close) int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
 	return fd >= 0 && uwf_fd_write_at(fd, bytes, size, 0)
@@ -88,8 +87,8 @@ static struct uwf_error *write_seed(const char *folder, const struct uwf_base *b
 
 static struct uwf_error *write_seeds(const char *path, const struct uwf_bases *bases, bool corrupt)
 {
-	UWF_AUTO(uwf_freep) char *folder = uwf_alloc_format("%s.seeds", path);
-	UWF_AUTO(uwf_freep) char *archive = uwf_alloc_format("%s" SEEDS_SUFFIX, path);
+	UWF_FORMAT(folder, "%s.seeds", path);
+	UWF_FORMAT(archive, "%s" SEEDS_SUFFIX, path);
 	UWF_TRY(uwf_folder_create(folder));
 	for (size_t i = 0; i < bases->count; i++)
 		UWF_TRY(write_seed(folder, &bases->items[i], corrupt));
@@ -98,9 +97,9 @@ static struct uwf_error *write_seeds(const char *path, const struct uwf_bases *b
 
 static struct uwf_error *write_options(const char *path, uint64_t timeout_ms)
 {
-	UWF_AUTO(uwf_freep) char *file = uwf_alloc_format("%s" OPTIONS_SUFFIX, path);
-	UWF_AUTO(uwf_freep)
-	char *text = uwf_alloc_format(
+	UWF_FORMAT(file, "%s" OPTIONS_SUFFIX, path);
+	UWF_FORMAT(
+		text,
 		"[libfuzzer]\nmax_len = %d\nlen_control = 0\ndetect_leaks = 0\ntimeout = %" PRIu64
 		"\n",
 		UWF_INPUT_MAX_SIZE,
@@ -111,7 +110,7 @@ static struct uwf_error *write_options(const char *path, uint64_t timeout_ms)
 static struct uwf_error *build_at(const char *path, const struct uwf_harness_options *options,
 				  const struct uwf_bases *bases)
 {
-	UWF_AUTO(uwf_freep) char *files = uwf_alloc_format("%s" UWF_HARNESS_SUFFIX, path);
+	UWF_FORMAT(files, "%s" UWF_HARNESS_SUFFIX, path);
 	UWF_TRY(uwf_folder_create(files));
 	UWF_TRY(uwf_harness_files_write(files, &options->target, bases, options->corrupt));
 	UWF_TRY(write_seeds(path, bases, options->corrupt));
@@ -125,15 +124,15 @@ static struct uwf_error *build_at(const char *path, const struct uwf_harness_opt
 		   : NULL;
 }
 
-/** What was there goes to the staging folder, to be removed with it. */
-static struct uwf_error *move_into_place(const char *staged, const char *path)
+/** What was there goes to the scratch folder, to be removed with it. */
+static struct uwf_error *move_into_place(const char *draft, const char *path)
 {
 	static const char *const suffixes[] = {UWF_HARNESS_SUFFIX, SEEDS_SUFFIX, OPTIONS_SUFFIX,
 					       ""};
 	for (size_t i = 0; i < UWF_COUNT(suffixes); i++) {
-		UWF_AUTO(uwf_freep) char *from = uwf_alloc_format("%s%s", staged, suffixes[i]);
-		UWF_AUTO(uwf_freep) char *to = uwf_alloc_format("%s%s", path, suffixes[i]);
-		UWF_AUTO(uwf_freep) char *old = uwf_alloc_format("%s.old", from);
+		UWF_FORMAT(from, "%s%s", draft, suffixes[i]);
+		UWF_FORMAT(to, "%s%s", path, suffixes[i]);
+		UWF_FORMAT(old, "%s.old", from);
 		if ((i == 0 && rename(to, old) != 0 && errno != ENOENT) || rename(from, to) != 0)
 			return uwf_error_from_errno("cannot write %s", to);
 	}
@@ -149,8 +148,8 @@ static struct uwf_error *check_path(const char *path)
 		return uwf_error_hint(uwf_error_create("%s cannot be the name of a harness", path),
 				      "Name a file, with letters, digits, _ and - alone, as in "
 				      "out/unwind_fuzzer.");
-	UWF_AUTO(uwf_freep) char *files = uwf_alloc_format("%s" UWF_HARNESS_SUFFIX, path);
-	UWF_AUTO(uwf_freep) char *settings = uwf_alloc_format("%s/" UWF_HARNESS_SETTINGS, files);
+	UWF_FORMAT(files, "%s" UWF_HARNESS_SUFFIX, path);
+	UWF_FORMAT(settings, "%s/" UWF_HARNESS_SETTINGS, files);
 	if ((uwf_path_exists(path) || uwf_path_exists(files)) && !uwf_path_exists(settings))
 		return uwf_error_hint(
 			uwf_error_create("%s exists, and is not of an earlier harness",
@@ -165,17 +164,16 @@ struct uwf_error *uwf_harness_build(const struct uwf_harness_options *options,
 	UWF_TRY(check_path(options->path));
 	const char *name = uwf_path_name(options->path);
 	// A tool would take a path that starts with a dash for an option.
-	UWF_AUTO(uwf_freep)
-	char *folder = uwf_alloc_format("%s%.*s", options->path[0] == '/' ? "" : "./",
-					(int)(name - options->path), options->path);
+	UWF_FORMAT(folder, "%s%.*s", options->path[0] == '/' ? "" : "./",
+		   (int)(name - options->path), options->path);
 	UWF_TRY(uwf_folder_create(folder));
-	UWF_AUTO(uwf_freep) char *staging = uwf_alloc_format("%s.harness-XXXXXX", folder);
-	if (!mkdtemp(staging))
+	UWF_FORMAT(scratch, "%s.harness-XXXXXX", folder);
+	if (!mkdtemp(scratch))
 		return uwf_error_from_errno("cannot write in %s", folder);
-	UWF_AUTO(uwf_freep) char *staged = uwf_alloc_format("%s/%s", staging, name);
-	struct uwf_error *err = build_at(staged, options, bases);
+	UWF_FORMAT(draft, "%s/%s", scratch, name);
+	struct uwf_error *err = build_at(draft, options, bases);
 	if (!err)
-		err = move_into_place(staged, options->path);
-	uwf_scratch_folder_remove(staging);
+		err = move_into_place(draft, options->path);
+	uwf_scratch_folder_remove(scratch);
 	return err;
 }

@@ -16,8 +16,8 @@
 static struct uwf_error *copy_library(const char *folder, const char *path, const char *name)
 {
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes file = {0};
-	UWF_AUTO(uwf_freep) char *libraries = uwf_alloc_format("%s/" UWF_HARNESS_LIBRARIES, folder);
-	UWF_AUTO(uwf_freep) char *copy = uwf_alloc_format("%s/%s", libraries, name);
+	UWF_FORMAT(libraries, "%s/" UWF_HARNESS_LIBRARIES, folder);
+	UWF_FORMAT(copy, "%s/%s", libraries, name);
 	UWF_TRY(uwf_folder_create(libraries));
 	UWF_TRY(uwf_file_read(path, UWF_FILE_MAX_SIZE, &file));
 	return uwf_file_write(copy, file.data, file.size);
@@ -112,7 +112,7 @@ static struct uwf_error *write_target(const char *folder, struct uwf_target_spec
 
 static struct uwf_error *create(const char *folder, const char *name, int *fd_out)
 {
-	UWF_AUTO(uwf_freep) char *path = uwf_alloc_format("%s/%s", folder, name);
+	UWF_FORMAT(path, "%s/%s", folder, name);
 	*fd_out = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 	return *fd_out < 0 ? uwf_error_from_errno("cannot write %s", path) : NULL;
 }
@@ -120,7 +120,7 @@ static struct uwf_error *create(const char *folder, const char *name, int *fd_ou
 static struct uwf_error *write_cases(const char *folder, const struct uwf_bases *plain,
 				     struct uwf_harness_files_settings *settings)
 {
-	UWF_AUTO(uwf_freep) char *corpus_path = uwf_alloc_format("%s/" UWF_HARNESS_CORPUS, folder);
+	UWF_FORMAT(corpus_path, "%s/" UWF_HARNESS_CORPUS, folder);
 	UWF_AUTO(uwf_writer_deinit) struct uwf_writer writer = {.corpus_path = corpus_path};
 	UWF_AUTO(uwf_freep)
 	struct uwf_case **cases = uwf_alloc(plain->count, sizeof(struct uwf_case *));
@@ -154,6 +154,6 @@ struct uwf_error *uwf_harness_files_write(const char *folder, const struct uwf_t
 	}
 	uwf_bases_finish(&plain);
 	UWF_TRY(write_cases(folder, &plain, settings));
-	UWF_AUTO(uwf_freep) char *path = uwf_alloc_format("%s/" UWF_HARNESS_SETTINGS, folder);
+	UWF_FORMAT(path, "%s/" UWF_HARNESS_SETTINGS, folder);
 	return uwf_file_write(path, settings, sizeof(*settings));
 }

@@ -13,8 +13,8 @@
 #include <sys/random.h>
 #include <sys/stat.h>
 
-enum { TICK_MS = 100, ERRANDS_AT_ONCE = 32, SAID_MAX_SIZE = 1 << 20 };
-#define ERRAND_SECONDS 90.0
+enum { TICK_MS = 100, SCRIPTS_AT_ONCE = 32, OUTPUT_MAX_SIZE = 1 << 20 };
+#define SCRIPT_SECONDS 90.0
 // A shard that takes twice its time and this much more is on a host that has hung.
 #define SHARD_SPARE_SECONDS 600.0
 
@@ -31,7 +31,7 @@ static const char shard_script[] = SCRIPT("exec sh \"$1/" UWF_HOST_PACKAGE_SCRIP
 static const char stop_script[] = SCRIPT(": >\"$1/stop\"");
 static const char clean_script[] = SCRIPT("rm -rf \"$1\"");
 
-struct fleet {
+struct cluster {
 	const struct uwf_campaign_options *options;
 	const struct uwf_host_list *hosts;
 	/** For each host: whether it has answered so far. */
@@ -41,43 +41,32 @@ struct fleet {
 	char *scratch, *name;
 };
 
-static void fleet_deinit(struct fleet *fleet)
+static void cluster_deinit(struct cluster *cluster)
 {
-	if (fleet->scratch)
-		uwf_scratch_folder_remove(fleet->scratch);
-	free(fleet->scratch);
-	free(fleet->name);
-	free(fleet->is_up);
+	if (cluster->scratch)
+		uwf_scratch_folder_remove(cluster->scratch);
+	free(cluster->scratch);
+	free(cluster->name);
+	free(cluster->is_up);
 }
 
-__attribute__((format(printf, 2, 3))) static void add(struct uwf_strings *words, const char *format,
-						      ...)
+static void begin_command(const struct cluster *cluster, struct uwf_strings *words)
 {
-	struct uwf_bytes word = {0};
-	va_list args;
-	va_start(args, format);
-	uwf_bytes_vprintf(&word, format, args);
-	va_end(args);
-	uwf_strings_add(words, uwf_bytes_text(&word));
-}
-
-static void begin_command(const struct fleet *fleet, struct uwf_strings *words)
-{
-	add(words, "env");
-	add(words, HOME_VARIABLE "=%s", fleet->scratch);
-	add(words, "parallel");
-	add(words, "--plain");
-	add(words, "--quote");
+	UWF_STRINGS_PRINTF(words, "env");
+	UWF_STRINGS_PRINTF(words, HOME_VARIABLE "=%s", cluster->scratch);
+	UWF_STRINGS_PRINTF(words, "parallel");
+	UWF_STRINGS_PRINTF(words, "--plain");
+	UWF_STRINGS_PRINTF(words, "--quote");
 }
 
 /** The script goes in as an argument, where GNU parallel does not look for its own notation. */
-static void add_script(const struct fleet *fleet, struct uwf_strings *words, const char *script)
+static void add_script(const struct cluster *cluster, struct uwf_strings *words, const char *script)
 {
 	const char *const tail[] = {
-		"sh",  "-c",   "{1}", "sh", fleet->name, "{2}", uwf_arch_host()->name,
+		"sh",  "-c",   "{1}", "sh", cluster->name, "{2}", uwf_arch_host()->name,
 		":::", script, ":::"};
 	for (size_t i = 0; i < UWF_COUNT(tail); i++)
-		add(words, "%s", tail[i]);
+		UWF_STRINGS_PRINTF(words, "%s", tail[i]);
 }
 
 static struct uwf_error *launch(struct uwf_strings *words, struct uwf_child *child)
@@ -98,37 +87,38 @@ static const char *last_words(struct uwf_bytes *said)
 	return *start ? start : "it gave no answer";
 }
 
-static struct uwf_error *start_errand(const struct fleet *fleet, const struct uwf_host *host,
+static struct uwf_error *start_script(const struct cluster *cluster, const struct uwf_host *host,
 				      const char *script, struct uwf_child *child)
 {
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings words = {0};
-	begin_command(fleet, &words);
-	add(&words, "--sshlogin=1/%s", host->login);
-	add_script(fleet, &words, script);
-	add(&words, "%" PRIu64, host->core_count ? host->core_count : fleet->options->job_count);
+	begin_command(cluster, &words);
+	UWF_STRINGS_PRINTF(&words, "--sshlogin=1/%s", host->login);
+	add_script(cluster, &words, script);
+	UWF_STRINGS_PRINTF(&words, "%" PRIu64,
+			   host->core_count ? host->core_count : cluster->options->job_count);
 	return launch(&words, child);
 }
 
 /** Runs a short script on each host that is up. One on which it fails is named, and is down. */
-static void run_errand(struct fleet *fleet, const char *script, const char *failure)
+static void run_on_each_host(struct cluster *cluster, const char *script, const char *failure)
 {
-	const struct uwf_observer *observer = fleet->options->observer;
-	for (size_t first = 0; first < fleet->hosts->count; first += ERRANDS_AT_ONCE) {
-		const struct uwf_host *hosts = fleet->hosts->items + first;
-		bool *is_up = fleet->is_up + first;
-		size_t count = uwf_min(fleet->hosts->count - first, ERRANDS_AT_ONCE);
-		struct uwf_child children[ERRANDS_AT_ONCE];
+	const struct uwf_observer *observer = cluster->options->observer;
+	for (size_t first = 0; first < cluster->hosts->count; first += SCRIPTS_AT_ONCE) {
+		const struct uwf_host *hosts = cluster->hosts->items + first;
+		bool *is_up = cluster->is_up + first;
+		size_t count = uwf_min(cluster->hosts->count - first, SCRIPTS_AT_ONCE);
+		struct uwf_child children[SCRIPTS_AT_ONCE];
 		for (size_t i = 0; i < count; i++) {
 			children[i] = UWF_CHILD_INIT;
 			struct uwf_error *err =
-				is_up[i] ? start_errand(fleet, &hosts[i], script, &children[i])
+				is_up[i] ? start_script(cluster, &hosts[i], script, &children[i])
 					 : NULL;
 			if (err) {
 				observer->problem(err);
 				is_up[i] = false;
 			}
 		}
-		double deadline = uwf_clock_seconds() + ERRAND_SECONDS;
+		double deadline = uwf_clock_seconds() + SCRIPT_SECONDS;
 		for (size_t i = 0; i < count; i++) {
 			while (!uwf_child_wait(&children[i], TICK_MS) &&
 			       uwf_clock_seconds() < deadline)
@@ -143,37 +133,40 @@ static void run_errand(struct fleet *fleet, const char *script, const char *fail
 	}
 }
 
-static struct uwf_error *start_shards(const struct fleet *fleet, struct uwf_child *parallel)
+static struct uwf_error *start_shards(const struct cluster *cluster, struct uwf_child *parallel)
 {
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings words = {0};
-	begin_command(fleet, &words);
+	begin_command(cluster, &words);
 	size_t up_count = 0;
-	for (size_t i = 0; i < fleet->hosts->count; i++) {
-		if (fleet->is_up[i])
-			add(&words, "--sshlogin=1/%s", fleet->hosts->items[i].login);
-		up_count += fleet->is_up[i];
+	for (size_t i = 0; i < cluster->hosts->count; i++) {
+		if (cluster->is_up[i])
+			UWF_STRINGS_PRINTF(&words, "--sshlogin=1/%s",
+					   cluster->hosts->items[i].login);
+		up_count += cluster->is_up[i];
 	}
-	add(&words, "--retries=%zu", uwf_max(up_count, 2));
-	if (fleet->options->seconds > 0)
-		add(&words, "--timeout=%.0f", 2 * fleet->options->seconds + SHARD_SPARE_SECONDS);
+	UWF_STRINGS_PRINTF(&words, "--retries=%zu", uwf_max(up_count, 2));
+	if (cluster->options->seconds > 0)
+		UWF_STRINGS_PRINTF(&words, "--timeout=%.0f",
+				   2 * cluster->options->seconds + SHARD_SPARE_SECONDS);
 	// What follows "/./" is the path on the host.
-	add(&words, "--transferfile=%s/./%s/" UWF_HOST_PACKAGE_ARCHIVE, fleet->scratch,
-	    fleet->name);
-	add(&words, "--transferfile=%s/./%s/" UWF_HOST_PACKAGE_SCRIPT, fleet->scratch, fleet->name);
-	add(&words, "--results=%s/result-{2}", fleet->scratch);
-	add(&words, "--joblog=%s/joblog", fleet->scratch);
-	add(&words, "--tmpdir=%s", fleet->scratch);
-	add(&words, "--files");
-	add_script(fleet, &words, shard_script);
-	for (size_t i = 0; i < fleet->shard_count; i++)
-		add(&words, "%zu", i + 1);
+	UWF_STRINGS_PRINTF(&words, "--transferfile=%s/./%s/" UWF_HOST_PACKAGE_ARCHIVE,
+			   cluster->scratch, cluster->name);
+	UWF_STRINGS_PRINTF(&words, "--transferfile=%s/./%s/" UWF_HOST_PACKAGE_SCRIPT,
+			   cluster->scratch, cluster->name);
+	UWF_STRINGS_PRINTF(&words, "--results=%s/result-{2}", cluster->scratch);
+	UWF_STRINGS_PRINTF(&words, "--joblog=%s/joblog", cluster->scratch);
+	UWF_STRINGS_PRINTF(&words, "--tmpdir=%s", cluster->scratch);
+	UWF_STRINGS_PRINTF(&words, "--files");
+	add_script(cluster, &words, shard_script);
+	for (size_t i = 0; i < cluster->shard_count; i++)
+		UWF_STRINGS_PRINTF(&words, "%zu", i + 1);
 	return launch(&words, parallel);
 }
 
-static void await_shards(struct fleet *fleet, struct uwf_child *parallel,
+static void await_shards(struct cluster *cluster, struct uwf_child *parallel,
 			 struct uwf_campaign_stats *stats)
 {
-	const struct uwf_campaign_options *options = fleet->options;
+	const struct uwf_campaign_options *options = cluster->options;
 	double started = uwf_clock_seconds();
 	for (bool stopping = false; !uwf_child_wait(parallel, 0);) {
 		uwf_child_poll(parallel, -1, TICK_MS);
@@ -183,7 +176,7 @@ static void await_shards(struct fleet *fleet, struct uwf_child *parallel,
 			continue;
 		stopping = true;
 		options->observer->notice("asking the hosts to stop and send what they have");
-		run_errand(fleet, stop_script, "lost");
+		run_on_each_host(cluster, stop_script, "lost");
 	}
 }
 
@@ -191,73 +184,73 @@ static void await_shards(struct fleet *fleet, struct uwf_child *parallel,
  */
 static bool has_succeeded(const char *joblog, size_t number)
 {
-	UWF_AUTO(uwf_freep) char *start = uwf_alloc_format("\n%zu\t", number);
+	UWF_FORMAT(start, "\n%zu\t", number);
 	const char *at = strstr(joblog, start);
 	for (int i = 0; at && i < 6; i++)
 		at = strchr(at + 1, '\t');
 	return at && uwf_text_starts(at, "\t0\t0\t");
 }
 
-static struct uwf_error *collect_shard(const struct fleet *fleet,
+static struct uwf_error *collect_shard(const struct cluster *cluster,
 				       const struct uwf_shard_results *results, size_t number,
 				       bool succeeded, struct uwf_bytes *parallel_said)
 {
-	UWF_AUTO(uwf_freep)
-	char *archive = uwf_alloc_format("%s/result-%zu", fleet->scratch, number);
+	UWF_FORMAT(archive, "%s/result-%zu", cluster->scratch, number);
 	struct stat status;
 	// A shard that was told to stop before it began sends nothing.
 	if (succeeded && stat(archive, &status) == 0)
 		return status.st_size ? uwf_shard_results_add(results, archive) : NULL;
-	UWF_AUTO(uwf_freep) char *errors = uwf_alloc_format("%s.err", archive);
+	UWF_FORMAT(errors, "%s.err", archive);
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes said = {0};
-	uwf_error_destroy(uwf_file_read(errors, SAID_MAX_SIZE, &said));
+	uwf_error_destroy(uwf_file_read(errors, OUTPUT_MAX_SIZE, &said));
 	return uwf_error_create("no host finished it: %s",
 				last_words(said.size ? &said : parallel_said));
 }
 
-static void collect(const struct fleet *fleet, const struct uwf_shard_results *results,
+static void collect(const struct cluster *cluster, const struct uwf_shard_results *results,
 		    struct uwf_bytes *parallel_said)
 {
-	UWF_AUTO(uwf_freep) char *path = uwf_alloc_format("%s/joblog", fleet->scratch);
+	UWF_FORMAT(path, "%s/joblog", cluster->scratch);
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes joblog = {0};
-	uwf_error_destroy(uwf_file_read(path, SAID_MAX_SIZE, &joblog));
-	for (size_t number = 1; number <= fleet->shard_count; number++) {
+	uwf_error_destroy(uwf_file_read(path, OUTPUT_MAX_SIZE, &joblog));
+	for (size_t number = 1; number <= cluster->shard_count; number++) {
 		struct uwf_error *err = collect_shard(
-			fleet, results, number, has_succeeded(uwf_bytes_text(&joblog), number),
+			cluster, results, number, has_succeeded(uwf_bytes_text(&joblog), number),
 			parallel_said);
 		if (err && !err->hint)
 			err = uwf_error_hint(err,
 					     "The folder has what the shards sent. Run it again "
 					     "to go on from there.");
 		if (err)
-			fleet->options->observer->problem(
-				uwf_error_wrap(err, "shard %zu/%zu", number, fleet->shard_count));
+			cluster->options->observer->problem(
+				uwf_error_wrap(err, "shard %zu/%zu", number, cluster->shard_count));
 	}
 }
 
-static struct uwf_error *run_shards(struct fleet *fleet, const struct uwf_shard_results *results)
+static struct uwf_error *run_shards(struct cluster *cluster,
+				    const struct uwf_shard_results *results)
 {
-	const struct uwf_campaign_options *options = fleet->options;
-	for (size_t i = 0; i < fleet->hosts->count; i++)
-		fleet->shard_count += fleet->is_up[i];
-	if (!fleet->shard_count)
+	const struct uwf_campaign_options *options = cluster->options;
+	for (size_t i = 0; i < cluster->hosts->count; i++)
+		cluster->shard_count += cluster->is_up[i];
+	if (!cluster->shard_count)
 		return uwf_error_hint(
 			uwf_error_create("none of the hosts can be used"),
 			"Each needs ssh without a password, and perl, rsync and tar.");
 	if (options->runs)
-		fleet->shard_count = uwf_min(fleet->shard_count, options->runs);
-	UWF_AUTO(uwf_freep) char *folder = uwf_alloc_format("%s/%s", fleet->scratch, fleet->name);
+		cluster->shard_count = uwf_min(cluster->shard_count, options->runs);
+	UWF_FORMAT(folder, "%s/%s", cluster->scratch, cluster->name);
 	UWF_TRY(uwf_folder_create(folder));
-	UWF_TRY(uwf_host_package_write(options, fleet->shard_count, folder));
+	UWF_TRY(uwf_host_package_write(options, cluster->shard_count, folder));
 	if (options->observer->interrupted())
 		return NULL;
-	options->observer->notice("running %zu shard%s, one on each host", fleet->shard_count,
-				  uwf_plural(fleet->shard_count));
+	options->observer->notice("running %zu shard%s, one on each host", cluster->shard_count,
+				  uwf_plural(cluster->shard_count));
 	UWF_AUTO(uwf_child_deinit) struct uwf_child parallel = UWF_CHILD_INIT;
-	UWF_TRY(start_shards(fleet, &parallel));
-	await_shards(fleet, &parallel, results->stats);
+	UWF_TRY(start_shards(cluster, &parallel));
+	await_shards(cluster, &parallel, results->stats);
 	uwf_folder_drop_logs(options->folder);
-	collect(fleet, results, &parallel.output);
+	collect(cluster, results, &parallel.output);
 	return NULL;
 }
 
@@ -281,19 +274,19 @@ struct uwf_error *uwf_hosts_run(const struct uwf_campaign_options *options,
 	if (getrandom(&nonce, sizeof(nonce), 0) < 0)
 		return uwf_error_from_errno("cannot name the campaign");
 	const struct uwf_host_list *hosts = &options->hosts->list;
-	UWF_AUTO(fleet_deinit)
-	struct fleet fleet = {
+	UWF_AUTO(cluster_deinit)
+	struct cluster cluster = {
 		.options = options,
 		.hosts = hosts,
-		.is_up = uwf_alloc(hosts->count, sizeof(*fleet.is_up)),
+		.is_up = uwf_alloc(hosts->count, sizeof(*cluster.is_up)),
 		.name = uwf_alloc_format(".cache/unwindfuzz-%016" PRIx64, nonce),
 	};
-	UWF_TRY(uwf_scratch_folder_create(&fleet.scratch));
+	UWF_TRY(uwf_scratch_folder_create(&cluster.scratch));
 	for (size_t i = 0; i < hosts->count; i++)
-		fleet.is_up[i] = true;
-	run_errand(&fleet, greet_script, "leaving out");
+		cluster.is_up[i] = true;
+	run_on_each_host(&cluster, greet_script, "leaving out");
 	struct uwf_error *err =
-		run_shards(&fleet, &(struct uwf_shard_results){options, findings, stats});
-	run_errand(&fleet, clean_script, "lost");
+		run_shards(&cluster, &(struct uwf_shard_results){options, findings, stats});
+	run_on_each_host(&cluster, clean_script, "lost");
 	return err;
 }

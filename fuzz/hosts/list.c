@@ -21,8 +21,7 @@ void uwf_host_list_deinit(struct uwf_host_list *list)
 
 static bool is_ssh(const char *command)
 {
-	UWF_AUTO(uwf_freep)
-	char *program = uwf_alloc_format("%.*s", (int)strcspn(command, " "), command);
+	UWF_FORMAT(program, "%.*s", (int)strcspn(command, " "), command);
 	return strcmp(uwf_path_name(program), "ssh") == 0;
 }
 
@@ -78,7 +77,7 @@ static struct uwf_error *parse_line(void *context, char *line, size_t number)
 	UWF_TRY(take_prefix(&line, &core_count));
 	const char *address = strrchr(line, ' ') ? strrchr(line, ' ') + 1 : line;
 	// Two hosts on a line would make the first a command.
-	UWF_AUTO(uwf_freep) char *first = uwf_alloc_format("%.*s", (int)strcspn(line, " "), line);
+	UWF_FORMAT(first, "%.*s", (int)strcspn(line, " "), line);
 	if (!is_address(address) || *line == '-' || (address != line && strpbrk(first, "@,")))
 		return uwf_error_hint(uwf_error_create("'%.200s' is not a host", line), FORM);
 	for (size_t i = 0; i < list->count; i++)

@@ -18,133 +18,126 @@ UWF_EMBED(pack_script, "scripts/hosts/pack");
 UWF_EMBED(shard_script, "scripts/hosts/shard");
 
 /** A folder of links, laid out as the host will see it, and the shell text that runs the shard. */
-struct staging {
+struct package {
 	char *folder;
 	struct uwf_bytes settings;
 };
 
-static void staging_deinit(struct staging *staging)
+static void package_deinit(struct package *package)
 {
-	free(staging->folder);
-	uwf_bytes_deinit(&staging->settings);
+	free(package->folder);
+	uwf_bytes_deinit(&package->settings);
 }
 
-__attribute__((format(printf, 2, 3))) static void add_argument(struct staging *staging,
+__attribute__((format(printf, 2, 3))) static void add_argument(struct package *package,
 							       const char *format, ...)
 {
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes word = {0};
-	va_list args;
-	va_start(args, format);
-	uwf_bytes_vprintf(&word, format, args);
-	va_end(args);
-	uwf_bytes_printf(&staging->settings, " '");
+	UWF_WITH_ARGS(format, uwf_bytes_vprintf(&word, format, args));
+	uwf_bytes_printf(&package->settings, " '");
 	for (const char *at = uwf_bytes_text(&word); *at; at++)
-		uwf_bytes_printf(&staging->settings, "%c%s", *at, *at == '\'' ? "\\''" : "");
-	uwf_bytes_printf(&staging->settings, "'");
+		uwf_bytes_printf(&package->settings, "%c%s", *at, *at == '\'' ? "\\''" : "");
+	uwf_bytes_printf(&package->settings, "'");
 }
 
-static struct uwf_error *add_link(const struct staging *staging, const char *name, const char *path)
+static struct uwf_error *add_link(const struct package *package, const char *name, const char *path)
 {
 	UWF_AUTO(uwf_freep) char *real_path = realpath(path, NULL);
 	if (!real_path)
 		return uwf_error_from_errno("cannot ship %s", path);
-	UWF_AUTO(uwf_freep) char *link = uwf_alloc_format("%s/%s", staging->folder, name);
-	UWF_AUTO(uwf_freep)
-	char *parent = uwf_alloc_format("%.*s", (int)(uwf_path_name(link) - link - 1), link);
+	UWF_FORMAT(link, "%s/%s", package->folder, name);
+	UWF_FORMAT(parent, "%.*s", (int)(uwf_path_name(link) - link - 1), link);
 	UWF_TRY(uwf_folder_create(parent));
 	return symlink(real_path, link) == 0 ? NULL
 					     : uwf_error_from_errno("cannot create %s", link);
 }
 
-static struct uwf_error *add_program(const struct staging *staging, const char *program)
+static struct uwf_error *add_program(const struct package *package, const char *program)
 {
 	UWF_AUTO(uwf_freep) char *helpers = NULL;
 	UWF_TRY(uwf_program_locate_helper(uwf_arch_host(), "..", &helpers));
-	UWF_TRY(add_link(staging, "bin/unwindfuzz", program));
-	return add_link(staging, "lib/unwindfuzz", helpers);
+	UWF_TRY(add_link(package, "bin/unwindfuzz", program));
+	return add_link(package, "lib/unwindfuzz", helpers);
 }
 
 /** The files keep their names, which signatures show. */
-static struct uwf_error *add_target(struct staging *staging, const struct uwf_target_spec *spec,
+static struct uwf_error *add_target(struct package *package, const struct uwf_target_spec *spec,
 				    const struct uwf_plugin *plugin)
 {
 	if (uwf_bundled_target_find(spec->name)) {
-		add_argument(staging, "--target=%s", spec->name);
+		add_argument(package, "--target=%s", spec->name);
 	} else {
-		UWF_AUTO(uwf_freep)
-		char *name = uwf_alloc_format("target/%s", uwf_path_name(plugin->path));
-		UWF_TRY(add_link(staging, name, plugin->path));
-		add_argument(staging, "--target=%s%s%s", name, plugin->symbol ? ":" : "",
+		UWF_FORMAT(name, "target/%s", uwf_path_name(plugin->path));
+		UWF_TRY(add_link(package, name, plugin->path));
+		add_argument(package, "--target=%s%s%s", name, plugin->symbol ? ":" : "",
 			     plugin->symbol ? plugin->symbol : "");
 	}
 	if (!plugin->library_path)
 		return NULL;
-	UWF_AUTO(uwf_freep)
-	char *name = uwf_alloc_format("library/%s", uwf_path_name(plugin->library_path));
-	add_argument(staging, "--library=%s", name);
-	return add_link(staging, name, plugin->library_path);
+	UWF_FORMAT(name, "library/%s", uwf_path_name(plugin->library_path));
+	add_argument(package, "--library=%s", name);
+	return add_link(package, name, plugin->library_path);
 }
 
-static void add_options(struct staging *staging, const struct uwf_campaign_options *options)
+static void add_options(struct package *package, const struct uwf_campaign_options *options)
 {
 	const struct uwf_target_spec *spec = uwf_runner_spec(options->runner);
-	add_argument(staging, "--seed=%" PRIu64, options->seed);
+	add_argument(package, "--seed=%" PRIu64, options->seed);
 	// The extra half keeps the milliseconds from being rounded down.
-	add_argument(staging, "--timeout=%.4f", ((double)spec->timeout_ms + 0.5) / 1000);
-	add_argument(staging, "--memory-limit=%" PRIu64, spec->memory_limit_size >> 20);
-	add_argument(staging, "--stack-budget=%" PRIu64, spec->stack_budget_size);
+	add_argument(package, "--timeout=%.4f", ((double)spec->timeout_ms + 0.5) / 1000);
+	add_argument(package, "--memory-limit=%" PRIu64, spec->memory_limit_size >> 20);
+	add_argument(package, "--stack-budget=%" PRIu64, spec->stack_budget_size);
 	if (spec->stack_choice)
-		add_argument(staging, "--stack=%s",
+		add_argument(package, "--stack=%s",
 			     spec->stack_choice == UWF_STACK_RESTORED ? "restored" : "alternate");
 	if (spec->allowed_calls)
-		add_argument(staging, "--allow=%s", spec->allowed_calls);
+		add_argument(package, "--allow=%s", spec->allowed_calls);
 	if (options->seconds > 0)
-		add_argument(staging, "--time=%.9g", options->seconds);
+		add_argument(package, "--time=%.9g", options->seconds);
 	if (options->corrupt)
-		add_argument(staging, "--corrupt");
+		add_argument(package, "--corrupt");
 }
 
-static struct uwf_error *add_cases(struct staging *staging, const struct uwf_hosts *hosts)
+static struct uwf_error *add_cases(struct package *package, const struct uwf_hosts *hosts)
 {
 	bool needs_corpus = !hosts->case_count;
 	for (size_t i = 0; i < hosts->case_count; i++) {
 		bool is_id = !uwf_path_exists(hosts->cases[i]);
-		UWF_AUTO(uwf_freep) char *name = uwf_alloc_format("cases/%zu", i + 1);
+		UWF_FORMAT(name, "cases/%zu", i + 1);
 		if (!is_id)
-			UWF_TRY(add_link(staging, name, hosts->cases[i]));
-		add_argument(staging, "%s", is_id ? hosts->cases[i] : name);
+			UWF_TRY(add_link(package, name, hosts->cases[i]));
+		add_argument(package, "%s", is_id ? hosts->cases[i] : name);
 		needs_corpus |= is_id;
 	}
 	// Nothing else that may lie in the corpus folder is any host's business.
 	static const char *const parts[] = {"packs", "modules"};
 	for (size_t i = 0; i < UWF_COUNT(parts) && needs_corpus; i++) {
-		UWF_AUTO(uwf_freep) char *name = uwf_alloc_format("corpus/%s", parts[i]);
-		UWF_AUTO(uwf_freep)
-		char *path = uwf_alloc_format("%s/%s", hosts->corpus_path, parts[i]);
+		UWF_FORMAT(name, "corpus/%s", parts[i]);
+		UWF_FORMAT(path, "%s/%s", hosts->corpus_path, parts[i]);
 		if (uwf_path_exists(path))
-			UWF_TRY(add_link(staging, name, path));
+			UWF_TRY(add_link(package, name, path));
 	}
 	return NULL;
 }
 
 static struct uwf_error *write_text(const char *folder, const char *name, const char *text)
 {
-	UWF_AUTO(uwf_freep) char *path = uwf_alloc_format("%s/%s", folder, name);
+	UWF_FORMAT(path, "%s/%s", folder, name);
 	return uwf_file_write(path, text, strlen(text));
 }
 
-static struct uwf_error *fill(struct staging *staging, const struct uwf_campaign_options *options,
+static struct uwf_error *fill(struct package *package, const struct uwf_campaign_options *options,
 			      const struct uwf_plugin *plugin)
 {
-	UWF_AUTO(uwf_freep) char *queue = uwf_alloc_format("%s/" UWF_QUEUE_FOLDER, options->folder);
-	UWF_TRY(add_link(staging, "found/" UWF_QUEUE_FOLDER, queue));
-	UWF_TRY(add_target(staging, uwf_runner_spec(options->runner), plugin));
-	add_options(staging, options);
-	UWF_TRY(add_cases(staging, options->hosts));
-	add_argument(staging, "--");
+	UWF_FORMAT(queue, "%s/" UWF_QUEUE_FOLDER, options->folder);
+	UWF_TRY(add_link(package, "found/" UWF_QUEUE_FOLDER, queue));
+	UWF_TRY(add_target(package, uwf_runner_spec(options->runner), plugin));
+	add_options(package, options);
+	UWF_TRY(add_cases(package, options->hosts));
+	add_argument(package, "--");
 	for (size_t i = 0; i < options->libfuzzer_flag_count; i++)
-		add_argument(staging, "%s", options->libfuzzer_flags[i]);
-	return write_text(staging->folder, "settings", uwf_bytes_text(&staging->settings));
+		add_argument(package, "%s", options->libfuzzer_flags[i]);
+	return write_text(package->folder, "settings", uwf_bytes_text(&package->settings));
 }
 
 struct uwf_error *uwf_host_package_run_tool(const char *what, const char *const *argv)
@@ -172,17 +165,16 @@ struct uwf_error *uwf_host_package_write(const struct uwf_campaign_options *opti
 	UWF_AUTO(uwf_freep) char *program = uwf_proc_own_program();
 	if (!program)
 		return uwf_error_from_errno("cannot find this program's own file");
-	UWF_AUTO(staging_deinit)
-	struct staging staging = {.folder = uwf_alloc_format("%s/staging", folder)};
-	uwf_bytes_printf(&staging.settings, "count=%zu runs=%" PRIu64 "\nset --", shard_count,
+	UWF_AUTO(package_deinit)
+	struct package package = {.folder = uwf_alloc_format("%s/contents", folder)};
+	uwf_bytes_printf(&package.settings, "count=%zu runs=%" PRIu64 "\nset --", shard_count,
 			 options->runs);
-	UWF_TRY(add_program(&staging, program));
-	UWF_TRY(fill(&staging, options, &plugin));
+	UWF_TRY(add_program(&package, program));
+	UWF_TRY(fill(&package, options, &plugin));
 	UWF_TRY(write_text(folder, UWF_HOST_PACKAGE_SCRIPT, shard_script));
-	UWF_AUTO(uwf_freep)
-	char *archive = uwf_alloc_format("%s/" UWF_HOST_PACKAGE_ARCHIVE, folder);
+	UWF_FORMAT(archive, "%s/" UWF_HOST_PACKAGE_ARCHIVE, folder);
 	return uwf_host_package_run_tool("pack the campaign",
 					 (const char *[]){"sh", "-c", pack_script, "pack",
-							  staging.folder, archive, program,
+							  package.folder, archive, program,
 							  plugin.path, plugin.library_path, NULL});
 }

@@ -12,7 +12,7 @@ enum { TEXT_MAX_SIZE = 16 << 20 };
 
 static struct uwf_error *read_text(const char *folder, const char *name, struct uwf_bytes *text)
 {
-	UWF_AUTO(uwf_freep) char *path = uwf_alloc_format("%s/%s", folder, name);
+	UWF_FORMAT(path, "%s/%s", folder, name);
 	if (uwf_path_exists(path))
 		UWF_TRY(uwf_file_read(path, TEXT_MAX_SIZE, text));
 	while (text->size && text->data[text->size - 1] == '\n')
@@ -67,8 +67,8 @@ static struct uwf_error *add_finding(const struct uwf_shard_results *results, co
 struct uwf_error *uwf_shard_results_add(const struct uwf_shard_results *results,
 					const char *archive)
 {
-	UWF_AUTO(uwf_freep) char *folder = uwf_alloc_format("%s.files", archive);
-	UWF_AUTO(uwf_freep) char *found = uwf_alloc_format("%s/found", folder);
+	UWF_FORMAT(folder, "%s.files", archive);
+	UWF_FORMAT(found, "%s/found", folder);
 	UWF_TRY(uwf_folder_create(folder));
 	UWF_TRY(uwf_host_package_run_tool("unpack its results",
 					  (const char *[]){"tar", "--no-same-permissions", "-C",

@@ -52,7 +52,7 @@ static int compare_steps(const void *left_item, const void *right_item)
 
 void uwf_steps_finish(struct uwf_steps *steps)
 {
-	uwf_array_sort(steps->items, steps->count, sizeof(*steps->items), compare_steps);
+	UWF_SORT(steps->items, steps->count, compare_steps);
 	for (size_t i = 0; i < steps->count; i++) {
 		const struct uwf_stepped_base *step = &steps->items[i];
 		bool is_new_function = !i || step->function_key != step[-1].function_key;

@@ -44,9 +44,8 @@ void uwf_findings_deinit(struct uwf_findings *findings)
 
 static struct uwf_id hash_of(const struct uwf_findings *findings, const struct uwf_case *kase)
 {
-	UWF_AUTO(uwf_freep)
-	char *key = uwf_alloc_format("%s %s", kase->finding->result.signature,
-				     findings->by_build ? kase->finding->build_id : "");
+	UWF_FORMAT(key, "%s %s", kase->finding->result.signature,
+		   findings->by_build ? kase->finding->build_id : "");
 	return uwf_digest(key, strlen(key));
 }
 

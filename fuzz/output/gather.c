@@ -54,7 +54,7 @@ static struct uwf_error *add_source(struct uwf_gather *gather, const char *sourc
 {
 	if (!uwf_path_is_folder(source))
 		return add_file(gather, source);
-	UWF_AUTO(uwf_freep) char *state = uwf_alloc_format("%s/" UWF_STATE_FOLDER, source);
+	UWF_FORMAT(state, "%s/" UWF_STATE_FOLDER, source);
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings paths = {0};
 	UWF_TRY(uwf_folder_list(source, ".uwf", &paths));
 	if (!paths.count && !uwf_path_exists(state))

@@ -71,20 +71,19 @@ static json_t *history_json(const struct uwf_history *history)
 
 struct uwf_error *uwf_history_save(const struct uwf_history *history, const char *folder)
 {
-	UWF_AUTO(uwf_freep) char *own_folder = uwf_alloc_format("%s" FOLDER, folder);
-	UWF_AUTO(uwf_freep)
-	char *path = uwf_alloc_format("%s/%s" SUFFIX, own_folder, history->name);
+	UWF_FORMAT(own_folder, "%s" FOLDER, folder);
+	UWF_FORMAT(path, "%s/%s" SUFFIX, own_folder, history->name);
 	json_auto_t *object = history_json(history);
 	UWF_AUTO(uwf_freep)
 	char *json = json_dumps(object, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(14));
-	UWF_AUTO(uwf_freep) char *line = uwf_alloc_format("%s\n", json);
+	UWF_FORMAT(line, "%s\n", json);
 	UWF_TRY(uwf_folder_create(own_folder));
 	return uwf_file_write(path, line, strlen(line));
 }
 
 struct uwf_error *uwf_history_list(const char *folder, struct uwf_strings *paths)
 {
-	UWF_AUTO(uwf_freep) char *own_folder = uwf_alloc_format("%s" FOLDER, folder);
+	UWF_FORMAT(own_folder, "%s" FOLDER, folder);
 	return uwf_path_exists(own_folder) ? uwf_folder_list(own_folder, SUFFIX, paths) : NULL;
 }
 

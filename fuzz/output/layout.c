@@ -27,11 +27,9 @@ static struct uwf_error *name_draft(const char *folder, const char *draft,
 	UWF_TRY(uwf_file_read(draft, UWF_FILE_MAX_SIZE, &file));
 	struct uwf_id signature = uwf_digest(result->signature, strlen(result->signature)),
 		      content = uwf_digest(file.data, file.size);
-	UWF_AUTO(uwf_freep)
-	char *path =
-		uwf_alloc_format("%s/%s-%.*s-%.*s.uwf", folder, uwf_verdict_name(result->verdict),
-				 UWF_ID_SHORT_LENGTH, uwf_id_format(&signature).text,
-				 UWF_ID_SHORT_LENGTH, uwf_id_format(&content).text);
+	UWF_FORMAT(path, "%s/%s-%.*s-%.*s.uwf", folder, uwf_verdict_name(result->verdict),
+		   UWF_ID_SHORT_LENGTH, uwf_id_format(&signature).text, UWF_ID_SHORT_LENGTH,
+		   uwf_id_format(&content).text);
 	if (rename(draft, path) != 0)
 		return uwf_error_from_errno("cannot write %s", path);
 	*path_out = UWF_TAKE(path);
@@ -41,7 +39,7 @@ static struct uwf_error *name_draft(const char *folder, const char *draft,
 struct uwf_error *uwf_folder_save_finding(const char *folder, const struct uwf_case *kase,
 					  char **path_out)
 {
-	UWF_AUTO(uwf_freep) char *draft = uwf_alloc_format("%s/" UWF_DRAFT_PREFIX "XXXXXX", folder);
+	UWF_FORMAT(draft, "%s/" UWF_DRAFT_PREFIX "XXXXXX", folder);
 	UWF_AUTO(uwf_fd_close) int fd = mkostemp(draft, O_CLOEXEC);
 	if (fd < 0)
 		return uwf_error_from_errno("cannot write a finding in %s", folder);
@@ -81,8 +79,8 @@ struct uwf_error *uwf_folder_list_findings(const char *folder, struct uwf_string
 
 struct uwf_error *uwf_folder_move(const char *path, const char *folder, const char *subfolder)
 {
-	UWF_AUTO(uwf_freep) char *parent = uwf_alloc_format("%s/%s", folder, subfolder);
-	UWF_AUTO(uwf_freep) char *moved = uwf_alloc_format("%s/%s", parent, uwf_path_name(path));
+	UWF_FORMAT(parent, "%s/%s", folder, subfolder);
+	UWF_FORMAT(moved, "%s/%s", parent, uwf_path_name(path));
 	UWF_TRY(uwf_folder_create(parent));
 	// Another shard in the same folder may have been quicker.
 	if (rename(path, moved) != 0 && errno != ENOENT)
@@ -92,7 +90,7 @@ struct uwf_error *uwf_folder_move(const char *path, const char *folder, const ch
 
 void uwf_folder_drop_logs(const char *folder)
 {
-	UWF_AUTO(uwf_freep) char *state = uwf_alloc_format("%s/" UWF_STATE_FOLDER, folder);
+	UWF_FORMAT(state, "%s/" UWF_STATE_FOLDER, folder);
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings paths = {0};
 	uwf_error_destroy(uwf_folder_list(state, ".log", &paths));
 	for (size_t i = 0; i < paths.count; i++)
@@ -105,10 +103,8 @@ struct uwf_error *uwf_folder_save_log(const char *folder, const struct uwf_bytes
 {
 	uwf_folder_drop_logs(folder);
 	struct uwf_id content = uwf_digest(log->size ? log->data : (void *)"", log->size);
-	UWF_AUTO(uwf_freep)
-	char *path = uwf_alloc_format("%s/" UWF_STATE_FOLDER "/libfuzzer%s%.*s.log", folder,
-				      is_shard ? "-" : "", is_shard ? UWF_ID_SHORT_LENGTH : 0,
-				      uwf_id_format(&content).text);
+	UWF_FORMAT(path, "%s/" UWF_STATE_FOLDER "/libfuzzer%s%.*s.log", folder, is_shard ? "-" : "",
+		   is_shard ? UWF_ID_SHORT_LENGTH : 0, uwf_id_format(&content).text);
 	return uwf_file_write(path, log->data, log->size);
 }
 
@@ -142,7 +138,7 @@ static int compare_newest_first(const void *left, const void *right)
 struct uwf_error *uwf_folder_tidy_queue(const char *folder, const struct uwf_bases *bases,
 					struct uwf_queue_census *census_out)
 {
-	UWF_AUTO(uwf_freep) char *queue = uwf_alloc_format("%s/" UWF_QUEUE_FOLDER, folder);
+	UWF_FORMAT(queue, "%s/" UWF_QUEUE_FOLDER, folder);
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings paths = {0};
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes file = {0};
 	UWF_TRY(uwf_folder_create(queue));
@@ -164,7 +160,7 @@ struct uwf_error *uwf_folder_tidy_queue(const char *folder, const struct uwf_bas
 		else
 			idle[census.idle_count++] = (struct idle_input){status.st_mtime, path};
 	}
-	uwf_array_sort(idle, census.idle_count, sizeof(*idle), compare_newest_first);
+	UWF_SORT(idle, census.idle_count, compare_newest_first);
 	for (size_t i = IDLE_MAX_COUNT; i < census.idle_count; i++)
 		unlink(idle[i].path);
 	*census_out = census;
@@ -190,8 +186,7 @@ static struct uwf_error *add_missing(const char *to, const char *from, unsigned 
 	UWF_TRY(uwf_folder_list(from, "", &paths));
 	UWF_TRY(uwf_folder_create(to));
 	for (size_t i = 0; i < paths.count; i++) {
-		UWF_AUTO(uwf_freep)
-		char *copy = uwf_alloc_format("%s/%s", to, uwf_path_name(paths.items[i]));
+		UWF_FORMAT(copy, "%s/%s", to, uwf_path_name(paths.items[i]));
 		UWF_TRY(add_missing(copy, paths.items[i], depth + 1, count));
 	}
 	return NULL;
@@ -199,7 +194,7 @@ static struct uwf_error *add_missing(const char *to, const char *from, unsigned 
 
 struct uwf_error *uwf_folder_add_state(const char *folder, const char *source, size_t *count)
 {
-	UWF_AUTO(uwf_freep) char *to = uwf_alloc_format("%s/" UWF_STATE_FOLDER, folder);
-	UWF_AUTO(uwf_freep) char *from = uwf_alloc_format("%s/" UWF_STATE_FOLDER, source);
+	UWF_FORMAT(to, "%s/" UWF_STATE_FOLDER, folder);
+	UWF_FORMAT(from, "%s/" UWF_STATE_FOLDER, source);
 	return add_missing(to, from, 0, count);
 }

@@ -131,8 +131,7 @@ struct uwf_error *uwf_campaign_resume(const struct uwf_campaign_options *options
 				      const struct uwf_bases *bases, struct uwf_findings *findings)
 {
 	struct resuming resuming = {.options = options, .findings = findings};
-	UWF_AUTO(uwf_freep)
-	char *mended_folder = uwf_alloc_format("%s/" UWF_MENDED_FOLDER, options->folder);
+	UWF_FORMAT(mended_folder, "%s/" UWF_MENDED_FOLDER, options->folder);
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings failing = {0};
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings mended = {0};
 	struct uwf_queue_census queue = {0};

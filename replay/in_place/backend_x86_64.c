@@ -128,7 +128,7 @@ struct uwf_error *uwf_in_place_collect(struct uwf_runner *self,
 	}
 	share_cpu(runner);
 	runner->slice_seconds = source->campaign_seconds / (double)(runner->base_count + 1);
-	uwf_array_sort(runner->bases, runner->base_count, sizeof(*runner->bases), uwf_id_compare);
+	UWF_SORT(runner->bases, runner->base_count, uwf_id_compare);
 	return NULL;
 }
 
@@ -216,11 +216,9 @@ static struct uwf_error *try_unedited(struct in_place_runner *runner, struct bas
 		return NULL;
 	if (!attempt.result.detail)
 		UWF_TRY(uwf_attempt_sign(&attempt, copy, &runner->confirmer.unwinder));
-	UWF_AUTO(uwf_freep)
-	char *text = uwf_alloc_format(
-		"leaving out each %s on which %s does not return even with no edits: %s",
-		uwf_signal_format(base->snapshot->signal).text, copy->entry.name,
-		attempt.result.detail ? attempt.result.detail : attempt.result.signature);
+	UWF_FORMAT(text, "leaving out each %s on which %s does not return even with no edits: %s",
+		   uwf_signal_format(base->snapshot->signal).text, copy->entry.name,
+		   attempt.result.detail ? attempt.result.detail : attempt.result.signature);
 	struct uwf_id hash = uwf_digest(text, strlen(text));
 	if (uwf_id_set_note(&runner->notices, &hash))
 		runner->base.spec.observer->notice("%s", text);

@@ -57,10 +57,7 @@ __attribute__((format(printf, 2, 3))) static void add_command(struct uwf_strings
 							      const char *format, ...)
 {
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
-	va_list args;
-	va_start(args, format);
-	uwf_bytes_vprintf(&text, format, args);
-	va_end(args);
+	UWF_WITH_ARGS(format, uwf_bytes_vprintf(&text, format, args));
 	uwf_strings_add_copy(argv, "-ex");
 	uwf_strings_add_copy(argv, uwf_bytes_text(&text));
 }

@@ -86,9 +86,7 @@ static struct uwf_error *examine(struct uwf_plugin *plugin, const char *path, st
 static struct uwf_error *find_clang_runtime(const char *sanitizer, char **path_out)
 {
 	const char *named = getenv("UNWINDFUZZ_CLANG");
-	UWF_AUTO(uwf_freep)
-	char *flag = uwf_alloc_format("-print-file-name=libclang_rt.%s-%s.so", sanitizer,
-				      uwf_arch_host()->name);
+	UWF_FORMAT(flag, "-print-file-name=libclang_rt.%s-%s.so", sanitizer, uwf_arch_host()->name);
 	UWF_AUTO(uwf_child_deinit) struct uwf_child clang = UWF_CHILD_INIT;
 	UWF_AUTO(uwf_error_destroyp)
 	struct uwf_error *err = uwf_child_start(
@@ -164,7 +162,7 @@ static struct uwf_error *locate_bundled(struct uwf_plugin *plugin,
 					const struct uwf_bundled_target *target,
 					const struct uwf_arch *arch)
 {
-	UWF_AUTO(uwf_freep) char *file = uwf_alloc_format("%s.so", target->name);
+	UWF_FORMAT(file, "%s.so", target->name);
 	UWF_AUTO(uwf_freep) char *worker_path = NULL;
 	UWF_TRY(uwf_program_locate_helper(arch, "worker", &worker_path));
 	struct uwf_error *err = uwf_program_locate_helper(arch, file, &plugin->path);

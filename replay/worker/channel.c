@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <gnu/lib-names.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -39,10 +38,7 @@ struct uwf_message uwf_channel_receive(void)
 
 void uwf_channel_fail(const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	vsnprintf(control->text, sizeof(control->text), format, args);
-	va_end(args);
+	UWF_WITH_ARGS(format, vsnprintf(control->text, sizeof(control->text), format, args));
 	uwf_channel_send(UWF_MESSAGE_FAILED, 0);
 	_exit(2);
 }

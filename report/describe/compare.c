@@ -83,7 +83,7 @@ static void list_siginfo(const struct uwf_snapshot *view, struct facts *facts)
 		note(facts, i, names[i],
 		     uwf_alloc_format("%d", (int32_t)uwf_le_load(view->siginfo + 4 * i, 4)));
 	for (size_t off = 16; off < UWF_SIGINFO_SIZE; off += UWF_WORD_SIZE) {
-		UWF_AUTO(uwf_freep) char *place = uwf_alloc_format("siginfo+%zu", off);
+		UWF_FORMAT(place, "siginfo+%zu", off);
 		note(facts, off, place, hex(uwf_le_load(view->siginfo + off, UWF_WORD_SIZE)));
 	}
 }
@@ -92,7 +92,7 @@ static void list_true_stack(const struct uwf_snapshot *view, struct facts *facts
 {
 	for (size_t i = 0; i < view->true_frame_count; i++) {
 		const struct uwf_true_frame *frame = &view->true_frames[i];
-		UWF_AUTO(uwf_freep) char *place = uwf_alloc_format("#%zu", i);
+		UWF_FORMAT(place, "#%zu", i);
 		note(facts, i, place,
 		     uwf_alloc_format("pc 0x%" PRIx64 ", sp 0x%" PRIx64, frame->pc, frame->sp));
 	}
@@ -156,8 +156,8 @@ static void compare_facts(const struct uwf_comparison *comparison, const char *k
 	UWF_AUTO(facts_deinit) struct facts right = {0};
 	list(comparison->left, &left);
 	list(comparison->right, &right);
-	uwf_array_sort(left.items, left.count, sizeof(*left.items), order_facts);
-	uwf_array_sort(right.items, right.count, sizeof(*right.items), order_facts);
+	UWF_SORT(left.items, left.count, order_facts);
+	UWF_SORT(right.items, right.count, order_facts);
 	for (size_t i = 0, j = 0; i < left.count || j < right.count;) {
 		int order = j == right.count  ? -1
 			    : i == left.count ? 1

@@ -114,7 +114,7 @@ void uwf_compare_memory(const struct uwf_comparison *comparison)
 	size_t count = 0;
 	list_ranges(comparison->left, &ranges, &count);
 	list_ranges(comparison->right, &ranges, &count);
-	uwf_array_sort(ranges, count, sizeof(*ranges), uwf_range_compare);
+	UWF_SORT(ranges, count, uwf_range_compare);
 	struct scan scan = {.comparison = comparison};
 	uint64_t addr = 0;
 	for (size_t i = 0; i < count; i++)

@@ -73,9 +73,7 @@ static void compare_records(const struct uwf_comparison *comparison)
 		size_t skips[2];
 		find_agreement(&left, &right, skips);
 		for (size_t i = 0; i < uwf_max(skips[0], skips[1]); i++) {
-			UWF_AUTO(uwf_freep)
-			char *place =
-				uwf_alloc_format("%zu", 1 + (i < skips[0] ? left.at : right.at));
+			UWF_FORMAT(place, "%zu", 1 + (i < skips[0] ? left.at : right.at));
 			struct uwf_difference difference = {
 				"record", place, i < skips[0] ? left.items[left.at++]->text : NULL,
 				i < skips[1] ? right.items[right.at++]->text : NULL};
@@ -108,7 +106,7 @@ static void compare_packets(const struct uwf_comparison *comparison)
 		off++;
 	if (off == uwf_max(left.stream.size, right.stream.size))
 		return;
-	UWF_AUTO(uwf_freep) char *place = uwf_alloc_format("from byte %zu", off);
+	UWF_FORMAT(place, "from byte %zu", off);
 	UWF_AUTO(uwf_freep) char *left_words = describe_packets(&left.stream, off);
 	UWF_AUTO(uwf_freep) char *right_words = describe_packets(&right.stream, off);
 	comparison->visit(comparison->context,

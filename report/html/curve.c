@@ -50,7 +50,7 @@ void uwf_curve_init_coverage(struct uwf_curve *curve, const struct uwf_report_ta
 				(struct uwf_curve_point){start + campaign->samples[j].seconds,
 							 campaign->samples[j].coverage, NULL};
 	}
-	uwf_array_sort(all.points, all.count, sizeof(*all.points), compare_points);
+	UWF_SORT(all.points, all.count, compare_points);
 	*curve = (struct uwf_curve){.points = all.points, .end_seconds = reach.seconds};
 	for (size_t i = 0; i < all.count; i++)
 		if (all.points[i].value > (curve->count ? all.points[curve->count - 1].value : 0))
@@ -72,7 +72,7 @@ void uwf_curve_init_findings(struct uwf_curve *curve, const struct uwf_report_ta
 				0, sighting->signature};
 		}
 	}
-	uwf_array_sort(all.points, all.count, sizeof(*all.points), compare_points);
+	UWF_SORT(all.points, all.count, compare_points);
 	*curve = (struct uwf_curve){.points = all.points, .end_seconds = reach.seconds};
 	struct uwf_id_set met = {0};
 	for (size_t i = 0; i < all.count; i++) {

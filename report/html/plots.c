@@ -73,7 +73,7 @@ static void put_axes(struct uwf_bytes *out, const struct plot *plot)
 	}
 	for (unsigned i = 0; i <= plot->time.count; i++) {
 		double time = plot->time.step * i;
-		UWF_AUTO(uwf_freep) char *label = uwf_alloc_format("%g %s", time, plot->unit);
+		UWF_FORMAT(label, "%g %s", time, plot->unit);
 		uwf_markup(out, "<text x=\"%.1f\" y=\"%d\" text-anchor=\"middle\">%s</text>\n",
 			   x_of(plot, time * plot->unit_seconds), BOTTOM + 18, label);
 	}

@@ -70,7 +70,7 @@ static int compare_words(const void *left, const void *right)
 static void tidy(struct uwf_stack_words *words)
 {
 	UWF_AUTO(uwf_stack_words_deinit) struct uwf_stack_words all = *words;
-	uwf_array_sort(all.items, all.count, sizeof(*all.items), compare_words);
+	UWF_SORT(all.items, all.count, compare_words);
 	*words = (struct uwf_stack_words){0};
 	for (size_t i = 0; i < all.count; i++) {
 		struct uwf_stack_word word = all.items[i];

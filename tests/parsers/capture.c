@@ -66,7 +66,7 @@ static void seed_rr(const char *path, struct uwf_bytes *out)
 {
 	for (size_t i = 0; i < UWF_COUNT(rr_files); i++) {
 		UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes content = {0};
-		UWF_AUTO(uwf_freep) char *file = uwf_alloc_format("%s/%s", path, rr_files[i]);
+		UWF_FORMAT(file, "%s/%s", path, rr_files[i]);
 		UWF_AUTO(uwf_rr_stream_close) struct uwf_rr_stream stream = UWF_RR_STREAM_INIT;
 		require(i ? uwf_rr_stream_open(&stream, path, rr_files[i])
 			  : uwf_file_read(file, 1 << 20, &content));

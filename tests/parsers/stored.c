@@ -75,7 +75,7 @@ static struct uwf_error *drop_case(void *context, struct uwf_case *kase)
 static void parse_pack(struct uwf_reader input)
 {
 	is_transparent = true;
-	UWF_AUTO(uwf_freep) char *packs = uwf_alloc_format("%s/packs", scratch_folder());
+	UWF_FORMAT(packs, "%s/packs", scratch_folder());
 	require(uwf_folder_create(packs));
 	scratch_file("packs/0.uwp", input);
 	UWF_AUTO(uwf_corpus_closep) struct uwf_corpus *corpus = NULL;

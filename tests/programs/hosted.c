@@ -121,21 +121,21 @@ static void count_child_signal(int signal, siginfo_t *info, void *context)
 	(void)signal, (void)info, (void)context;
 }
 
-static void be_other_process(const int gate[2])
+static void be_other_process(const int release_pipe[2])
 {
 	sigset_t set;
 	sigemptyset(&set);
 	sigaddset(&set, SIGRTMIN);
 	char byte;
-	close(gate[1]);
-	int count = (int)read(gate[0], &byte, 1);
+	close(release_pipe[1]);
+	int count = (int)read(release_pipe[0], &byte, 1);
 	while (sigtimedwait(&set, NULL, &(struct timespec){0}) > 0)
 		count++;
 	printf("other process: %d signals, word %ld\n", count, *(volatile long *)&leak.in_child);
 	exit(0);
 }
 
-static int gate[2];
+static int release_pipe[2];
 
 static void start_leak(void)
 {
@@ -143,9 +143,9 @@ static void start_leak(void)
 	sigemptyset(&set);
 	sigaddset(&set, SIGRTMIN);
 	sigprocmask(SIG_BLOCK, &set, NULL);
-	insist(pipe(gate) == 0);
+	insist(pipe(release_pipe) == 0);
 	if (!(leak.child = fork()))
-		be_other_process(gate);
+		be_other_process(release_pipe);
 	leak.file = open("written", O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, 0600);
 	int shared = open("shared", O_RDWR | O_CREAT | O_TRUNC, 0600);
 	insist(realpath("written", leak.path) && ftruncate(shared, sizeof(long)) == 0);
@@ -172,7 +172,7 @@ static void end_leak(void)
 	printf("socket: %zd\n", recv(leak.sockets[1], bytes, sizeof(bytes), MSG_DONTWAIT));
 	printf("SIGCHLD: %d\n", child_signal_count);
 	fflush(stdout);
-	close(gate[1]);
+	close(release_pipe[1]);
 	waitpid(leak.child, NULL, 0);
 	printf("more children: %s\n", waitpid(-1, NULL, WNOHANG) < 0 ? "no" : "yes");
 	int is_reaper = 0;

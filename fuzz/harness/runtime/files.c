@@ -26,7 +26,7 @@ void uwf_harness_fail(const char *format, ...)
 
 static int open_file(const struct uwf_harness_files *files, const char *name)
 {
-	UWF_AUTO(uwf_freep) char *path = uwf_alloc_format("%s/%s", files->folder, name);
+	UWF_FORMAT(path, "%s/%s", files->folder, name);
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		uwf_harness_fail("cannot open %s: %s\n  Keep that folder beside the harness, under "

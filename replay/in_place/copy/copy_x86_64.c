@@ -71,7 +71,7 @@ static void find_slots(struct uwf_copy *copy)
 			*UWF_APPEND(copy->slots, copy->slot_count) =
 				(struct uwf_return_slot){value, addr};
 	}
-	uwf_array_sort(copy->slots, copy->slot_count, sizeof(*copy->slots), compare_slots);
+	UWF_SORT(copy->slots, copy->slot_count, compare_slots);
 }
 
 /** Marks the innermost slot that holds @value, or one more, as some unwinders store it. */
@@ -122,7 +122,7 @@ size_t uwf_copy_survey(struct uwf_copy *copy, uint64_t *digest_out, struct uwf_f
 		if (seen[i])
 			frames[count++] = (struct uwf_frame){copy->slots[i].value,
 							     copy->slots[i].addr + UWF_WORD_SIZE};
-	uwf_array_sort(frames, count, sizeof(*frames), compare_frames);
+	UWF_SORT(frames, count, compare_frames);
 	*digest_out = digest;
 	return count;
 }

@@ -69,10 +69,7 @@ end_with(struct uwf_handler_run *run, enum uwf_run_ending ending, const char *fo
 
 void uwf_run_end(struct uwf_handler_run *run, enum uwf_run_ending ending, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	end_with(run, ending, format, args);
-	va_end(args);
+	UWF_WITH_ARGS(format, end_with(run, ending, format, args));
 }
 
 void uwf_run_crash(struct uwf_handler_run *run, struct uwf_fault fault)
@@ -95,10 +92,7 @@ void uwf_run_give_up(struct uwf_handler_run *run, enum uwf_run_ending ending, co
 {
 	if (run->fault_incident.happened)
 		uwf_run_crash(run, run->fault);
-	va_list args;
-	va_start(args, format);
-	end_with(run, ending, format, args);
-	va_end(args);
+	UWF_WITH_ARGS(format, end_with(run, ending, format, args));
 }
 
 bool uwf_run_has_switched_stacks(const struct uwf_handler_run *run)

@@ -59,7 +59,7 @@ void uwf_traps_init(struct uwf_traps *traps, const struct uwf_layout *layout,
 		    (mapping->flags & (UWF_MAP_EXEC | UWF_MAP_SHARED)) == UWF_MAP_EXEC)
 			UWF_APPEND(traps->items, traps->count)->range = (struct uwf_range){addr, 1};
 	}
-	uwf_array_sort(traps->items, traps->count, sizeof(*traps->items), uwf_range_compare);
+	UWF_SORT(traps->items, traps->count, uwf_range_compare);
 }
 
 void uwf_traps_deinit(struct uwf_traps *traps)

@@ -145,8 +145,8 @@ static void read_fault_actions(struct uwf_sandbox *sandbox, struct uwf_handler_e
 	uwf_sandbox_read(sandbox, addr, entry->fault_actions, sizeof(entry->fault_actions));
 }
 
-static struct uwf_error *hand_over(struct watch *watch, const struct uwf_observer *observer,
-				   uwf_live_taker *take, void *context)
+static struct uwf_error *deliver_forks(struct watch *watch, const struct uwf_observer *observer,
+				       uwf_live_taker *take, void *context)
 {
 	const struct uwf_signal_selection *source = watch->source;
 	UWF_AUTO(uwf_handler_cases_deinit) struct uwf_handler_cases cases;
@@ -191,5 +191,6 @@ struct uwf_error *uwf_live_source_collect(const struct uwf_signal_selection *sou
 	uwf_tracer_run(&watch.tracer, poll_watch, &watch);
 	uwf_tracer_detach(&watch.tracer);
 	*end_out = watch.tracer.program;
-	return watch.taken_count ? hand_over(&watch, observer, take, context) : UWF_TAKE(watch.err);
+	return watch.taken_count ? deliver_forks(&watch, observer, take, context)
+				 : UWF_TAKE(watch.err);
 }

@@ -56,13 +56,10 @@ struct uwf_error *uwf_rr_debug(const struct uwf_rr_source *source, const struct 
 	write_script(&kase->edits, &start, &script);
 	UWF_AUTO(uwf_freep) char *folder = NULL;
 	UWF_TRY(uwf_scratch_folder_create(&folder));
-	UWF_AUTO(uwf_freep) char *path = uwf_alloc_format("%s/edits.gdb", folder);
-	UWF_AUTO(uwf_freep) char *event = uwf_alloc_format("%" PRIu64, signal->event - 1);
-	UWF_AUTO(uwf_freep)
-	char *pid = uwf_alloc_format("%" PRIu32, source->trace.images[signal->image].pid);
-	UWF_AUTO(uwf_freep)
-	char *handle = uwf_alloc_format("handle %s stop",
-					uwf_signal_format(uwf_rr_signal_number(signal)).text);
+	UWF_FORMAT(path, "%s/edits.gdb", folder);
+	UWF_FORMAT(event, "%" PRIu64, signal->event - 1);
+	UWF_FORMAT(pid, "%" PRIu32, source->trace.images[signal->image].pid);
+	UWF_FORMAT(handle, "handle %s stop", uwf_signal_format(uwf_rr_signal_number(signal)).text);
 	// rr connects gdb just before the first `continue` among its options.
 	const char *argv[] = {source->tool.program,
 			      "replay",

@@ -66,7 +66,7 @@ static void hide_unmapped(const struct uwf_edits *edits, enum uwf_hiding hiding)
 }
 
 /** A patch must be undone, which a veil would prevent or be torn by. */
-static bool may_veil(const struct uwf_edits *edits)
+static bool may_hide_lazily(const struct uwf_edits *edits)
 {
 	for (size_t i = 0; i < patch_count; i++)
 		if (patches[i].read_only || uwf_edits_unmap(edits, patches[i].range.start))
@@ -97,7 +97,8 @@ void uwf_patch_apply(const struct uwf_snapshot *view, bool native)
 				native);
 	}
 	if (native)
-		hide_unmapped(view->edits, may_veil(view->edits) ? UWF_HIDE_LAZILY : UWF_HIDE);
+		hide_unmapped(view->edits,
+			      may_hide_lazily(view->edits) ? UWF_HIDE_LAZILY : UWF_HIDE);
 }
 
 void uwf_patch_undo(const struct uwf_snapshot *view, bool native)

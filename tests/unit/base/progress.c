@@ -10,7 +10,7 @@ static void expect(struct uwf_progress *progress, const char *unit, uint64_t don
 	assert_string_equal(uwf_bytes_text(&text), wanted);
 }
 
-static void each_stage_has_its_own_rate(void **state)
+static void each_phase_has_its_own_rate(void **state)
 {
 	(void)state;
 	struct uwf_progress progress = {0};
@@ -39,7 +39,7 @@ static void slow_work_is_told_in_minutes_and_hours(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(each_stage_has_its_own_rate),
+		cmocka_unit_test(each_phase_has_its_own_rate),
 		cmocka_unit_test(slow_work_is_told_in_minutes_and_hours),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
