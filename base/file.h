@@ -1,4 +1,4 @@
-/** Files and folders. */
+/** Reads, writes and lists files and folders. */
 #pragma once
 
 #include "base/bytes.h"
@@ -28,7 +28,6 @@ void uwf_folder_drop_drafts(const char *folder);
 bool uwf_path_exists(const char *path);
 bool uwf_path_is_folder(const char *path);
 
-/** Whether both paths lead to one existing file. */
 bool uwf_path_is_same(const char *left, const char *right);
 
 /** Creates @path and its parents, where they are missing. */
@@ -37,7 +36,6 @@ UWF_CHECKED struct uwf_error *uwf_folder_create(const char *path);
 /** A new, private folder in $TMPDIR. The caller frees the path. */
 UWF_CHECKED struct uwf_error *uwf_scratch_folder_create(char **path_out);
 
-/** Removes such a folder and all that is in it. */
 void uwf_scratch_folder_remove(const char *path);
 
 struct uwf_strings {

@@ -17,13 +17,12 @@ struct uwf_id_text {
 
 struct uwf_id_text uwf_id_format(const struct uwf_id *id);
 
-/** Orders ids, or objects whose first member is one. Fits qsort(), bsearch() and tsearch(). */
 int uwf_id_compare(const void *left, const void *right);
 
 /** The first 8 bytes, as a number that sorts like the id. */
 uint64_t uwf_id_key(const struct uwf_id *id);
 
-/** Among items sorted by the id that starts each, the index of one with @key, or @count. */
+/** Searches items sorted by id for one whose key is @key. Returns its index, or @count. */
 size_t uwf_id_search_key(const void *items, size_t count, size_t item_size, uint64_t key);
 
 /** Objects whose first member is their id. `{0}` is an empty set. */

@@ -11,7 +11,6 @@ struct uwf_observer {
 	void (*notice)(const char *format, ...) __attribute__((format(printf, 1, 2)));
 	/** A part of the work failed and the rest goes on. Takes ownership of @err. */
 	void (*problem)(struct uwf_error *err);
-	/** @total is 0 when unknown. Cheap enough to call for every item. */
 	void (*progress)(const char *unit, uint64_t done, uint64_t total);
 	/** Whether to wind up early, keeping what is done. */
 	bool (*interrupted)(void);

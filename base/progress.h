@@ -7,7 +7,7 @@
 struct uwf_progress {
 	const char *unit;
 	uint64_t done, total;
-	/** The first report of this phase. When the work before it began is not known. */
+	/** The first report of this phase. The rate is measured from it. */
 	uint64_t first_done;
 	double first_at;
 };

@@ -10,7 +10,6 @@
 
 struct uwf_reader {
 	const uint8_t *data;
-	/** The bytes left. */
 	size_t size;
 	bool failed;
 };

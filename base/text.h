@@ -19,13 +19,11 @@ bool uwf_number_parse(const char *text, uint64_t *value_out);
 bool uwf_text_starts(const char *text, const char *prefix);
 bool uwf_text_ends(const char *text, const char *suffix);
 
-/** What follows the last slash. */
 const char *uwf_path_name(const char *path);
 
 /** Whether a shared object of this name is libc, the loader or a sanitizer's runtime. */
 bool uwf_library_is_runtime(const char *name);
 
-/** "s" unless @count is 1. */
 const char *uwf_plural(uint64_t count);
 
 enum { UWF_SIGNAL_MAX = 64 };

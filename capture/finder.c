@@ -28,7 +28,7 @@ struct search {
 	char *path;
 	/** A file with this process's vdso, or -1. */
 	int own_vdso_fd;
-	/** About the first file that was there and was not the one. */
+	/** Why the first candidate file was rejected. */
 	char *objection;
 };
 
@@ -89,14 +89,14 @@ static bool starts_with(int fd, struct uwf_reader head)
 
 static bool is_same_inode(int fd, const struct stat *status, const struct uwf_wanted_file *wanted)
 {
-	// A file system reuses inode numbers at once, and counts the uses.
+	// File systems reuse inode numbers at once. The generation tells the uses apart.
 	long generation = 0;
 	return status->st_ino == wanted->inode &&
 	       (!wanted->generation || ioctl(fd, FS_IOC_GETVERSION, &generation) != 0 ||
 		(uint32_t)generation == (uint32_t)wanted->generation);
 }
 
-/** Why the file is not the wanted one, or NULL. A @vouched one need not be the very same inode. */
+/** Why this is not the wanted file, or NULL. With @vouched, the inode may differ. */
 static char *object_to(const struct uwf_finder *finder, const struct uwf_wanted_file *wanted,
 		       int fd, bool vouched)
 {

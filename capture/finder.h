@@ -1,5 +1,4 @@
-/** Finds the files that a core or a profile names but does not hold, and never gives another build.
- */
+/** Finds the exact builds of the files that a core or a profile names. */
 #pragma once
 
 #include "capture/capture.h"
@@ -21,8 +20,7 @@ struct uwf_wanted_file {
 /** Set the first three, and leave the rest zero. */
 struct uwf_finder {
 	const struct uwf_capture *capture;
-	/** When the source was last written. A later file needs more than its name to be believed.
-	 */
+	/** When the source was last written. A newer file must match by more than its name. */
 	time_t source_time;
 	/** The source comes from a kernel of this machine's release, and so had the same vdso. */
 	bool same_kernel;

@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-// No argument count is as large, and no pointer as small.
+// An argument count is always below this, and a pointer above it.
 enum { ARGC_LIMIT = 1 << 21 };
 
 static uint64_t word_at(struct uwf_reader words, uint64_t index)

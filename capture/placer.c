@@ -121,7 +121,7 @@ static struct uwf_error *learn_file(struct uwf_placer *placer, const struct uwf_
 		module = read_from_memory(process, maps, code);
 	if (module)
 		uwf_module_seal(module);
-	// A file is known only once it is stored, so that no snapshot rests on a failed write.
+	// Remember the file only after storing it, in case the write fails.
 	if (module && !placer->kept_modules)
 		UWF_TRY(uwf_capture_add_module(placer->capture, module));
 	struct known_file *file = uwf_alloc(1, sizeof(*file));

@@ -1,5 +1,4 @@
-/** Reads a text file or standard input piece by piece. UTF-16 with a byte order mark becomes UTF-8.
- */
+/** Reads a text file or standard input in pieces, and converts UTF-16 to UTF-8. */
 #pragma once
 
 #include "base/bytes.h"
@@ -27,7 +26,6 @@ const char *uwf_text_input_name(const struct uwf_text_input *input);
 /** Whether @path leads to the file that is being read. */
 bool uwf_text_input_is(const struct uwf_text_input *input, const char *path);
 
-/** The next piece, which lasts until the next call. It is empty at the end, or on an interruption.
- */
+/** The next piece, valid until the next call. Empty at the end, or if interrupted. */
 UWF_CHECKED struct uwf_error *uwf_text_input_read(struct uwf_text_input *input,
 						  const char **text_out, size_t *size_out);

@@ -96,7 +96,7 @@ static struct uwf_error *decode(struct uwf_text_input *input, struct uwf_span_wr
 		uwf_perf_parser_finish(parser);
 	uwf_branch_decoder_finish(decoder);
 	report_totals(&job);
-	// An earlier file is worth more than part of a new one.
+	// After an interruption, keep the existing file instead of a partial one.
 	if (job.record_count && !(interrupted && writer->path))
 		UWF_TRY(uwf_span_writer_finish(writer));
 	if (interrupted)

@@ -28,7 +28,6 @@ struct options {
 	bool corrupt, live;
 };
 
-/** The context of the campaign's calls. */
 struct fuzzing {
 	struct uwf_cli *cli;
 	struct uwf_known known;
@@ -213,7 +212,7 @@ static struct uwf_error *fuzz(struct fuzzing *fuzzing, const struct options *opt
 	if (stats.execs || !err)
 		uwf_campaign_print_summary(&stats, &fuzzing->known, campaign->seed,
 					   fuzzing->cli->json);
-	// A quick run's failure that was never confirmed tested nothing.
+	// Unconfirmed failures do not count as tested cases.
 	uint64_t counts[UWF_VERDICT_COUNT] = {
 		[UWF_VERDICT_OK] = stats.verdict_counts[UWF_VERDICT_OK],
 		[UWF_VERDICT_INCOMPLETE] = stats.execs,

@@ -17,8 +17,7 @@ static const struct uwf_verb *const verbs[] = {
 
 static const struct uwf_verbs all_verbs = {verbs, UWF_COUNT(verbs)};
 
-/** The index of the verb, which the options that all verbs share may precede. @argc if there is
- * none. */
+/** The index of the verb, or @argc. The common options may come before it. */
 static int find_verb_argument(int argc, char **argv)
 {
 	int index = 1;

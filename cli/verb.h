@@ -50,7 +50,6 @@ struct uwf_option {
 			.help = help_, __VA_ARGS__                                                 \
 	}
 
-/** What every verb is given. */
 struct uwf_cli {
 	bool json, help;
 	const char *corpus_path;

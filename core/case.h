@@ -9,7 +9,6 @@ enum uwf_stack_choice { UWF_STACK_AS_DECLARED, UWF_STACK_RESTORED, UWF_STACK_ALT
 
 /** How a case failed when it was saved. */
 struct uwf_finding {
-	/** The target's name. */
 	char *target;
 	/** Whether that name is enough to run it again. A case never names a file to load. */
 	bool bundled;
@@ -23,13 +22,11 @@ struct uwf_finding {
 
 void uwf_finding_destroy(struct uwf_finding *finding);
 
-/** The body of a UWF_TAG_FINDING record. */
 void uwf_finding_encode(const struct uwf_finding *finding, struct uwf_bytes *out);
 UWF_CHECKED struct uwf_error *uwf_finding_decode(struct uwf_reader body,
 						 struct uwf_finding **finding_out);
 
 struct uwf_case {
-	/** A reference. */
 	struct uwf_snapshot *snapshot;
 	struct uwf_edits edits;
 	struct uwf_origins origins;

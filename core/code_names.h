@@ -17,6 +17,5 @@ bool uwf_code_names_add(struct uwf_code_names *names, struct uwf_range range, co
 
 const struct uwf_symbol *uwf_code_names_find(const struct uwf_code_names *names, uint64_t addr);
 
-/** One UWF_TAG_CODE_NAME record for each name. */
 void uwf_code_names_encode(const struct uwf_code_names *names, struct uwf_bytes *out);
 void uwf_code_names_decode_one(struct uwf_code_names *names, struct uwf_reader *body);

@@ -13,8 +13,9 @@ enum uwf_edit_kind {
 	UWF_EDIT_ARGUMENT = 3,
 	/** Word `where` % 8 of vector register `where` / 8 becomes `value`. */
 	UWF_EDIT_VECTOR = 4,
-	/** The extended state is that of a CPU with the components in `where`, and `value` bytes
-	   long. On aarch64, `where` is the size of an SVE vector. */
+	/**
+	 * The CPU has XSAVE components `where` in `value` bytes, or SVE vectors of size `where`.
+	 */
 	UWF_EDIT_CPU = 5,
 	/** The stack has only `value` bytes free, for the kernel's frame and the handler. */
 	UWF_EDIT_ROOM = 6,
@@ -166,7 +167,6 @@ void uwf_edit_apply(const struct uwf_edit *edit, struct uwf_range range, uint8_t
 
 bool uwf_edit_is_valid(const struct uwf_edit *edit, const struct uwf_arch *arch);
 
-/** A few words on what the class stands for. */
 const char *uwf_edit_class_describe(uint8_t class);
 
 /** Appends @edit, dropping an earlier one of the same place. Returns false if there is no room. */
@@ -191,7 +191,6 @@ const char *uwf_grade_name(enum uwf_grade grade);
 void uwf_edit_encode(const struct uwf_edit *edit, uint8_t *bytes);
 struct uwf_edit uwf_edit_decode(const uint8_t *bytes);
 
-/** The body of a UWF_TAG_EDITS record. */
 void uwf_edits_encode(const struct uwf_edits *edits, struct uwf_bytes *out);
 UWF_CHECKED struct uwf_error *uwf_edits_decode(struct uwf_reader body, const struct uwf_arch *arch,
 					       struct uwf_edits *edits);

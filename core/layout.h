@@ -95,11 +95,9 @@ const struct uwf_placement *uwf_layout_find_placement(const struct uwf_layout *l
 struct uwf_module *uwf_layout_backing(const struct uwf_layout *layout,
 				      const struct uwf_mapping *mapping);
 
-/** Gives each placement that lacks its module the one in @modules. Returns false if it is absent.
- */
+/** Fills in missing modules from @modules. Returns false if one is absent. */
 bool uwf_layout_link(struct uwf_layout *layout, const struct uwf_id_set *modules);
 
-/** A whole UWF_TAG_LAYOUT record. */
 void uwf_layout_put(const struct uwf_layout *layout, struct uwf_bytes *out);
 
 /** The body of a UWF_TAG_LAYOUT record. Decoding leaves the id and the modules to the caller. */

@@ -35,6 +35,5 @@ void uwf_memory_overlay(const struct uwf_memory *memory, struct uwf_range range,
 
 uint64_t uwf_memory_size(const struct uwf_memory *memory);
 
-/** One UWF_TAG_REGION record for each region. */
 void uwf_memory_encode(const struct uwf_memory *memory, struct uwf_bytes *out);
 void uwf_memory_decode_region(struct uwf_memory *memory, struct uwf_reader *body);

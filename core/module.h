@@ -23,7 +23,6 @@ struct uwf_symbols {
 struct uwf_module {
 	struct uwf_id id;
 	size_t ref_count;
-	/** The file's size. */
 	uint64_t size;
 	/** The file, padded to whole pages. Only `extents` hold its bytes. */
 	uint8_t *image;

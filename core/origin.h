@@ -23,7 +23,6 @@ struct uwf_origins {
 
 void uwf_origins_deinit(struct uwf_origins *origins);
 
-/** Appends a copy. */
 void uwf_origins_add(struct uwf_origins *origins, const struct uwf_origin *origin);
 
 /** Sorts by recording and position, and drops repeats. */
@@ -31,7 +30,6 @@ void uwf_origins_tidy(struct uwf_origins *origins);
 
 int uwf_origin_compare(const void *left, const void *right);
 
-/** A whole UWF_TAG_ORIGIN record. */
 void uwf_origin_encode(const struct uwf_origin *origin, struct uwf_bytes *out);
 
 /** Appends the origin in that record's @body. */

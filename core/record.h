@@ -1,5 +1,4 @@
-/** Tagged records, which every stored or transmitted structure is made of: see
- * docs/reference/formats.md. */
+/** Tagged records, of which all stored structures are made: see docs/reference/formats.md. */
 #pragma once
 
 #include "base/bytes.h"

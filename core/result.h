@@ -28,18 +28,17 @@ struct uwf_frame {
 
 /** One level of the target's own call stack when it failed. */
 struct uwf_site {
-	/** The file's path in a worker's result, and only its name once signed. */
+	/** The file's path in a worker's result, and only its name after symbolizing. */
 	char *module;
-	/** From the module's own symbol tables. Empty until signed, and where it is stripped. */
+	/** From the module's own symbol tables. Empty before symbolizing, or if stripped. */
 	char *symbol;
 	/** The instruction and the start of its function, in ELF addresses. */
 	uint64_t offset, function_offset;
-	/** Once signed, for the innermost site and the first one outside libc. Else NULL. */
+	/** Set by symbolizing, for the innermost site and the first outside libc. Else NULL. */
 	struct uwf_excerpt *code;
 };
 
 struct uwf_fault {
-	/** 0 if the target got no signal. */
 	uint32_t signal;
 	int32_t code;
 	/** The CPU gives none for a non-canonical address. */
@@ -79,8 +78,7 @@ struct uwf_result {
 	char *signature;
 
 	// The rest is not stored.
-	/** A cheap stand-in for the signature. Unlike an address, it is the same in every worker.
-	 */
+	/** A cheap substitute for the signature, which is the same in every worker. */
 	uint64_t site_key;
 	/** The target did not return. */
 	bool abandoned;
@@ -90,7 +88,6 @@ struct uwf_result {
 
 void uwf_result_deinit(struct uwf_result *result);
 
-/** Moves what @result holds to the return value, and leaves it empty. */
 struct uwf_result uwf_result_take(struct uwf_result *result);
 
 /** Grown with UWF_APPEND, or allocated at its full size. */

@@ -37,7 +37,7 @@ void uwf_view_init(struct uwf_snapshot *view, const struct uwf_snapshot *snapsho
 						: filler * UINT64_C(0x0101010101010101);
 	}
 	view->regs.known |= delivered;
-	// A careful walker rejects every filler as a frame pointer, and would seem not to need one.
+	// A careful walker would reject both fill patterns, so a missing fp would go unnoticed.
 	if (filler && !uwf_regs_has(&view->regs, view->arch->fp_reg))
 		view->regs.value[view->arch->fp_reg] = uwf_snapshot_sp(view) & -UWF_WORD_SIZE;
 	uwf_edits_apply_to_regs(edits, &view->regs);

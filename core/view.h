@@ -17,8 +17,7 @@ bool uwf_view_is_mapped(const struct uwf_snapshot *view, uint64_t addr);
 bool uwf_view_is_loaded(const struct uwf_snapshot *view, const struct uwf_placement *placement);
 const struct uwf_placement *uwf_view_loaded_module(const struct uwf_snapshot *view, size_t index);
 
-/** Replaces @out with the extended state, edits applied. Returns false, doing nothing, if it has
- * none. */
+/** Replaces @out with the edited extended state. Returns false if there are no such edits. */
 bool uwf_view_edit_xstate(const struct uwf_snapshot *view, struct uwf_bytes *out);
 
 /** Notes that a run needed @addr, unless it has met a gap already. */

@@ -26,7 +26,7 @@ void uwf_compressor_start(struct uwf_compressor *compressor, struct uwf_bytes *c
 	content->size = compressor->frame.size = 0;
 	compressor->is_busy = true;
 
-	// A recorder waits for signals, and must get them all.
+	// Block all signals in the new thread, since the recorder must receive them.
 	sigset_t all, old;
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &old);

@@ -178,7 +178,7 @@ static struct uwf_error *complete_id(struct uwf_corpus *corpus, const char *pref
 		*id_out = *match;
 		return NULL;
 	}
-	// This names a damaged index, which may be what hides it.
+	// Read every index, so that a damaged one that may hold the id is reported.
 	read_packs(corpus, NULL, NULL);
 	return uwf_error_hint(
 		uwf_error_create("no id in %s starts with '%s'", corpus->path, prefix),

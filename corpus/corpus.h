@@ -20,8 +20,7 @@ const struct uwf_pack *uwf_corpus_pack_at(const struct uwf_corpus *corpus, size_
 /** How many different snapshots its packs list. */
 size_t uwf_corpus_count(struct uwf_corpus *corpus);
 
-/** Finds the one case whose id starts with the hex digits of @prefix. Its modules are not loaded.
- */
+/** Finds the one case whose id starts with @prefix. Its modules are not loaded. */
 UWF_CHECKED struct uwf_error *uwf_corpus_find(struct uwf_corpus *corpus, const char *prefix,
 					      struct uwf_case **case_out);
 

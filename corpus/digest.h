@@ -3,7 +3,6 @@
 
 #include "core/case.h"
 
-/** SHA-256. */
 struct uwf_id uwf_digest(const void *data, size_t size);
 
 void uwf_module_seal(struct uwf_module *module);

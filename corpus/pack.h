@@ -20,8 +20,7 @@ struct uwf_pack_block {
 
 struct uwf_pack {
 	char *path;
-	/** One item: the first snapshot's first origin, which puts packs in the order of capture.
-	 */
+	/** The first snapshot's first origin, which sorts packs into the order of capture. */
 	struct uwf_origins first_origin;
 	/** Block 0 holds the origins. */
 	struct uwf_pack_block *blocks;
@@ -40,7 +39,7 @@ struct uwf_pack {
 UWF_CHECKED struct uwf_error *uwf_pack_init(struct uwf_pack *pack, const char *path);
 void uwf_pack_deinit(struct uwf_pack *pack);
 
-/** Whether it lists no id from @lowest to @highest, by a few pages that are not checked. */
+/** A quick test, without checksums, that it lists no id from @lowest to @highest. */
 bool uwf_pack_seems_to_lack(const char *path, const struct uwf_id *lowest,
 			    const struct uwf_id *highest);
 
@@ -54,7 +53,6 @@ size_t uwf_pack_search(const struct uwf_pack *pack, const struct uwf_id *id);
 UWF_CHECKED struct uwf_error *uwf_pack_origins(struct uwf_pack *pack, uint32_t position,
 					       struct uwf_origins *origins);
 
-/** Releases the origins that the pack holds in memory. */
 void uwf_pack_forget_origins(struct uwf_pack *pack);
 
 struct uwf_snapshots {

@@ -78,7 +78,7 @@ struct uwf_error *uwf_checked_pack_init(struct uwf_checked_pack *checked, const 
 	UWF_AUTO(uwf_pack_deinit) struct uwf_pack pack = {0};
 	UWF_TRY(uwf_pack_init(&pack, path));
 	checked->snapshot_count = pack.entry_count;
-	// Damage also makes the name wrong, which is the least telling thing to say of it.
+	// Check the name last. Any damage changes the hash, and other errors say more.
 	struct uwf_error *name_err = uwf_pack_read_file(path, &checked->file);
 	struct uwf_error *err = checked->file.size ? check_table(&pack, checked->file.size) : NULL;
 	struct uwf_id_set seen = {0};

@@ -24,7 +24,6 @@ bool uwf_store_parse_name(const char *path, struct uwf_id *id_out);
 /** Makes the files that were put there so far outlast a loss of power. */
 UWF_CHECKED struct uwf_error *uwf_store_sync(const char *corpus_path);
 
-/** As uwf_folder_drop_drafts(). */
 void uwf_store_drop_drafts(const char *corpus_path);
 
 /** Names the file after its content. */

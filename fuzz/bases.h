@@ -1,5 +1,4 @@
-/** The cases that a campaign mutates: all that it is offered, or a seeded sample that fits in
- * memory. */
+/** The cases that a campaign mutates: all of them, or a seeded sample that fits in memory. */
 #pragma once
 
 #include "core/case.h"

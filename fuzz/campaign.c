@@ -25,7 +25,7 @@ struct campaign {
 	/** This process's part of the work, and with several jobs the campaign that forked it. */
 	struct uwf_job *job;
 	const struct campaign *parent;
-	/** Confirms what the fuzzer comes up with. */
+	/** Confirms the fuzzer's candidates. */
 	struct uwf_runner *judge;
 	struct uwf_supervisor fuzzer;
 	struct uwf_shared_state *shared;
@@ -85,7 +85,7 @@ static struct uwf_error *start_fuzzer(struct campaign *campaign)
 	return uwf_runner_start_fuzzer(campaign->judge, &campaign->fuzzer, &flags);
 }
 
-/** A finding is not graded corrupt for edits that have no part in it. */
+/** Removes corrupt edits that the failure does not need, so that its grade is right. */
 static struct uwf_error *drop_idle_corruption(struct campaign *campaign, struct uwf_case **kase)
 {
 	struct uwf_case without = **kase;
@@ -101,7 +101,7 @@ static struct uwf_error *drop_idle_corruption(struct campaign *campaign, struct 
 	return NULL;
 }
 
-/** Judges the input on the shared, and saves it if it is a new finding. */
+/** Judges the input in the shared state, and saves it if it is a new finding. */
 static struct uwf_error *judge_input(struct campaign *campaign, enum uwf_verdict *verdict_out)
 {
 	const struct uwf_shared_state *shared = campaign->shared;
@@ -128,7 +128,7 @@ static struct uwf_error *on_candidate(struct campaign *campaign)
 	enum uwf_verdict verdict;
 	UWF_TRY(judge_input(campaign, &verdict));
 	campaign->shared->settled = verdict == campaign->shared->verdict;
-	// A hang that a fresh process does not have is a lock that an abandoned run left held.
+	// If a fresh process does not hang, an abandoned run left a lock held in the fuzzer.
 	if (campaign->shared->verdict == UWF_VERDICT_HANG && !campaign->shared->settled) {
 		uwf_supervisor_stop(&campaign->fuzzer);
 		campaign->generation++;
@@ -144,7 +144,8 @@ static struct uwf_error *on_death_in_target(struct campaign *campaign,
 {
 	struct uwf_shared_state *shared = campaign->shared;
 	if (event->kind == UWF_WORKER_OVERWRITTEN && !shared->saves_each_run) {
-		// The input is lost. Such a failure will come again, and the next one's is kept.
+		// The input is lost. Save each one from now on, so that the failure is caught next
+		// time.
 		shared->saves_each_run = true;
 		shared->probing = false;
 		return NULL;
@@ -207,7 +208,7 @@ static struct uwf_error *on_event(struct campaign *campaign, const struct uwf_wo
 	return event->after_target ? on_death_in_target(campaign, event) : NULL;
 }
 
-/** libFuzzer has no call for it. A worker that starts over takes a while to get back to the top. */
+/** libFuzzer has no API for its feature count, so parse its log. Keep the highest. */
 static void read_coverage(struct campaign *campaign)
 {
 	static const char key[] = " ft: ";
@@ -223,7 +224,7 @@ static void read_coverage(struct campaign *campaign)
 	}
 }
 
-/** The canary is read last: a target may be writing over the shared at this moment. */
+/** Check the canary last, since a target may be overwriting the shared state right now. */
 static void read_shared_state(struct campaign *campaign)
 {
 	struct uwf_campaign_stats *stats = campaign->stats;

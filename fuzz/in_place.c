@@ -30,7 +30,7 @@ static uint64_t default_count(const struct uwf_campaign_options *campaign)
 							     : LEAST_COUNT;
 }
 
-/** A program that is started here may take a while to get going, and is waited for anyway. */
+/** How long to wait for a first signal. A program that we start may be slow to begin. */
 static double patience(const struct uwf_campaign_options *campaign,
 		       const struct uwf_in_place_options *options)
 {

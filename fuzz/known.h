@@ -14,7 +14,7 @@ struct uwf_known_entry {
 	/** Text from the user, in any encoding. */
 	char *reason;
 	size_t line;
-	/** What the run has shown: its target ran, something failed so, a case saved so did not. */
+	/** Whether its target ran, a failure matched it, and a case saved with it now passes. */
 	bool tested, met, mended;
 };
 
@@ -27,8 +27,7 @@ struct uwf_known {
 	uint64_t known_count, new_count;
 };
 
-/** @path is borrowed, and NULL gives an empty list. @known starts zeroed, and needs
- * uwf_known_deinit() even on failure. */
+/** Borrows @path, which may be NULL. @known starts zeroed, and always needs deinit. */
 UWF_CHECKED struct uwf_error *uwf_known_load(const char *path, struct uwf_known *known);
 void uwf_known_deinit(struct uwf_known *known);
 

@@ -172,8 +172,7 @@ static char *stem_of(const char *signature)
 	return uwf_bytes_text(&stem);
 }
 
-/** Whether the file at @path fails with @signature now. One that was mended guards another fault.
- */
+/** Whether the file at @path still fails with @signature. */
 static bool still_shows(struct uwf_runner *runner, const char *path, const char *signature)
 {
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *saved = NULL;

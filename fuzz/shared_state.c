@@ -6,7 +6,7 @@
 
 enum { PROBES_MAX = 64 };
 
-// In ordinary runs. A target that is abandoned with much allocated or walked costs a little.
+// The cost of each slow failure, counted in ordinary runs.
 enum { STALL_COST = 1000, ABANDON_COST = 8, WASTE_ALLOWANCE = 8 * STALL_COST, WASTE_SHARE = 16 };
 
 void uwf_shared_state_save(const void *shared, int control_fd)

@@ -25,7 +25,9 @@ struct uwf_shared_state {
 	uint32_t corrupt;
 	/** Whether the campaign has no other job on this machine. */
 	uint32_t is_alone;
-	/** Set once a target has written over the shared: the worker saves it before each run. */
+	/**
+	 * Set once a target has overwritten this struct. The worker then saves it before each run.
+	 */
 	uint32_t saves_each_run;
 
 	uint32_t probing;

@@ -24,8 +24,7 @@ struct uwf_cover {
 
 void uwf_cover_deinit(struct uwf_cover *cover);
 
-/** @features are well-mixed hashes, which may repeat. Of equal sets, the first is the one chosen.
- */
+/** @features are well-mixed hashes, and may repeat. The first of equal sets wins. */
 void uwf_cover_add(struct uwf_cover *cover, const struct uwf_id *id, const uint64_t *features,
 		   size_t count);
 

@@ -22,7 +22,7 @@ static struct uwf_error *start(struct uwf_reducer *reducer, const struct uwf_cas
 	return NULL;
 }
 
-/** Gives NULL if what the attempts led to does not hold up in fresh processes. */
+/** Gives NULL if the shrunken case is not confirmed in fresh processes. */
 static struct uwf_error *shrink(struct uwf_reducer *reducer, const struct uwf_case *kase,
 				struct uwf_case **small_out)
 {

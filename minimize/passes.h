@@ -6,7 +6,6 @@
 /** For a branch trace, in place of the others: fewest records or packets, edits and code. */
 void uwf_shrink_trace(struct uwf_reducer *reducer);
 
-/** Fewest edits. */
 void uwf_drop_edits(struct uwf_reducer *reducer);
 
 /** Fewest edits, then simplest values. */

@@ -1,4 +1,4 @@
-/** The smallest case so far that fails with the wanted signature, and attempts to better it. */
+/** Holds the smallest case so far that has the wanted signature, and tries smaller ones. */
 #pragma once
 
 #include "base/observer.h"
@@ -37,8 +37,7 @@ struct uwf_case *uwf_reducer_with_snapshot(const struct uwf_reducer *reducer,
 /** Tries to do without @part of something, and says whether nothing of it is left. */
 typedef bool uwf_reducer_cutter(struct uwf_reducer *reducer, struct uwf_range part);
 
-/** Calls @cut on each of @count ranges, and on the halves of those that must stay, down to words.
- */
+/** Calls @cut on @count ranges, then on the halves of those that must stay, down to words. */
 void uwf_reducer_bisect(struct uwf_reducer *reducer, const struct uwf_range *ranges, size_t count,
 			uwf_reducer_cutter *cut);
 

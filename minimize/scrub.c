@@ -39,9 +39,8 @@ static struct uwf_error *scrub(struct uwf_reducer *reducer, const struct uwf_cas
 	reducer->best = uwf_case_derive(kase);
 	UWF_TRY(uwf_runner_judge(reducer->runner, &reducer->best, 1, UWF_RIGOR_CONFIRMED,
 				 &reducer->result));
-	// A quick attempt takes a slow run for a hang, and would keep a secret for that reason.
-	// That cannot happen where a hang is what is wanted, which is also where confirming is
-	// slow.
+	// A quick attempt may take a slow run for a hang, and so keep a secret needlessly. Confirm
+	// each attempt, unless the verdict is a hang.
 	bool hurries = may_hurry && reducer->result.verdict == UWF_VERDICT_HANG;
 	reducer->rigor = hurries ? UWF_RIGOR_UNCONFIRMED : UWF_RIGOR_CONFIRMED;
 	bool held = run_passes(reducer);

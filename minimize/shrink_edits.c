@@ -93,7 +93,7 @@ static bool edits_memory(const struct uwf_edits *edits)
 	return false;
 }
 
-/** Those that no register can stand in for, such as a module that is gone. */
+/** The edits that a register cannot replace, such as an unloaded module. */
 static struct uwf_edits surroundings_of(const struct uwf_edits *edits)
 {
 	struct uwf_edits kept = {0};
@@ -114,8 +114,8 @@ static void move_to_registers(struct uwf_reducer *reducer)
 	bool in_memory = edits_memory(&reducer->best->edits);
 	if (uwf_reducer_are_slow(reducer) || !count)
 		return;
-	// A single register that is itself the fault address cannot be bettered, and
-	// neither can one that leads into what is gone.
+	// Stop if the only edit is a register that holds the fault address, or points into an
+	// unloaded module.
 	if (count == 1 && !in_memory &&
 	    (kept.count || reducer->best->edits.items[0].value == reducer->result.fault.addr))
 		return;
@@ -161,7 +161,7 @@ static void simplify_value(struct uwf_reducer *reducer, size_t index)
 	for (size_t i = 0; i < UWF_COUNT(simplest); i++)
 		if (try_value(reducer, index, simplest[i]))
 			return;
-	// A real address says more as it is than with its low digits cleared.
+	// Keep a mapped address as it is. Rounding it would hide what it points to.
 	const struct uwf_layout *layout = reducer->best->snapshot->layout;
 	uint64_t value = reducer->best->edits.items[index].value;
 	if (uwf_layout_find_mapping(layout, value) || uwf_reducer_are_slow(reducer))

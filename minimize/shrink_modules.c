@@ -9,7 +9,6 @@
 
 enum { PAGES_MAX = 2048 };
 
-/** A page of one placement's module. */
 struct page {
 	uint32_t placement;
 	uint64_t off;

@@ -155,7 +155,7 @@ void uwf_shrink_trace(struct uwf_reducer *reducer)
 	drop_code(reducer);
 	if (!was_edited || reducer->best->edits.count)
 		return;
-	// What fails only once records are missing must not pass for a trace as it was recorded.
+	// Keep the grade honest: a failure that needs missing records is not `recorded`.
 	struct uwf_case *candidate = uwf_case_derive(reducer->best);
 	uwf_edits_put(&candidate->edits,
 		      (struct uwf_edit){reads_packets ? UWF_EDIT_PT_WINDOW : UWF_EDIT_WINDOW,

@@ -22,8 +22,7 @@ UWF_CHECKED struct uwf_error *uwf_emulator_init(struct uwf_emulator *emulator,
 						const struct uwf_arch *arch, bool with_sve);
 void uwf_emulator_deinit(struct uwf_emulator *emulator);
 
-/** $QEMU_LD_PREFIX, or else where Debian's cross libraries are. May be NULL. The caller frees it.
- */
+/** $QEMU_LD_PREFIX, or Debian's cross libraries, or NULL. The caller frees it. */
 char *uwf_emulator_prefix(const struct uwf_arch *arch);
 
 /** The file that an emulated program gets when it opens @path. The caller frees it. */

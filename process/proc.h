@@ -8,7 +8,6 @@
 
 /** "/proc/PID/@name". The caller frees it. */
 char *uwf_proc_path(pid_t pid, const char *name);
-/** Opens that file, or returns -1. */
 int uwf_proc_open(pid_t pid, const char *name, int flags);
 /** Lists "task" or "fd" of @pid, or every process if @pid is 0. The caller frees the numbers. */
 size_t uwf_proc_list(pid_t pid, const char *name, int **numbers_out);

@@ -11,7 +11,7 @@ struct uwf_error *uwf_tool_run(const char *const *argv, struct uwf_bytes *output
 	struct uwf_error *err = uwf_child_start(&tool, argv, NULL, 0);
 	if (err)
 		return uwf_error_hint(err, "Install it, or add its folder to PATH.");
-	// What it has started may have the last word.
+	// Collect any last output of the tool's children.
 	while (tool.output_fd >= 0)
 		uwf_child_poll(&tool, -1, POLL_MS);
 	while (!uwf_child_wait(&tool, POLL_MS))

@@ -5,8 +5,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/** How often to call uwf_watchdog_update(). A much longer gap is taken for a pause of the caller.
- */
+/** How often to call uwf_watchdog_update(). A far longer gap is not counted. */
 enum { UWF_WATCHDOG_TICK_MS = 10 };
 
 /** Set the first two members as needed, and leave the rest zero. */

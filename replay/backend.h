@@ -23,8 +23,7 @@ struct uwf_backend {
 	struct uwf_error *(*create)(const struct uwf_target_spec *spec,
 				    struct uwf_runner **runner_out);
 	void (*destroy)(struct uwf_runner *runner);
-	/** Each of @results starts zeroed. A failure gets its sites, with names, and its signature.
-	 */
+	/** Each of @results starts zeroed. A failure gets named sites and a signature. */
 	struct uwf_error *(*judge)(struct uwf_runner *runner, struct uwf_case *const *cases,
 				   enum uwf_rigor rigor, struct uwf_results *results);
 	struct uwf_error *(*start_fuzzer)(struct uwf_runner *runner, struct uwf_supervisor *fuzzer,

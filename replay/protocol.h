@@ -28,8 +28,7 @@ enum uwf_message_type {
 	UWF_MESSAGE_READY = 1,
 	/** From the worker: it cannot go on, for the reason in the control block's `text`. */
 	UWF_MESSAGE_FAILED,
-	/** To the worker: do the jobs from `first` up to `end`. Job N is case N / 2 with filler N
-	   % 2. */
+	/** To the worker: do jobs `first` to `end`. Job N is case N / 2 with filler N % 2. */
 	UWF_MESSAGE_RUN,
 	/** From the worker: the control block holds the results of some or all of them. */
 	UWF_MESSAGE_DONE,

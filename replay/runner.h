@@ -1,5 +1,4 @@
-/** Runs a target on cases, whatever its back end, and gives verdicts that depend on nothing else.
- */
+/** Runs a target on cases, with any back end, and gives repeatable verdicts. */
 #pragma once
 
 #include "replay/backend.h"

@@ -19,7 +19,6 @@ struct uwf_bundled_target {
 
 /** NULL past the last one. */
 const struct uwf_bundled_target *uwf_bundled_target_at(size_t index);
-/** NULL if @name is not that of a bundled target. */
 const struct uwf_bundled_target *uwf_bundled_target_find(const char *name);
 
 /** The target that is a case's own handler: see replay/in_place/backend.h. */

@@ -17,14 +17,11 @@ struct uwf_report_input {
 	const char *known_reason;
 };
 
-/** A saved or confirmed failure. */
 void uwf_report_add_finding(struct uwf_report *report, const struct uwf_report_input *input);
 
-/** A replay, with any verdict. */
 void uwf_report_add_run(struct uwf_report *report, const struct uwf_report_input *input);
 
 /** Takes what @history holds. Of two copies of one campaign, the later state is kept. */
 void uwf_report_add_campaign(struct uwf_report *report, struct uwf_history *history);
 
-/** Notes the entries of @known that the run has shown to be stale. */
 void uwf_report_add_stale(struct uwf_report *report, const struct uwf_known *known);

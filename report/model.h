@@ -6,13 +6,11 @@
 
 /** A signature, with the case that shows it best: the mildest grade, then the fewest edits. */
 struct uwf_report_finding {
-	/** Of the signature. */
 	struct uwf_id hash;
 	char *signature, *target, *build_id;
 	enum uwf_verdict verdict;
 	/** NULL unless it is a known finding. */
 	char *known_reason;
-	/** How many cases have the signature. */
 	size_t case_count;
 
 	enum uwf_grade grade;
@@ -21,18 +19,15 @@ struct uwf_report_finding {
 	char *name;
 	bool has_file;
 	char *outcome, *command;
-	/** A line for each edit. */
 	struct uwf_strings edits;
 	/** The target's own call stack, innermost first. They have no `code`. */
 	struct uwf_site *sites;
 	size_t site_count;
-	/** The lines of a sanitizer's report. */
 	struct uwf_strings sanitizer_lines;
 	/** The case as a part of the page, if the report has one. A case is too large to keep. */
 	struct uwf_bytes html;
 };
 
-/** One replay of one case. */
 struct uwf_report_run {
 	char *name;
 	enum uwf_verdict verdict;
@@ -74,7 +69,6 @@ void uwf_report_finding_clear_case(struct uwf_report_finding *finding);
 /** Puts targets in order of name, campaigns of time, and findings of urgency. */
 void uwf_report_sort(struct uwf_report *report);
 
-/** NULL if nothing of that target has been added. */
 const struct uwf_report_target *uwf_report_find_target(const struct uwf_report *report,
 						       const char *name);
 
@@ -84,7 +78,6 @@ bool uwf_report_was_fuzzed(const struct uwf_report_target *target);
 /** Of @target's findings with @verdict. NULL, and UWF_VERDICT_COUNT, stand for any. */
 struct uwf_report_tally {
 	size_t new_count, known_count;
-	/** The first of them. */
 	const struct uwf_report_finding *first;
 };
 struct uwf_report_tally uwf_report_tally(const struct uwf_report *report, const char *target,

@@ -31,7 +31,6 @@ bool uwf_report_is_wanted(const struct uwf_report_options *options);
 UWF_CHECKED struct uwf_error *uwf_report_prepare(struct uwf_report *report,
 						 const struct uwf_report_options *options,
 						 const struct uwf_strings *inputs);
-/** Writes each file, and tells @observer of any failure. The one for "-" goes to @standard_output.
- */
+/** Writes each file, or "-" to @standard_output, and tells @observer of failures. */
 void uwf_report_write(struct uwf_report *report, const struct uwf_report_options *options,
 		      const struct uwf_observer *observer, struct uwf_bytes *standard_output);

@@ -5,8 +5,7 @@
 #include "fuzz/known.h"
 #include "report/model.h"
 
-/** Each of @paths is a finding or a folder. What cannot be read is a problem, and the rest goes on.
- */
+/** Each of @paths is a finding or a folder. An unreadable one is reported and skipped. */
 UWF_CHECKED struct uwf_error *uwf_report_read(struct uwf_report *report,
 					      const struct uwf_strings *paths,
 					      const struct uwf_known *known,

@@ -3,7 +3,6 @@
 
 #include "report/model.h"
 
-/** A sentence on what the verdict means. */
 const char *uwf_words_verdict(enum uwf_verdict verdict);
 const char *uwf_words_grade(enum uwf_grade grade);
 
@@ -18,7 +17,6 @@ struct uwf_edit_words {
 void uwf_edit_words_init(struct uwf_edit_words *words, const struct uwf_case *kase, size_t index);
 void uwf_edit_words_deinit(struct uwf_edit_words *words);
 
-/** The same in one line. */
 char *uwf_words_edit_line(const struct uwf_case *kase, size_t index);
 
 /** Appends lines on the finding's case: its edits, the target's stack and a sanitizer's report. */

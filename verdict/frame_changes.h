@@ -10,7 +10,6 @@ struct uwf_frame_changes {
 	char words[416];
 };
 
-/** Compares two states of a signal frame. Returns false if no register differs. Allocates nothing.
- */
+/** Compares two copies of a signal frame. False if they agree. Allocates nothing. */
 bool uwf_frame_changes_find(const struct uwf_arch *arch, struct uwf_reader before,
 			    struct uwf_reader after, struct uwf_frame_changes *changes_out);

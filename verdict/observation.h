@@ -76,7 +76,6 @@ struct uwf_observation {
 	} text;
 };
 
-/** Empties @seen. */
 void uwf_observation_init(struct uwf_observation *seen);
 /** Sets `detail`, unless the observation is brief. */
 void uwf_observation_describe(struct uwf_observation *seen, const char *format, ...)

@@ -32,7 +32,6 @@ void uwf_span_checker_deinit(struct uwf_span_checker *checker);
 
 void uwf_span_checker_add(struct uwf_span_checker *checker, const struct uwf_span_event *event);
 
-/** A sink that adds to @checker. */
 struct uwf_span_sink uwf_span_checker_sink(struct uwf_span_checker *checker);
 
 /** Finds the first fault, and for one sets @culprit_out, whose name lasts as the checker does. */

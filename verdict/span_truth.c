@@ -15,8 +15,7 @@ struct place {
 	size_t blind_since;
 	/** The earliest time of the thread's later records, or 0 if none of them is intact. */
 	uint64_t next_ns;
-	/** Whether the records do not show all that led to it, and whether that is so of a later
-	 * one. */
+	/** Whether something unrecorded came just before it, and before any later record. */
 	bool follows_gap, precedes_gap;
 };
 
@@ -165,7 +164,7 @@ static bool stack_agrees(struct comparing *comparing, const struct knowledge *kn
 	return false;
 }
 
-/** Takes in the record, and says whether it leaves a new stack at a time of its own. */
+/** Takes in the record. Returns whether the stack after it can be compared. */
 static bool learn(const struct comparing *comparing, const struct place *place,
 		  struct knowledge *known)
 {

@@ -19,7 +19,7 @@ enum { NOTES_MAX_SIZE = 1 << 30, SEGMENTS_MAX = 1 << 22, VECTORS_MAX_SIZE = 8 <<
 #define COPY_HINT \
 	"Copy the core again, or dump it again with room on the disk and 'ulimit -c unlimited'."
 
-/** Notes that bear on the mappings, and so wait until all the segments are known. */
+/** Notes that describe mappings. They are parsed after all segments are known. */
 struct late_notes {
 	struct uwf_reader files, auxv;
 };
@@ -58,13 +58,13 @@ static void note_thread(struct uwf_core *core, struct uwf_reader status)
 		.tid = (uint32_t)uwf_reader_peek(status, STATUS_TID, 4),
 		.blocked = uwf_reader_peek(status, STATUS_BLOCKED, 8),
 	};
-	// Every thread's note has the first one's signal. SIGSTOP is how a debugger attached.
+	// Each thread's note repeats the first thread's signal. A debugger attaches with SIGSTOP.
 	uint64_t signal = uwf_reader_peek(status, STATUS_SIGNAL, 2);
 	if (!core->thread_count && signal <= UWF_SIGNAL_MAX && signal != SIGSTOP)
 		thread.signal = (uint32_t)signal;
 	struct uwf_reader regs =
 		uwf_reader_slice(status, STATUS_REGS, status.size - STATUS_REGS - STATUS_TAIL_SIZE);
-	// One with no registers is still listed, since the notes that follow are its own.
+	// A thread without registers is still listed, since the next notes belong to it.
 	core->arch->parse_user_regs(regs, &thread.regs);
 	*UWF_APPEND(core->threads, core->thread_count) = thread;
 }
@@ -106,7 +106,7 @@ static void read_notes(struct uwf_core *core, struct uwf_range held, struct late
 	GElf_Nhdr note;
 	for (size_t off = 0, name_off, body_off;
 	     (off = gelf_getnote(data, off, &note, &name_off, &body_off));) {
-		// Other owners give the same numbers other meanings.
+		// Notes of other owners reuse these type numbers.
 		UWF_AUTO(uwf_freep)
 		char *owner = uwf_reader_text(uwf_reader_slice(notes, name_off, note.n_namesz));
 		if (strcmp(owner, "CORE") == 0 || strcmp(owner, "LINUX") == 0)
@@ -170,8 +170,7 @@ static void name_files(struct uwf_core *core, struct uwf_reader note)
 		entry.mapping.file_off = uwf_reader_u64(&table) * unit;
 		const struct uwf_maps_entry *listed = uwf_maps_find(&core->maps, start);
 		entry.mapping.flags = listed ? listed->mapping.flags : UWF_CORE_UNKNOWN_ACCESS;
-		// Two segments of unknown access must not be joined, so they go in under different
-		// devices.
+		// Different device numbers keep segments of unknown access from being merged.
 		entry.device = start;
 		uwf_maps_map(&core->maps, &entry);
 	}
@@ -240,7 +239,7 @@ static struct uwf_error *read_header(struct uwf_core *core, size_t *segment_coun
 		return uwf_error_hint(
 			uwf_error_create("the core is over the limit of %d segments", SEGMENTS_MAX),
 			COPY_HINT);
-	// Only gdb writes sections, and it does not list the mappings that it does not dump.
+	// Only gdb writes section headers, and gdb omits the mappings that it does not dump.
 	core->maps.partial = header.e_shnum > 1;
 	return NULL;
 }

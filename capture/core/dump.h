@@ -19,7 +19,6 @@ struct uwf_core_thread {
 	struct uwf_reader more[UWF_MORE_NOTE_COUNT];
 };
 
-/** Memory that the file holds. */
 struct uwf_core_load {
 	struct uwf_range range;
 	uint64_t file_off;
@@ -36,16 +35,14 @@ struct uwf_core {
 	/** Tells this core from others. */
 	uint64_t run;
 	struct uwf_core_thread *threads;
-	/** Sorted. */
 	struct uwf_core_load *loads;
 	size_t thread_count, load_count;
 	/** A core has no inode numbers, so every file has number 1. */
 	struct uwf_maps maps;
-	/** The address of argc, and the arguments and environment above it. 0 and empty if unknown.
-	 */
+	/** The address of argc, and the arguments and environment. Zero if unknown. */
 	uint64_t initial_sp;
 	struct uwf_range withheld;
-	/** Whether it names its files, and what leads to them if it does not. */
+	/** Whether the core lists its files. If not, the next members locate the link map. */
 	bool lists_files;
 	uint64_t program_name_addr, program_phdr_addr;
 	/** The file's size, and what its headers call for. */

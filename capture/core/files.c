@@ -12,7 +12,6 @@ enum { SEGMENTS_MAX = 64 };
 
 /** The first page of an ELF file, and what it tells. */
 struct head {
-	/** Where it is mapped, or NULL. */
 	const struct uwf_mapping *mapping;
 	struct uwf_module *page;
 	bool in_core;
@@ -27,8 +26,7 @@ static struct head head_init(const struct uwf_core *core, size_t index)
 		const struct uwf_mapping *mapping = &core->maps.entries[index - back].mapping;
 		if (mapping->file_off || strcmp(mapping->name, name) != 0)
 			continue;
-		// A small file's segments may all start in its first page, so the lowest one
-		// counts.
+		// All of a small file's segments may start in its first page. Use the lowest.
 		const struct uwf_mapping *below =
 			back < index ? &core->maps.entries[index - back - 1].mapping : NULL;
 		if (!below || below->file_off || strcmp(below->name, name) != 0)

@@ -1,5 +1,4 @@
-/** The files that a core's process had mapped, told by the first pages that the core keeps of them.
- */
+/** Identifies a core's mapped files by their first pages, which the core holds. */
 #pragma once
 
 #include "capture/core/dump.h"

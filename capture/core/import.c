@@ -13,7 +13,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-// A handler that faults for ever fills its stack with frames, of which the last tells the cause.
+// A handler that keeps faulting fills its stack with frames. The outermost shows the cause.
 enum { NESTING_MAX = 1 << 14, KEPT_AT_EACH_END = 16 };
 
 struct import {

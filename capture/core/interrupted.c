@@ -15,7 +15,7 @@ enum {
 /** What `struct uwf_signal_frame` leaves out, as offsets from the frame's start. */
 static const struct frame_shape {
 	const struct uwf_arch *arch;
-	/** Enough of it to be recognized. */
+	/** How many bytes are needed to recognize a frame. */
 	size_t head_size;
 	uint64_t blocked_off, siginfo_off;
 } shapes[] = {
@@ -29,10 +29,10 @@ struct hunt {
 	struct uwf_core_search *search;
 	const struct frame_shape *shape;
 	const struct uwf_core_context *inner;
-	/** How far up unwinding has shown that there is no frame. */
+	/** Unwinding has shown that there is no signal frame below this address. */
 	uint64_t sp;
 	struct uwf_bytes buffer;
-	/** Has a snapshot once the hunt is over. */
+	/** Gets a snapshot when the search succeeds. */
 	struct uwf_core_context outer;
 };
 
@@ -43,8 +43,7 @@ static struct uwf_reader read_memory(struct hunt *hunt, uint64_t addr, size_t si
 	return uwf_reader_over(bytes, uwf_core_read(hunt->search->core, addr, bytes, size));
 }
 
-/** The kernel writes one only for a handler with SA_SIGINFO. Otherwise these are old stack bytes.
- */
+/** The kernel writes a siginfo only with SA_SIGINFO. Otherwise these are stale stack bytes. */
 static bool is_siginfo(struct uwf_reader bytes)
 {
 	uint64_t signal = uwf_reader_peek(bytes, 0, 4);
@@ -90,7 +89,7 @@ static bool may_be_trampoline(const struct hunt *hunt, uint64_t pc)
 	return !code || !code->inode;
 }
 
-/** A handler's caller is the trampoline, whose address starts the frame if calls push theirs. */
+/** A handler returns to the trampoline. On x86-64, that address starts the frame. */
 static bool check_frame(void *context, uint64_t pc, uint64_t sp)
 {
 	struct hunt *hunt = context;
@@ -108,14 +107,13 @@ static bool check_frame(void *context, uint64_t pc, uint64_t sp)
 	return false;
 }
 
-/** Judges a frame that unwinding could not reach. */
+/** Whether the handler of a frame that unwinding could not reach is still running. */
 static bool is_running(struct hunt *hunt, struct uwf_reader bytes, uint64_t addr,
 		       const struct uwf_signal_frame *frame)
 {
 	uint64_t sp = frame->regs.value[hunt->shape->arch->sp_reg];
 	if (uwf_range_has(frame->signal_stack, addr) && !uwf_range_has(frame->signal_stack, sp))
-		// Only this frame leads onto an alternate stack, and the next to do so overwrites
-		// it.
+		// A later switch to the alternate stack would have overwritten this frame.
 		return uwf_range_has(frame->signal_stack, hunt->sp);
 	uint64_t before = uwf_reader_peek(bytes, hunt->shape->blocked_off, UWF_WORD_SIZE),
 		 now = hunt->inner->blocked;

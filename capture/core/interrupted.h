@@ -18,8 +18,7 @@ struct uwf_core_context {
 struct uwf_core_search {
 	const struct uwf_core *core;
 	struct uwf_core_walker *walker;
-	/** How many signal frames were left out because nothing showed their handlers to be
-	 * running. */
+	/** Signal frames that were skipped, since their handlers may have returned. */
 	uint64_t doubtful_count;
 };
 

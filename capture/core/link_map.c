@@ -106,7 +106,7 @@ static uint64_t first_link(const struct uwf_core *core, uint64_t dynamic_addr)
 	return 0;
 }
 
-/** Code that no file explains may have had unwind tables, so a walk through it proves nothing. */
+/** Code of an unknown file may have had unwind tables, so mark it as missing. */
 static void mark_unexplained(struct uwf_core *core)
 {
 	for (size_t i = 0; i < core->maps.count; i++) {

@@ -10,7 +10,6 @@ enum { THREAD_ID = 1, FRAMES_MAX = 1 << 20 };
 struct uwf_core_walker {
 	const struct uwf_core *core;
 	Dwfl *dwfl;
-	/** Of the walk in progress. */
 	const struct uwf_regs *regs;
 	uwf_core_frame_visitor *visit;
 	void *context;

@@ -7,7 +7,6 @@ struct uwf_guest {
 	const struct uwf_arch *arch;
 	pid_t pid;
 	bool is_static;
-	/** Where the agent connects. */
 	int listener_fd;
 	/** The agent's file, which the program opens through this process's /proc folder. */
 	int agent_fd;

@@ -28,8 +28,7 @@ struct recorder {
 	struct uwf_placer placer;
 	struct uwf_jit jit;
 	struct uwf_origin origin;
-	/** The emulator's own mappings, which change whenever the program's do, and the program's.
-	 */
+	/** The emulator's mappings, and the program's. The first change when the second do. */
 	struct uwf_bytes host_maps;
 	struct uwf_layout *layout;
 };
@@ -163,7 +162,7 @@ static struct uwf_error *serve(struct recorder *recorder)
 	int fd = accept4(recorder->guest.listener_fd, NULL, NULL, SOCK_CLOEXEC);
 	struct ucred peer;
 	socklen_t size = sizeof(peer);
-	// Any process may connect, so only the program and its descendants are heard.
+	// Any process can connect. Accept only the program and its descendants.
 	if (fd < 0 || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
 	    !uwf_proc_descends_from(peer.pid, recorder->guest.pid))
 		return NULL;

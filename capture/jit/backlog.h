@@ -1,5 +1,4 @@
-/** Snapshots that wait for a runtime which lists its latest code only when it ends. `{0}` is empty.
- */
+/** Snapshots that wait for a runtime to write its code names at exit. `{0}` is empty. */
 #pragma once
 
 #include "capture/capture.h"

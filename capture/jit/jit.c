@@ -125,7 +125,7 @@ static enum likeness compare_code(const struct uwf_jit_function *function,
 	return 4 * same_count >= 3 * size ? ALIKE : UNLIKE;
 }
 
-/** A live process's latest entry is right. A recording may be from before that one, or after. */
+/** For a live process, the latest entry is right. For a recording, it may be too new. */
 static void match(struct references *references, const struct uwf_jit_function *function,
 		  const struct uwf_process *process, bool is_live)
 {
@@ -154,7 +154,7 @@ static void match_all(struct references *references, const struct uwf_jit_functi
 		references->items[i].is_settled = references->items[i].function;
 }
 
-/** A function that reaches over a reference to another has been replaced, and gets no name. */
+/** A function that covers an address named by another was replaced, and is skipped. */
 static void store_names(struct uwf_code_names *names, const struct references *references)
 {
 	const struct reference *items = references->items;

@@ -8,7 +8,7 @@
 /** Remembers the processes of one source. Set the first two and leave the rest zero. */
 struct uwf_jit {
 	const struct uwf_observer *observer;
-	/** The processes are running here, so that their files list nothing from their future. */
+	/** The processes are running now, so their files list no code from after a snapshot. */
 	bool is_live;
 
 	struct uwf_jit_runtime *runtimes;

@@ -92,7 +92,7 @@ static void parse_load(struct uwf_jit_listing *listing, struct uwf_reader body)
 
 static void parse_move(struct uwf_jit_listing *listing, struct uwf_reader body)
 {
-	// A file of nothing but moves must not take time by the square of its size.
+	// Limit the search, or a file of move records would take quadratic time.
 	enum { OLD_ADDR_OFF = 16, NEW_ADDR_OFF = 24, LOOK_BACK_MAX = 1 << 14 };
 	uint64_t old_addr = uwf_reader_peek(body, OLD_ADDR_OFF, 8);
 	for (size_t back = 1; back <= uwf_min(listing->count, LOOK_BACK_MAX); back++) {

@@ -1,5 +1,4 @@
-/** The functions that a runtime lists in a perf map or a jitdump file, which may still be growing.
- */
+/** The functions listed in a perf map or jitdump file, which may still be growing. */
 #pragma once
 
 #include "base/bytes.h"

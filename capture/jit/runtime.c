@@ -134,7 +134,7 @@ static enum notice check_file(const struct uwf_jit_runtime *runtime, const struc
 	return runtime->is_live && is_older ? STALE : NO_NOTICE;
 }
 
-/** Code in modules says nothing, since a module may have the same address in every run. */
+/** Ignore addresses in modules, which may be the same in every run. */
 static bool fits(const struct uwf_jit_listing *listing, const struct uwf_layout *layout)
 {
 	size_t mapped_count = 0, unmapped_count = 0;

@@ -11,8 +11,7 @@ struct uwf_record_options {
 	pid_t pid;
 	/** Samples a second. 0 records the signals that the program receives instead. */
 	uint32_t hz;
-	/** A function to single-step instead, or NULL, and how many snapshots to take at each pc,
-	 * or 0 for two. */
+	/** A function to single-step, or NULL. At most `per_pc` snapshots are taken at a pc. */
 	const char *function;
 	uint64_t per_pc_max;
 	/** Take one branch trace of those steps, and no snapshots. */

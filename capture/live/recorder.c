@@ -190,7 +190,7 @@ static const struct uwf_tracer_client client = {
 	on_stop, on_signal, on_handler, on_sample, choose_resume, release, on_resumed, on_forget,
 };
 
-/** Samples the threads that are running or, if there are none, those that can be woken unseen. */
+/** Samples the running threads or, if there are none, those that can sleep again unharmed. */
 static void request_samples(struct recorder *recorder)
 {
 	bool any = false;
@@ -251,7 +251,7 @@ static struct uwf_error *start_stepping(struct recorder *recorder)
 				  : uwf_step_snapshots_watcher(&recorder->snapshots));
 }
 
-/** Steps on, taking no more snapshots, until the true stacks of the last ones are certain. */
+/** Keeps stepping, without new snapshots, until the last true stacks are confirmed. */
 static double poll_settling(void *context)
 {
 	const struct recorder *recorder = context;

@@ -22,8 +22,7 @@ static size_t read_memory(void *context, uint64_t addr, uint8_t *buf, size_t siz
 
 static int open_file(void *context, const struct uwf_maps_entry *entry)
 {
-	// The first works only for root, and the last only for the executable, but both find a file
-	// that has been deleted or replaced.
+	// map_files needs root, and `exe` is only the program, but both find deleted files.
 	pid_t tid = (pid_t)(intptr_t)context;
 	char *names[] = {
 		uwf_alloc_format("map_files/%" PRIx64 "-%" PRIx64, entry->mapping.range.start,

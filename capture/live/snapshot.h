@@ -27,7 +27,6 @@ UWF_CHECKED struct uwf_error *uwf_live_snapshot(struct uwf_placer *placer, pid_t
 /** For a thread at a handler's first instruction: adds what the kernel's frame tells. */
 void uwf_live_take_signal_frame(pid_t tid, struct uwf_snapshot *snapshot);
 
-/** A new run of the program @argv, or of process @pid if that is NULL. The caller frees its name.
- */
+/** The origin for a run of @argv, or of @pid if that is NULL. The caller frees its name. */
 UWF_CHECKED struct uwf_error *uwf_live_origin(const char *source, char *const *argv, pid_t pid,
 					      struct uwf_origin *origin_out);

@@ -24,13 +24,13 @@ struct uwf_log_rule {
 	const char *pattern;
 	/** The enum uwf_log_fact of each field. Facts that contradict the report start the next. */
 	uint8_t facts[UWF_PATTERN_FIELDS_MAX];
-	/** It starts the next report even if its facts agree, as they do when they hold no pc. */
+	/** Always starts a new report, since it may have no pc that could contradict the last. */
 	bool opens;
-	/** Its facts only stand in for ones that the report lacks. */
+	/** Its facts are used only where the report has none. */
 	bool yields;
 	/** It is the heading of such rows. */
 	const struct uwf_log_rows *rows;
-	/** Becomes the report's. */
+	/** Copied to the report's `refusal`. */
 	const char *refusal;
 	/** Instead of all the above. It may move the match's end, or return false to reject it. */
 	bool (*take)(struct uwf_log_scan *scan, struct uwf_pattern_match *match);
@@ -45,12 +45,11 @@ struct uwf_log_dialect {
 	const char *advice;
 	/** It calls AArch64's registers r0 to r31. */
 	bool r_is_x;
-	/** Its registers could be anything else, so a dump must follow a headline or start whole.
-	 */
+	/** Accept a dump only after a headline, or if it starts at the first register. */
 	bool guarded;
 	/** Threads that crash together write to one stream. */
 	bool interleaves;
-	/** A pc alone may be any frame of any thread. */
+	/** Require a register dump, since a lone pc may be of any frame or thread. */
 	bool needs_dump;
 };
 

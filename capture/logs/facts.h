@@ -4,7 +4,6 @@
 #include "core/arch/arch.h"
 
 enum uwf_log_fact {
-	/** A field that is of no use. */
 	UWF_FACT_NONE,
 	UWF_FACT_SIGNAL,
 	UWF_FACT_CODE,

@@ -24,7 +24,7 @@ static bool take_reg(struct uwf_log_scan *scan, struct uwf_pattern_match *match)
 
 static bool take_row(struct uwf_log_scan *scan, struct uwf_pattern_match *match)
 {
-	// The registers may start a report, which this memory then belongs to.
+	// Add the registers first. They may start a report, which then owns this memory.
 	if (scan->in_dump && strncmp(match->end, " 0x", 3) == 0)
 		uwf_log_scan_break(scan);
 	return uwf_log_read_row(scan, match, match->fields[0].value, &x_rows);

@@ -50,7 +50,7 @@ static bool recognizes(const char *path)
 		return true;
 	if (!starts_as_text(path))
 		return false;
-	// Importing a text that is too long says so.
+	// Accept a text that is too long, so that importing it reports the limit.
 	UWF_AUTO(uwf_log_deinit) struct uwf_log log = {0};
 	UWF_AUTO(uwf_error_destroyp) struct uwf_error *err = read_log(path, &log);
 	return err || log.count;
@@ -91,7 +91,7 @@ static void tell_remarks(const struct uwf_observer *observer, const struct uwf_l
 				 count - REMARKS_SHOWN_MAX);
 }
 
-/** Taken from what the log says, so that another paste of it is no new occurrence. */
+/** Derived from the log's content, so that a second paste is not a new occurrence. */
 static uint64_t run_of(const struct uwf_log *log)
 {
 	uint64_t run = 0;

@@ -7,7 +7,7 @@
 #include <iconv.h>
 #include <string.h>
 
-// One in nine random bytes is a control character.
+// About one random byte in nine is a control character, so binary files have many.
 enum { BINARY_ONE_IN = 24, MARKUP_MAX_SIZE = 512 };
 
 /** The first that fits is taken. */

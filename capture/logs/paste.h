@@ -4,8 +4,7 @@
 #include "base/bytes.h"
 #include "base/reader.h"
 
-/** Whether a file that starts with @head may be text, in UTF-16 or an encoding that extends ASCII.
- */
+/** Whether a file that starts with @head may be text: UTF-16, or a superset of ASCII. */
 bool uwf_paste_is_text(struct uwf_reader head);
 
 /**

@@ -85,7 +85,7 @@ static bool is_wrapped(const struct uwf_pattern_match *match, const char *end)
 	const char *after = end + 1 + length;
 	if (!length || *after != '\n')
 		return length && !*after;
-	// Where lines are numbered, a blank one looks the same.
+	// A blank line with a line number would look like a wrapped number.
 	return strtoull(after + 1, NULL, 10) != strtoull(end + 1, NULL, 10) + 1;
 }
 

@@ -77,7 +77,7 @@ static void take_signal(struct uwf_snapshot *snapshot, const struct uwf_regs *fa
 		uwf_le_store(snapshot->siginfo + SIGINFO_CODE, facts->value[UWF_FACT_CODE], 4);
 		uwf_le_store(snapshot->siginfo + SIGINFO_ADDR, facts->value[UWF_FACT_ADDR], 8);
 	} else if (has_addr && is_page_fault) {
-		// A siginfo would need a made-up code.
+		// Without a signal code there can be no siginfo, so use the fault address register.
 		uwf_regs_set(&snapshot->regs, snapshot->arch->fault_addr_reg,
 			     facts->value[UWF_FACT_ADDR]);
 	}

@@ -142,7 +142,7 @@ bool uwf_log_read_mapping(struct uwf_log_scan *scan, struct uwf_pattern_match *m
 	for (size_t i = 0; i < UWF_COUNT(flags); i++)
 		mapping.flags |= permissions[i] == "rwxs"[i] ? flags[i] : 0;
 	uwf_log_report_add_mapping(scan->report, &mapping);
-	// Nothing lies above it.
+	// This is the highest mapping, so the list is complete.
 	if (strcmp(name, "[vsyscall]") == 0) {
 		scan->report->maps_ended = true;
 		scan->in_mappings = false;

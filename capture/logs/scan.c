@@ -89,7 +89,7 @@ bool uwf_log_scan_reg(struct uwf_log_scan *scan, const struct uwf_pattern_match 
 		end_dump(scan);
 		scan->tangled = false;
 	} else if (uwf_log_facts_overlap(&scan->dump, &reg)) {
-		// One dump may follow another, but only after its end and from its beginning.
+		// A new dump starts only when the last one has ended, and at its first register.
 		scan->tangled |= scan->dialect->interleaves &&
 				 !(uwf_log_facts_are_whole(&scan->dump) &&
 				   uwf_log_facts_overlap(&scan->dump_first, &reg));

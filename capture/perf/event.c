@@ -119,7 +119,7 @@ static struct uwf_perf_event *decode_sample(const struct uwf_perf_attr *attr,
 					count_of(attr->regs_mask, UINT64_MAX) * UWF_WORD_SIZE);
 	if (type & PERF_SAMPLE_STACK_USER)
 		stack = uwf_reader_split(body, uwf_reader_u64(body));
-	// The rest of the dump is what the ring buffer held before: any bytes of earlier samples.
+	// The rest of the dump is stale data from the ring buffer.
 	if (stack.size)
 		stack.size = uwf_min(stack.size, uwf_reader_u64(body));
 	struct uwf_perf_event *stored = with_storage(&event, regs.size + stack.size);
@@ -177,8 +177,7 @@ static struct uwf_perf_event *decode_other(const struct uwf_perf_attr *attr,
 	if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC) {
 		event.kind = UWF_PERF_EXEC;
 	} else if (record->type == PERF_RECORD_FORK && event.pid != second) {
-		// perf makes one up for each process that was already running, and lists its
-		// mappings.
+		// perf synthesizes a fork for each running process, and then lists its mappings.
 		event.kind =
 			record->misc & PERF_RECORD_MISC_FORK_EXEC ? UWF_PERF_EXEC : UWF_PERF_FORK;
 		event.parent_pid = second;

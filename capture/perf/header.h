@@ -15,7 +15,6 @@ struct uwf_perf_attr {
 };
 
 struct uwf_perf_header {
-	/** Where the records are in the file. */
 	struct uwf_range data;
 	/** It was written to a pipe, so all else that is in here arrives as records. */
 	bool piped;

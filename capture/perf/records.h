@@ -1,5 +1,4 @@
-/** The records of a perf.data file, in the file's order, with those of `perf record -z` unpacked.
- */
+/** Reads the records of a perf.data file in order, and unpacks those of `perf record -z`. */
 #pragma once
 
 #include "base/bytes.h"

@@ -80,8 +80,7 @@ static struct uwf_range file_extent(const struct uwf_maps *maps, size_t index)
 				 uwf_range_end(maps->entries[last].mapping.range));
 }
 
-/** munmap() leaves no record. A file that another lands on was unloaded, and so were its other
- * parts. */
+/** perf does not record munmap(). When a new mapping overlaps a file, drop all of that file. */
 static void drop_unloaded(struct uwf_maps *maps, const struct uwf_maps_entry *added)
 {
 	struct uwf_range range = added->mapping.range;

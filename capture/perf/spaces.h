@@ -35,6 +35,6 @@ void uwf_perf_spaces_apply(struct uwf_perf_spaces *spaces, const struct uwf_perf
 UWF_CHECKED struct uwf_error *uwf_perf_spaces_get(struct uwf_perf_spaces *spaces, uint32_t pid,
 						  struct uwf_perf_space **space_out);
 
-/** How a process looks to one who has only its mappings. It is valid as long as @spaces is. */
+/** Describes the process from its mappings alone. Valid as long as @spaces is. */
 struct uwf_process uwf_perf_spaces_process(struct uwf_perf_spaces *spaces,
 					   const struct uwf_perf_space *space);

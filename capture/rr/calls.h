@@ -36,7 +36,6 @@ struct uwf_rr_call {
 	uint64_t arguments[UWF_RR_CALL_ARGUMENT_COUNT], result;
 };
 
-/** NULL if it is not supported. */
 const struct uwf_rr_abi *uwf_rr_abi_find(uint64_t rr_arch);
 
 struct uwf_rr_call uwf_rr_call_decode(const struct uwf_rr_abi *abi, uint64_t number,

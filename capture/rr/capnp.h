@@ -24,7 +24,6 @@ struct uwf_capnp_struct {
 	size_t segment;
 	/** Where the first one starts in the segment, and the sizes of each, all in words. */
 	uint64_t start, data_count, pointer_count;
-	/** How many there are. */
 	uint64_t count;
 };
 

@@ -365,7 +365,7 @@ UWF_DEFINE_AUTO(struct scan, scan_destroy)
 
 static struct uwf_error *find_damage(struct scan *scan)
 {
-	// A file that was cut between two blocks only shows by what the others still hold.
+	// A file cut between two blocks is noticed only because the other files go on.
 	if (!scan->events.stream.damage &&
 	    (scan->tasks.has_next || scan->mmaps.has_next || !scan->event))
 		scan->events.stream.damage = "cut off";

@@ -266,7 +266,7 @@ static struct uwf_error *import_images(struct import *import)
 	const struct uwf_rr_trace *trace = &import->trace;
 	UWF_AUTO(uwf_freep) size_t *indices = uwf_alloc(trace->signal_count, sizeof(*indices));
 	struct uwf_error *err = NULL;
-	// One that fails does not end the import: another may lie wholly before the trouble.
+	// Go on after a failure: another image may end before the damage.
 	for (size_t image = 0; image < trace->image_count && !import->machine_is_unfit; image++) {
 		size_t count = 0, needed_count = 0;
 		for (size_t i = 0; i < trace->signal_count; i++) {

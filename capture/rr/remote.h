@@ -5,11 +5,9 @@
 
 #include <stdbool.h>
 
-/** Appends @payload as a packet. */
 void uwf_remote_frame(const char *payload, struct uwf_bytes *out);
 
-/** Moves the first whole packet out of @received into @payload, unescaped. False if there is none.
- */
+/** Moves the first whole packet from @received to @payload, unescaped. False if none. */
 bool uwf_remote_unframe(struct uwf_bytes *received, struct uwf_bytes *payload);
 
 /** A reply to a request to continue. */

@@ -207,8 +207,7 @@ static pid_t ask_live_tid(struct uwf_rr_session *session)
 
 size_t uwf_rr_session_read(struct uwf_rr_session *session, uint64_t addr, uint8_t *buf, size_t size)
 {
-	// Reading the stand-in directly spares rr's hex encoding, which is most of an import's
-	// time.
+	// Reading the replayed process directly avoids rr's hex encoding, which is slow.
 	if (session->live_tid < 0)
 		session->live_tid = ask_live_tid(session);
 	size_t done = session->live_tid ? uwf_thread_read(session->live_tid, addr, buf, size) : 0;

@@ -12,14 +12,12 @@ struct uwf_rr_session {
 	struct uwf_child rr;
 	int socket_fd;
 	struct uwf_bytes received;
-	/** The answer to the last request. */
 	struct uwf_bytes reply;
 	/** The thread that has stopped, as it was recorded. */
 	uint32_t tid;
-	/** The thread that stands in for it now. -1 until asked for, and 0 if it is out of reach.
-	 */
+	/** The real thread that replays it. -1 until looked up, and 0 if it cannot be read. */
 	pid_t live_tid;
-	/** The last stand-in that was found to be rr's. */
+	/** The last such thread that was confirmed to be traced by rr. */
 	pid_t checked_tid;
 	/** Of the last uwf_rr_session_seek(), or 0. */
 	uint64_t sought_event;
@@ -43,13 +41,12 @@ UWF_CHECKED struct uwf_error *uwf_rr_session_request(struct uwf_rr_session *sess
 						     const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
-/** Runs on to the next signal. */
 UWF_CHECKED struct uwf_error *uwf_rr_session_continue(struct uwf_rr_session *session,
 						      struct uwf_remote_stop *stop_out);
 
 /**
- * The same in two steps, with no request between them. They take a thread to keep its stand-in, so
- * they are not for a replay that is ever diverted.
+ * The same in two steps, with no request in between. They cache `live_tid`, so do not use them with
+ * diversions.
  */
 UWF_CHECKED struct uwf_error *uwf_rr_session_resume(struct uwf_rr_session *session);
 UWF_CHECKED struct uwf_error *uwf_rr_session_await_stop(struct uwf_rr_session *session,

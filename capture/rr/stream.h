@@ -24,7 +24,6 @@ UWF_CHECKED struct uwf_error *uwf_rr_stream_open(struct uwf_rr_stream *stream,
 						 const char *trace_path, const char *name);
 void uwf_rr_stream_close(struct uwf_rr_stream *stream);
 
-/** Whether nothing more can be read. */
 bool uwf_rr_stream_at_end(struct uwf_rr_stream *stream);
 
 /** These return false, and set `damage`, if the stream ends first. Seeking only goes forward. */

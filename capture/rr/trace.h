@@ -11,14 +11,11 @@ enum { UWF_RR_REGS_MAX_SIZE = 272 };
 struct uwf_rr_signal {
 	uint64_t event;
 	uint32_t tid;
-	/** An index into `images`. */
 	size_t image;
 	/** Equal for two signals if no mapping can have changed between them. */
 	uint64_t maps_version;
-	/** An index into `signal_stacks`. */
 	size_t signal_stack;
-	/** Where the kernel put the handler's frame, and where 'data' holds it. Empty if unhandled.
-	 */
+	/** The handler's frame, and its offset in 'data'. Empty if the signal had no handler. */
 	struct uwf_range frame;
 	uint64_t frame_data_off;
 	uint16_t regs_size;
@@ -31,7 +28,6 @@ struct uwf_rr_image {
 	uint32_t pid;
 	/** The last event before it exists. */
 	uint64_t start_event;
-	/** NULL if it is not supported. */
 	const struct uwf_arch *arch;
 	uint64_t initial_sp;
 	/** The image whose address space it runs in: itself, or its parent after a vfork. */
@@ -110,12 +106,11 @@ const struct uwf_rr_file *uwf_rr_trace_find_file(const struct uwf_rr_trace *trac
 						 const struct uwf_maps_entry *entry,
 						 uint64_t event);
 
-/** Makes rr's list of mappings the kernel's. Those that rr made for itself stay only @with_rr. */
+/** Converts rr's mappings to the kernel's form. rr's own are kept only @with_rr. */
 void uwf_rr_trace_tidy_maps(const struct uwf_rr_trace *trace, const struct uwf_rr_image *image,
 			    bool with_rr, struct uwf_maps *maps);
 
-/** Reads a handled signal's frame from the 'data' stream into @bytes, which @frame_out points into.
- */
+/** Reads a signal's frame from the 'data' stream. @frame_out points into @bytes. */
 bool uwf_rr_signal_read_frame(const struct uwf_rr_signal *signal, const struct uwf_arch *arch,
 			      struct uwf_rr_stream *data, struct uwf_bytes *bytes,
 			      struct uwf_signal_frame *frame_out);

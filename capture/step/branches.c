@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define START_NS UINT64_C(1000000000)
-// Leaves a decoder room to spread events, and bounds a loop whose branches are all not taken.
+// Time per instruction lets a decoder spread events. The step limit ends silent loops.
 enum { STEP_NS = 2, FLOW_MAX_COUNT = 16 * UWF_TRACE_MAX_COUNT };
 
 /** One thread's call of the function. */
@@ -65,7 +65,7 @@ static struct uwf_branch_location locate(const struct call *call, uint64_t addr)
 	return uwf_namer_locate(&call->log->namer, call->pid, call->tid, addr);
 }
 
-/** Without @is_explained, the record and those before it do not tell how the stack came to be. */
+/** @is_explained: a decoder can derive the new stack from the records so far. */
 static void add_record(struct call *call, struct uwf_branch_record record, uint32_t after,
 		       bool is_explained)
 {
@@ -104,7 +104,7 @@ static void start_tracing(struct call *call, uint64_t pc, size_t depth, bool is_
 static void end_tracing(struct call *call, enum uwf_branch_kind kind, uint64_t pc)
 {
 	struct uwf_branch_log *log = call->log;
-	// The extra frame keeps a stretch that lacks the next `tr strt` from passing for whole.
+	// The extra frame keeps a window without the next `tr strt` from looking complete.
 	add_record(call,
 		   (struct uwf_branch_record){
 			   .kind = kind, .flags = UWF_BRANCH_TRACE_END, .from = locate(call, pc)},

@@ -18,8 +18,7 @@ struct uwf_branch_log {
 
 	struct uwf_trace *trace;
 	struct uwf_namer namer;
-	/** The numbers of the trace's stacks, by caller and name, and the threads that it has seen.
-	 */
+	/** The trace's stack numbers, by caller and name, and the threads seen so far. */
 	struct uwf_id_set stacks, threads;
 	uint64_t ns;
 	/** One call of the function after another, as they ended. */

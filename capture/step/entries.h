@@ -24,5 +24,4 @@ struct uwf_entries {
 
 struct uwf_entries uwf_entries_find(struct uwf_entry_finder *finder, pid_t tid);
 
-/** Says why nothing has been found. */
 UWF_CHECKED struct uwf_error *uwf_entry_finder_explain(const struct uwf_entry_finder *finder);

@@ -7,8 +7,7 @@
 enum uwf_flow_kind {
 	/** Tracing starts at `to_addr`. */
 	UWF_FLOW_START,
-	/** It stops with a branch out of the traced code, with a system call, or before
-	   `from_addr`. */
+	/** Tracing stops: at a branch out, at a system call, or before `from_addr`. */
 	UWF_FLOW_LEAVE,
 	UWF_FLOW_SYSCALL,
 	UWF_FLOW_INTERRUPT,
@@ -26,7 +25,6 @@ struct uwf_flow {
 	uint64_t from_addr, to_addr, ns;
 };
 
-/** Whether this host has the encoder. */
 extern const bool uwf_flow_can_encode;
 
 /** Appends the packets that a processor would write for @flow, in which every start has its end. */

@@ -3,7 +3,7 @@
 #include <intel-pt.h>
 
 enum {
-	// The hardware's least is 2 KiB. Short segments let a campaign run short stretches.
+	// Real PSB periods are 2 KiB or more. Shorter ones let a campaign run small windows.
 	PSB_PERIOD_SIZE = 192,
 	TNT_MAX_COUNT = 6,
 	RETURNS_MAX_COUNT = 64,
@@ -96,7 +96,7 @@ static void start_segment(struct encoding *encoding, uint64_t addr, uint64_t ns)
 
 static void note_call(struct encoding *encoding, const struct uwf_flow *call)
 {
-	// A call of the next instruction only asks for its address.
+	// A call to the next instruction only reads the pc, and has no return.
 	if (!call->indirect && call->to_addr == call->from_addr + call->size)
 		return;
 	if (encoding->return_count == RETURNS_MAX_COUNT)

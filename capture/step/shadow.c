@@ -92,8 +92,8 @@ bool uwf_shadow_follow_sigreturn(struct uwf_shadow *shadow, struct uwf_frame to)
 		shadow->count--;
 		return false;
 	}
-	// A handler that only moves pc has skipped an instruction. One that moves sp may have made
-	// up a call or a return.
+	// A handler that changes only pc has skipped an instruction. One that changes sp may have
+	// faked a call or a return.
 	if (top->kind == UWF_SHADOW_SIGNAL && top->resume.sp != to.sp)
 		*top = (struct uwf_shadow_frame){UWF_SHADOW_UNKNOWN, .serial = shadow->step_count};
 	else

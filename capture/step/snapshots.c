@@ -87,7 +87,7 @@ static void arrive(void *context, struct uwf_track *track)
 	struct uwf_step_snapshots *snapshots = context;
 	release_older(snapshots, track, HELD_STEPS);
 	struct pc_count *seen = count_for(snapshots, track->cpu.at.pc);
-	// Past the limit on memory, a pc has to wait for its next turn.
+	// Over the memory limit, skip this snapshot. The pc can be taken on a later visit.
 	bool wanted = seen->count < snapshots->per_pc_max && snapshots->held_size < HELD_MAX_SIZE;
 	struct uwf_snapshot *snapshot =
 		wanted ? snapshots->take(snapshots->context, track->thread) : NULL;
@@ -97,7 +97,7 @@ static void arrive(void *context, struct uwf_track *track)
 		seen->count++;
 		hold(snapshots, track, snapshot);
 	}
-	// A system call may block for ever, and no switch has one in its middle.
+	// Release them before a system call, which may block. No stack switch contains one.
 	if (track->instruction.kind == UWF_INSTRUCTION_SYSCALL && !track->cpu.asks_sigreturn)
 		release_older(snapshots, track, 0);
 }
@@ -105,7 +105,7 @@ static void arrive(void *context, struct uwf_track *track)
 static void retire(void *context, struct uwf_track *track, const struct uwf_step *step)
 {
 	(void)context;
-	// A handler that redirects its sigreturn was seen to, when it changed the signal frame.
+	// A redirected sigreturn was already handled when the signal frame changed.
 	if (step->switches && step->instruction.kind != UWF_INSTRUCTION_SYSCALL)
 		doubt_since(track->watched, step->left_serial);
 }

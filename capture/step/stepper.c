@@ -66,7 +66,7 @@ static bool block_trap(pid_t tid, bool blocked)
 	       uwf_ptrace_write_mask(tid, mask ^ TRAP_BIT);
 }
 
-/** A step's trap would unblock SIGTRAP for good, and reset its handler. */
+/** Unblock SIGTRAP while stepping, or the kernel would reset the program's handler. */
 static void borrow_mask(struct uwf_track *track)
 {
 	if (track->must_check_mask)
@@ -240,7 +240,7 @@ bool uwf_stepper_handle(struct uwf_stepper *stepper, struct uwf_thread *thread,
 	return true;
 }
 
-/** A call that had failed with EINTR, and been retired, may since have been set to run again. */
+/** A system call that failed with EINTR may since have been set up to restart. */
 static void notice_restart(struct uwf_stepper *stepper, struct uwf_track *track)
 {
 	struct uwf_cpu_state now;
@@ -257,7 +257,7 @@ enum uwf_resume uwf_stepper_proceed(struct uwf_stepper *stepper, struct uwf_thre
 	struct uwf_track *track = find_track(stepper, thread);
 	if (track->may_restart)
 		notice_restart(stepper, track);
-	// Run to its end, a system call sees the program's own flags and mask, as do its children.
+	// Run a system call without stepping, so that it sees the program's own flags and mask.
 	enum uwf_resume how = UWF_RESUME_STEP;
 	if (!track->shadow.count)
 		how = track->is_armed ? UWF_RESUME_RUN : UWF_RESUME_STEP;

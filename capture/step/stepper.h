@@ -41,9 +41,7 @@ struct uwf_step {
 /** The thread is stopped during each of these, unless it has ended. */
 struct uwf_watcher {
 	void *context;
-	/** Before each instruction. */
 	void (*arrive)(void *context, struct uwf_track *track);
-	/** After each instruction. */
 	void (*retire)(void *context, struct uwf_track *track, const struct uwf_step *step);
 	/** Stepping has ended. The shadow stack is empty if that is because the function has. */
 	void (*leave)(void *context, struct uwf_track *track);
@@ -76,8 +74,8 @@ enum uwf_resume uwf_stepper_proceed(struct uwf_stepper *stepper, struct uwf_thre
 				    bool enters_handler);
 
 /**
- * Call instead of that, to take all that stepping has put into the thread out again. Returns false
- * if a trap is still on its way: resume with UWF_RESUME_STEP, and try again at the next stop.
+ * Call instead of that to remove the stepper's changes from the thread. Returns false if a trap is
+ * pending: resume with UWF_RESUME_STEP, and try again at the next stop.
  */
 bool uwf_stepper_release(struct uwf_stepper *stepper, struct uwf_thread *thread);
 

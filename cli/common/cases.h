@@ -36,7 +36,6 @@ UWF_CHECKED struct uwf_error *uwf_cases_check_tested(const uint64_t counts[UWF_V
 UWF_CHECKED struct uwf_error *
 uwf_cases_check_output(const struct uwf_cli *cli, const struct uwf_verb *verb, const char *output);
 
-/** Saves @kase and prints the result. */
 UWF_CHECKED struct uwf_error *uwf_cases_write(const struct uwf_cli *cli,
 					      const struct uwf_case *kase, const char *output);
 

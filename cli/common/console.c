@@ -176,7 +176,7 @@ void uwf_status_show(const char *format, ...)
 		notice("%s", uwf_bytes_text(&text));
 		return;
 	}
-	// A line that wraps could not be taken back.
+	// Cut the line to the window's width, since a wrapped line cannot be erased.
 	struct winsize window = {0};
 	ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes escaped = {0};

@@ -34,11 +34,9 @@ void uwf_print_blank_line(void);
 /** Prints @object as one line, and releases it. */
 void uwf_print_json(json_t *object);
 
-/** Prints a line that is JSON text already. */
 void uwf_print_json_text(const struct uwf_bytes *text);
 
-/** Whether it is time to show progress again: often on a terminal, and every few seconds elsewhere.
- */
+/** Whether to show progress again: often on a terminal, and seldom elsewhere. */
 bool uwf_status_is_due(void);
 void uwf_status_show(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -11,7 +11,7 @@
 	UWF_OPTION("known", 0, TEXT, known, "FILE", \
 		   "signatures, each with a reason, that do not fail the run")
 
-/** Says how many failures were new, and names the entries that nothing failed as. */
+/** Prints the count of new failures, and the entries that matched nothing. */
 void uwf_known_summarize(const struct uwf_known *known);
 
 /** The signatures of those entries. */

@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-// A child that cannot finish must not become one that the user has no way to kill.
+// The child's time to detach once its parent has died. After that it is killed.
 enum { ORPHAN_SECONDS = 10, POLL_MICROSECONDS = 5000 };
 
 static pid_t user_process;

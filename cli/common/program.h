@@ -4,10 +4,9 @@
 #include "process/launch.h"
 
 /**
- * Call it before attaching, with no threads running. A tracer that is killed in the middle of a
- * step takes the program with it. So this returns in a child with its own process group, and the
- * process that the user knows only waits. Whatever ends that one makes the child detach in good
- * order.
+ * Call it before attaching, with no threads running. If a tracer is killed during a step, the
+ * program dies too. So this forks: it returns in a child with its own process group, and the parent
+ * only waits. When the parent dies, the child detaches cleanly.
  */
 UWF_CHECKED struct uwf_error *uwf_tracer_child_start(void);
 

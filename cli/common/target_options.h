@@ -42,8 +42,7 @@ struct uwf_target_spec uwf_target_options_spec(const struct uwf_target_options *
 struct uwf_target_spec uwf_target_options_spec_for(const struct uwf_target_options *options,
 						   const char *name,
 						   const struct uwf_finding *finding);
-/** A runner for @kase: of the target that the user named, or else the one that it was found with.
- */
+/** A runner for the target that the user named, or else the one that @kase remembers. */
 UWF_CHECKED struct uwf_error *uwf_target_options_runner(const struct uwf_target_options *options,
 							const struct uwf_case *kase,
 							struct uwf_runner **runner_out);

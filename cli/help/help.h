@@ -18,8 +18,6 @@ struct uwf_verbs {
 void uwf_help_print_overview(struct uwf_verbs verbs, FILE *stream);
 void uwf_help_print_verb(const struct uwf_verb *verb);
 
-/** unwindfuzz(1), in roff. */
 void uwf_help_print_man_page(struct uwf_verbs verbs);
 
-/** A script for bash to source. */
 void uwf_help_print_completion(struct uwf_verbs verbs);

@@ -36,7 +36,7 @@ void uwf_suggestion_offer(struct uwf_suggestion *suggestion, const char *word)
 		return;
 	size_t limit = typed_length <= SHORT_LENGTH ? 1 : 2;
 	size_t found = distance(suggestion->typed, typed_length, word, length);
-	// "min" and "fuzzing" are far from their verbs, and still leave no doubt.
+	// Accept prefixes such as "min" and extensions such as "fuzzing".
 	size_t common = uwf_min(length, typed_length);
 	if (common >= SHORT_LENGTH && strncasecmp(suggestion->typed, word, common) == 0)
 		found = uwf_min(found, limit);

@@ -62,8 +62,7 @@ struct uwf_arch {
 
 	/** Reads @bytes as such a frame, whatever they hold. */
 	void (*read_signal_frame)(struct uwf_reader bytes, struct uwf_signal_frame *frame_out);
-	/** A mask of the registers that the kernel takes from the frame when the handler returns.
-	 */
+	/** A mask of the registers that sigreturn restores from the frame. */
 	uint64_t restored_regs;
 
 	/** Appends the canonical form of extended state, with no leftovers in its unused parts. */
@@ -76,7 +75,6 @@ struct uwf_arch {
 
 extern const struct uwf_arch uwf_arch_x86_64, uwf_arch_aarch64;
 
-/** NULL if @machine is not supported. */
 const struct uwf_arch *uwf_arch_find(uint16_t machine);
 
 /** That of the machine that this program was built for. */

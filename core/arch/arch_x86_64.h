@@ -70,5 +70,4 @@ enum {
 void uwf_x86_64_build_signal_frame(const struct uwf_signal_frame *frame, uint64_t addr,
 				   uint8_t *bytes);
 
-/** The size of what uwf_x86_64_build_signal_frame() writes. */
 size_t uwf_x86_64_signal_frame_size(const struct uwf_signal_frame *frame);

@@ -108,8 +108,7 @@ static void move_word(const struct uwf_rebase *rebase, uint8_t *word)
 		     UWF_WORD_SIZE);
 }
 
-/** @memory has its own copy of the bytes. Those of a module's file hold no address of the process.
- */
+/** @memory owns its bytes. Module files are skipped, since they hold no process addresses. */
 static void move_memory(const struct uwf_rebase *rebase, const struct uwf_layout *recorded,
 			struct uwf_memory *memory)
 {

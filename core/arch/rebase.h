@@ -22,8 +22,7 @@ struct uwf_rebase {
 	size_t count;
 };
 
-/** Plans the move of @snapshot, and of the addresses around @own_addr, which are not its to read.
- */
+/** Plans the move of @snapshot, and of the worker's own addresses around @own_addr. */
 void uwf_rebase_init(struct uwf_rebase *rebase, const struct uwf_snapshot *snapshot,
 		     uint64_t own_addr);
 void uwf_rebase_deinit(struct uwf_rebase *rebase);
@@ -32,7 +31,7 @@ void uwf_rebase_deinit(struct uwf_rebase *rebase);
 uint64_t uwf_rebase_forth(const struct uwf_rebase *rebase, uint64_t value);
 uint64_t uwf_rebase_back(const struct uwf_rebase *rebase, uint64_t value);
 
-/** The id of the moved copy of @layout. Alike for two plans only if they move it alike. */
+/** The id of the moved copy of @layout. Two plans agree on it only if they move it alike. */
 struct uwf_id uwf_rebase_layout_id(const struct uwf_rebase *rebase,
 				   const struct uwf_layout *layout);
 

@@ -99,7 +99,7 @@ static void insert(struct uwf_edited_trace *edited, const struct uwf_edit *edit,
 	*UWF_VECTOR_PUSH(edited->items) = (struct uwf_trace_item){.record = record};
 }
 
-/** A record that says something else no longer tells of the true stack. */
+/** A record that was changed no longer has a true stack. */
 static void rewrite(struct uwf_edited_trace *edited, const struct uwf_edit *edit,
 		    struct uwf_trace_item *item)
 {

@@ -81,7 +81,7 @@ static size_t segment_after(const struct uwf_packets *packets, size_t index)
 	return low;
 }
 
-/** Does as the processor does, which says where it goes on. Returns the packet that is next. */
+/** Writes an OVF and a FUP, as the processor does. Returns the next packet's index. */
 static size_t overflow(struct uwf_bytes *stream, const struct uwf_packets *packets, size_t index)
 {
 	put_shape(stream, &strays[OVF], 0);
@@ -142,7 +142,7 @@ static enum harm harm_to(struct uwf_range segment, const struct uwf_edits *edits
 	return harm;
 }
 
-/** A decoder reads ahead, so a segment is certain only if the next one is sound too. */
+/** A decoder reads ahead, so a segment is judged only if the next one is also undamaged. */
 static bool is_certain(const struct uwf_packets *packets, const struct uwf_edits *edits,
 		       struct uwf_range window, size_t index)
 {

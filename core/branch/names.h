@@ -10,7 +10,6 @@ struct uwf_name {
 	size_t hold_count, size;
 	/** Scratch space for whoever is writing the names out. */
 	size_t number;
-	/** Terminated. */
 	char text[];
 };
 

@@ -33,7 +33,6 @@ void uwf_packets_deinit(struct uwf_packets *packets);
 /** @size is from 1 to 255. */
 void uwf_packets_add(struct uwf_packets *packets, const uint8_t *bytes, size_t size);
 
-/** Where packet @index is in the stream. */
 struct uwf_range uwf_packets_at(const struct uwf_packets *packets, size_t index);
 
 /** The indexes of the packets, and of the branches, in segment @index. */
@@ -44,7 +43,6 @@ struct uwf_range uwf_packets_branches_of_segment(const struct uwf_packets *packe
 void uwf_packets_copy_without(const struct uwf_packets *packets, struct uwf_range hole,
 			      struct uwf_packets *copy);
 
-/** A whole UWF_TAG_PACKETS record, and its body. Decoding leaves `failed` set if it is malformed.
- */
+/** Encodes a UWF_TAG_PACKETS record, and decodes its body, setting `failed` if malformed. */
 void uwf_packets_encode(const struct uwf_packets *packets, struct uwf_bytes *out);
 void uwf_packets_decode(struct uwf_packets *packets, struct uwf_reader *body);

@@ -42,7 +42,6 @@ struct uwf_cfi_cursor {
 	struct uwf_region window;
 };
 
-/** @size is at most 8. */
 uint64_t uwf_cfi_read_fixed(struct uwf_cfi_cursor *cursor, size_t size, enum uwf_field_kind kind);
 uint64_t uwf_cfi_read_leb(struct uwf_cfi_cursor *cursor, bool is_signed);
 /** @encoding is any DW_EH_PE_* value but DW_EH_PE_omit. */

@@ -5,8 +5,7 @@
 
 #include <gelf.h>
 
-/** NULL unless the module is a 64-bit little-endian ELF file. Pages that were not kept read as 0.
- */
+/** NULL unless it is a 64-bit little-endian ELF file. Missing pages read as zeros. */
 Elf *uwf_elf_open(const struct uwf_module *module);
 void uwf_elf_close(Elf *elf);
 UWF_DEFINE_AUTO(Elf, uwf_elf_close)

@@ -1,5 +1,4 @@
-/** Files on this machine for a case's modules, since debuggers read symbols and tables from files.
- */
+/** Provides files for a case's modules, since debuggers read symbols only from files. */
 #pragma once
 
 #include "base/observer.h"
@@ -16,7 +15,6 @@ struct uwf_module_file {
 	struct uwf_bytes dynamic;
 };
 
-/** One for each placement. */
 struct uwf_module_files {
 	struct uwf_module_file *items;
 	size_t count, copy_count;

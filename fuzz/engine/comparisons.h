@@ -10,7 +10,6 @@
 #include <stddef.h>
 
 struct uwf_operands {
-	/** In bytes. */
 	size_t size;
 	uint64_t seen, wanted;
 };

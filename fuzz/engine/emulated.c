@@ -53,7 +53,7 @@ void uwf_emulated_start(struct uwf_control *control, bool shares_cpu)
 	await_worker();
 }
 
-/** Now and then one run is not pinned, so that the scheduler can move both off a busy CPU. */
+/** Unpin for one run now and then, so that the scheduler can move both off a busy CPU. */
 static void share_cpu(void)
 {
 	uint64_t phase = worker.run_count++ % PINNED_RUN_COUNT;

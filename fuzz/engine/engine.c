@@ -38,8 +38,8 @@ static void end_if_over(void)
 }
 
 /**
- * What a target holds when its run is abandoned is never freed. Asking the allocator, at fixed
- * counts, keeps the campaign the same from run to run, which asking the kernel would not.
+ * Abandoned runs leak memory. Asking the allocator at fixed counts keeps a campaign repeatable,
+ * unlike asking the kernel.
  */
 static void retire_if_bloated(void)
 {
@@ -221,8 +221,8 @@ static void execute(const struct uwf_loaded_case *base, const struct uwf_input *
 	shared->frame_sum += result ? result->frame_count : 0;
 	uwf_shared_state_charge(shared, verdict, false);
 	bool is_known = uwf_verdict_is_failure(verdict) && have_judged(result);
-	// Whatever is added to a walk that a known failure cut short mostly ends there again. A
-	// failure that lets the walk finish, as an unsafe call does, may be in every run.
+	// Do not build on a walk that a known failure cut short, since it will fail there again.
+	// Other failures, such as an unsafe call, may be in every run.
 	bool is_dead_end = (is_known && (result->abandoned || verdict == UWF_VERDICT_LOOP)) ||
 			   verdict == UWF_VERDICT_INCOMPLETE || verdict == UWF_VERDICT_HANG;
 	uwf_feedback_give(base->snapshot, is_dead_end ? NULL : result);

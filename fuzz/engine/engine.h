@@ -9,7 +9,7 @@
 /** Takes the campaign's bases, and runs each as it is. Exits when the campaign is over. */
 void uwf_engine_init(int argc, char **argv);
 
-/** NULL if the campaign has no such base, or works in place and it is not that base's turn. */
+/** NULL if there is no such base or, in place, if another base has the time slice. */
 const struct uwf_loaded_case *uwf_engine_find_base(uint64_t key);
 const struct uwf_loaded_case *uwf_engine_pick_base(struct uwf_random *random);
 
@@ -20,7 +20,6 @@ const struct uwf_loaded_case *uwf_engine_pick_step(const struct uwf_loaded_case 
 /** Drops the edits that @base cannot have, or that the campaign does not allow. */
 void uwf_engine_admit(const struct uwf_loaded_case *base, struct uwf_input *input);
 
-/** Makes @input stand for @base as it is. */
 void uwf_engine_start_input(const struct uwf_loaded_case *base, struct uwf_input *input);
 
 /** Applies one of the mutations that the campaign allows and can afford. */

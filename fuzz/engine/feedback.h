@@ -3,6 +3,5 @@
 
 #include "core/result.h"
 
-/** Marks how deep the walk got, and how and where it ended. @result is NULL if it taught nothing.
- */
+/** Reports how deep the walk got and how it ended. @result is NULL for a useless run. */
 void uwf_feedback_give(const struct uwf_snapshot *snapshot, const struct uwf_result *result);

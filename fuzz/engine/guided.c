@@ -9,8 +9,7 @@ size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
 
 enum { PLACES_MAX = 96, NEAR_WORD_COUNT = 32, CHANGED_MAX = 2, TRIES_MAX = 4, EDITS_MAX = 16 };
 
-/** Registers and stack words side by side, so that libFuzzer can find a compared value among them.
- */
+/** Registers and stack words in one buffer, where libFuzzer can find compared values. */
 struct words {
 	struct uwf_edit places[PLACES_MAX];
 	uint64_t values[PLACES_MAX];
@@ -36,7 +35,7 @@ static void fill(struct words *words, const struct uwf_mutant *mutant)
 {
 	struct uwf_snapshot view;
 	uwf_view_init(&view, mutant->snapshot, mutant->edits, 0);
-	// The place that has got this far is the likeliest to get further.
+	// Prefer the place that was edited last, since it passed the previous comparison.
 	if (mutant->edits->count && uwf_random_one_in(mutant->random, 2))
 		add(words, &view,
 		    mutant->edits->items[uwf_mutant_below(mutant, mutant->edits->count)]);
@@ -52,7 +51,7 @@ static void fill(struct words *words, const struct uwf_mutant *mutant)
 				add(words, &view, mutant->aim->places[role].items[i]);
 }
 
-/** Puts what a comparison wanted in one of the places that hold what it saw. */
+/** Finds a place that holds a compared value, and sets it to the comparison's constant. */
 static void satisfy_comparison(struct uwf_random *random, uint8_t *bytes, size_t size)
 {
 	struct uwf_operands comparison;

@@ -7,7 +7,7 @@
 
 #include <unistd.h>
 
-// Slices double with each round, so that every base is reached soon and moving costs ever less.
+// Time slices double each round, so every base is reached early and seeks become rare.
 enum { FIRST_SLICE_RUNS = 1024, LEAST_SLICE_RUNS = 32, DOUBLINGS_MAX = 4 };
 
 struct slice {

@@ -13,7 +13,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
 size_t LLVMFuzzerCustomCrossOver(const uint8_t *data, size_t size, const uint8_t *other_data,
 				 size_t other_size, uint8_t *out, size_t max_size, unsigned seed);
 
-// libFuzzer only keeps inputs that were new in some way, so it must be led to the other bases.
+// How often to pick a new base. libFuzzer's queue holds only some of them.
 enum { NEW_BASE_ONE_IN = 8, STEP_ONE_IN = 4 };
 
 // With coverage, all but this share of the mutations are libFuzzer's to guide.

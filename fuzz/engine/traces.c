@@ -5,7 +5,7 @@
 #include "replay/input_kind.h"
 #include "replay/worker/current.h"
 
-// libFuzzer only keeps inputs that were new in some way, so it must be led to other stretches.
+// How often to pick a new window. libFuzzer's queue holds only some of them.
 enum { FRESH_START_ONE_IN = 4 };
 
 bool uwf_traces_are_fuzzed(void)

@@ -124,7 +124,7 @@ static struct uwf_error *build_at(const char *path, const struct uwf_harness_opt
 		   : NULL;
 }
 
-/** What was there goes to the scratch folder, to be removed with it. */
+/** Moves the new files into place, and the old ones into the scratch folder. */
 static struct uwf_error *move_into_place(const char *draft, const char *path)
 {
 	static const char *const suffixes[] = {UWF_HARNESS_SUFFIX, SEEDS_SUFFIX, OPTIONS_SUFFIX,

@@ -180,8 +180,7 @@ static void await_shards(struct cluster *cluster, struct uwf_child *parallel,
 	}
 }
 
-/** A line of the job log is: number, host, start, time, bytes sent, bytes received, status, signal.
- */
+/** A job log's columns: number, host, start, time, sent, received, status, signal. */
 static bool has_succeeded(const char *joblog, size_t number)
 {
 	UWF_FORMAT(start, "\n%zu\t", number);

@@ -1,5 +1,4 @@
-/** The file that --hosts names. Its lines are GNU parallel's: `[CORES/][SSH COMMAND] [USER@]HOST`.
- */
+/** The --hosts file, in GNU parallel's format: `[CORES/][SSH COMMAND] [USER@]HOST`. */
 #pragma once
 
 #include "base/error.h"

@@ -109,7 +109,7 @@ static struct uwf_error *add_cases(struct package *package, const struct uwf_hos
 		add_argument(package, "%s", is_id ? hosts->cases[i] : name);
 		needs_corpus |= is_id;
 	}
-	// Nothing else that may lie in the corpus folder is any host's business.
+	// Send only packs and modules, and no other file in the corpus folder.
 	static const char *const parts[] = {"packs", "modules"};
 	for (size_t i = 0; i < UWF_COUNT(parts) && needs_corpus; i++) {
 		UWF_FORMAT(name, "corpus/%s", parts[i]);

@@ -1,5 +1,4 @@
-/** All that a host needs to run a shard: this program, the target, their libraries and the cases.
- */
+/** Packs what a host needs for a shard: this program, the target, libraries and cases. */
 #pragma once
 
 #include "fuzz/options.h"

@@ -74,8 +74,7 @@ static bool matters(struct probing *probing, struct uwf_edit edit)
 	return probing->probe(probing->context, &edits) != probing->baseline;
 }
 
-/** Depth first from the lowest address, so that the innermost frames are found if probes run out.
- */
+/** Depth first from the lowest address, so that the innermost frames are probed first. */
 static void probe_region(struct uwf_aim *aim, const struct uwf_snapshot *snapshot,
 			 struct probing *probing, struct uwf_range region)
 {

@@ -35,7 +35,6 @@ void uwf_aim_guess(struct uwf_aim *aim, const struct uwf_snapshot *snapshot);
 /** Runs the target on the snapshot with one edit or none, and returns a hash of what it did. */
 typedef uint64_t uwf_prober(void *context, const struct uwf_edits *edits);
 
-/** Finds the registers and words that the target's result depends on, by inverting them in groups.
- */
+/** Finds the registers and words that the result depends on, by inverting groups. */
 void uwf_aim_probe(struct uwf_aim *aim, const struct uwf_snapshot *snapshot, uwf_prober *probe,
 		   void *context);

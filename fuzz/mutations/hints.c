@@ -28,7 +28,7 @@ static void add(struct uwf_hints *hints, enum uwf_hint_rank rank, uint64_t value
 	list->values[list->count++] = value;
 }
 
-/** An ordinary address meant something only in the process that crashed. */
+/** Whether a value is worth reusing. Ordinary addresses mean nothing in other processes. */
 static bool is_odd(const struct uwf_snapshot *snapshot, uint64_t value)
 {
 	return value <= UINT32_MAX || !uwf_view_is_mapped(snapshot, value);

@@ -37,6 +37,6 @@ void uwf_hints_offer(struct uwf_hints *hints, const struct uwf_snapshot *snapsho
 /** Returns false, without drawing from @random, if there are none. */
 bool uwf_hints_pick(const struct uwf_hints *hints, struct uwf_random *random, uint64_t *value_out);
 
-/** Whether to mutate another base instead. True of a source nearly always, if there is a choice. */
+/** Whether to skip this base. Crash logs are nearly always skipped if other bases exist. */
 bool uwf_hints_pass_over(const struct uwf_hints *hints, const struct uwf_snapshot *snapshot,
 			 struct uwf_random *random);

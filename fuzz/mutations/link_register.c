@@ -49,8 +49,7 @@ static void enter_leaf(const struct uwf_mutant *mutant)
 	set_reg(mutant, UWF_AARCH64_LR, caller + INSTRUCTION_SIZE, UWF_CLASS_LINK_REGISTER);
 }
 
-/** Compilers use x30 for data once it is saved, and after a call it points into its own function.
- */
+/** After a call, x30 points into its own function. Once saved, it may hold any data. */
 static uint64_t stale_link(const struct uwf_mutant *mutant)
 {
 	switch (uwf_mutant_below(mutant, 5)) {

@@ -1,4 +1,4 @@
-/** One way of bending a case, and the choices that all of them make. */
+/** One kind of mutation, and the random choices that all kinds share. */
 #pragma once
 
 #include "base/random.h"
@@ -42,7 +42,6 @@ static inline uint64_t uwf_mutant_below(const struct uwf_mutant *mutant, uint64_
 void uwf_mutant_set(const struct uwf_mutant *mutant, struct uwf_edit place, uint64_t value,
 		    uint8_t class);
 
-/** A register's value, edits applied. */
 uint64_t uwf_mutant_reg(const struct uwf_mutant *mutant, unsigned reg);
 
 /**

@@ -84,8 +84,7 @@ void uwf_corrupt(const struct uwf_mutant *mutant, size_t corruption)
 	corruptions[corruption]->apply(mutant);
 }
 
-/** The address in @to that plays the part of @addr in @from: same module and offset, or same depth.
- */
+/** Maps @addr in @from to @to, by module and offset or by stack depth. */
 static uint64_t translate(const struct uwf_snapshot *from, const struct uwf_snapshot *to,
 			  uint64_t addr)
 {

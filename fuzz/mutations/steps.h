@@ -16,7 +16,8 @@ struct uwf_stepped_base {
 struct uwf_steps {
 	struct uwf_stepped_base *items;
 	size_t count;
-	/** Runs of `items` with one function and frame size, and runs of those with one function.
+	/**
+	 * Runs of `items` that share a function and a frame size, and those that share a function.
 	 */
 	struct uwf_range *shapes, *functions;
 	size_t shape_count, function_count;

@@ -6,7 +6,7 @@
 
 enum {
 	EDITS_MAX = 10,
-	// A stretch of N times this many records or packets stays whole in one run of N.
+	// A trace N times this long is run whole in one case out of N.
 	SHORT_COUNT = 32,
 	LONG_COUNT = 256,
 	SEGMENTS_MAX = 4,
@@ -242,7 +242,7 @@ void uwf_trace_mutate(const struct uwf_trace_mutant *mutant)
 		uwf_edits_remove(edits, 1 + below(&site, edits->count - 1));
 	struct uwf_range window = narrow(&site, count);
 	site.index = window.start + below(&site, window.size);
-	// Faults come of two odd things close together more often than of one.
+	// Often add a second edit nearby, since many faults need two oddities together.
 	if (edits->count && !below(&site, 3)) {
 		uint64_t near = edits->items[below(&site, edits->count)].where + below(&site, 3);
 		site.index = uwf_range_has(window, near) ? near : site.index;

@@ -15,8 +15,7 @@ struct uwf_trampoline {
 	 */
 	uint64_t frame_size;
 	unsigned link_reg;
-	/** The registers that a walk may take from the frame, as a mask, and where it holds each.
-	 */
+	/** A mask of the registers that a walk may read from the frame, and their offsets. */
 	uint64_t saved_regs;
 	uint64_t (*reg_off)(unsigned reg);
 	/** A word that unwinders need to find in the frame, and where. 0 if there is none. */

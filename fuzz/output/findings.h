@@ -38,12 +38,11 @@ UWF_CHECKED struct uwf_error *uwf_findings_add(struct uwf_findings *findings,
 /** The same for one that is in the folder already, at @path. If it is not wanted, it is removed. */
 void uwf_findings_keep(struct uwf_findings *findings, const char *path, struct uwf_case **kase);
 
-/** A corrupt finding that this campaign may not run. Its file goes if the signature is met. */
+/** Notes a corrupt finding that is not run. Its file is removed if the signature recurs. */
 void uwf_findings_note_dormant(struct uwf_findings *findings, const char *path,
 			       const struct uwf_case *kase);
 
 /** The file of @kase's signature, or NULL. */
 const char *uwf_findings_path(const struct uwf_findings *findings, const struct uwf_case *kase);
 
-/** To be called at the end. */
 void uwf_findings_report_held(struct uwf_findings *findings);

@@ -8,8 +8,7 @@
 struct uwf_gather {
 	const struct uwf_observer *observer;
 	struct uwf_findings findings;
-	/** The findings that were added, those that were there already, and the other files added.
-	 */
+	/** Findings that were added or already there, and other files that were added. */
 	size_t added_count, present_count, state_count;
 };
 

@@ -48,8 +48,7 @@ struct uwf_history {
 	size_t sighting_count;
 };
 
-/** Starts the history of a campaign that starts now. The caller sets what it knows of the target.
- */
+/** Starts a history at the current time. The caller fills in the target. */
 void uwf_history_init(struct uwf_history *history);
 void uwf_history_deinit(struct uwf_history *history);
 

@@ -25,7 +25,6 @@ UWF_CHECKED struct uwf_error *uwf_folder_save_finding(const char *folder,
 UWF_CHECKED struct uwf_error *uwf_folder_list_findings(const char *folder,
 						       struct uwf_strings *paths);
 
-/** Moves the file at @path into @folder's @subfolder. */
 UWF_CHECKED struct uwf_error *uwf_folder_move(const char *path, const char *folder,
 					      const char *subfolder);
 

@@ -1,4 +1,4 @@
-/** Takes up what earlier campaigns left in a folder. Nothing counts before it has failed again. */
+/** Resumes from earlier campaigns in a folder. Their findings count only if they fail again. */
 #pragma once
 
 #include "fuzz/bases.h"

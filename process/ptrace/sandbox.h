@@ -13,8 +13,7 @@
 enum uwf_halt_kind {
 	/** The process is gone, and `err` says why. */
 	UWF_HALT_LOST,
-	/** It is just past a system call instruction, with the call's number in the result
-	   register. */
+	/** It is just past a system call instruction, whose number is in the result register. */
 	UWF_HALT_CALL,
 	UWF_HALT_FAULT,
 	/** It has used another UWF_TICK_MICROSECONDS of CPU time. */

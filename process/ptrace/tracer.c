@@ -105,7 +105,7 @@ static struct uwf_error *refusal(pid_t pid)
 		"what this machine allows.");
 }
 
-/** A step ends sooner than a sleeping CPU wakes. As waitpid(), which it gives up on with 0. */
+/** Polls waitpid() briefly, since a step ends sooner than a CPU wakes. 0 if none ended. */
 static pid_t spin(struct uwf_tracer *tracer, int *status_out)
 {
 	if (tracer->sleeping_wait_count) {

@@ -24,8 +24,7 @@ struct uwf_thread {
 
 /** Each member may be NULL. The thread is stopped during each call, except the last two. */
 struct uwf_tracer_client {
-	/** First at every stop. Returns true if the client caused it, so that no signal is passed
-	 * on. */
+	/** First at every stop. True if the client caused it, so that no signal is passed on. */
 	bool (*on_stop)(void *context, struct uwf_thread *thread, const struct uwf_stop *stop);
 	/** Before a signal is delivered. If it @is_caught, returning true asks for `on_handler`. */
 	bool (*on_signal)(void *context, struct uwf_thread *thread, int signal, bool is_caught);
@@ -33,11 +32,9 @@ struct uwf_tracer_client {
 	void (*on_handler)(void *context, struct uwf_thread *thread);
 	/** At the stop that uwf_tracer_request_sample() asked for. */
 	void (*on_sample)(void *context, struct uwf_thread *thread);
-	/** Chooses how it goes on. The default is to run. @is_caught: a handler is about to start.
-	 */
+	/** How to resume. The default is to run. @is_caught: a handler is about to start. */
 	enum uwf_resume (*choose_resume)(void *context, struct uwf_thread *thread, bool is_caught);
-	/** Before it is let go. Returning false has it stepped, and asked again at its next stop.
-	 */
+	/** Before detaching. If false, the thread is stepped and this is called again. */
 	bool (*release)(void *context, struct uwf_thread *thread);
 	/** Last after every stop, for work that the program need not wait for. */
 	void (*on_resumed)(void *context, const struct uwf_stop *stop);
@@ -54,8 +51,7 @@ struct uwf_tracer {
 	size_t thread_count;
 	/** The program, if it was launched here. */
 	struct uwf_program_end program;
-	/** While detaching, interrupted writes are first finished, and then no longer waited for.
-	 */
+	/** Detaching first waits for interrupted writes to finish, and later gives up on them. */
 	enum { UWF_TRACER_FOLLOWING, UWF_TRACER_DETACHING, UWF_TRACER_DETACHING_NOW } phase;
 	sigset_t old_mask;
 	struct sigaction old_child_action;
@@ -92,5 +88,4 @@ void uwf_tracer_detach(struct uwf_tracer *tracer);
 void uwf_tracer_interrupt(const struct uwf_thread *thread);
 /** The same, with a call of `on_sample`. */
 void uwf_tracer_request_sample(struct uwf_thread *thread);
-/** NULL if it is not traced. */
 struct uwf_thread *uwf_tracer_find(const struct uwf_tracer *tracer, pid_t tid);

@@ -200,7 +200,7 @@ static struct uwf_error *start_fuzzer(struct uwf_runner *self, struct uwf_superv
 		fuzzer, &(struct uwf_strings){(char *[]){path, UWF_IN_PLACE_ARGUMENT}, 2}, flags);
 }
 
-/** Nothing can be learnt from edits where the handler does not return without them. */
+/** Rejects a signal whose handler does not return even without edits. */
 static struct uwf_error *try_unedited(struct in_place_runner *runner, struct base *base,
 				      struct uwf_copy *copy)
 {

@@ -16,7 +16,7 @@ void uwf_confirmer_deinit(struct uwf_confirmer *confirmer)
 	uwf_copies_deinit(&confirmer->copies);
 }
 
-/** Runs with each filler, and gives the signed verdict that both runs support. */
+/** Runs with each fill pattern, and gives the verdict and signature that both support. */
 static struct uwf_error *judge_in(struct uwf_confirmer *confirmer, struct uwf_copy *copy,
 				  const struct uwf_edits *edits, enum uwf_care care,
 				  struct uwf_result *result)

@@ -31,7 +31,7 @@ struct uwf_copy *uwf_copies_find_fork(const struct uwf_copies *copies,
 UWF_CHECKED struct uwf_error *uwf_copies_open_trace(struct uwf_copies *copies,
 						    const struct uwf_handler_entry *entry);
 
-/** A process with only what @snapshot holds. This and the next lend it until their next call. */
+/** A process with only what @snapshot holds. This and the next own what they return. */
 UWF_CHECKED struct uwf_error *uwf_copies_rebuild(struct uwf_copies *copies,
 						 struct uwf_snapshot *snapshot, bool fresh,
 						 struct uwf_copy **copy_out);

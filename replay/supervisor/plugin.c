@@ -24,8 +24,7 @@ enum { COMPILER_PATIENCE_MS = 30000 };
 
 struct needs {
 	bool asan, ubsan;
-	/** The runtime's soname, if the file is linked against one. gcc links it, and clang does
-	 * not. */
+	/** The sanitizer runtime's soname, if the file links one, as gcc's builds do. */
 	char *runtime;
 };
 

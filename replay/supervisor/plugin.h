@@ -18,8 +18,7 @@ struct uwf_plugin {
 	const struct uwf_arch *arch;
 	/** Where that worker finds its libraries, if it is emulated. May be NULL. */
 	char *prefix;
-	/** What goes before the worker's own command line: a sanitizer's runtime, or an emulator.
-	 */
+	/** What precedes the worker's command line: a sanitizer's runtime, or an emulator. */
 	struct uwf_strings launcher;
 };
 

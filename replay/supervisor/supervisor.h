@@ -33,8 +33,7 @@ void uwf_supervisor_deinit(struct uwf_supervisor *supervisor);
 UWF_CHECKED struct uwf_error *uwf_supervisor_start(struct uwf_supervisor *supervisor,
 						   const struct uwf_strings *command,
 						   const struct uwf_strings *arguments);
-/** For a worker that the caller starts itself: gives its descriptors. The caller closes the first.
- */
+/** For a worker that the caller starts: gives its descriptors. Close the first. */
 UWF_CHECKED struct uwf_error *uwf_supervisor_connect(struct uwf_supervisor *supervisor,
 						     int fds_out[UWF_WORKER_FD_COUNT]);
 void uwf_supervisor_stop(struct uwf_supervisor *supervisor);

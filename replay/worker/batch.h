@@ -1,4 +1,4 @@
-/** The cases that a worker has been loaded: its reading of replay/supervisor/batch.h. */
+/** The worker's view of the cases in replay/supervisor/batch.h. */
 #pragma once
 
 #include "core/arch/rebase.h"

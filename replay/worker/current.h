@@ -12,8 +12,7 @@
 struct uwf_current {
 	struct uwf_control *control;
 	struct uwf_target target;
-	/** Whether the target is running, its set-up included. Hooks only pass calls on otherwise.
-	 */
+	/** Whether the target or its set-up is running. If not, hooks only pass calls on. */
 	volatile bool armed;
 	/** Whether it is running as a signal handler. */
 	volatile bool handling;

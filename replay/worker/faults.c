@@ -72,7 +72,7 @@ static struct sigaction *action_of(int signal)
 	return NULL;
 }
 
-/** Returns whether the target's own handler has loaded with the fault. It may also jump away. */
+/** Returns whether the target's own handler has dealt with the fault. It may not return. */
 static bool offer_to_target(int signal, siginfo_t *info, void *context)
 {
 	struct sigaction *own = action_of(signal), action = *own;

@@ -11,8 +11,7 @@ extern const struct uwf_hook uwf_signal_hooks[];
 /** Takes over the handlers that the target's constructors have installed. */
 void uwf_faults_install(void);
 
-/** Call before a handler runs, and after it. It finds the target's own handlers as set-up left
- * them. */
+/** Call before and after a handler runs. The target's handlers start as set-up left them. */
 void uwf_faults_begin(void);
 void uwf_faults_end(void);
 

@@ -15,8 +15,7 @@ extern const uint64_t uwf_host_reach_size;
 /** What pthread_self() gives in a thread that has this thread pointer. */
 uint64_t uwf_host_thread_at(uint64_t thread_pointer);
 
-/** The bits of a recorded return address that this CPU cannot take off, as the recorded one could.
- */
+/** The signature bits of a recorded return address that this CPU cannot strip. */
 uint64_t uwf_host_unknown_bits(void);
 
 /** Changes what in the target's @code can only work in the recorded process. */

@@ -4,7 +4,6 @@
 #include "replay/worker/batch.h"
 #include "replay/worker/current.h"
 
-/** Connects to the supervisor. */
 struct uwf_control *uwf_run_open(int argc);
 /** Then loads the target, and takes over the process's signals and the target's imports. */
 void uwf_run_load(const char *path);

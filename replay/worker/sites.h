@@ -5,8 +5,7 @@
 
 enum { UWF_SITES_MAX = 24 };
 
-/** @entry is the function that calls the target: a walk ends there. *@armed is cleared during a
- * walk, so that it sees the worker's own modules. */
+/** Walks end at @entry, the target's caller. *@armed is cleared during a walk. */
 void uwf_sites_init(void (*entry)(void), volatile bool *armed);
 
 void uwf_sites_forget(void);
@@ -26,6 +25,5 @@ bool uwf_sites_take_trap(void);
 /** Drops the frames inside the largest one, which is to blame for a stack that overflows. */
 void uwf_sites_start_at_largest(void);
 
-/** Leaves out the worker's own frames. The strings belong to the dynamic loader. Allocates nothing.
- */
+/** Omits the worker's frames. The strings are the loader's. Allocates nothing. */
 size_t uwf_sites_resolve(struct uwf_site sites[UWF_SITES_MAX]);

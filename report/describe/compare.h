@@ -7,8 +7,7 @@ struct uwf_difference {
 	/** Such as "register", "vector" or "memory". Differences of one kind come together. */
 	const char *kind;
 	const char *place;
-	/** What each case has there, in words or hex. NULL if it lacks that, or does not know it.
-	 */
+	/** What each case has there, in words or hex. NULL if it is absent or unknown. */
 	const char *left, *right;
 };
 

@@ -43,7 +43,7 @@ static void find_agreement(const struct lines *left, const struct lines *right, 
 			}
 		}
 	}
-	// A cut leaves one side far ahead.
+	// One side may be a window of the other. Search for where it starts.
 	for (size_t side = 0; side < 2; side++) {
 		const struct lines *own = side ? right : left, *other = side ? left : right;
 		bool is_at_start = !own->at && !other->at && other->count;

@@ -12,6 +12,5 @@ json_t *uwf_frames_json(const struct uwf_snapshot *snapshot, const struct uwf_re
 struct uwf_frames_memo *uwf_frames_memo_create(void);
 void uwf_frames_memo_destroy(struct uwf_frames_memo *memo);
 
-/** Appends the text of that list. */
 void uwf_frames_json_put(struct uwf_frames_memo *memo, const struct uwf_snapshot *snapshot,
 			 const struct uwf_result *result, struct uwf_bytes *out);

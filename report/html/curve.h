@@ -25,6 +25,5 @@ double uwf_curve_seconds(const struct uwf_report_target *target);
 /** The highest coverage so far. Shards cover much the same, so a sum would overstate it. */
 void uwf_curve_init_coverage(struct uwf_curve *curve, const struct uwf_report_target *target);
 
-/** The number of signatures so far. */
 void uwf_curve_init_findings(struct uwf_curve *curve, const struct uwf_report_target *target);
 void uwf_curve_deinit(struct uwf_curve *curve);

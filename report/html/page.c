@@ -12,7 +12,7 @@
 #include <nettle/base64.h>
 #include <string.h>
 
-// mk/report.mk lists these files too, since the compiler cannot know that they are read.
+// The Makefile lists these files too, since the compiler cannot know that they are read.
 UWF_EMBED(page_style, "report/html/page.css");
 UWF_EMBED(page_script, "report/html/page.js");
 

@@ -30,5 +30,4 @@ void uwf_html_put_program_code(struct uwf_bytes *out, const struct uwf_html_case
 /** Coverage and findings over time. The report has a campaign. */
 void uwf_html_put_plots(struct uwf_bytes *out, const struct uwf_report *report);
 
-/** How many colours the classes c0, c1 and so on have. */
 enum { UWF_HTML_COLOUR_COUNT = 7 };

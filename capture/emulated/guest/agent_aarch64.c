@@ -86,7 +86,7 @@ static bool report(const void *frame, int signal)
 	return is_heard || fd < 0;
 }
 
-/** The timer is set anew after each sample, so that the program gets time to run between two. */
+/** The timer is restarted after each sample, so that the program runs in between. */
 static void set_timer(void)
 {
 	long period = NANOSECONDS / agent.hz;
@@ -131,7 +131,7 @@ void *note_signal(int signal, siginfo_t *info)
 	return handler == SIG_DFL ? die_of : handler;
 }
 
-// It jumps to the program's handler, so that a walk from there finds no frame of the agent's.
+// Jumps to the program's handler, so that a walk from there finds no agent frame.
 __asm__(".pushsection .text\n"
 	".type on_signal, %function\n"
 	"on_signal:\n"

@@ -106,7 +106,6 @@ static bool parse_error(struct uwf_scan line, struct uwf_names *names,
 	return true;
 }
 
-/** Accepts nothing, or `(DSO)`. */
 static bool parse_dso(struct uwf_scan text, struct uwf_scan *dso_out)
 {
 	if (!uwf_scan_take_gap(&text))

@@ -103,7 +103,7 @@ static void parse_line(struct uwf_perf_parser *parser, struct uwf_scan line, boo
 	}
 }
 
-/** Lets the table forget what earlier records were called, even in a run of samples. */
+/** Frees the names of earlier records, even in a long run of samples. */
 static void collect_names(struct uwf_perf_parser *parser)
 {
 	if (parser->owner != OWNER_PENDING) {

@@ -1,9 +1,6 @@
 /**
- * A streaming decoder from branch records to nested spans, by the rules of
- * docs/reference/branch-traces.md.
- *
- * Events are not in time order. For any records at all, they pass verdict/span_nesting.h: sorted by
- * time, with ties left in order, each thread's events nest.
+ * A streaming decoder from branch records to spans: see docs/reference/branch-traces.md. Events are
+ * not in time order. For any input, each thread's events nest once they are sorted by time.
  */
 #pragma once
 

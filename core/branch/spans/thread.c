@@ -37,7 +37,7 @@ void uwf_span_thread_destroy(struct uwf_span_thread *thread)
 void uwf_span_thread_advance(struct uwf_span_thread *thread, uint64_t ns)
 {
 	thread->recorded_ns = ns;
-	// The nanosecond of a reset belongs to the spans that it ends, and to inferred starts.
+	// Skip the reset's nanosecond. It is used by the spans that end and by inferred starts.
 	uint64_t after_reset_ns = thread->reset_ns ? thread->reset_ns + 1 : 0;
 	thread->now_ns = uwf_max(ns, uwf_max(thread->timeline.batch_ns, after_reset_ns));
 }
@@ -101,7 +101,7 @@ void uwf_span_thread_close(struct uwf_span_thread *thread, struct uwf_name *unkn
 void uwf_span_thread_suspend(struct uwf_span_thread *thread)
 {
 	*UWF_VECTOR_PUSH(thread->suspended) = thread->stack;
-	// Its first frame goes out with the birth time, and nothing can get in front of that.
+	// If the first frame is emitted at the stack's birth, no start can be inferred before it.
 	thread->stack = (struct uwf_span_thread_stack){thread->frames.count, thread->now_ns, false};
 }
 
@@ -122,7 +122,7 @@ void uwf_span_thread_restart(struct uwf_span_thread *thread, bool in_kernel)
 		thread->stack.can_backdate = !thread->suspended.count;
 		return;
 	}
-	// What the old stack did must not be spread past the new one's birth.
+	// Do not spread the old stack's events past the new stack's birth.
 	uwf_timeline_release(&thread->timeline, thread->now_ns);
 	thread->stack.birth_ns = thread->timeline.origin_ns = thread->now_ns;
 	thread->stack.can_backdate = !uwf_timeline_holds_since(&thread->timeline, thread->now_ns);

@@ -47,7 +47,6 @@ void uwf_span_thread_open(struct uwf_span_thread *thread, struct uwf_span_thread
 /** Opens @frame on an empty stack, as if called when the stack was born. */
 void uwf_span_thread_infer(struct uwf_span_thread *thread, struct uwf_span_thread_frame frame);
 
-/** Closes frames of the current stack until @depth are left. */
 void uwf_span_thread_close_to(struct uwf_span_thread *thread, size_t depth);
 
 /** Closes the top frame. On an empty stack, a span called @unknown stands for the missing one. */

@@ -38,7 +38,6 @@ struct uwf_timeline {
 /** Drops what has not been put out. */
 void uwf_timeline_deinit(struct uwf_timeline *timeline);
 
-/** Puts @entry out at once. */
 void uwf_timeline_emit(const struct uwf_timeline *timeline, struct uwf_timeline_entry entry);
 
 /** Adds @entry to the batch, after releasing the batch if its time is another. */
@@ -50,8 +49,7 @@ void uwf_timeline_release(struct uwf_timeline *timeline, uint64_t ns);
 /** Holds a BEGIN that encloses everything since its time, which is or was the origin. */
 void uwf_timeline_backdate(struct uwf_timeline *timeline, struct uwf_timeline_entry entry);
 
-/** Whether anything at or after @ns is held, so that an event backdated to it would jump the queue.
- */
+/** Whether an event at or after @ns is held, so that backdating would reorder events. */
 bool uwf_timeline_holds_since(const struct uwf_timeline *timeline, uint64_t ns);
 
 void uwf_timeline_emit_held(struct uwf_timeline *timeline);

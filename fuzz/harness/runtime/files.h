@@ -38,7 +38,6 @@ struct uwf_harness_files {
 /** Prints why the harness cannot work, and exits with 2. */
 void uwf_harness_fail(const char *format, ...) __attribute__((format(printf, 1, 2), noreturn));
 
-/** Finds this executable's files. */
 void uwf_harness_files_init(struct uwf_harness_files *files);
 
 /** Makes a worker's control block and descriptors, and gives the other end of its socket. */

@@ -9,8 +9,7 @@
 
 #include <signal.h>
 
-/** libc's own. With handle_segv=2, a sanitizer's would ignore the call. The worker's code uses it.
- */
+/** libc's own sigaction(). With handle_segv=2, a sanitizer's version ignores the call. */
 int uwf_harness_sigaction(int signal, const struct sigaction *action, struct sigaction *old_out);
 
 /** Swaps the handlers of the fatal signals with the other set, which at first is the defaults. */

@@ -11,8 +11,7 @@ enum { PRIMARY_MASK = 0xc0, OPERATIONS_MAX = 5, BRANCH_SIZE = 3 };
 struct form {
 	uint8_t opcode;
 	char operands[3];
-	/** How many entries an operation takes from the expression stack, and how many it leaves.
-	 */
+	/** How many entries it pops from the expression stack, and how many it pushes. */
 	uint8_t taken, left;
 };
 

@@ -39,7 +39,7 @@ static uint64_t some_number(const struct uwf_mutant *mutant, const struct uwf_fi
 		return field->value ^ UINT64_C(1)
 					      << uwf_mutant_below(mutant, 8 * field->range.size);
 	case 3:
-		// As a length or a relative pointer, this reaches the edge of a mapping.
+		// Used as a length or a relative pointer, this reaches the edge of a mapping.
 		return uwf_pick_edge(mutant) - field->range.start;
 	default:
 		return field->value + uwf_pick_operand(mutant, true);

@@ -1,5 +1,4 @@
-/** What the corrupt mutations share: bytes in the making, hostile numbers, and where to put them.
- */
+/** Shared by the corrupt mutations: a bytecode buffer, extreme numbers, and placement. */
 #pragma once
 
 #include "core/cfi/fde.h"

@@ -4,8 +4,7 @@
 #include "replay/in_place/copy/copy.h"
 
 enum uwf_care {
-	/** For fuzzing: pages stay hot, each trap works once, and a failure has no handler_state.
-	 */
+	/** For fuzzing: pages stay hot, each trap works once, and a failure has no stack. */
 	UWF_CARE_QUICK,
 	UWF_CARE_EXACT,
 	/** As exact, with the full time. */
@@ -13,8 +12,7 @@ enum uwf_care {
 };
 
 struct uwf_attempt {
-	/** With no sites, frames or signature. It is `abandoned` unless the handler came to its
-	 * end. */
+	/** Has no sites, frames or signature. It is `abandoned` unless the handler returned. */
 	struct uwf_result result;
 	/** The handler's own registers and stack where it failed. May be NULL. */
 	struct uwf_snapshot *handler_state;

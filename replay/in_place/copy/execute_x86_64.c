@@ -18,7 +18,7 @@ enum {
 	HALT_MICROSECONDS = 20,
 };
 
-/** The handler_state is kept of the deepest point so far, until one is over the limit. */
+/** Keeps the handler's state at its deepest point, until it first passes the limit. */
 static void note_depth(struct uwf_handler_run *run, uint64_t addr)
 {
 	uint64_t frame_addr = run->copy->start.frame_addr;

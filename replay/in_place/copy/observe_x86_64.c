@@ -78,7 +78,7 @@ static void find_deepest_write(struct uwf_handler_run *run)
 	}
 }
 
-/** Copies out of the hot pages, which hold all that was staged. */
+/** Copies from the hot pages, which include every page that the run prepared. */
 static void read_collected(const struct uwf_pages *pages, struct uwf_range range, uint8_t *buf)
 {
 	for (size_t i = 0; i < pages->hot_count; i++) {
@@ -105,7 +105,7 @@ void uwf_run_observe(struct uwf_handler_run *run)
 	seen->stack.allowed_size = uwf_run_allowed_size(run);
 	seen->stack.overflowed = overflows(run);
 	seen->stack.was_short = seen->stack.allowed_size < run->limits->stack_budget_size;
-	// A handler that left with siglongjmp() owes the interrupted code nothing.
+	// A handler that left with siglongjmp() need not preserve errno or the signal frame.
 	if (uwf_run_reg(run, UWF_RSP) != start->frame_addr + UWF_WORD_SIZE)
 		return;
 

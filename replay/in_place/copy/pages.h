@@ -12,7 +12,7 @@ struct uwf_hot_page {
 	uint32_t flags;
 	/** It is below the signal frame, and the handler's stack has reached it. */
 	bool is_stack;
-	/** As the signal found it, as the run does, and as the process has it. */
+	/** Its bytes at the signal, at the start of this run, and now. */
 	uint8_t original[UWF_PAGE_SIZE], before[UWF_PAGE_SIZE], now[UWF_PAGE_SIZE];
 };
 
@@ -22,8 +22,7 @@ struct uwf_pages {
 	struct uwf_traps *traps;
 	/** Whether the sandbox is empty, and gets each page from `snapshot` when it is touched. */
 	bool on_demand;
-	/** If set, pages that no module holds come from there instead, and are added to `fetched`.
-	 */
+	/** If set, pages of no module are read from it instead, and added to `fetched`. */
 	const struct uwf_sandbox *source;
 	const struct uwf_snapshot *snapshot;
 
@@ -46,7 +45,7 @@ UWF_CHECKED struct uwf_error *uwf_pages_protect(struct uwf_pages *pages);
 /** Restores every page and leaves none hot. Takes in any change of `snapshot` or `filler`. */
 void uwf_pages_cool(struct uwf_pages *pages);
 
-/** A run is: begin, any staging, commit, the handler, collect. */
+/** A run calls begin, prepare for each edited page, commit, the handler, and collect. */
 void uwf_pages_begin(struct uwf_pages *pages);
 
 /** The page at @addr, whose `before` may be changed. NULL if it is not mapped or cannot be had. */
@@ -60,7 +59,7 @@ void uwf_pages_collect(struct uwf_pages *pages);
 uint32_t uwf_pages_flags(const struct uwf_pages *pages, uint64_t addr);
 
 enum uwf_fault_cause {
-	/** It came of the protection or of a page not being there yet, and will not come again. */
+	/** Our write protection or an unloaded page caused it. It will not repeat. */
 	UWF_FAULT_OURS,
 	/** The program would have had it too. */
 	UWF_FAULT_REAL,
@@ -70,8 +69,7 @@ enum uwf_fault_cause {
 
 enum uwf_fault_cause uwf_pages_mend(struct uwf_pages *pages, struct uwf_fault fault, bool is_stack);
 
-/** As the kernel would for a system call. @buf may be NULL in a read, to ask only whether it can.
- */
+/** As a system call would. A read with a NULL @buf only tests access. */
 enum uwf_mem_status uwf_pages_read(struct uwf_pages *pages, uint64_t addr, void *buf,
 				   uint64_t size);
 enum uwf_mem_status uwf_pages_write(struct uwf_pages *pages, uint64_t addr, const void *buf,

@@ -27,13 +27,11 @@ struct uwf_handler_run {
 	struct uwf_action fault_actions[UWF_FAULT_SIGNAL_COUNT];
 	struct uwf_range signal_stack;
 	uint64_t held_size;
-	/** How often it has slept or yielded. */
 	uint64_t wait_count;
 	/** It has been given an error that the kernel might not have. */
 	bool was_misled;
 
-	/** A fault that the program's own handler has been given, and has not recovered from yet.
-	 */
+	/** A fault that was passed to the program's handler, which has not recovered yet. */
 	struct uwf_incident fault_incident;
 	struct uwf_fault fault;
 	/** The stack that that handler may be using. */
@@ -61,13 +59,11 @@ void uwf_run_end(struct uwf_handler_run *run, enum uwf_run_ending ending, const 
 void uwf_run_give_up(struct uwf_handler_run *run, enum uwf_run_ending ending, const char *format,
 		     ...) __attribute__((format(printf, 3, 4)));
 
-/** Ends the run as a crash. */
 void uwf_run_crash(struct uwf_handler_run *run, struct uwf_fault fault);
 
 /** Whether @addr is in the part of the stack that the handler is using, or just beyond. */
 bool uwf_run_is_stack(const struct uwf_handler_run *run, uint64_t addr);
 
-/** The stack that the handler may use. */
 uint64_t uwf_run_allowed_size(const struct uwf_handler_run *run);
 
 /** As on the way into a fault handler, or into rr's system call hook. */

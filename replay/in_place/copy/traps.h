@@ -1,5 +1,4 @@
-/** For the `unsafe` oracle: a trap at the start of each function of libc that is not signal-safe.
- */
+/** For the `unsafe` verdict: a trap at each libc function that is not signal-safe. */
 #pragma once
 
 #include "process/ptrace/sandbox.h"
@@ -17,13 +16,11 @@ void uwf_unsafe_functions_deinit(struct uwf_unsafe_functions *functions);
 const struct uwf_placement *uwf_layout_find_libc(const struct uwf_layout *layout);
 
 struct uwf_trap {
-	/** One byte. */
 	struct uwf_range range;
 	uint8_t original;
 	bool lifted;
 };
 
-/** Sorted. */
 struct uwf_traps {
 	struct uwf_trap *items;
 	size_t count;
@@ -37,7 +34,7 @@ void uwf_traps_deinit(struct uwf_traps *traps);
 /** Sets those in @range, whose bytes @buf holds. */
 void uwf_traps_overlay(struct uwf_traps *traps, struct uwf_range range, uint8_t *buf);
 
-/** Sets them all, in a process that has the whole library. */
+/** Sets all traps, in a process that has the whole library. */
 void uwf_traps_lay(struct uwf_traps *traps, const struct uwf_sandbox *sandbox);
 
 struct uwf_trap *uwf_traps_find(const struct uwf_traps *traps, uint64_t addr);

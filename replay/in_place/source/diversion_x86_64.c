@@ -138,7 +138,7 @@ static void tick(void *context)
 	kill(diversion->sandbox.pid, SIGPROF);
 }
 
-/** rr keeps a diversion's siginfo to itself, so the signal is delivered to a stub of ours. */
+/** rr does not report a diversion's siginfo, so deliver the signal to our stub and read it. */
 static struct uwf_fault catch_fault(struct diversion *diversion, unsigned gdb_signal)
 {
 	char action[8] = "C";

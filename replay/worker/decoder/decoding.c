@@ -140,8 +140,7 @@ static void set_limit(uint64_t limit_ms)
 	uwf_current.control->limit_ms = limit_ms;
 }
 
-/** Only the target's own time counts. A heap that it has damaged may fail here too, as its crash.
- */
+/** Only the target's time counts. A failure of a heap that it damaged is its crash. */
 static void run_decoder(const struct uwf_snapshot *view)
 {
 	(void)view;

@@ -174,8 +174,7 @@ static void run_program(const struct uwf_snapshot *view)
 	}
 }
 
-/** Replaces the first @mark in @word by a path to @file, which the program's children can open too.
- */
+/** Replaces the first @mark in @word with a path that opens @file in any child. */
 static bool substitute(char **word, const char *mark, enum file file)
 {
 	char *at = strstr(*word, mark);

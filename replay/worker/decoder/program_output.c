@@ -90,8 +90,7 @@ static bool parse_text(struct uwf_scan line, struct event *event)
 	return event->kind.end;
 }
 
-/** Undoes the escapes that JSON has for plain ASCII. Another name is never compared with a symbol.
- */
+/** Undoes JSON's escapes of ASCII. Other names are never compared with symbols. */
 static void unescape(struct uwf_scan string, struct uwf_bytes *name)
 {
 	while (string.at < string.end) {

@@ -60,8 +60,7 @@ bool uwf_sanitizers_watch(struct uwf_import *import)
 	return reports;
 }
 
-/** For the errors that the runtime finds itself, as in memcpy() or free(). It holds a lock by now.
- */
+/** For errors that the runtime finds itself, as in memcpy(). It holds a lock here. */
 void asan_on_error(void)
 {
 	if (!uwf_current.armed)

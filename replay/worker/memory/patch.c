@@ -65,7 +65,7 @@ static void hide_unmapped(const struct uwf_edits *edits, enum uwf_hiding hiding)
 			uwf_space_hide(uwf_edit_unmapped(&edits->items[i]), hiding);
 }
 
-/** A patch must be undone, which a veil would prevent or be torn by. */
+/** Lazy hiding cannot be combined with edits of memory, which must be undone afterwards. */
 static bool may_hide_lazily(const struct uwf_edits *edits)
 {
 	for (size_t i = 0; i < patch_count; i++)

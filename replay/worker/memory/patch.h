@@ -1,5 +1,4 @@
-/** Makes a view's edits of memory and mappings where the target will look for them, and takes them
- * back. */
+/** Applies a view's edits of memory and mappings to this process, and undoes them. */
 #pragma once
 
 #include "core/snapshot.h"

@@ -21,10 +21,9 @@ bool uwf_space_load(const struct uwf_loaded_case *loaded, uint8_t filler, bool e
 		    uint64_t *collision_addr_out);
 
 /**
- * Maps the page of @addr, if @view has some of its bytes or it is a module's writable data. An
- * unwinder reads a personality routine's address there, and mostly makes no use of it, so filler
- * and two runs decide. With @always, any page that the process had is mapped. Async-signal-safe.
- * Returns whether it made a page, or unveiled one.
+ * Maps the page of @addr if @view has some of its bytes, or if it is a module's writable data,
+ * which reads as a fill pattern. With @always, maps any page that the process had. Returns whether
+ * it mapped or revealed a page. Async-signal-safe.
  */
 bool uwf_space_fault_in(const struct uwf_snapshot *view, uint64_t addr, bool always);
 
@@ -55,7 +54,7 @@ enum uwf_hiding {
 /** Denies all access to what is mapped in @range, or gives it back. */
 void uwf_space_hide(struct uwf_range range, enum uwf_hiding hiding);
 
-/** Undoes a veil at @addr, but for what @view unmaps. Returns whether there was one. */
+/** Undoes lazy hiding at @addr, except where @view unmaps. Returns whether there was any. */
 bool uwf_space_reveal(const struct uwf_snapshot *view, uint64_t addr);
 
 /** Whether this process has memory of its own at @addr. Async-signal-safe. */

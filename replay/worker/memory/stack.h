@@ -23,8 +23,7 @@ enum uwf_stack_status {
 /** Makes room for a frame of @frame_size and for the handler, with a trap below the budget. */
 enum uwf_stack_status uwf_stack_prepare(size_t frame_size, uint8_t filler, uint8_t **top_out);
 
-/** For the fault handler: ends the run if a fault at @addr, taken at @at, is the stack overflowing.
- */
+/** For the fault handler: ends the run if the fault at @addr is a stack overflow. */
 void uwf_stack_check_fault(uint64_t addr, struct uwf_frame at);
 
 /** After a handler has run and the edits are undone: notes how it has used the stack. */
