@@ -28,6 +28,38 @@
 
 #define UWF_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
+/** Points @item at each element in turn. The inner loop runs once, and passes on a `break`. */
+#define UWF_EACH(item, array, count)                                                            \
+	for (size_t item##_index = 0, item##_left = 0; !item##_left && item##_index < (count);  \
+	     item##_index++)                                                                    \
+		for (__auto_type item = (item##_left = 1, &(array)[item##_index]); item##_left; \
+		     item##_left = 0)
+
+/** The first element for which @condition holds, or NULL. @item points at each in turn. */
+#define UWF_FIND(item, array, count, condition)                                  \
+	__extension__({                                                          \
+		__typeof__(&*(array)) found_ = NULL;                             \
+		for (size_t index_ = 0; !found_ && index_ < (count); index_++) { \
+			__auto_type item = &(array)[index_];                     \
+			found_ = (condition) ? item : NULL;                      \
+		}                                                                \
+		found_;                                                          \
+	})
+
+/** A binary search for the first @index below @count at which @is_before is false, or @count. */
+#define UWF_LOWER_BOUND(index, count, is_before)                  \
+	__extension__({                                           \
+		size_t low_ = 0;                                  \
+		for (size_t high_ = (count); low_ < high_;) {     \
+			size_t index = low_ + (high_ - low_) / 2; \
+			if (is_before)                            \
+				low_ = index + 1;                 \
+			else                                      \
+				high_ = index;                    \
+		}                                                 \
+		low_;                                             \
+	})
+
 /** Grows a heap array by one zeroed element and yields its address. */
 #define UWF_APPEND(array, count) \
 	((array) = uwf_alloc_grow(array, count, sizeof(__typeof__(*(array)))), &(array)[(count)++])

@@ -52,3 +52,22 @@ static inline uint64_t uwf_le_load(const uint8_t *from, size_t size)
 		memcpy(&value, from, size);
 	return le64toh(value);
 }
+
+/** Several times as fast as printf(). @width is at most 20. */
+static inline void uwf_bytes_put_number(struct uwf_bytes *text, uint64_t value, unsigned base,
+					size_t width, char padding)
+{
+	char digits[20];
+	size_t count = 0;
+	do
+		digits[sizeof(digits) - ++count] = "0123456789abcdef"[value % base];
+	while (value /= base);
+	while (count < width)
+		digits[sizeof(digits) - ++count] = padding;
+	uwf_bytes_put(text, digits + sizeof(digits) - count, count);
+}
+
+static inline void uwf_bytes_put_text(struct uwf_bytes *bytes, const char *text)
+{
+	uwf_bytes_put(bytes, text, strlen(text));
+}

@@ -206,10 +206,7 @@ void uwf_strings_add_copy(struct uwf_strings *strings, const char *text)
 
 bool uwf_strings_have(const struct uwf_strings *strings, const char *text)
 {
-	for (size_t i = 0; i < strings->count; i++)
-		if (strings->items[i] && strcmp(strings->items[i], text) == 0)
-			return true;
-	return false;
+	return UWF_FIND(item, strings->items, strings->count, *item && strcmp(*item, text) == 0);
 }
 
 struct uwf_error *uwf_folder_list_below(const char *folder, const char *suffix,
@@ -225,4 +222,21 @@ struct uwf_error *uwf_folder_list_below(const char *folder, const char *suffix,
 			uwf_strings_add(paths, UWF_TAKE(entries.items[i]));
 	}
 	return NULL;
+}
+
+bool uwf_fd_write(int fd, const void *data, size_t size)
+{
+	for (ssize_t put; size; data = (const uint8_t *)data + put, size -= (size_t)put)
+		if ((put = TEMP_FAILURE_RETRY(write(fd, data, size))) <= 0)
+			return false;
+	return true;
+}
+
+void uwf_strings_add_lines(struct uwf_strings *lines, const char *text)
+{
+	while (text && *text) {
+		size_t length = strcspn(text, "\n");
+		UWF_STRINGS_PRINTF(lines, "%.*s", (int)length, text);
+		text += length + (text[length] != '\0');
+	}
 }

@@ -12,6 +12,7 @@ void uwf_fd_close(int *fd);
 /** Reads or writes all of @size bytes at @off. Reading past the end fails with ENODATA. */
 bool uwf_fd_read_at(int fd, void *data, size_t size, uint64_t off);
 bool uwf_fd_write_at(int fd, const void *data, size_t size, uint64_t off);
+bool uwf_fd_write(int fd, const void *data, size_t size);
 
 /** Replaces the contents of @bytes with the file's. Works on /proc and pipes too. */
 UWF_CHECKED struct uwf_error *uwf_file_read(const char *path, size_t max_size,
@@ -48,6 +49,7 @@ void uwf_strings_deinit(struct uwf_strings *strings);
 /** Takes @text, which may be NULL. */
 void uwf_strings_add(struct uwf_strings *strings, char *text);
 void uwf_strings_add_copy(struct uwf_strings *strings, const char *text);
+void uwf_strings_add_lines(struct uwf_strings *lines, const char *text);
 #define UWF_STRINGS_PRINTF(strings, ...) uwf_strings_add(strings, uwf_alloc_format(__VA_ARGS__))
 bool uwf_strings_have(const struct uwf_strings *strings, const char *text);
 

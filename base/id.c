@@ -1,6 +1,5 @@
 #include "base/id.h"
 
-#include "base/alloc.h"
 #include "base/range.h"
 #include "base/text.h"
 
@@ -52,14 +51,30 @@ void uwf_id_set_add(struct uwf_id_set *set, void *object)
 
 bool uwf_id_set_note(struct uwf_id_set *set, const struct uwf_id *id)
 {
-	if (uwf_id_set_find(set, id))
-		return false;
-	uwf_id_set_add(set, uwf_alloc_copy(id, sizeof(*id)));
-	return true;
+	bool is_new;
+	uwf_id_set_get(set, *id, sizeof(*id), &is_new);
+	return is_new;
 }
 
 void uwf_id_set_clear(struct uwf_id_set *set, void (*release)(void *object))
 {
 	tdestroy(set->root, release);
 	set->root = NULL;
+}
+
+struct uwf_id uwf_id_of_number(uint64_t number)
+{
+	struct uwf_id id = {0};
+	uwf_le_store(id.bytes, number, sizeof(number));
+	return id;
+}
+
+void *uwf_id_set_get(struct uwf_id_set *set, struct uwf_id id, size_t size, bool *is_new_out)
+{
+	void *found = uwf_id_set_find(set, &id);
+	if (is_new_out)
+		*is_new_out = !found;
+	if (!found)
+		uwf_id_set_add(set, found = memcpy(uwf_alloc(1, size), &id, sizeof(id)));
+	return found;
 }

@@ -16,6 +16,7 @@ struct uwf_id_text {
 };
 
 struct uwf_id_text uwf_id_format(const struct uwf_id *id);
+struct uwf_id uwf_id_of_number(uint64_t number);
 
 int uwf_id_compare(const void *left, const void *right);
 
@@ -32,6 +33,9 @@ struct uwf_id_set {
 
 void *uwf_id_set_find(const struct uwf_id_set *set, const struct uwf_id *id);
 void uwf_id_set_add(struct uwf_id_set *set, void *object);
+
+/** Finds the object with @id, or adds a zeroed one of @size bytes. @is_new_out may be NULL. */
+void *uwf_id_set_get(struct uwf_id_set *set, struct uwf_id id, size_t size, bool *is_new_out);
 
 /** Adds a copy of @id itself, to be released with free(). Returns false if it was there. */
 bool uwf_id_set_note(struct uwf_id_set *set, const struct uwf_id *id);

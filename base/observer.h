@@ -9,7 +9,7 @@
 struct uwf_observer {
 	/** Something that the user should know, which does not make the work fail. */
 	void (*notice)(const char *format, ...) __attribute__((format(printf, 1, 2)));
-	/** A part of the work failed and the rest goes on. Takes ownership of @err. */
+	/** A part of the work failed and the rest goes on. Takes @err, and ignores NULL. */
 	void (*problem)(struct uwf_error *err);
 	void (*progress)(const char *unit, uint64_t done, uint64_t total);
 	/** Whether to wind up early, keeping what is done. */

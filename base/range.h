@@ -2,8 +2,9 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
+
+#include "base/alloc.h"
 
 /** The unit in which modules are kept and mappings are aligned, whatever the host's page size. */
 #define UWF_PAGE_SIZE UINT64_C(4096)
@@ -86,17 +87,10 @@ static inline struct uwf_range uwf_range_pages(struct uwf_range range)
 static inline size_t uwf_range_search(const void *items, size_t count, size_t item_size,
 				      uint64_t addr)
 {
-	size_t low = 0;
-	while (low < count) {
-		size_t middle = low + (count - low) / 2;
-		const struct uwf_range *range =
-			(const void *)((const char *)items + middle * item_size);
-		if (uwf_range_end(*range) <= addr)
-			low = middle + 1;
-		else
-			count = middle;
-	}
-	return low;
+	const char *bytes = items;
+	return UWF_LOWER_BOUND(i, count,
+			       uwf_range_end(*(const struct uwf_range *)(bytes + i * item_size)) <=
+				       addr);
 }
 
 /** As uwf_range_search(), but returns the item that holds @addr, or NULL. */

@@ -9,6 +9,8 @@
 #include <wchar.h>
 #include <wctype.h>
 
+#include "base/alloc.h"
+
 void uwf_hex_encode(const void *bytes, size_t size, char *text)
 {
 	static const char digits[] = "0123456789abcdef";
@@ -72,10 +74,8 @@ bool uwf_library_is_runtime(const char *name)
 {
 	static const char *const starts[] = {"libc.so", "ld-linux", "libasan.so", "libubsan.so",
 					     "libclang_rt."};
-	for (size_t i = 0; i < sizeof(starts) / sizeof(starts[0]); i++)
-		if (uwf_text_starts(name, starts[i]))
-			return true;
-	return false;
+	return UWF_FIND(item, starts, sizeof(starts) / sizeof(starts[0]),
+			uwf_text_starts(name, *item));
 }
 
 const char *uwf_plural(uint64_t count)

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
 #include "base/bytes.h"
 
@@ -25,6 +23,8 @@ const char *uwf_path_name(const char *path);
 bool uwf_library_is_runtime(const char *name);
 
 const char *uwf_plural(uint64_t count);
+/** The two arguments of a format such as "%zu case%s". */
+#define UWF_COUNTED(count) (count), uwf_plural(count)
 
 enum { UWF_SIGNAL_MAX = 64 };
 

@@ -225,11 +225,10 @@ int uwf_finder_open(struct uwf_finder *finder, const struct uwf_wanted_file *wan
 	uwf_bytes_put_u64(&identity, wanted->generation);
 	uwf_bytes_put(&identity, wanted->head.data, wanted->head.size);
 	struct uwf_id key = uwf_digest(identity.data, identity.size);
-	struct search *search = uwf_id_set_find(&finder->searches, &key);
-	if (!search) {
-		search = uwf_alloc(1, sizeof(*search));
-		*search = (struct search){.key = key, .own_vdso_fd = -1};
-		uwf_id_set_add(&finder->searches, search);
+	bool is_new;
+	struct search *search = uwf_id_set_get(&finder->searches, key, sizeof(*search), &is_new);
+	if (is_new) {
+		search->own_vdso_fd = -1;
 		look(finder, wanted, search);
 	}
 	if (search->own_vdso_fd >= 0)

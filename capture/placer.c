@@ -55,9 +55,9 @@ static struct uwf_module *read_from_memory(const struct uwf_process *process,
 {
 	uint64_t size = 0;
 	uint8_t magic[SELFMAG] = {0};
-	for (size_t i = 0; i < maps->count; i++) {
-		const struct uwf_mapping *mapping = &maps->entries[i].mapping;
-		if (!is_unwritten_part(&maps->entries[i], code))
+	UWF_EACH(entry, maps->entries, maps->count) {
+		const struct uwf_mapping *mapping = &entry->mapping;
+		if (!is_unwritten_part(entry, code))
 			continue;
 		size = uwf_max(size, mapping->file_off + mapping->range.size);
 		if (!mapping->file_off)
@@ -153,8 +153,7 @@ static bool find_bias(const struct uwf_elf_facts *facts, const struct uwf_mappin
 	// Two segments may share a page of the file. rr's stand-in for the vdso has no executable
 	// one.
 	bool found = false;
-	for (size_t i = 0; i < facts->segment_count; i++) {
-		const struct uwf_segment *segment = &facts->segments[i];
+	UWF_EACH(segment, facts->segments, facts->segment_count) {
 		uint64_t bias = code->range.start - code->file_off -
 				(segment->range.start - segment->file_off);
 		if (!maps_segment(code, segment, bias))
@@ -171,10 +170,10 @@ static bool is_backed(const struct uwf_mapping *mapping, const struct uwf_elf_fa
 		      uint64_t bias)
 {
 	bool backed = false;
-	for (size_t i = 0; i < facts->segment_count; i++) {
-		if (!maps_segment(mapping, &facts->segments[i], bias))
+	UWF_EACH(segment, facts->segments, facts->segment_count) {
+		if (!maps_segment(mapping, segment, bias))
 			continue;
-		if (facts->segments[i].writable &&
+		if (segment->writable &&
 		    (mapping->flags & (UWF_MAP_WRITE | UWF_MAP_EXEC)) != UWF_MAP_EXEC)
 			return false;
 		backed = true;

@@ -124,13 +124,11 @@ static void capture_switched_from(struct search *search)
 	uint64_t lowest[2] = {UINT64_MAX, UINT64_MAX};
 	for (unsigned reg = 0; reg < snapshot->arch->dwarf_reg_count; reg++)
 		lower_to_own_stack(snapshot, snapshot->regs.value[reg], lowest);
-	for (size_t i = 0; i < snapshot->memory.count; i++) {
-		const struct uwf_region *region = &snapshot->memory.regions[i];
+	UWF_EACH(region, snapshot->memory.regions, snapshot->memory.count)
 		for (uint64_t off = -region->range.start % UWF_WORD_SIZE;
 		     off + UWF_WORD_SIZE <= region->range.size; off += UWF_WORD_SIZE)
 			lower_to_own_stack(snapshot,
 					   uwf_le_load(region->bytes + off, UWF_WORD_SIZE), lowest);
-	}
 	if (lowest[0] < snapshot->regs.value[snapshot->arch->thread_pointer_reg])
 		capture_stack(search, lowest[0]);
 	if (lowest[1] < search->process->initial_sp)

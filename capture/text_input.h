@@ -4,8 +4,6 @@
 #include "base/bytes.h"
 #include "base/observer.h"
 
-#include <stdbool.h>
-
 struct uwf_text_input;
 
 /** "-" means standard input. */

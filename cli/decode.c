@@ -1,9 +1,8 @@
-#include "base/file.h"
 #include "base/text.h"
 #include "capture/text_input.h"
 #include "cli/common/cases.h"
 #include "cli/common/console.h"
-#include "cli/export/trace.h"
+#include "cli/export/export.h"
 #include "cli/print/span_writer.h"
 #include "core/branch/perf/parser.h"
 #include "core/branch/spans/decoder.h"
@@ -168,7 +167,7 @@ static const struct uwf_option options[] = {
 		   "text (the default), json, or chrome for Perfetto"),
 	UWF_OPTION("output", 'o', TEXT, output, "FILE",
 		   "where to write the spans (default: standard output)"),
-	{0},
+	UWF_OPTIONS_END,
 };
 
 const struct uwf_verb uwf_verb_decode = {
@@ -177,7 +176,6 @@ const struct uwf_verb uwf_verb_decode = {
 	.summary = "Turn the branches that 'perf script' prints into nested spans",
 	.example = "decode trace.perf --format chrome -o trace.json",
 	.options = options,
-	.options_size = sizeof(struct options),
 	.min_operands = 1,
 	.max_operands = 1,
 	.run = run,

@@ -160,9 +160,8 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 		compare_edits(&diffing);
 	}
 	end_kind(&diffing);
-	uwf_console.notice("%" PRIu64 " difference%s between %s and %s", diffing.count,
-			   uwf_plural(diffing.count), uwf_case_short_id(left->kase).text,
-			   uwf_case_short_id(right->kase).text);
+	uwf_console.notice("%" PRIu64 " difference%s between %s and %s", UWF_COUNTED(diffing.count),
+			   uwf_case_short_id(left->kase).text, uwf_case_short_id(right->kase).text);
 	cli->found = diffing.options->exit_code && diffing.count;
 	return NULL;
 }
@@ -171,7 +170,7 @@ static const struct uwf_option options[] = {
 	UWF_OPTION("all", 0, FLAG, all, NULL,
 		   "list every difference, and not only the first 64 of each kind"),
 	UWF_OPTION("exit-code", 0, FLAG, exit_code, NULL, "exit with 1 if there is a difference"),
-	{0},
+	UWF_OPTIONS_END,
 };
 
 const struct uwf_verb uwf_verb_diff = {
@@ -181,7 +180,6 @@ const struct uwf_verb uwf_verb_diff = {
 		"Show how two cases differ, down to memory words, vector lanes and trace records",
 	.example = "diff 3fa2 found/crash-5d1c0e7a92b4.uwf",
 	.options = options,
-	.options_size = sizeof(struct options),
 	.min_operands = 2,
 	.max_operands = 2,
 	.run = run,

@@ -174,8 +174,8 @@ static struct uwf_error *examine(struct doctor *doctor)
 	check_rr(doctor);
 	struct uwf_target_spec working = {0};
 	for (size_t i = 0; uwf_bundled_target_at(i); i++) {
-		struct uwf_target_spec spec = uwf_target_options_spec(
-			&(struct uwf_target_options){0}, uwf_bundled_target_at(i)->name);
+		struct uwf_target_spec spec =
+			uwf_target_spec_default(uwf_bundled_target_at(i)->name);
 		UWF_AUTO(uwf_freep) char *success = NULL;
 		struct uwf_error *err = check_target(doctor, &spec, &success);
 		if (report(doctor, spec.name, success, err) && !working.name)
@@ -211,7 +211,7 @@ static const struct uwf_option options[] = {
 	UWF_OPTION("vector-state", 0, FLAG, vector_state, NULL,
 		   "check instead that vector registers survive signals and context switches"),
 	UWF_OPTION("time", 0, SECONDS, seconds, "SECONDS", "how long to check them (default 3)"),
-	{0},
+	UWF_OPTIONS_END,
 };
 
 const struct uwf_verb uwf_verb_doctor = {
@@ -221,6 +221,5 @@ const struct uwf_verb uwf_verb_doctor = {
 		   "rest",
 	.example = "doctor",
 	.options = options,
-	.options_size = sizeof(struct options),
 	.run = run,
 };

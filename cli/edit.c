@@ -115,7 +115,7 @@ static const struct uwf_option options[] = {
 	UWF_OPTION("set", 0, WORDS, settings, "PLACE=VALUE",
 		   "set a register, or the word at [ADDRESS]; may be repeated"),
 	UWF_OPTION("output", 'o', TEXT, output, "FILE", "where to write the new case"),
-	{0},
+	UWF_OPTIONS_END,
 };
 
 const struct uwf_verb uwf_verb_edit = {
@@ -124,7 +124,6 @@ const struct uwf_verb uwf_verb_edit = {
 	.summary = "Write a copy of a case with registers or memory changed",
 	.example = "edit 3fa2 --set pc=0x423 --set '[sp+8]=0' -o bad-pc.uwf",
 	.options = options,
-	.options_size = sizeof(struct options),
 	.min_operands = 1,
 	.max_operands = 1,
 	.run = run,

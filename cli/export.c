@@ -1,9 +1,7 @@
-#include "cli/export/export.h"
 
+#include "cli/export/export.h"
 #include "cli/common/cases.h"
 #include "cli/common/scrub.h"
-#include "cli/common/target_options.h"
-#include "cli/export/trace.h"
 #include "cli/print/trace.h"
 
 struct options {
@@ -54,7 +52,7 @@ static const struct uwf_option options[] = {
 	UWF_OPTION("scrub", 0, FLAG, scrub, NULL,
 		   "leave out all that the target's result does not depend on"),
 	UWF_TARGET_OPTIONS,
-	{0},
+	UWF_OPTIONS_END,
 };
 
 const struct uwf_verb uwf_verb_export = {
@@ -63,7 +61,6 @@ const struct uwf_verb uwf_verb_export = {
 	.summary = "Write a case as one file that needs no corpus",
 	.example = "export 3fa2 -c corpus -o sample.uwf",
 	.options = options,
-	.options_size = sizeof(struct options),
 	.min_operands = 1,
 	.max_operands = 1,
 	.run = run,

@@ -6,7 +6,6 @@
 #include "cli/common/reports.h"
 #include "cli/common/target_options.h"
 #include "cli/print/campaign.h"
-#include "fuzz/campaign.h"
 #include "fuzz/in_place.h"
 #include "replay/case_filter.h"
 #include "report/campaign_log.h"
@@ -157,8 +156,9 @@ static struct uwf_error *check_in_place(const struct uwf_cli *cli, const struct 
 	return NULL;
 }
 
-static struct uwf_error *offer(void *context, struct uwf_case *kase)
+static struct uwf_error *offer(void *context, struct uwf_case *kase, const char *path)
 {
+	(void)path;
 	struct fuzzing *fuzzing = context;
 	const struct uwf_target_info *target = uwf_runner_target(fuzzing->campaign.runner);
 	if (uwf_case_filter_admits(&fuzzing->filter, &target, 1, kase))
@@ -192,7 +192,7 @@ static struct uwf_error *fuzz(struct fuzzing *fuzzing, const struct options *opt
 	if (is_in_place(options))
 		UWF_TRY(check_in_place(fuzzing->cli, options));
 	struct uwf_target_spec spec =
-		uwf_target_options_spec(&options->target, UWF_IN_PLACE_TARGET);
+		uwf_target_options_spec(&options->target, UWF_IN_PLACE_TARGET, NULL);
 	if ((options->jobs > 1 || options->hosts) && !uwf_target_can_spread(spec.name))
 		return uwf_usage_error(&uwf_verb_fuzz,
 				       "a campaign in place is one job on this machine: drop %s",
@@ -267,7 +267,7 @@ static const struct uwf_option options[] = {
 		   "run one of N parts, whose folders can be copied together"),
 	UWF_OPTION("hosts", 0, TEXT, hosts, "FILE",
 		   "run a shard on each of these machines, over ssh"),
-	{0},
+	UWF_OPTIONS_END,
 };
 
 const struct uwf_verb uwf_verb_fuzz = {
@@ -277,7 +277,6 @@ const struct uwf_verb uwf_verb_fuzz = {
 	.summary = "Mutate the corpus, and save one confirmed case for each way the target fails",
 	.example = "fuzz -t libgcc -c corpus --time 5 -o found",
 	.options = options,
-	.options_size = sizeof(struct options),
 	.max_operands = SIZE_MAX,
 	.takes_rest = true,
 	.run = run,

@@ -14,8 +14,9 @@ struct options {
 	bool corrupt;
 };
 
-static struct uwf_error *offer(void *bases, struct uwf_case *kase)
+static struct uwf_error *offer(void *bases, struct uwf_case *kase, const char *path)
 {
+	(void)path;
 	uwf_bases_offer(bases, kase);
 	return NULL;
 }
@@ -42,7 +43,7 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 				   " cases, since not all fit in memory: 'prune' chooses better",
 				   bases.count, bases.offered_count);
 	struct uwf_harness_options harness = {
-		.target = uwf_target_options_spec(&options->target, NULL),
+		.target = uwf_target_options_spec(&options->target, NULL, NULL),
 		.corrupt = options->corrupt,
 		.path = options->output,
 		.compiler = setting("CXX", "clang++"),
@@ -56,7 +57,7 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 					 (json_int_t)bases.count));
 	else
 		uwf_print_line("%s: a harness for %s, with %zu seed%s", harness.path,
-			       harness.target.name, bases.count, uwf_plural(bases.count));
+			       harness.target.name, UWF_COUNTED(bases.count));
 	return NULL;
 }
 
@@ -66,7 +67,7 @@ static const struct uwf_option options[] = {
 		   "the executable; its other files go beside it"),
 	UWF_OPTION("corrupt", 0, FLAG, corrupt, NULL,
 		   "also break unwind tables, and write arbitrary bytes"),
-	{0},
+	UWF_OPTIONS_END,
 };
 
 const struct uwf_verb uwf_verb_harness = {
@@ -75,7 +76,6 @@ const struct uwf_verb uwf_verb_harness = {
 	.summary = "Link an ordinary libFuzzer executable, for OSS-Fuzz or ClusterFuzzLite",
 	.example = "harness -t ./target.so -c corpus -o out/unwind_fuzzer",
 	.options = options,
-	.options_size = sizeof(struct options),
 	.max_operands = SIZE_MAX,
 	.run = run,
 };

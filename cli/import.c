@@ -1,5 +1,4 @@
 #include "capture/import.h"
-#include "base/file.h"
 #include "cli/common/cases.h"
 #include "cli/common/console.h"
 #include "cli/common/saved.h"
@@ -28,12 +27,9 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 	capture.no_replay = options->no_replay;
 	for (size_t i = 0; i < cli->operands.count && !uwf_capture_is_done(&capture); i++) {
 		const char *path = cli->operands.items[i];
-		struct uwf_error *err =
-			uwf_artifact_recognizes(path)
-				? uwf_cases_import_artifact(cli, path, options->output)
-				: uwf_import(&capture, path);
-		if (err)
-			uwf_console.problem(err);
+		uwf_console.problem(uwf_artifact_recognizes(path)
+					    ? uwf_cases_import_artifact(cli, path, options->output)
+					    : uwf_import(&capture, path));
 	}
 	if (artifact_count == cli->operands.count)
 		return NULL;
@@ -53,7 +49,7 @@ static const struct uwf_option options[] = {
 		   "read an rr trace without running rr, and so without stacks"),
 	UWF_OPTION("output", 'o', TEXT, output, "DIR",
 		   "where a libFuzzer artifact's .uwf file goes (default: beside it)"),
-	{0},
+	UWF_OPTIONS_END,
 };
 
 const struct uwf_verb uwf_verb_import = {
@@ -63,7 +59,6 @@ const struct uwf_verb uwf_verb_import = {
 		"Add snapshots from rr traces, cores, perf.data and crash logs, and branch traces",
 	.example = "import ~/.local/share/rr/latest-trace -c corpus --signal SIGPROF",
 	.options = options,
-	.options_size = sizeof(struct options),
 	.min_operands = 1,
 	.max_operands = SIZE_MAX,
 	.run = run,

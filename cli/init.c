@@ -1,5 +1,4 @@
 #include "base/embed.h"
-#include "base/file.h"
 #include "cli/common/console.h"
 #include "cli/verb.h"
 
@@ -54,7 +53,7 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 static const struct uwf_option options[] = {
 	UWF_OPTION("kind", 0, CHOICE, kind, "native|callback|decoder",
 		   "a signal handler (the default), a reader of snapshots, or of branch traces"),
-	{0},
+	UWF_OPTIONS_END,
 };
 
 const struct uwf_verb uwf_verb_init = {
@@ -63,7 +62,6 @@ const struct uwf_verb uwf_verb_init = {
 	.summary = "Write a working plug-in, to put your own unwinder or decoder in",
 	.example = "init my-target",
 	.options = options,
-	.options_size = sizeof(struct options),
 	.max_operands = 1,
 	.run = run,
 };

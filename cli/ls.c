@@ -9,11 +9,6 @@
 
 #include <inttypes.h>
 
-struct listing {
-	const struct uwf_cli *cli;
-	size_t count;
-};
-
 static void print_row(const struct uwf_case *kase)
 {
 	struct uwf_origin first =
@@ -29,13 +24,14 @@ static void print_row(const struct uwf_case *kase)
 		       kase->edits.count, kase->finding ? kase->finding->result.signature : where);
 }
 
-static struct uwf_error *visit(void *context, struct uwf_case *kase)
+static struct uwf_error *visit(void *context, struct uwf_case *kase, const char *path)
 {
-	struct listing *listing = context;
-	if (!listing->count++ && !listing->cli->json)
+	(void)path;
+	const struct uwf_cli *cli = context;
+	if (cli->case_count == 1 && !cli->json)
 		uwf_print_line("%-12s  %-7s %7s %7s  %-9s %5s %5s  %s", "ID", "SOURCE", "PID",
 			       "TID", "SIGNAL", "SEEN", "EDITS", "PC OR SIGNATURE");
-	if (listing->cli->json)
+	if (cli->json)
 		uwf_print_json(uwf_describe_case_json(kase));
 	else
 		print_row(kase);
@@ -46,10 +42,10 @@ static struct uwf_error *visit(void *context, struct uwf_case *kase)
 static struct uwf_error *run(struct uwf_cli *cli, const void *options)
 {
 	(void)options;
-	struct listing listing = {cli, 0};
+
 	// Only the table has function names, and only they need the modules.
-	UWF_TRY(uwf_cases_each(cli, !cli->json, visit, &listing));
-	if (!listing.count && !uwf_console_had_problem())
+	UWF_TRY(uwf_cases_each(cli, !cli->json, visit, cli));
+	if (!cli->case_count && !uwf_console_had_problem())
 		uwf_console.notice("there are no cases in %s", cli->corpus_path);
 	return NULL;
 }

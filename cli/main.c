@@ -49,7 +49,10 @@ static const struct uwf_verb *find_verb(const char *name)
 static bool run_verb(const struct uwf_verb *verb, int argc, char **argv, bool only_parse)
 {
 	struct uwf_cli cli = {0};
-	UWF_AUTO(uwf_freep) void *options = uwf_alloc(1, verb->options_size);
+	const struct uwf_option *end = verb->options;
+	while (end && end->name)
+		end++;
+	UWF_AUTO(uwf_freep) void *options = uwf_alloc(1, end ? end->offset : 0);
 	struct uwf_error *err = uwf_args_parse(verb, argc, argv, &cli, options);
 	if (!cli.corpus_path)
 		cli.corpus_path = "corpus";
@@ -57,8 +60,7 @@ static bool run_verb(const struct uwf_verb *verb, int argc, char **argv, bool on
 		uwf_help_print_verb(verb);
 	else if (!err && !only_parse)
 		err = verb->run(&cli, options);
-	if (err)
-		uwf_console.problem(err);
+	uwf_console.problem(err);
 	uwf_corpus_close(cli.corpus);
 	uwf_args_deinit(verb, &cli, options);
 	return cli.found;

@@ -13,7 +13,7 @@ static struct uwf_error *merge_corpora(const struct uwf_cli *cli)
 	UWF_AUTO(uwf_merge_deinit)
 	struct uwf_merge merge = {.observer = &uwf_console, .writer.corpus_path = cli->corpus_path};
 	for (size_t i = 0; i < cli->operands.count && !uwf_console.interrupted(); i++)
-		uwf_merge_add(&merge, cli->operands.items[i]);
+		uwf_console.problem(uwf_merge_add(&merge, cli->operands.items[i]));
 	UWF_TRY(uwf_writer_flush(&merge.writer));
 	if (cli->json)
 		uwf_print_json(json_pack(
@@ -24,10 +24,9 @@ static struct uwf_error *merge_corpora(const struct uwf_cli *cli)
 	else
 		uwf_print_line("%s: added %zu pack%s, %zu module%s and %zu case file%s; it had %zu "
 			       "pack%s already",
-			       cli->corpus_path, merge.pack_count, uwf_plural(merge.pack_count),
-			       merge.module_count, uwf_plural(merge.module_count), merge.file_count,
-			       uwf_plural(merge.file_count), merge.present_count,
-			       uwf_plural(merge.present_count));
+			       cli->corpus_path, UWF_COUNTED(merge.pack_count), merge.module_count,
+			       uwf_plural(merge.module_count), UWF_COUNTED(merge.file_count),
+			       UWF_COUNTED(merge.present_count));
 	return NULL;
 }
 
@@ -37,7 +36,7 @@ static struct uwf_error *merge_campaigns(const struct uwf_cli *cli, const char *
 	struct uwf_gather gather = {.observer = &uwf_console, .findings.folder = folder};
 	UWF_TRY(uwf_gather_begin(&gather));
 	for (size_t i = 0; i < cli->operands.count && !uwf_console.interrupted(); i++)
-		uwf_gather_add(&gather, cli->operands.items[i]);
+		uwf_console.problem(uwf_gather_add(&gather, cli->operands.items[i]));
 	if (cli->json)
 		uwf_print_json(json_pack("{so sI sI sI sI}", "folder", uwf_json_text(folder),
 					 "findings", (json_int_t)gather.findings.count, "added",
@@ -47,9 +46,8 @@ static struct uwf_error *merge_campaigns(const struct uwf_cli *cli, const char *
 	else
 		uwf_print_line(
 			"%s: added %zu finding%s and %zu other file%s; it now has %zu finding%s",
-			folder, gather.added_count, uwf_plural(gather.added_count),
-			gather.state_count, uwf_plural(gather.state_count), gather.findings.count,
-			uwf_plural(gather.findings.count));
+			folder, UWF_COUNTED(gather.added_count), UWF_COUNTED(gather.state_count),
+			UWF_COUNTED(gather.findings.count));
 	return NULL;
 }
 
@@ -66,7 +64,7 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 static const struct uwf_option options[] = {
 	UWF_OPTION("output", 'o', TEXT, output, "DIR",
 		   "merge the folders of campaigns into this one instead"),
-	{0},
+	UWF_OPTIONS_END,
 };
 
 const struct uwf_verb uwf_verb_merge = {
@@ -75,7 +73,6 @@ const struct uwf_verb uwf_verb_merge = {
 	.summary = "Check other corpora or campaigns' folders, and add them to yours",
 	.example = "merge from-laptop from-server -c corpus",
 	.options = options,
-	.options_size = sizeof(struct options),
 	.min_operands = 1,
 	.max_operands = SIZE_MAX,
 	.run = run,

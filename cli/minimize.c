@@ -13,15 +13,6 @@ struct options {
 	const char *output;
 };
 
-static uint64_t module_page_count(const struct uwf_case *kase)
-{
-	const struct uwf_layout *layout = kase->snapshot->layout;
-	uint64_t size = 0;
-	for (size_t i = 0; i < layout->placement_count; i++)
-		size += uwf_module_kept_size(layout->placements[i].module);
-	return size / UWF_PAGE_SIZE;
-}
-
 static void compare(const struct uwf_case *kase, const struct uwf_case *small)
 {
 	const char *signature = small->finding->result.signature;
@@ -33,16 +24,17 @@ static void compare(const struct uwf_case *kase, const struct uwf_case *small)
 		char *before = uwf_trace_summary(&(struct uwf_case){.snapshot = kase->snapshot});
 		UWF_AUTO(uwf_freep) char *after = uwf_trace_summary(small);
 		uwf_console.notice("kept %s with %zu of %zu edit%s, in a %s; it came from a %s",
-				   signature, small->edits.count, kase->edits.count,
-				   uwf_plural(kase->edits.count), after, before);
+				   signature, small->edits.count, UWF_COUNTED(kase->edits.count),
+				   after, before);
 		return;
 	}
 	uwf_console.notice("kept %s with %zu of %zu edit%s, %" PRIu64 " of %" PRIu64
 			   " bytes of memory and %" PRIu64 " of %" PRIu64 " module pages",
-			   signature, small->edits.count, kase->edits.count,
-			   uwf_plural(kase->edits.count), uwf_memory_size(&small->snapshot->memory),
-			   uwf_memory_size(&kase->snapshot->memory), module_page_count(small),
-			   module_page_count(kase));
+			   signature, small->edits.count, UWF_COUNTED(kase->edits.count),
+			   uwf_memory_size(&small->snapshot->memory),
+			   uwf_memory_size(&kase->snapshot->memory),
+			   uwf_layout_module_page_count(small->snapshot->layout),
+			   uwf_layout_module_page_count(kase->snapshot->layout));
 }
 
 static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
@@ -62,7 +54,7 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 static const struct uwf_option options[] = {
 	UWF_TARGET_OPTIONS,
 	UWF_OPTION("output", 'o', TEXT, output, "FILE", "where to write the small case"),
-	{0},
+	UWF_OPTIONS_END,
 };
 
 const struct uwf_verb uwf_verb_minimize = {
@@ -71,7 +63,6 @@ const struct uwf_verb uwf_verb_minimize = {
 	.summary = "Reduce a failing case to the least that fails in the same way",
 	.example = "minimize found/crash-5d1c0e7a92b4.uwf -o small.uwf",
 	.options = options,
-	.options_size = sizeof(struct options),
 	.min_operands = 1,
 	.max_operands = 1,
 	.run = run,

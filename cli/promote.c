@@ -1,5 +1,4 @@
 #include "fuzz/promote.h"
-#include "base/file.h"
 #include "base/text.h"
 #include "cli/common/cases.h"
 #include "cli/common/console.h"
@@ -71,7 +70,7 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 		return uwf_usage_error(&uwf_verb_promote, "--known and --reason go together");
 
 	if (!is_one_file)
-		return uwf_cases_each_file(cli, true, visit, &promoting);
+		return uwf_cases_each(cli, true, visit, &promoting);
 	if (cli->operands.count > 1)
 		return uwf_usage_error(&uwf_verb_promote,
 				       "several findings need -o DIR, not a file");
@@ -88,7 +87,7 @@ static const struct uwf_option options[] = {
 	UWF_OPTION("known", 0, TEXT, known, "FILE",
 		   "also list the signature in this known-findings file"),
 	UWF_OPTION("reason", 0, TEXT, reason, "TEXT", "why it may fail for now; goes with --known"),
-	{0},
+	UWF_OPTIONS_END,
 };
 
 const struct uwf_verb uwf_verb_promote = {
@@ -97,7 +96,6 @@ const struct uwf_verb uwf_verb_promote = {
 	.summary = "Turn findings into small regression files to commit",
 	.example = "promote found -o regressions",
 	.options = options,
-	.options_size = sizeof(struct options),
 	.min_operands = 1,
 	.max_operands = SIZE_MAX,
 	.run = run,

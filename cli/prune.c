@@ -1,5 +1,4 @@
 #include "minimize/prune.h"
-#include "base/file.h"
 #include "base/text.h"
 #include "cli/common/cases.h"
 #include "cli/common/console.h"
@@ -31,8 +30,8 @@ static void report(const struct uwf_cli *cli, const struct options *options,
 	else
 		uwf_print_line("%s: %s %zu of %zu case%s, with all %zu features of their coverage",
 			       path, options->dry_run ? "would keep" : "kept",
-			       selection->kept_count, selection->case_count,
-			       uwf_plural(selection->case_count), selection->feature_count);
+			       selection->kept_count, UWF_COUNTED(selection->case_count),
+			       selection->feature_count);
 }
 
 static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
@@ -45,7 +44,7 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 	if (!options->output && !options->dry_run)
 		UWF_TRY(uwf_prune_lock(cli->corpus_path, &lock));
 	UWF_TRY(uwf_corpus_open(cli->corpus_path, &uwf_console, &cli->corpus));
-	struct uwf_target_spec spec = uwf_target_options_spec(&options->target, "libgcc");
+	struct uwf_target_spec spec = uwf_target_options_spec(&options->target, "libgcc", NULL);
 	UWF_AUTO(uwf_runner_destroyp) struct uwf_runner *runner = NULL;
 	UWF_TRY(uwf_runner_create(&spec, &runner));
 
@@ -72,7 +71,7 @@ static const struct uwf_option options[] = {
 	UWF_OPTION("output", 'o', TEXT, output, "DIR",
 		   "write the kept cases to this corpus, and remove nothing"),
 	UWF_OPTION("dry-run", 'n', FLAG, dry_run, NULL, "only say how many cases would be kept"),
-	{0},
+	UWF_OPTIONS_END,
 };
 
 const struct uwf_verb uwf_verb_prune = {
@@ -81,6 +80,5 @@ const struct uwf_verb uwf_verb_prune = {
 	.summary = "Keep few cases that give a target (by default libgcc) the same coverage",
 	.example = "prune -t libgcc -c corpus -o small-corpus",
 	.options = options,
-	.options_size = sizeof(struct options),
 	.run = run,
 };

@@ -94,7 +94,7 @@ static const struct uwf_option options[] = {
 	UWF_OPTION("max", 0, COUNT, max, "N", "let the program go after N snapshots, or N branches",
 		   .max = INT64_MAX),
 	UWF_OPTION("pid", 'p', COUNT, pid, "PID", "attach to a running process", .max = INT32_MAX),
-	{0},
+	UWF_OPTIONS_END,
 };
 
 const struct uwf_verb uwf_verb_record = {
@@ -104,7 +104,6 @@ const struct uwf_verb uwf_verb_record = {
 		"Take snapshots of a live program, at its signals, at a fixed rate or at each step",
 	.example = "record --hz 200 --max 500 -c corpus -- ./server --port 8080",
 	.options = options,
-	.options_size = sizeof(struct options),
 	.max_operands = SIZE_MAX,
 	.takes_rest = true,
 	.run = run,

@@ -71,8 +71,8 @@ static struct uwf_error *set_targets(const struct replaying *replaying,
 				     const struct uwf_finding *finding)
 {
 	for (size_t i = 0; i < names->count; i++) {
-		struct uwf_target_spec spec = uwf_target_options_spec_for(
-			&replaying->options->target, names->items[i], finding);
+		struct uwf_target_spec spec = uwf_target_options_spec(&replaying->options->target,
+								      names->items[i], finding);
 		UWF_TRY(uwf_replay_queue_set_target(replaying->queue, i, &spec));
 	}
 	return NULL;
@@ -100,14 +100,13 @@ static struct uwf_error *replay(struct replaying *replaying)
 	const struct uwf_replay_stats *stats = &replaying->stats;
 	UWF_TRY(uwf_known_load(replaying->options->known, &replaying->known));
 	UWF_TRY(set_targets(replaying, &replaying->options->names, NULL));
-	UWF_TRY(uwf_cases_each_file(replaying->cli, true, visit, replaying));
+	UWF_TRY(uwf_cases_each(replaying->cli, true, visit, replaying));
 	UWF_TRY(uwf_replay_queue_flush(replaying->queue));
 	UWF_TRY(uwf_case_filter_report(&stats->filter, &uwf_console));
 	if (!stats->case_count)
 		return uwf_cases_none_error(replaying->cli);
 	UWF_AUTO(uwf_freep) char *counts = uwf_describe_verdict_counts(stats->verdict_counts);
-	uwf_console.notice("%" PRIu64 " case%s: %s", stats->case_count,
-			   uwf_plural(stats->case_count), counts);
+	uwf_console.notice("%" PRIu64 " case%s: %s", UWF_COUNTED(stats->case_count), counts);
 	if (replaying->options->names.count > 1)
 		uwf_console.notice("the targets disagree on %" PRIu64 " of them",
 				   stats->disagreement_count);
@@ -171,7 +170,7 @@ static const struct uwf_option options[] = {
 	UWF_REPORT_OPTIONS,
 	UWF_OPTION("gdb", 0, FLAG, gdb, NULL, "run one case in gdb, and stop where it fails"),
 	UWF_OPTION("quiet", 'q', FLAG, quiet, NULL, "print only failures and disagreements"),
-	{0},
+	UWF_OPTIONS_END,
 };
 
 const struct uwf_verb uwf_verb_replay = {
@@ -180,7 +179,6 @@ const struct uwf_verb uwf_verb_replay = {
 	.summary = "Run a target on the corpus, or on the given cases",
 	.example = "replay -t libgcc -c corpus",
 	.options = options,
-	.options_size = sizeof(struct options),
 	.max_operands = SIZE_MAX,
 	.run = run,
 };

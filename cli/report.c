@@ -1,6 +1,5 @@
 #include "cli/common/console.h"
 #include "cli/common/reports.h"
-#include "fuzz/known.h"
 #include "report/read.h"
 #include "report/words.h"
 
@@ -69,7 +68,7 @@ static const struct uwf_option options[] = {
 		   "its format (default: by its ending, else html)"),
 	UWF_REPORT_OPTIONS,
 	UWF_OPTION("known", 0, TEXT, known, "FILE", "show the signatures that it lists as known"),
-	{0},
+	UWF_OPTIONS_END,
 };
 
 const struct uwf_verb uwf_verb_report = {
@@ -78,7 +77,6 @@ const struct uwf_verb uwf_verb_report = {
 	.summary = "Write one page on the findings of campaigns, or JUnit XML, SARIF or Markdown",
 	.example = "report found -o report.html",
 	.options = options,
-	.options_size = sizeof(struct options),
 	.min_operands = 1,
 	.max_operands = SIZE_MAX,
 	.run = run,

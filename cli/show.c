@@ -14,12 +14,6 @@
 
 enum { ORIGINS_SHOWN_MAX = 5, REGS_PER_LINE = 3 };
 
-static void print_heading(const char *heading)
-{
-	uwf_print_blank_line();
-	uwf_print_line("%s", heading);
-}
-
 static void print_edit(const struct uwf_snapshot *snapshot, const struct uwf_edit *edit)
 {
 	UWF_AUTO(uwf_freep) char *place = uwf_place_name(snapshot->arch, edit);
@@ -61,11 +55,11 @@ static void print_trace_edit(const struct uwf_snapshot *snapshot, const struct u
 static void print_failure(const struct uwf_case *kase)
 {
 	const struct uwf_result *result = &kase->finding->result;
-	print_heading("Where the target failed");
+	uwf_print_heading("Where the target failed");
 	uwf_print_failure(kase->snapshot, result);
 	if (kase->snapshot->trace)
 		return;
-	print_heading("Frames that it had reported");
+	uwf_print_heading("Frames that it had reported");
 	uwf_print_frames(kase->snapshot, result);
 	if (!result->frame_count)
 		uwf_print_line("  none");
@@ -94,14 +88,12 @@ static void print_signal(const struct uwf_case *kase)
 		uwf_bytes_printf(&line, ", code %" PRId32, code);
 	if (has_addr)
 		uwf_bytes_printf(&line, ", address 0x%" PRIx64, addr);
-	print_heading("What was recorded");
+	uwf_print_heading("What was recorded");
 	uwf_print_line("  %s on %s, pc: %s", uwf_bytes_text(&line), snapshot->arch->name, where);
-	for (size_t i = 0; i < uwf_min(kase->origins.count, ORIGINS_SHOWN_MAX); i++) {
-		const struct uwf_origin *origin = &kase->origins.items[i];
+	UWF_EACH(origin, kase->origins.items, uwf_min(kase->origins.count, ORIGINS_SHOWN_MAX))
 		uwf_print_line("  from %s (%s), event %" PRIu64 ", pid %" PRIu32 ", tid %" PRIu32,
 			       origin->name, origin->source, origin->event, origin->pid,
 			       origin->tid);
-	}
 	if (kase->origins.count > ORIGINS_SHOWN_MAX)
 		uwf_print_line("  and %zu more times", kase->origins.count - ORIGINS_SHOWN_MAX);
 	if (snapshot->signal_stack.size)
@@ -115,7 +107,7 @@ static void print_regs(const struct uwf_arch *arch, const struct uwf_regs *regs,
 		       const char *heading)
 {
 	if (regs->known)
-		print_heading(heading);
+		uwf_print_heading(heading);
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes line = {0};
 	for (unsigned reg = 0, count = 0; reg < arch->reg_count; reg++) {
 		if (!uwf_regs_has(regs, reg))
@@ -131,21 +123,19 @@ static void print_regs(const struct uwf_arch *arch, const struct uwf_regs *regs,
 
 static void print_contents(const struct uwf_snapshot *snapshot)
 {
-	print_heading("Captured memory");
-	for (size_t i = 0; i < snapshot->memory.count; i++) {
-		struct uwf_range range = snapshot->memory.regions[i].range;
+	uwf_print_heading("Captured memory");
+	UWF_EACH(region, snapshot->memory.regions, snapshot->memory.count) {
+		struct uwf_range range = region->range;
 		UWF_AUTO(uwf_freep) char *where = uwf_describe_addr(snapshot, range.start);
 		uwf_print_line("  0x%012" PRIx64 " %9" PRIu64 " bytes  %s", range.start, range.size,
 			       where);
 	}
 	if (!snapshot->memory.count)
 		uwf_print_line("  none");
-	print_heading("Modules, and how much of each is kept");
-	for (size_t i = 0; i < snapshot->layout->placement_count; i++) {
-		const struct uwf_placement *placement = &snapshot->layout->placements[i];
+	uwf_print_heading("Modules, and how much of each is kept");
+	UWF_EACH(placement, snapshot->layout->placements, snapshot->layout->placement_count)
 		uwf_print_line("  0x%012" PRIx64 " %9" PRIu64 " KiB    %s", placement->range.start,
 			       uwf_module_kept_size(placement->module) >> 10, placement->path);
-	}
 }
 
 static void print_case(const struct uwf_case *kase)
@@ -161,10 +151,9 @@ static void print_case(const struct uwf_case *kase)
 		uwf_print_line("Case %s, grade %s", uwf_case_short_id(kase).text, grade);
 	}
 	if (kase->edits.count)
-		print_heading("What was changed");
-	for (size_t i = 0; i < kase->edits.count; i++)
-		(kase->snapshot->trace ? print_trace_edit : print_edit)(kase->snapshot,
-									&kase->edits.items[i]);
+		uwf_print_heading("What was changed");
+	UWF_EACH(edit, kase->edits.items, kase->edits.count)
+		(kase->snapshot->trace ? print_trace_edit : print_edit)(kase->snapshot, edit);
 	if (finding)
 		print_failure(kase);
 	if (kase->snapshot->trace) {
@@ -188,20 +177,15 @@ static json_t *range_json(struct uwf_range range)
 static void add_layout_json(const struct uwf_layout *layout, json_t *object)
 {
 	json_t *mappings = json_array(), *modules = json_array();
-	for (size_t i = 0; i < layout->mapping_count; i++) {
-		const struct uwf_mapping *mapping = &layout->mappings[i];
-		char access[] = {mapping->flags & UWF_MAP_READ ? 'r' : '-',
-				 mapping->flags & UWF_MAP_WRITE ? 'w' : '-',
-				 mapping->flags & UWF_MAP_EXEC ? 'x' : '-',
-				 mapping->flags & UWF_MAP_SHARED ? 's' : 'p', 0};
+	UWF_EACH(mapping, layout->mappings, layout->mapping_count) {
+		const char *access = UWF_ACCESS_TEXT(mapping->flags);
 		json_t *item = range_json(mapping->range);
 		json_object_update_new(item, json_pack("{ss so so}", "access", access, "offset",
 						       uwf_json_addr(mapping->file_off), "name",
 						       uwf_json_text(mapping->name)));
 		json_array_append_new(mappings, item);
 	}
-	for (size_t i = 0; i < layout->placement_count; i++) {
-		const struct uwf_placement *placement = &layout->placements[i];
+	UWF_EACH(placement, layout->placements, layout->placement_count) {
 		json_t *item = range_json(placement->range);
 		json_object_update_new(
 			item, json_pack("{so so ss sI}", "path", uwf_json_text(placement->path),
@@ -238,8 +222,8 @@ static json_t *case_json(const struct uwf_case *kase)
 							 : json_null());
 	json_object_set_new(object, "xstate",
 			    hex_json(snapshot->xstate.data, snapshot->xstate.size));
-	for (size_t i = 0; i < snapshot->memory.count; i++)
-		json_array_append_new(memory, range_json(snapshot->memory.regions[i].range));
+	UWF_EACH(region, snapshot->memory.regions, snapshot->memory.count)
+		json_array_append_new(memory, range_json(region->range));
 	json_object_set_new(object, "memory", memory);
 	json_object_set_new(object, "true_frames", uwf_true_stack_json(snapshot));
 	add_layout_json(snapshot->layout, object);
@@ -252,17 +236,13 @@ static json_t *case_json(const struct uwf_case *kase)
 	return object;
 }
 
-struct showing {
-	const struct uwf_cli *cli;
-	size_t count;
-};
-
-static struct uwf_error *visit(void *context, struct uwf_case *kase)
+static struct uwf_error *visit(void *context, struct uwf_case *kase, const char *path)
 {
-	struct showing *showing = context;
-	if (showing->count++ && !showing->cli->json)
-		uwf_print_blank_line();
-	if (showing->cli->json)
+	(void)path;
+	const struct uwf_cli *cli = context;
+	if (cli->case_count > 1 && !cli->json)
+		uwf_print_heading(NULL);
+	if (cli->json)
 		uwf_print_json(case_json(kase));
 	else
 		print_case(kase);
@@ -273,7 +253,7 @@ static struct uwf_error *visit(void *context, struct uwf_case *kase)
 static struct uwf_error *run(struct uwf_cli *cli, const void *options)
 {
 	(void)options;
-	return uwf_cases_each(cli, true, visit, &(struct showing){cli, 0});
+	return uwf_cases_each(cli, true, visit, cli);
 }
 
 const struct uwf_verb uwf_verb_show = {

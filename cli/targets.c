@@ -1,13 +1,10 @@
 #include "cli/common/console.h"
 #include "cli/common/target_options.h"
-#include "cli/verb.h"
 #include "replay/input_kind.h"
-#include "replay/runner.h"
 
 static void print_target(const struct uwf_cli *cli, const struct uwf_bundled_target *target)
 {
-	struct uwf_target_spec spec =
-		uwf_target_options_spec(&(struct uwf_target_options){0}, target->name);
+	struct uwf_target_spec spec = uwf_target_spec_default(target->name);
 	UWF_AUTO(uwf_runner_destroyp) struct uwf_runner *runner = NULL;
 	UWF_AUTO(uwf_error_destroyp) struct uwf_error *err = uwf_runner_create(&spec, &runner);
 	struct uwf_target_info info =

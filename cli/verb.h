@@ -4,8 +4,6 @@
 #include "base/file.h"
 #include "corpus/corpus.h"
 
-#include <stddef.h>
-
 enum uwf_option_type {
 	/** bool */
 	UWF_OPTION_FLAG,
@@ -50,6 +48,12 @@ struct uwf_option {
 			.help = help_, __VA_ARGS__                                                 \
 	}
 
+/** The last row, which has no name and gives the struct's size. */
+#define UWF_OPTIONS_END                          \
+	{                                        \
+		.offset = sizeof(struct options) \
+	}
+
 struct uwf_cli {
 	bool json, help;
 	const char *corpus_path;
@@ -60,15 +64,16 @@ struct uwf_cli {
 
 	/** Opened when first needed: see cli/common/cases.h. */
 	struct uwf_corpus *corpus;
+	/** How many cases uwf_cases_each() has visited, with the current one. */
+	size_t case_count;
 	/** Set by a verb to make the exit status 1. */
 	bool found;
 };
 
 struct uwf_verb {
 	const char *name, *usage, *summary, *example;
-	/** Ended by one with no name. May be NULL. */
+	/** May be NULL. */
 	const struct uwf_option *options;
-	size_t options_size;
 	size_t min_operands, max_operands;
 	bool takes_rest;
 	struct uwf_error *(*run)(struct uwf_cli *cli, const void *options);

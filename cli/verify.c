@@ -55,11 +55,10 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *options)
 	else
 		uwf_print_line("%s: %zu sound pack%s with %zu snapshot%s, %zu sound module%s, %zu "
 			       "sound case file%s, %zu file%s damaged or missing",
-			       cli->corpus_path, result.pack_count, uwf_plural(result.pack_count),
+			       cli->corpus_path, UWF_COUNTED(result.pack_count),
 			       result.snapshot_count, uwf_plural(result.snapshot_count),
-			       result.module_count, uwf_plural(result.module_count), file_count,
-			       uwf_plural(file_count), result.damaged_count,
-			       uwf_plural(result.damaged_count));
+			       result.module_count, uwf_plural(result.module_count),
+			       UWF_COUNTED(file_count), UWF_COUNTED(result.damaged_count));
 	return NULL;
 }
 

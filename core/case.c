@@ -2,6 +2,17 @@
 
 #include <stdlib.h>
 
+static const struct uwf_member target_members[] = {UWF_MEMBER(uwf_finding, target),
+						   UWF_MEMBER(uwf_finding, bundled),
+						   UWF_MEMBER(uwf_finding, build_id),
+						   {0}};
+
+static const struct uwf_member condition_members[] = {UWF_MEMBER(uwf_finding, timeout_ms),
+						      UWF_MEMBER(uwf_finding, memory_limit_size),
+						      UWF_MEMBER(uwf_finding, stack_budget_size),
+						      UWF_MEMBER(uwf_finding, stack_choice),
+						      {0}};
+
 void uwf_finding_destroy(struct uwf_finding *finding)
 {
 	if (!finding)
@@ -15,17 +26,8 @@ UWF_DEFINE_AUTO(struct uwf_finding, uwf_finding_destroy)
 
 void uwf_finding_encode(const struct uwf_finding *finding, struct uwf_bytes *out)
 {
-	size_t body_off = uwf_record_begin(out, UWF_TAG_TARGET);
-	uwf_bytes_put_string(out, finding->target);
-	uwf_bytes_put_u8(out, finding->bundled);
-	uwf_bytes_put_string(out, finding->build_id);
-	uwf_record_end(out, body_off);
-	body_off = uwf_record_begin(out, UWF_TAG_CONDITIONS);
-	uwf_bytes_put_u64(out, finding->timeout_ms);
-	uwf_bytes_put_u64(out, finding->memory_limit_size);
-	uwf_bytes_put_u64(out, finding->stack_budget_size);
-	uwf_bytes_put_u8(out, finding->stack_choice);
-	uwf_record_end(out, body_off);
+	uwf_record_put_members(out, UWF_TAG_TARGET, target_members, finding);
+	uwf_record_put_members(out, UWF_TAG_CONDITIONS, condition_members, finding);
 	uwf_result_encode(&finding->result, out);
 }
 
@@ -34,10 +36,7 @@ static struct uwf_error *decode_record(void *context, struct uwf_record *record)
 	struct uwf_finding *finding = context;
 	if (record->tag != UWF_TAG_CONDITIONS)
 		return uwf_result_decode_record(&finding->result, record);
-	finding->timeout_ms = uwf_reader_u64(&record->body);
-	finding->memory_limit_size = uwf_reader_u64(&record->body);
-	finding->stack_budget_size = uwf_reader_u64(&record->body);
-	finding->stack_choice = uwf_reader_u8(&record->body);
+	uwf_members_read(&record->body, condition_members, finding);
 	return NULL;
 }
 
@@ -47,9 +46,7 @@ struct uwf_error *uwf_finding_decode(struct uwf_reader body, struct uwf_finding 
 	if (!uwf_record_next(&body, &first) || first.tag != UWF_TAG_TARGET)
 		return uwf_error_create("a finding names no target");
 	UWF_AUTO(uwf_finding_destroyp) struct uwf_finding *finding = uwf_alloc(1, sizeof(*finding));
-	finding->target = uwf_reader_string(&first.body);
-	finding->bundled = uwf_reader_u8(&first.body);
-	finding->build_id = uwf_reader_string(&first.body);
+	uwf_members_read(&first.body, target_members, finding);
 	UWF_TRY(uwf_record_each(body, decode_record, finding));
 	if (first.body.failed || !finding->result.signature)
 		return uwf_error_create("a finding is malformed");
@@ -78,8 +75,8 @@ struct uwf_case *uwf_case_derive(const struct uwf_case *kase)
 {
 	struct uwf_case *copy = uwf_case_create(kase->snapshot);
 	copy->edits = kase->edits;
-	for (size_t i = 0; i < kase->origins.count; i++)
-		uwf_origins_add(&copy->origins, &kase->origins.items[i]);
+	UWF_EACH(origin, kase->origins.items, kase->origins.count)
+		uwf_origins_add(&copy->origins, origin);
 	return copy;
 }
 

@@ -4,8 +4,8 @@
 
 void uwf_code_names_deinit(struct uwf_code_names *names)
 {
-	for (size_t i = 0; i < names->count; i++)
-		free(names->items[i].name);
+	UWF_EACH(name, names->items, names->count)
+		free(name->name);
 	free(names->items);
 	*names = (struct uwf_code_names){0};
 }
@@ -13,8 +13,8 @@ void uwf_code_names_deinit(struct uwf_code_names *names)
 struct uwf_code_names uwf_code_names_clone(const struct uwf_code_names *names)
 {
 	struct uwf_code_names copy = {0};
-	for (size_t i = 0; i < names->count; i++)
-		uwf_code_names_add(&copy, names->items[i].range, names->items[i].name);
+	UWF_EACH(name, names->items, names->count)
+		uwf_code_names_add(&copy, name->range, name->name);
 	return copy;
 }
 
@@ -35,20 +35,14 @@ const struct uwf_symbol *uwf_code_names_find(const struct uwf_code_names *names,
 
 void uwf_code_names_encode(const struct uwf_code_names *names, struct uwf_bytes *out)
 {
-	for (size_t i = 0; i < names->count; i++) {
-		size_t body_off = uwf_record_begin(out, UWF_TAG_CODE_NAME);
-		uwf_bytes_put_u64(out, names->items[i].range.start);
-		uwf_bytes_put_u64(out, names->items[i].range.size);
-		uwf_bytes_put_string(out, names->items[i].name);
-		uwf_record_end(out, body_off);
-	}
+	UWF_EACH(name, names->items, names->count)
+		uwf_record_put_members(out, UWF_TAG_CODE_NAME, uwf_symbol_members, name);
 }
 
 void uwf_code_names_decode_one(struct uwf_code_names *names, struct uwf_reader *body)
 {
-	struct uwf_range range = {.start = uwf_reader_u64(body)};
-	range.size = uwf_reader_u64(body);
-	UWF_AUTO(uwf_freep) char *name = uwf_reader_string(body);
-	if (!uwf_code_names_add(names, range, name))
-		body->failed = true;
+	struct uwf_symbol read = {0};
+	uwf_members_read(body, uwf_symbol_members, &read);
+	body->failed |= !uwf_code_names_add(names, read.range, read.name);
+	free(read.name);
 }

@@ -118,16 +118,14 @@ const struct uwf_edit *uwf_edits_find(const struct uwf_edits *edits, uint8_t kin
 
 bool uwf_edits_unmap(const struct uwf_edits *edits, uint64_t addr)
 {
-	for (size_t i = 0; edits && i < edits->count; i++)
-		if (uwf_range_has(uwf_edit_unmapped(&edits->items[i]), addr))
-			return true;
-	return false;
+	return edits && UWF_FIND(item, edits->items, edits->count,
+				 uwf_range_has(uwf_edit_unmapped(item), addr));
 }
 
 bool uwf_edits_keep_true_stack(const struct uwf_edits *edits)
 {
-	for (size_t i = 0; i < edits->count; i++) {
-		uint8_t kind = edits->items[i].kind;
+	UWF_EACH(edit, edits->items, edits->count) {
+		uint8_t kind = edit->kind;
 		if (kind != UWF_EDIT_VECTOR && kind != UWF_EDIT_CPU && kind != UWF_EDIT_ROOM &&
 		    kind != UWF_EDIT_LOCK)
 			return false;
@@ -137,15 +135,15 @@ bool uwf_edits_keep_true_stack(const struct uwf_edits *edits)
 
 void uwf_edits_apply_to_regs(const struct uwf_edits *edits, struct uwf_regs *regs)
 {
-	for (size_t i = 0; i < edits->count; i++)
-		if (edits->items[i].kind == UWF_EDIT_REG)
-			uwf_regs_set(regs, (unsigned)edits->items[i].where, edits->items[i].value);
+	UWF_EACH(edit, edits->items, edits->count)
+		if (edit->kind == UWF_EDIT_REG)
+			uwf_regs_set(regs, (unsigned)edit->where, edit->value);
 }
 
 enum uwf_grade uwf_edits_grade(const struct uwf_edits *edits)
 {
-	for (size_t i = 0; i < edits->count; i++)
-		if (edits->items[i].class == UWF_CLASS_CORRUPT)
+	UWF_EACH(edit, edits->items, edits->count)
+		if (edit->class == UWF_CLASS_CORRUPT)
 			return UWF_GRADE_CORRUPT;
 	return edits->count ? UWF_GRADE_PLAUSIBLE : UWF_GRADE_RECORDED;
 }
@@ -173,8 +171,8 @@ struct uwf_edit uwf_edit_decode(const uint8_t *bytes)
 
 void uwf_edits_encode(const struct uwf_edits *edits, struct uwf_bytes *out)
 {
-	for (size_t i = 0; i < edits->count; i++)
-		uwf_edit_encode(&edits->items[i], uwf_bytes_extend(out, UWF_EDIT_ENCODED_SIZE));
+	UWF_EACH(edit, edits->items, edits->count)
+		uwf_edit_encode(edit, uwf_bytes_extend(out, UWF_EDIT_ENCODED_SIZE));
 }
 
 struct uwf_error *uwf_edits_decode(struct uwf_reader body, const struct uwf_arch *arch,

@@ -13,9 +13,7 @@ enum uwf_edit_kind {
 	UWF_EDIT_ARGUMENT = 3,
 	/** Word `where` % 8 of vector register `where` / 8 becomes `value`. */
 	UWF_EDIT_VECTOR = 4,
-	/**
-	 * The CPU has XSAVE components `where` in `value` bytes, or SVE vectors of size `where`.
-	 */
+	/** The CPU has XSAVE components `where` in `value` bytes, or SVE size `where`. */
 	UWF_EDIT_CPU = 5,
 	/** The stack has only `value` bytes free, for the kernel's frame and the handler. */
 	UWF_EDIT_ROOM = 6,

@@ -4,6 +4,20 @@
 #include <stdio.h>
 #include <string.h>
 
+static const struct uwf_member members[] = {UWF_MEMBER(uwf_handler_entry, run),
+					    UWF_MEMBER(uwf_handler_entry, event),
+					    UWF_MEMBER(uwf_handler_entry, pid),
+					    UWF_MEMBER(uwf_handler_entry, tid),
+					    UWF_MEMBER(uwf_handler_entry, thread_count),
+					    UWF_MEMBER(uwf_handler_entry, switches_stack),
+					    UWF_MEMBER(uwf_handler_entry, handler_addr),
+					    UWF_MEMBER(uwf_handler_entry, restorer_addr),
+					    UWF_MEMBER(uwf_handler_entry, errno_addr),
+					    UWF_MEMBER(uwf_handler_entry, interrupted_mask),
+					    UWF_MEMBER(uwf_handler_entry, mask),
+					    UWF_MEMBER(uwf_handler_entry, fault_actions),
+					    {0}};
+
 const int uwf_fault_signals[UWF_FAULT_SIGNAL_COUNT] = {SIGILL, SIGTRAP, SIGBUS, SIGFPE, SIGSEGV};
 
 size_t uwf_fault_signal_index(uint64_t signal)
@@ -18,23 +32,7 @@ void uwf_handler_entry_put(const struct uwf_handler_entry *entry, struct uwf_sna
 {
 	struct uwf_bytes *out = &snapshot->unknown_records;
 	size_t body_off = uwf_record_begin(out, UWF_TAG_HANDLER_ENTRY);
-	uwf_bytes_put_u64(out, entry->run);
-	uwf_bytes_put_u64(out, entry->event);
-	uwf_bytes_put_u32(out, entry->pid);
-	uwf_bytes_put_u32(out, entry->tid);
-	uwf_bytes_put_u32(out, entry->thread_count);
-	uwf_bytes_put_u8(out, entry->switches_stack);
-	uwf_bytes_put_u64(out, entry->handler_addr);
-	uwf_bytes_put_u64(out, entry->restorer_addr);
-	uwf_bytes_put_u64(out, entry->errno_addr);
-	uwf_bytes_put_u64(out, entry->interrupted_mask);
-	uwf_bytes_put_u64(out, entry->mask);
-	for (size_t i = 0; i < UWF_FAULT_SIGNAL_COUNT; i++) {
-		uwf_bytes_put_u64(out, entry->fault_actions[i].handler_addr);
-		uwf_bytes_put_u64(out, entry->fault_actions[i].flags);
-		uwf_bytes_put_u64(out, entry->fault_actions[i].restorer_addr);
-		uwf_bytes_put_u64(out, entry->fault_actions[i].mask);
-	}
+	uwf_members_put(out, members, entry);
 	uwf_bytes_put_string(out, entry->name);
 	uwf_bytes_put_string(out, entry->trace_path);
 	uwf_record_end(out, body_off);
@@ -49,23 +47,7 @@ static void read_text(struct uwf_reader *body, char *text, size_t size)
 
 static bool decode(struct uwf_reader *body, struct uwf_handler_entry *entry)
 {
-	entry->run = uwf_reader_u64(body);
-	entry->event = uwf_reader_u64(body);
-	entry->pid = uwf_reader_u32(body);
-	entry->tid = uwf_reader_u32(body);
-	entry->thread_count = uwf_reader_u32(body);
-	entry->switches_stack = uwf_reader_u8(body);
-	entry->handler_addr = uwf_reader_u64(body);
-	entry->restorer_addr = uwf_reader_u64(body);
-	entry->errno_addr = uwf_reader_u64(body);
-	entry->interrupted_mask = uwf_reader_u64(body);
-	entry->mask = uwf_reader_u64(body);
-	for (size_t i = 0; i < UWF_FAULT_SIGNAL_COUNT; i++) {
-		entry->fault_actions[i].handler_addr = uwf_reader_u64(body);
-		entry->fault_actions[i].flags = uwf_reader_u64(body);
-		entry->fault_actions[i].restorer_addr = uwf_reader_u64(body);
-		entry->fault_actions[i].mask = uwf_reader_u64(body);
-	}
+	uwf_members_read(body, members, entry);
 	read_text(body, entry->name, sizeof(entry->name));
 	read_text(body, entry->trace_path, sizeof(entry->trace_path));
 	return !body->failed;

@@ -2,6 +2,21 @@
 
 #include <stdlib.h>
 
+static const struct uwf_member space_members[] = {
+	UWF_MEMBER(uwf_layout, partial), UWF_MEMBER(uwf_layout, stack_growth), {0}};
+
+static const struct uwf_member placement_members[] = {
+	UWF_MEMBER(uwf_placement, range),	  UWF_MEMBER(uwf_placement, module_id),
+	UWF_MEMBER(uwf_placement, bias),	  UWF_MEMBER(uwf_placement, phdr_addr),
+	UWF_MEMBER(uwf_placement, phdr_count),	  UWF_MEMBER(uwf_placement, eh_frame_hdr_addr),
+	UWF_MEMBER(uwf_placement, eh_frame_addr), UWF_MEMBER(uwf_placement, path),
+	UWF_MEMBER(uwf_placement, build_id),	  {0}};
+
+static const struct uwf_member mapping_members[] = {
+	UWF_MEMBER(uwf_mapping, range), UWF_MEMBER(uwf_mapping, file_off),
+	UWF_MEMBER(uwf_mapping, flags), UWF_MEMBER(uwf_mapping, placement),
+	UWF_MEMBER(uwf_mapping, name),	{0}};
+
 struct uwf_layout *uwf_layout_create(void)
 {
 	struct uwf_layout *layout = uwf_alloc(1, sizeof(*layout));
@@ -19,12 +34,12 @@ void uwf_layout_unref(struct uwf_layout *layout)
 {
 	if (!layout || --layout->ref_count)
 		return;
-	for (size_t i = 0; i < layout->mapping_count; i++)
-		free(layout->mappings[i].name);
-	for (size_t i = 0; i < layout->placement_count; i++) {
-		uwf_module_unref(layout->placements[i].module);
-		free(layout->placements[i].path);
-		free(layout->placements[i].build_id);
+	UWF_EACH(mapping, layout->mappings, layout->mapping_count)
+		free(mapping->name);
+	UWF_EACH(placement, layout->placements, layout->placement_count) {
+		uwf_module_unref(placement->module);
+		free(placement->path);
+		free(placement->build_id);
 	}
 	free(layout->mappings);
 	free(layout->placements);
@@ -49,8 +64,8 @@ struct uwf_layout *uwf_layout_clone(const struct uwf_layout *layout)
 	copy->id = layout->id;
 	copy->partial = layout->partial;
 	copy->stack_growth = layout->stack_growth;
-	for (size_t i = 0; i < layout->mapping_count; i++)
-		uwf_layout_add_mapping(copy, &layout->mappings[i]);
+	UWF_EACH(mapping, layout->mappings, layout->mapping_count)
+		uwf_layout_add_mapping(copy, mapping);
 	for (size_t i = 0; i < layout->placement_count; i++) {
 		struct uwf_placement *placement =
 			UWF_APPEND(copy->placements, copy->placement_count);
@@ -101,8 +116,7 @@ struct uwf_module *uwf_layout_backing(const struct uwf_layout *layout,
 
 bool uwf_layout_link(struct uwf_layout *layout, const struct uwf_id_set *modules)
 {
-	for (size_t i = 0; i < layout->placement_count; i++) {
-		struct uwf_placement *placement = &layout->placements[i];
+	UWF_EACH(placement, layout->placements, layout->placement_count) {
 		if (!placement->module)
 			placement->module =
 				uwf_module_ref(uwf_id_set_find(modules, &placement->module_id));
@@ -112,69 +126,20 @@ bool uwf_layout_link(struct uwf_layout *layout, const struct uwf_id_set *modules
 	return true;
 }
 
-static void put_range(struct uwf_bytes *out, struct uwf_range range)
-{
-	uwf_bytes_put_u64(out, range.start);
-	uwf_bytes_put_u64(out, range.size);
-}
-
-static struct uwf_range read_range(struct uwf_reader *body)
-{
-	uint64_t start = uwf_reader_u64(body);
-	return (struct uwf_range){start, uwf_reader_u64(body)};
-}
-
-static void encode_placement(const struct uwf_placement *placement, struct uwf_bytes *out)
-{
-	size_t body_off = uwf_record_begin(out, UWF_TAG_PLACEMENT);
-	put_range(out, placement->range);
-	uwf_bytes_put(out, &placement->module_id, UWF_ID_SIZE);
-	uwf_bytes_put_u64(out, placement->bias);
-	uwf_bytes_put_u64(out, placement->phdr_addr);
-	uwf_bytes_put_u32(out, placement->phdr_count);
-	uwf_bytes_put_u64(out, placement->eh_frame_hdr_addr);
-	uwf_bytes_put_u64(out, placement->eh_frame_addr);
-	uwf_bytes_put_string(out, placement->path);
-	uwf_bytes_put_string(out, placement->build_id);
-	uwf_record_end(out, body_off);
-}
-
 static void decode_placement(struct uwf_layout *layout, struct uwf_reader *body)
 {
 	struct uwf_placement *placement = UWF_APPEND(layout->placements, layout->placement_count);
-	placement->range = read_range(body);
-	uwf_reader_copy(body, &placement->module_id, UWF_ID_SIZE);
-	placement->bias = uwf_reader_u64(body);
-	placement->phdr_addr = uwf_reader_u64(body);
-	placement->phdr_count = uwf_reader_u32(body);
-	placement->eh_frame_hdr_addr = uwf_reader_u64(body);
-	placement->eh_frame_addr = uwf_reader_u64(body);
-	placement->path = uwf_reader_string(body);
-	placement->build_id = uwf_reader_string(body);
+	uwf_members_read(body, placement_members, placement);
 	if (!uwf_range_is_valid(placement->range) ||
 	    (layout->placement_count > 1 &&
 	     placement->range.start < uwf_range_end(placement[-1].range)))
 		body->failed = true;
 }
 
-static void encode_mapping(const struct uwf_mapping *mapping, struct uwf_bytes *out)
-{
-	size_t body_off = uwf_record_begin(out, UWF_TAG_MAPPING);
-	put_range(out, mapping->range);
-	uwf_bytes_put_u64(out, mapping->file_off);
-	uwf_bytes_put_u32(out, mapping->flags);
-	uwf_bytes_put_u32(out, mapping->placement);
-	uwf_bytes_put_string(out, mapping->name);
-	uwf_record_end(out, body_off);
-}
-
 static void decode_mapping(struct uwf_layout *layout, struct uwf_reader *body)
 {
-	struct uwf_mapping mapping = {.range = read_range(body)};
-	mapping.file_off = uwf_reader_u64(body);
-	mapping.flags = uwf_reader_u32(body);
-	mapping.placement = uwf_reader_u32(body);
-	mapping.name = uwf_reader_string(body);
+	struct uwf_mapping mapping = {0};
+	uwf_members_read(body, mapping_members, &mapping);
 	bool placed = mapping.placement < layout->placement_count;
 	bool can_be_backed = placed && mapping.file_off % UWF_PAGE_SIZE == 0 &&
 			     mapping.file_off < UWF_MODULE_MAX_SIZE &&
@@ -188,14 +153,11 @@ static void decode_mapping(struct uwf_layout *layout, struct uwf_reader *body)
 
 void uwf_layout_encode(const struct uwf_layout *layout, struct uwf_bytes *out)
 {
-	size_t body_off = uwf_record_begin(out, UWF_TAG_SPACE);
-	uwf_bytes_put_u8(out, layout->partial);
-	put_range(out, layout->stack_growth);
-	uwf_record_end(out, body_off);
-	for (size_t i = 0; i < layout->placement_count; i++)
-		encode_placement(&layout->placements[i], out);
-	for (size_t i = 0; i < layout->mapping_count; i++)
-		encode_mapping(&layout->mappings[i], out);
+	uwf_record_put_members(out, UWF_TAG_SPACE, space_members, layout);
+	UWF_EACH(placement, layout->placements, layout->placement_count)
+		uwf_record_put_members(out, UWF_TAG_PLACEMENT, placement_members, placement);
+	UWF_EACH(mapping, layout->mappings, layout->mapping_count)
+		uwf_record_put_members(out, UWF_TAG_MAPPING, mapping_members, mapping);
 	uwf_memory_encode(&layout->memory, out);
 	uwf_bytes_put(out, layout->unknown_records.data, layout->unknown_records.size);
 }
@@ -212,8 +174,7 @@ static struct uwf_error *decode_record(void *context, struct uwf_record *record)
 	struct uwf_layout *layout = context;
 	switch (record->tag) {
 	case UWF_TAG_SPACE:
-		layout->partial = uwf_reader_u8(&record->body);
-		layout->stack_growth = read_range(&record->body);
+		uwf_members_read(&record->body, space_members, layout);
 		return NULL;
 	case UWF_TAG_PLACEMENT:
 		decode_placement(layout, &record->body);
@@ -237,4 +198,12 @@ struct uwf_error *uwf_layout_decode(struct uwf_reader body, struct uwf_layout **
 	UWF_TRY(uwf_record_each(body, decode_record, layout));
 	*layout_out = UWF_TAKE(layout);
 	return NULL;
+}
+
+uint64_t uwf_layout_module_page_count(const struct uwf_layout *layout)
+{
+	uint64_t size = 0;
+	UWF_EACH(placement, layout->placements, layout->placement_count)
+		size += uwf_module_kept_size(placement->module);
+	return size / UWF_PAGE_SIZE;
 }

@@ -104,3 +104,11 @@ void uwf_layout_put(const struct uwf_layout *layout, struct uwf_bytes *out);
 void uwf_layout_encode(const struct uwf_layout *layout, struct uwf_bytes *out);
 UWF_CHECKED struct uwf_error *uwf_layout_decode(struct uwf_reader body,
 						struct uwf_layout **layout_out);
+
+/** How many pages of its loaded modules are kept. */
+uint64_t uwf_layout_module_page_count(const struct uwf_layout *layout);
+
+/** As in /proc/PID/maps, such as "r-xp". It lasts to the end of the enclosing block. */
+#define UWF_ACCESS_TEXT(flags)                                                         \
+	((char[]){(flags)&UWF_MAP_READ ? 'r' : '-', (flags)&UWF_MAP_WRITE ? 'w' : '-', \
+		  (flags)&UWF_MAP_EXEC ? 'x' : '-', (flags)&UWF_MAP_SHARED ? 's' : 'p', 0})

@@ -45,8 +45,7 @@ void uwf_memory_add(struct uwf_memory *memory, struct uwf_range range, const uin
 void uwf_memory_add_except(struct uwf_memory *memory, const struct uwf_memory *from,
 			   struct uwf_range hole)
 {
-	for (size_t i = 0; i < from->count; i++) {
-		const struct uwf_region *region = &from->regions[i];
+	UWF_EACH(region, from->regions, from->count) {
 		struct uwf_range cut = uwf_range_overlap(region->range, hole);
 		uint64_t start = region->range.start, end = uwf_range_end(region->range);
 		uwf_memory_add(memory, uwf_range_between(start, cut.size ? cut.start : end),
@@ -83,17 +82,17 @@ void uwf_memory_overlay(const struct uwf_memory *memory, struct uwf_range range,
 uint64_t uwf_memory_size(const struct uwf_memory *memory)
 {
 	uint64_t size = 0;
-	for (size_t i = 0; i < memory->count; i++)
-		size += memory->regions[i].range.size;
+	UWF_EACH(region, memory->regions, memory->count)
+		size += region->range.size;
 	return size;
 }
 
 void uwf_memory_encode(const struct uwf_memory *memory, struct uwf_bytes *out)
 {
-	for (size_t i = 0; i < memory->count; i++) {
+	UWF_EACH(region, memory->regions, memory->count) {
 		size_t body_off = uwf_record_begin(out, UWF_TAG_REGION);
-		uwf_bytes_put_u64(out, memory->regions[i].range.start);
-		uwf_bytes_put(out, memory->regions[i].bytes, memory->regions[i].range.size);
+		uwf_bytes_put_u64(out, region->range.start);
+		uwf_bytes_put(out, region->bytes, region->range.size);
 		uwf_record_end(out, body_off);
 	}
 }

@@ -4,6 +4,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
+const struct uwf_member uwf_symbol_members[] = {
+	UWF_MEMBER(uwf_symbol, range), UWF_MEMBER(uwf_symbol, name), {0}};
+
 struct uwf_module *uwf_module_create(uint64_t size)
 {
 	struct uwf_module *module = uwf_alloc(1, sizeof(*module));
@@ -22,8 +25,8 @@ struct uwf_module *uwf_module_ref(struct uwf_module *module)
 
 static void symbols_deinit(struct uwf_symbols *symbols)
 {
-	for (size_t i = 0; i < symbols->count; i++)
-		free(symbols->items[i].name);
+	UWF_EACH(symbol, symbols->items, symbols->count)
+		free(symbol->name);
 	free(symbols->items);
 }
 
@@ -74,8 +77,8 @@ const struct uwf_range *uwf_module_find_extent(const struct uwf_module *module, 
 uint64_t uwf_module_kept_size(const struct uwf_module *module)
 {
 	uint64_t size = 0;
-	for (size_t i = 0; i < module->extent_count; i++)
-		size += module->extents[i].size;
+	UWF_EACH(extent, module->extents, module->extent_count)
+		size += extent->size;
 	return size;
 }
 
@@ -86,24 +89,15 @@ bool uwf_module_is_whole(const struct uwf_module *module)
 
 void uwf_module_encode(const struct uwf_module *module, struct uwf_bytes *out)
 {
-	size_t body_off = uwf_record_begin(out, UWF_TAG_MODULE_SIZE);
-	uwf_bytes_put_u64(out, module->size);
-	uwf_record_end(out, body_off);
-	for (size_t i = 0; i < module->extent_count; i++) {
-		body_off = uwf_record_begin(out, UWF_TAG_MODULE_EXTENT);
-		uwf_bytes_put_u64(out, module->extents[i].start);
-		uwf_bytes_put(out, module->image + module->extents[i].start,
-			      module->extents[i].size);
+	uwf_record_put(out, UWF_TAG_MODULE_SIZE, &module->size, sizeof(module->size));
+	UWF_EACH(extent, module->extents, module->extent_count) {
+		size_t body_off = uwf_record_begin(out, UWF_TAG_MODULE_EXTENT);
+		uwf_bytes_put_u64(out, extent->start);
+		uwf_bytes_put(out, module->image + extent->start, extent->size);
 		uwf_record_end(out, body_off);
 	}
-	for (size_t i = 0; i < module->kept_symbols.count; i++) {
-		const struct uwf_symbol *symbol = &module->kept_symbols.items[i];
-		body_off = uwf_record_begin(out, UWF_TAG_MODULE_SYMBOL);
-		uwf_bytes_put_u64(out, symbol->range.start);
-		uwf_bytes_put_u64(out, symbol->range.size);
-		uwf_bytes_put_string(out, symbol->name);
-		uwf_record_end(out, body_off);
-	}
+	UWF_EACH(kept_symbol, module->kept_symbols.items, module->kept_symbols.count)
+		uwf_record_put_members(out, UWF_TAG_MODULE_SYMBOL, uwf_symbol_members, kept_symbol);
 }
 
 static void decode_extent(struct uwf_module *module, struct uwf_reader *body)
@@ -123,20 +117,14 @@ static void decode_extent(struct uwf_module *module, struct uwf_reader *body)
 	uwf_module_keep(module, extent);
 }
 
-static void decode_symbol(struct uwf_symbols *symbols, struct uwf_reader *body)
-{
-	struct uwf_symbol *symbol = UWF_APPEND(symbols->items, symbols->count);
-	symbol->range.start = uwf_reader_u64(body);
-	symbol->range.size = uwf_reader_u64(body);
-	symbol->name = uwf_reader_string(body);
-}
-
 static struct uwf_error *decode_record(void *module, struct uwf_record *record)
 {
+	struct uwf_symbols *kept = &((struct uwf_module *)module)->kept_symbols;
 	if (record->tag == UWF_TAG_MODULE_EXTENT)
 		decode_extent(module, &record->body);
 	else if (record->tag == UWF_TAG_MODULE_SYMBOL)
-		decode_symbol(&((struct uwf_module *)module)->kept_symbols, &record->body);
+		uwf_members_read(&record->body, uwf_symbol_members,
+				 UWF_APPEND(kept->items, kept->count));
 	else
 		return uwf_record_skip(record);
 	return NULL;
@@ -157,4 +145,13 @@ struct uwf_error *uwf_module_decode(struct uwf_reader body, struct uwf_module **
 	UWF_TRY(uwf_record_each(body, decode_record, module));
 	*module_out = UWF_TAKE(module);
 	return NULL;
+}
+
+void uwf_symbols_keep(struct uwf_symbols *kept, const struct uwf_symbol *symbol)
+{
+	for (size_t i = 0; i < kept->count; i++)
+		if (kept->items[i].range.start == symbol->range.start)
+			return;
+	*UWF_APPEND(kept->items, kept->count) =
+		(struct uwf_symbol){symbol->range, uwf_alloc_string(symbol->name)};
 }

@@ -64,3 +64,7 @@ bool uwf_module_is_whole(const struct uwf_module *module);
 void uwf_module_encode(const struct uwf_module *module, struct uwf_bytes *out);
 UWF_CHECKED struct uwf_error *uwf_module_decode(struct uwf_reader body,
 						struct uwf_module **module_out);
+
+/** Appends a copy of @symbol, unless one that starts at its address is there. */
+void uwf_symbols_keep(struct uwf_symbols *kept, const struct uwf_symbol *symbol);
+extern const struct uwf_member uwf_symbol_members[];

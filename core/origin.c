@@ -4,6 +4,14 @@
 
 #include <stdlib.h>
 
+static const struct uwf_member members[] = {UWF_MEMBER(uwf_origin, source),
+					    UWF_MEMBER(uwf_origin, name),
+					    UWF_MEMBER(uwf_origin, run),
+					    UWF_MEMBER(uwf_origin, event),
+					    UWF_MEMBER(uwf_origin, pid),
+					    UWF_MEMBER(uwf_origin, tid),
+					    {0}};
+
 static void origin_deinit(struct uwf_origin *origin)
 {
 	free(origin->source);
@@ -12,8 +20,8 @@ static void origin_deinit(struct uwf_origin *origin)
 
 void uwf_origins_deinit(struct uwf_origins *origins)
 {
-	for (size_t i = 0; i < origins->count; i++)
-		origin_deinit(&origins->items[i]);
+	UWF_EACH(origin, origins->items, origins->count)
+		origin_deinit(origin);
 	free(origins->items);
 	*origins = (struct uwf_origins){0};
 }
@@ -52,23 +60,10 @@ void uwf_origins_tidy(struct uwf_origins *origins)
 
 void uwf_origin_encode(const struct uwf_origin *origin, struct uwf_bytes *out)
 {
-	size_t body_off = uwf_record_begin(out, UWF_TAG_ORIGIN);
-	uwf_bytes_put_string(out, origin->source);
-	uwf_bytes_put_string(out, origin->name);
-	uwf_bytes_put_u64(out, origin->run);
-	uwf_bytes_put_u64(out, origin->event);
-	uwf_bytes_put_u32(out, origin->pid);
-	uwf_bytes_put_u32(out, origin->tid);
-	uwf_record_end(out, body_off);
+	uwf_record_put_members(out, UWF_TAG_ORIGIN, members, origin);
 }
 
 void uwf_origins_decode_one(struct uwf_origins *origins, struct uwf_reader *body)
 {
-	struct uwf_origin *origin = UWF_APPEND(origins->items, origins->count);
-	origin->source = uwf_reader_string(body);
-	origin->name = uwf_reader_string(body);
-	origin->run = uwf_reader_u64(body);
-	origin->event = uwf_reader_u64(body);
-	origin->pid = uwf_reader_u32(body);
-	origin->tid = uwf_reader_u32(body);
+	uwf_members_read(body, members, UWF_APPEND(origins->items, origins->count));
 }

@@ -19,6 +19,40 @@ void uwf_record_put(struct uwf_bytes *out, uint32_t tag, const void *body, size_
 	uwf_record_end(out, body_off);
 }
 
+void uwf_members_put(struct uwf_bytes *out, const struct uwf_member *members, const void *object)
+{
+	for (; members->kind; members++) {
+		const void *value = (const char *)object + members->off;
+		if (members->kind == UWF_MEMBER_STRING)
+			uwf_bytes_put_string(out, *(char *const *)value);
+		else
+			uwf_bytes_put(out, value, members->size);
+	}
+}
+
+void uwf_record_put_members(struct uwf_bytes *out, uint32_t tag, const struct uwf_member *members,
+			    const void *object)
+{
+	size_t body_off = uwf_record_begin(out, tag);
+	uwf_members_put(out, members, object);
+	uwf_record_end(out, body_off);
+}
+
+void uwf_members_read(struct uwf_reader *body, const struct uwf_member *members, void *object)
+{
+	for (; members->kind; members++) {
+		void *value = (char *)object + members->off;
+		if (members->kind == UWF_MEMBER_STRING) {
+			uwf_freep(value);
+			*(char **)value = uwf_reader_string(body);
+		} else if (members->kind == UWF_MEMBER_FLAG) {
+			*(bool *)value = uwf_reader_u8(body);
+		} else {
+			uwf_reader_copy(body, value, members->size);
+		}
+	}
+}
+
 bool uwf_record_next(struct uwf_reader *reader, struct uwf_record *record_out)
 {
 	if (!reader->size)

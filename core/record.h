@@ -72,6 +72,31 @@ void uwf_record_end(struct uwf_bytes *out, size_t body_off);
 
 void uwf_record_put(struct uwf_bytes *out, uint32_t tag, const void *body, size_t size);
 
+/**
+ * One member of a struct, in a table that gives a record's fields in order and ends with `{0}`.
+ * Anything but a string is stored as its bytes, so the member's type is part of the file format.
+ */
+struct uwf_member {
+	enum { UWF_MEMBER_BYTES = 1, UWF_MEMBER_FLAG, UWF_MEMBER_STRING } kind;
+	size_t off, size;
+};
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "stored numbers are little-endian");
+
+#define UWF_MEMBER_KIND(value) \
+	_Generic(value, char * : UWF_MEMBER_STRING, bool : UWF_MEMBER_FLAG, default : UWF_MEMBER_BYTES)
+#define UWF_MEMBER(type, name)                                                          \
+	{                                                                               \
+		UWF_MEMBER_KIND(((struct type *)0)->name), offsetof(struct type, name), \
+			sizeof(((struct type *)0)->name)                                \
+	}
+
+void uwf_members_put(struct uwf_bytes *out, const struct uwf_member *members, const void *object);
+void uwf_record_put_members(struct uwf_bytes *out, uint32_t tag, const struct uwf_member *members,
+			    const void *object);
+
+/** Replaces the members of @object. Its strings must be NULL or on the heap, and are freed. */
+void uwf_members_read(struct uwf_reader *body, const struct uwf_member *members, void *object);
+
 /** Returns false at the end, and on a cut record, which also sets `reader->failed`. */
 bool uwf_record_next(struct uwf_reader *reader, struct uwf_record *record_out);
 

@@ -2,12 +2,36 @@
 
 #include <stdlib.h>
 
+static const struct uwf_member outcome_members[] = {UWF_MEMBER(uwf_result, fault.signal),
+						    UWF_MEMBER(uwf_result, fault.code),
+						    UWF_MEMBER(uwf_result, fault.has_addr),
+						    UWF_MEMBER(uwf_result, fault.addr),
+						    UWF_MEMBER(uwf_result, gap.found),
+						    UWF_MEMBER(uwf_result, gap.addr),
+						    UWF_MEMBER(uwf_result, gap.placement),
+						    UWF_MEMBER(uwf_result, gap.file_off),
+						    UWF_MEMBER(uwf_result, detail),
+						    UWF_MEMBER(uwf_result, signature),
+						    {0}};
+
+static const struct uwf_member evidence_members[] = {UWF_MEMBER(uwf_result, stack_peak_size),
+						     UWF_MEMBER(uwf_result, wrong_index),
+						     UWF_MEMBER(uwf_result, subject),
+						     UWF_MEMBER(uwf_result, report),
+						     {0}};
+
+static const struct uwf_member site_members[] = {UWF_MEMBER(uwf_site, offset),
+						 UWF_MEMBER(uwf_site, function_offset),
+						 UWF_MEMBER(uwf_site, module),
+						 UWF_MEMBER(uwf_site, symbol),
+						 {0}};
+
 void uwf_result_deinit(struct uwf_result *result)
 {
-	for (size_t i = 0; i < result->site_count; i++) {
-		free(result->sites[i].module);
-		free(result->sites[i].symbol);
-		free(result->sites[i].code);
+	UWF_EACH(site, result->sites, result->site_count) {
+		free(site->module);
+		free(site->symbol);
+		free(site->code);
 	}
 	free(result->sites);
 	free(result->frames);
@@ -27,8 +51,8 @@ struct uwf_result uwf_result_take(struct uwf_result *result)
 
 void uwf_results_deinit(struct uwf_results *results)
 {
-	for (size_t i = 0; i < results->count; i++)
-		uwf_result_deinit(&results->items[i]);
+	UWF_EACH(result, results->items, results->count)
+		uwf_result_deinit(result);
 	free(results->items);
 }
 
@@ -41,28 +65,9 @@ const char *uwf_verdict_name(enum uwf_verdict verdict)
 	return names[verdict];
 }
 
-static void encode_outcome(const struct uwf_result *result, struct uwf_bytes *out)
+static void drop_if_empty(char **text)
 {
-	size_t body_off = uwf_record_begin(out, UWF_TAG_OUTCOME);
-	uwf_bytes_put_u8(out, (uint8_t)result->verdict);
-	uwf_bytes_put_u32(out, result->fault.signal);
-	uwf_bytes_put_u32(out, (uint32_t)result->fault.code);
-	uwf_bytes_put_u8(out, result->fault.has_addr);
-	uwf_bytes_put_u64(out, result->fault.addr);
-	uwf_bytes_put_u8(out, result->gap.found);
-	uwf_bytes_put_u64(out, result->gap.addr);
-	uwf_bytes_put_u32(out, result->gap.placement);
-	uwf_bytes_put_u64(out, result->gap.file_off);
-	uwf_bytes_put_string(out, result->detail);
-	uwf_bytes_put_string(out, result->signature);
-	uwf_record_end(out, body_off);
-}
-
-static void read_optional_string(struct uwf_reader *body, char **text)
-{
-	free(*text);
-	*text = uwf_reader_string(body);
-	if (!**text)
+	if (*text && !**text)
 		free(UWF_TAKE(*text));
 }
 
@@ -73,91 +78,47 @@ static void decode_outcome(struct uwf_result *result, struct uwf_reader *body)
 		result->verdict = verdict;
 	else
 		body->failed = true;
-	result->fault.signal = uwf_reader_u32(body);
-	result->fault.code = (int32_t)uwf_reader_u32(body);
-	result->fault.has_addr = uwf_reader_u8(body);
-	result->fault.addr = uwf_reader_u64(body);
-	result->gap.found = uwf_reader_u8(body);
-	result->gap.addr = uwf_reader_u64(body);
-	result->gap.placement = uwf_reader_u32(body);
-	result->gap.file_off = uwf_reader_u64(body);
-	read_optional_string(body, &result->detail);
-	read_optional_string(body, &result->signature);
+	uwf_members_read(body, outcome_members, result);
+	drop_if_empty(&result->detail);
+	drop_if_empty(&result->signature);
 }
 
 void uwf_result_encode(const struct uwf_result *result, struct uwf_bytes *out)
 {
-	encode_outcome(result, out);
-	size_t body_off = uwf_record_begin(out, UWF_TAG_EVIDENCE);
-	uwf_bytes_put_u64(out, result->stack_peak_size);
-	uwf_bytes_put_u32(out, result->wrong_index);
-	uwf_bytes_put_string(out, result->subject);
-	uwf_bytes_put_string(out, result->report);
+	size_t body_off = uwf_record_begin(out, UWF_TAG_OUTCOME);
+	uwf_bytes_put_u8(out, (uint8_t)result->verdict);
+	uwf_members_put(out, outcome_members, result);
 	uwf_record_end(out, body_off);
-	body_off = uwf_record_begin(out, UWF_TAG_FRAMES);
-	for (size_t i = 0; i < result->frame_count; i++) {
-		uwf_bytes_put_u64(out, result->frames[i].pc);
-		uwf_bytes_put_u64(out, result->frames[i].sp);
-	}
-	uwf_record_end(out, body_off);
-	for (size_t i = 0; i < result->site_count; i++) {
-		body_off = uwf_record_begin(out, UWF_TAG_SITE);
-		uwf_bytes_put_u64(out, result->sites[i].offset);
-		uwf_bytes_put_u64(out, result->sites[i].function_offset);
-		uwf_bytes_put_string(out, result->sites[i].module);
-		uwf_bytes_put_string(out, result->sites[i].symbol);
-		uwf_record_end(out, body_off);
-		uwf_excerpt_encode(result->sites[i].code, out);
+	uwf_record_put_members(out, UWF_TAG_EVIDENCE, evidence_members, result);
+	uwf_record_put(out, UWF_TAG_FRAMES, result->frames,
+		       result->frame_count * sizeof(*result->frames));
+	UWF_EACH(site, result->sites, result->site_count) {
+		uwf_record_put_members(out, UWF_TAG_SITE, site_members, site);
+		uwf_excerpt_encode(site->code, out);
 	}
 }
 
-static void decode_evidence(struct uwf_result *result, struct uwf_reader *body)
+struct uwf_error *uwf_result_decode_record(void *context, struct uwf_record *record)
 {
-	result->stack_peak_size = uwf_reader_u64(body);
-	result->wrong_index = uwf_reader_u32(body);
-	read_optional_string(body, &result->subject);
-	read_optional_string(body, &result->report);
-}
-
-static void decode_frames(struct uwf_result *result, struct uwf_reader *body)
-{
-	result->frame_count = body->size / (2 * UWF_WORD_SIZE);
-	result->frames =
-		uwf_alloc_resize(result->frames, result->frame_count, sizeof(*result->frames));
-	for (size_t i = 0; i < result->frame_count; i++) {
-		result->frames[i].pc = uwf_reader_u64(body);
-		result->frames[i].sp = uwf_reader_u64(body);
-	}
-}
-
-static void decode_site(struct uwf_result *result, struct uwf_reader *body)
-{
-	struct uwf_site *site = UWF_APPEND(result->sites, result->site_count);
-	site->offset = uwf_reader_u64(body);
-	site->function_offset = uwf_reader_u64(body);
-	site->module = uwf_reader_string(body);
-	site->symbol = uwf_reader_string(body);
-}
-
-static void decode_excerpt(struct uwf_result *result, struct uwf_reader *body)
-{
-	if (result->site_count)
+	struct uwf_result *result = context;
+	struct uwf_reader *body = &record->body;
+	if (record->tag == UWF_TAG_OUTCOME) {
+		decode_outcome(result, body);
+	} else if (record->tag == UWF_TAG_EVIDENCE) {
+		uwf_members_read(body, evidence_members, result);
+		drop_if_empty(&result->subject);
+		drop_if_empty(&result->report);
+	} else if (record->tag == UWF_TAG_FRAMES) {
+		free(result->frames);
+		result->frame_count = body->size / sizeof(*result->frames);
+		result->frames =
+			uwf_alloc_copy(body->data, result->frame_count * sizeof(*result->frames));
+	} else if (record->tag == UWF_TAG_SITE) {
+		uwf_members_read(body, site_members, UWF_APPEND(result->sites, result->site_count));
+	} else if (record->tag == UWF_TAG_EXCERPT && result->site_count) {
 		uwf_excerpt_decode(body, &result->sites[result->site_count - 1].code);
-}
-
-struct uwf_error *uwf_result_decode_record(void *result, struct uwf_record *record)
-{
-	if (record->tag == UWF_TAG_OUTCOME)
-		decode_outcome(result, &record->body);
-	else if (record->tag == UWF_TAG_EVIDENCE)
-		decode_evidence(result, &record->body);
-	else if (record->tag == UWF_TAG_FRAMES)
-		decode_frames(result, &record->body);
-	else if (record->tag == UWF_TAG_SITE)
-		decode_site(result, &record->body);
-	else if (record->tag == UWF_TAG_EXCERPT)
-		decode_excerpt(result, &record->body);
-	else
+	} else {
 		return uwf_record_skip(record);
+	}
 	return NULL;
 }

@@ -4,6 +4,11 @@
 
 #include <stdlib.h>
 
+static const struct uwf_member frame_members[] = {UWF_MEMBER(uwf_true_frame, pc),
+						  UWF_MEMBER(uwf_true_frame, sp),
+						  UWF_MEMBER(uwf_true_frame, interrupted),
+						  {0}};
+
 struct uwf_snapshot *uwf_snapshot_create(const struct uwf_arch *arch)
 {
 	struct uwf_snapshot *snapshot = uwf_alloc(1, sizeof(*snapshot));
@@ -82,11 +87,8 @@ static void encode_true_stack(const struct uwf_snapshot *snapshot, struct uwf_by
 {
 	size_t body_off = uwf_record_begin(out, UWF_TAG_TRUE_STACK);
 	uwf_bytes_put_u32(out, (uint32_t)snapshot->true_frame_count);
-	for (size_t i = 0; i < snapshot->true_frame_count; i++) {
-		uwf_bytes_put_u64(out, snapshot->true_frames[i].pc);
-		uwf_bytes_put_u64(out, snapshot->true_frames[i].sp);
-		uwf_bytes_put_u8(out, snapshot->true_frames[i].interrupted);
-	}
+	UWF_EACH(true_frame, snapshot->true_frames, snapshot->true_frame_count)
+		uwf_members_put(out, frame_members, true_frame);
 	uwf_record_end(out, body_off);
 }
 
@@ -95,11 +97,8 @@ static void decode_true_stack(struct uwf_snapshot *snapshot, struct uwf_reader *
 	snapshot->true_frame_count = uwf_reader_count(body, 2 * UWF_WORD_SIZE + 1);
 	snapshot->true_frames = uwf_alloc_resize(snapshot->true_frames, snapshot->true_frame_count,
 						 sizeof(*snapshot->true_frames));
-	for (size_t i = 0; i < snapshot->true_frame_count; i++) {
-		snapshot->true_frames[i].pc = uwf_reader_u64(body);
-		snapshot->true_frames[i].sp = uwf_reader_u64(body);
-		snapshot->true_frames[i].interrupted = uwf_reader_u8(body);
-	}
+	UWF_EACH(true_frame, snapshot->true_frames, snapshot->true_frame_count)
+		uwf_members_read(body, frame_members, true_frame);
 }
 
 void uwf_snapshot_encode(const struct uwf_snapshot *snapshot, struct uwf_bytes *out)
@@ -117,12 +116,9 @@ void uwf_snapshot_encode(const struct uwf_snapshot *snapshot, struct uwf_bytes *
 	}
 	if (snapshot->has_siginfo)
 		uwf_record_put(out, UWF_TAG_SIGINFO, snapshot->siginfo, UWF_SIGINFO_SIZE);
-	if (snapshot->knows_signal_stack) {
-		body_off = uwf_record_begin(out, UWF_TAG_SIGNAL_STACK);
-		uwf_bytes_put_u64(out, snapshot->signal_stack.start);
-		uwf_bytes_put_u64(out, snapshot->signal_stack.size);
-		uwf_record_end(out, body_off);
-	}
+	if (snapshot->knows_signal_stack)
+		uwf_record_put(out, UWF_TAG_SIGNAL_STACK, &snapshot->signal_stack,
+			       sizeof(snapshot->signal_stack));
 	if (snapshot->xstate.size)
 		uwf_record_put(out, UWF_TAG_XSTATE, snapshot->xstate.data, snapshot->xstate.size);
 	if (snapshot->true_frame_count)
@@ -170,8 +166,7 @@ static struct uwf_error *decode_record(void *context, struct uwf_record *record)
 		return NULL;
 	case UWF_TAG_SIGNAL_STACK:
 		snapshot->knows_signal_stack = true;
-		snapshot->signal_stack.start = uwf_reader_u64(body);
-		snapshot->signal_stack.size = uwf_reader_u64(body);
+		uwf_reader_copy(body, &snapshot->signal_stack, sizeof(snapshot->signal_stack));
 		return NULL;
 	case UWF_TAG_XSTATE:
 		body->failed = snapshot->xstate.size || body->size > UWF_XSTATE_MAX_SIZE;

@@ -92,11 +92,9 @@ struct uwf_reader uwf_view_unedited_bytes(const struct uwf_snapshot *view, uint6
 
 static bool is_written(const struct uwf_snapshot *view, uint64_t addr)
 {
-	for (size_t i = 0; view->edits && i < view->edits->count; i++)
-		if (view->edits->items[i].kind == UWF_EDIT_MEM &&
-		    uwf_range_has(uwf_edit_range(&view->edits->items[i]), addr))
-			return true;
-	return false;
+	return view->edits &&
+	       UWF_FIND(item, view->edits->items, view->edits->count,
+			item->kind == UWF_EDIT_MEM && uwf_range_has(uwf_edit_range(item), addr));
 }
 
 /** A fault anywhere in the range outranks a gap, since the process would have had that fault. */
@@ -286,9 +284,8 @@ uint64_t uwf_snapshot_modules_key(const struct uwf_snapshot *snapshot)
 	const struct uwf_layout *layout = snapshot->layout;
 	uwf_view_note_module_gap(snapshot, uwf_snapshot_pc(snapshot));
 	uint64_t key = snapshot->arch->machine;
-	for (size_t i = 0; i < layout->placement_count; i++)
-		key = uwf_mix(key + layout->placements[i].bias,
-			      uwf_id_key(&layout->placements[i].module_id));
+	UWF_EACH(placement, layout->placements, layout->placement_count)
+		key = uwf_mix(key + placement->bias, uwf_id_key(&placement->module_id));
 	for (size_t i = 0; snapshot->edits && i < snapshot->edits->count; i++) {
 		const struct uwf_edit *edit = &snapshot->edits->items[i];
 		struct uwf_range range = uwf_edit_unmapped(edit).size ? uwf_edit_unmapped(edit)

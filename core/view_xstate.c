@@ -43,8 +43,7 @@ static void edit_aarch64(struct uwf_bytes *area, const struct uwf_edit *edit)
 bool uwf_view_edit_xstate(const struct uwf_snapshot *view, struct uwf_bytes *out)
 {
 	bool edited = false;
-	for (size_t i = 0; i < view->edits->count; i++) {
-		const struct uwf_edit *edit = &view->edits->items[i];
+	UWF_EACH(edit, view->edits->items, view->edits->count) {
 		if (edit->kind != UWF_EDIT_CPU && edit->kind != UWF_EDIT_VECTOR)
 			continue;
 		if (!edited) {

@@ -17,11 +17,11 @@ static struct uwf_error *too_many_modules(void)
 static void encode_modules(const struct uwf_layout *layout, struct uwf_bytes *out)
 {
 	struct uwf_id_set written = {0};
-	for (size_t i = 0; i < layout->placement_count; i++) {
-		if (!uwf_id_set_note(&written, &layout->placements[i].module_id))
+	UWF_EACH(placement, layout->placements, layout->placement_count) {
+		if (!uwf_id_set_note(&written, &placement->module_id))
 			continue;
 		size_t body_off = uwf_record_begin(out, UWF_TAG_MODULE);
-		uwf_module_encode(layout->placements[i].module, out);
+		uwf_module_encode(placement->module, out);
 		uwf_record_end(out, body_off);
 	}
 	uwf_id_set_clear(&written, free);
@@ -32,8 +32,8 @@ void uwf_case_encode(const struct uwf_case *kase, struct uwf_bytes *out)
 	encode_modules(kase->snapshot->layout, out);
 	uwf_layout_put(kase->snapshot->layout, out);
 	uwf_case_put_body(kase, out);
-	for (size_t i = 0; i < uwf_min(kase->origins.count, ORIGINS_MAX); i++)
-		uwf_origin_encode(&kase->origins.items[i], out);
+	UWF_EACH(origin, kase->origins.items, uwf_min(kase->origins.count, ORIGINS_MAX))
+		uwf_origin_encode(origin, out);
 	if (kase->finding) {
 		size_t body_off = uwf_record_begin(out, UWF_TAG_FINDING);
 		uwf_finding_encode(kase->finding, out);

@@ -1,6 +1,5 @@
 #include "corpus/corpus.h"
 
-#include "base/file.h"
 #include "base/text.h"
 #include "corpus/pack.h"
 #include "corpus/store.h"
@@ -72,8 +71,8 @@ void uwf_corpus_close(struct uwf_corpus *corpus)
 {
 	if (!corpus)
 		return;
-	for (size_t i = 0; i < corpus->pack_count; i++)
-		uwf_pack_deinit(&corpus->packs[i]);
+	UWF_EACH(pack, corpus->packs, corpus->pack_count)
+		uwf_pack_deinit(pack);
 	uwf_strings_deinit(&corpus->unread);
 	uwf_module_set_deinit(&corpus->modules);
 	uwf_id_set_clear(&corpus->unusable_modules, free);
@@ -95,9 +94,9 @@ size_t uwf_corpus_count(struct uwf_corpus *corpus)
 	read_packs(corpus, NULL, NULL);
 	UWF_AUTO(uwf_freep) struct uwf_id *ids = NULL;
 	size_t id_count = 0;
-	for (size_t i = 0; i < corpus->pack_count; i++)
-		for (size_t entry = 0; entry < corpus->packs[i].entry_count; entry++)
-			*UWF_APPEND(ids, id_count) = *uwf_pack_entry_id(&corpus->packs[i], entry);
+	UWF_EACH(pack, corpus->packs, corpus->pack_count)
+		for (size_t entry = 0; entry < pack->entry_count; entry++)
+			*UWF_APPEND(ids, id_count) = *uwf_pack_entry_id(pack, entry);
 	UWF_SORT(ids, id_count, uwf_id_compare);
 	for (size_t i = 0; i < id_count; i++) {
 		if (i && uwf_id_compare(&ids[i - 1], &ids[i]) == 0)
@@ -253,8 +252,7 @@ struct uwf_error *uwf_corpus_each(struct uwf_corpus *corpus, uwf_case_visitor *v
 bool uwf_corpus_load_modules(struct uwf_corpus *corpus, struct uwf_case *kase)
 {
 	struct uwf_layout *layout = kase->snapshot->layout;
-	for (size_t i = 0; i < layout->placement_count; i++) {
-		const struct uwf_placement *placement = &layout->placements[i];
+	UWF_EACH(placement, layout->placements, layout->placement_count) {
 		const struct uwf_id *id = &placement->module_id;
 		if (placement->module || uwf_id_set_find(&corpus->modules, id) ||
 		    uwf_id_set_find(&corpus->unusable_modules, id))

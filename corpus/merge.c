@@ -47,8 +47,8 @@ static struct uwf_error *add_pack(struct uwf_merge *merge, const char *source, c
 {
 	UWF_AUTO(uwf_checked_pack_deinit) struct uwf_checked_pack pack;
 	UWF_TRY(uwf_checked_pack_init(&pack, path));
-	for (size_t i = 0; i < pack.module_count; i++) {
-		struct uwf_error *err = add_module(merge, source, &pack.module_ids[i]);
+	UWF_EACH(module_id, pack.module_ids, pack.module_count) {
+		struct uwf_error *err = add_module(merge, source, module_id);
 		if (err)
 			return uwf_error_wrap(err, "leaving out %s", path);
 	}
@@ -74,7 +74,7 @@ static struct uwf_error *add_file(struct uwf_merge *merge, const char *path)
 	return NULL;
 }
 
-static struct uwf_error *add_source(struct uwf_merge *merge, const char *source)
+struct uwf_error *uwf_merge_add(struct uwf_merge *merge, const char *source)
 {
 	if (!uwf_path_is_folder(source))
 		return add_file(merge, source);
@@ -87,18 +87,9 @@ static struct uwf_error *add_source(struct uwf_merge *merge, const char *source)
 				      "Name a corpus: the folder that holds '" UWF_PACK_FOLDER
 				      "'.");
 	for (size_t i = 0; i < paths.count && !merge->observer->interrupted(); i++) {
-		struct uwf_error *err = i < pack_count ? add_pack(merge, source, paths.items[i])
-						       : add_file(merge, paths.items[i]);
-		if (err)
-			merge->observer->problem(err);
+		merge->observer->problem(i < pack_count ? add_pack(merge, source, paths.items[i])
+							: add_file(merge, paths.items[i]));
 		merge->observer->progress("files", i + 1, paths.count);
 	}
 	return NULL;
-}
-
-void uwf_merge_add(struct uwf_merge *merge, const char *source)
-{
-	struct uwf_error *err = add_source(merge, source);
-	if (err)
-		merge->observer->problem(err);
 }

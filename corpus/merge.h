@@ -20,4 +20,4 @@ void uwf_merge_deinit(struct uwf_merge *merge);
  * @source is a corpus, a .uwf file or a folder of them. What is damaged there, or has edits, goes
  * to the observer as a problem and is left out. A sound file replaces its damaged copy.
  */
-void uwf_merge_add(struct uwf_merge *merge, const char *source);
+UWF_CHECKED struct uwf_error *uwf_merge_add(struct uwf_merge *merge, const char *source);

@@ -36,8 +36,7 @@ static struct uwf_error *parse_index(struct uwf_pack *pack, struct uwf_reader fi
 	pack->block_count = uwf_reader_count(&index.body, 8);
 	pack->blocks = uwf_alloc(pack->block_count, sizeof(*pack->blocks));
 
-	for (size_t i = 0; i < pack->block_count; i++) {
-		struct uwf_pack_block *block = &pack->blocks[i];
+	UWF_EACH(block, pack->blocks, pack->block_count) {
 		block->range = (struct uwf_range){off, uwf_reader_u32(&index.body)};
 		block->first_position = (uint32_t)position;
 		block->snapshot_count = uwf_reader_u32(&index.body);
@@ -136,15 +135,8 @@ uint32_t uwf_pack_entry_position(const struct uwf_pack *pack, size_t entry)
 
 size_t uwf_pack_search(const struct uwf_pack *pack, const struct uwf_id *id)
 {
-	size_t low = 0, high = pack->entry_count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (uwf_id_compare(uwf_pack_entry_id(pack, middle), id) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return UWF_LOWER_BOUND(i, pack->entry_count,
+			       uwf_id_compare(uwf_pack_entry_id(pack, i), id) < 0);
 }
 
 static struct uwf_error *visit_block(const struct uwf_pack *pack, size_t block,

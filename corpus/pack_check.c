@@ -51,10 +51,10 @@ static void note_modules(struct uwf_checked_pack *checked, const struct uwf_layo
 {
 	if (!uwf_id_set_note(seen, &layout->id))
 		return;
-	for (size_t i = 0; i < layout->placement_count; i++)
-		if (uwf_id_set_note(seen, &layout->placements[i].module_id))
+	UWF_EACH(placement, layout->placements, layout->placement_count)
+		if (uwf_id_set_note(seen, &placement->module_id))
 			*UWF_APPEND(checked->module_ids, checked->module_count) =
-				layout->placements[i].module_id;
+				placement->module_id;
 }
 
 static struct uwf_error *check_blocks(struct uwf_checked_pack *checked, struct uwf_pack *pack,

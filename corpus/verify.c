@@ -48,8 +48,8 @@ static void verify_pack(struct verifying *verifying, const char *path)
 		verifying->result->pack_count++;
 		verifying->result->snapshot_count += pack.snapshot_count;
 	}
-	for (size_t i = 0; i < pack.module_count; i++)
-		verify_module(verifying, &pack.module_ids[i]);
+	UWF_EACH(module_id, pack.module_ids, pack.module_count)
+		verify_module(verifying, module_id);
 }
 
 struct uwf_error *uwf_verify(const char *corpus_path, const struct uwf_observer *observer,

@@ -3,8 +3,6 @@
 
 #include "base/observer.h"
 
-#include <stddef.h>
-
 struct uwf_verification {
 	/** Called once for each file that is damaged or missing. Takes ownership of @err. */
 	void (*on_damage)(void *context, const char *path, struct uwf_error *err);

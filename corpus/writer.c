@@ -14,8 +14,8 @@ void uwf_writer_deinit(struct uwf_writer *writer)
 
 static struct uwf_error *add_modules(struct uwf_writer *writer, const struct uwf_layout *layout)
 {
-	for (size_t i = 0; i < layout->placement_count; i++) {
-		const struct uwf_module *module = layout->placements[i].module;
+	UWF_EACH(placement, layout->placements, layout->placement_count) {
+		const struct uwf_module *module = placement->module;
 		if (!module || uwf_id_set_find(&writer->saved_modules, &module->id))
 			continue;
 		UWF_TRY(uwf_store_put_module(writer->corpus_path, module));
@@ -29,9 +29,9 @@ struct uwf_error *uwf_writer_add(struct uwf_writer *writer, const struct uwf_cas
 	static const struct uwf_origin unknown = {.source = "unknown", .name = ""};
 	UWF_TRY(add_modules(writer, kase->snapshot->layout));
 	const struct uwf_origins *origins = &kase->origins;
-	for (size_t i = 0; i < uwf_max(origins->count, 1); i++) {
+	UWF_EACH(origin, origins->items, uwf_max(origins->count, 1)) {
 		uwf_pack_builder_add(&writer->pack, kase->snapshot,
-				     origins->count ? &origins->items[i] : &unknown);
+				     origins->count ? origin : &unknown);
 		if (uwf_pack_builder_is_full(&writer->pack))
 			UWF_TRY(uwf_writer_flush(writer));
 	}

@@ -1,6 +1,5 @@
 #include "fuzz/bases.h"
 
-#include "base/random.h"
 #include "corpus/digest.h"
 #include "fuzz/mutations/hints.h"
 
@@ -11,8 +10,8 @@ enum { BASES_MAX_SIZE = 96 << 20, CASE_OVERHEAD_SIZE = 4096 };
 
 void uwf_bases_deinit(struct uwf_bases *bases)
 {
-	for (size_t i = 0; i < bases->count; i++)
-		uwf_case_destroy(bases->items[i].kase);
+	UWF_EACH(base, bases->items, bases->count)
+		uwf_case_destroy(base->kase);
 	free(bases->items);
 }
 

@@ -1,14 +1,10 @@
 #include "fuzz/campaign.h"
 
-#include "base/file.h"
-#include "base/random.h"
 #include "fuzz/hosts/hosts.h"
 #include "fuzz/jobs.h"
 #include "fuzz/output/layout.h"
 #include "fuzz/output/resume.h"
 #include "fuzz/shared_state.h"
-#include "replay/runner.h"
-#include "replay/supervisor/supervisor.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>

@@ -1,6 +1,5 @@
 #include "fuzz/in_place.h"
 
-#include "base/file.h"
 #include "core/handler_entry.h"
 #include "replay/in_place/backend.h"
 

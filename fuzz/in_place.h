@@ -2,7 +2,6 @@
 #pragma once
 
 #include "fuzz/campaign.h"
-#include "process/launch.h"
 
 /** Set `argv` or `pid`, unless the runner's spec names an rr trace. */
 struct uwf_in_place_options {

@@ -1,6 +1,5 @@
 #include "fuzz/jobs.h"
 
-#include "base/file.h"
 #include "corpus/case_file.h"
 
 #include <errno.h>
@@ -48,14 +47,6 @@ static void pool_deinit(struct pool *pool)
 	uwf_error_destroy(pool->err);
 }
 
-static bool write_all(int fd, const void *data, size_t size)
-{
-	for (ssize_t put; size; data = (const uint8_t *)data + put, size -= (size_t)put)
-		if ((put = TEMP_FAILURE_RETRY(write(fd, data, size))) <= 0)
-			return false;
-	return true;
-}
-
 static bool read_all(int fd, void *data, size_t size)
 {
 	for (ssize_t got; size; data = (uint8_t *)data + got, size -= (size_t)got)
@@ -67,7 +58,8 @@ static bool read_all(int fd, void *data, size_t size)
 static bool post(int fd, enum message_kind kind, const struct uwf_bytes *body)
 {
 	struct message message = {kind, body->size};
-	return write_all(fd, &message, sizeof(message)) && write_all(fd, body->data, body->size);
+	return uwf_fd_write(fd, &message, sizeof(message)) &&
+	       uwf_fd_write(fd, body->data, body->size);
 }
 
 static struct uwf_error *post_finding(void *fd, const struct uwf_case *kase)
@@ -175,9 +167,9 @@ static void update(struct pool *pool, double started)
 	const struct uwf_jobs *jobs = pool->jobs;
 	struct uwf_campaign_stats sum = {.seconds = uwf_clock_seconds() - started,
 					 .finding_count = jobs->findings->count};
-	for (size_t i = 0; i < pool->count; i++) {
-		uwf_campaign_stats_add(&sum, &pool->parts[i].stats);
-		pool->parts[i].stop = pool->err || jobs->options->observer->interrupted();
+	UWF_EACH(part, pool->parts, pool->count) {
+		uwf_campaign_stats_add(&sum, &part->stats);
+		part->stop = pool->err || jobs->options->observer->interrupted();
 	}
 	*jobs->stats = sum;
 }

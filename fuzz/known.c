@@ -1,7 +1,6 @@
 #include "fuzz/known.h"
 
 #include "base/text.h"
-#include "core/result.h"
 #include "fuzz/lines.h"
 
 #include <fnmatch.h>
@@ -94,10 +93,7 @@ struct uwf_error *uwf_known_load(const char *path, struct uwf_known *known)
 
 const struct uwf_known_entry *uwf_known_find(const struct uwf_known *known, const char *signature)
 {
-	for (size_t i = 0; i < known->count; i++)
-		if (covers(&known->items[i], signature))
-			return &known->items[i];
-	return NULL;
+	return UWF_FIND(item, known->items, known->count, covers(item, signature));
 }
 
 const char *uwf_known_meet(struct uwf_known *known, const char *signature)
@@ -137,7 +133,8 @@ const char *uwf_known_note_replay(struct uwf_known *known, const struct uwf_case
 	return result->signature ? uwf_known_meet(known, result->signature) : NULL;
 }
 
-char *uwf_known_format(const char *signature, const char *reason)
+/** The line that would list @signature, without its end. The caller frees it. */
+static char *format_line(const char *signature, const char *reason)
 {
 	struct uwf_bytes line = {0};
 	for (const uint8_t *at = (const uint8_t *)signature; *at; at++) {
@@ -158,6 +155,6 @@ struct uwf_error *uwf_known_append(const char *path, const char *signature, cons
 				      "Say why it may fail, or where it was reported.");
 	if (uwf_path_exists(path))
 		UWF_TRY(uwf_known_load(path, &known));
-	UWF_AUTO(uwf_freep) char *line = uwf_known_format(signature, reason);
+	UWF_AUTO(uwf_freep) char *line = format_line(signature, reason);
 	return uwf_known_find(&known, signature) ? NULL : uwf_lines_append(path, line);
 }

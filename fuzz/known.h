@@ -3,10 +3,7 @@
  */
 #pragma once
 
-#include "base/error.h"
 #include "core/case.h"
-
-#include <stdbool.h>
 
 struct uwf_known_entry {
 	/** A `*` in it stands for any text. */
@@ -50,9 +47,6 @@ static inline bool uwf_known_is_stale(const struct uwf_known_entry *entry)
 {
 	return entry->tested && !entry->met;
 }
-
-/** The line that would list @signature, without its end. The caller frees it. */
-char *uwf_known_format(const char *signature, const char *reason);
 
 /** Adds that line to the file, which need not exist, unless an entry covers @signature. */
 UWF_CHECKED struct uwf_error *uwf_known_append(const char *path, const char *signature,

@@ -1,7 +1,6 @@
 /** What a campaign is asked to do, and what it counts. */
 #pragma once
 
-#include "base/observer.h"
 #include "fuzz/hosts/list.h"
 #include "replay/runner.h"
 

@@ -1,12 +1,12 @@
 #include "fuzz/promote.h"
 
-#include "base/file.h"
 #include "base/text.h"
 #include "corpus/case_file.h"
 #include "corpus/digest.h"
 #include "minimize/minimize.h"
 #include "minimize/passes.h"
 
+#include <assert.h>
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,25 +31,16 @@ static void keep_page(const struct padding *padding, size_t index, uint64_t off)
 	uwf_module_keep(sparse, (struct uwf_range){off, UWF_PAGE_SIZE});
 }
 
-static void keep_symbol(struct uwf_symbols *kept, const struct uwf_symbol *symbol)
-{
-	for (size_t i = 0; i < kept->count; i++)
-		if (kept->items[i].range.start == symbol->range.start)
-			return;
-	*UWF_APPEND(kept->items, kept->count) =
-		(struct uwf_symbol){symbol->range, uwf_alloc_string(symbol->name)};
-}
-
 static void keep_all_of(const struct padding *padding, const struct uwf_layout *part)
 {
 	for (size_t i = 0; i < part->placement_count; i++) {
 		const struct uwf_module *module = part->placements[i].module;
-		for (size_t j = 0; j < module->extent_count; j++)
-			for (uint64_t off = 0; off < module->extents[j].size; off += UWF_PAGE_SIZE)
-				keep_page(padding, i, module->extents[j].start + off);
-		for (size_t j = 0; j < module->kept_symbols.count; j++)
-			keep_symbol(&padding->layout->placements[i].module->kept_symbols,
-				    &module->kept_symbols.items[j]);
+		UWF_EACH(extent, module->extents, module->extent_count)
+			for (uint64_t off = 0; off < extent->size; off += UWF_PAGE_SIZE)
+				keep_page(padding, i, extent->start + off);
+		UWF_EACH(kept_symbol, module->kept_symbols.items, module->kept_symbols.count)
+			uwf_symbols_keep(&padding->layout->placements[i].module->kept_symbols,
+					 kept_symbol);
 	}
 }
 
@@ -81,8 +72,8 @@ static void keep_walk(const struct padding *padding, struct uwf_runner *runner,
 	uwf_shrink_modules(&reducer);
 	if (reducer.best->snapshot != padding->whole)
 		keep_all_of(padding, reducer.best->snapshot->layout);
-	for (size_t i = 0; i < reducer.result.frame_count; i++)
-		keep_code_at(padding, reducer.result.frames[i].pc);
+	UWF_EACH(frame, reducer.result.frames, reducer.result.frame_count)
+		keep_code_at(padding, frame->pc);
 }
 
 /** Two unwinders that search the tables in different ways stand in for the mended target. */
@@ -116,9 +107,9 @@ static struct uwf_case *pad(struct uwf_runner *runner, const struct uwf_snapshot
 	}
 	keep_all_of(&padding, small->snapshot->layout);
 	keep_walks(&padding, runner, &small->edits);
-	for (size_t i = 0; i < padding.layout->placement_count; i++) {
-		uwf_module_seal(placements[i].module);
-		placements[i].module_id = placements[i].module->id;
+	UWF_EACH(placement, placements, padding.layout->placement_count) {
+		uwf_module_seal(placement->module);
+		placement->module_id = placement->module->id;
 	}
 	uwf_layout_seal(padding.layout);
 	uwf_snapshot_seal(snapshot);
@@ -204,6 +195,7 @@ static struct uwf_error *write_promoted(const struct uwf_promotion *promotion,
 {
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *promoted = NULL;
 	UWF_TRY(make_regression(runner, kase, promotion->observer, &promoted));
+	assert(promoted);
 	const char *output = promotion->output;
 	UWF_AUTO(uwf_freep) char *stem = stem_of(promoted->finding->result.signature);
 	UWF_AUTO(uwf_freep)

@@ -1,7 +1,6 @@
 /** Makes a regression case of a finding. */
 #pragma once
 
-#include "base/observer.h"
 #include "replay/runner.h"
 
 struct uwf_promotion {

@@ -1,7 +1,6 @@
 /** What a campaign and its fuzzing worker share, in the control block. It outlives each worker. */
 #pragma once
 
-#include "core/result.h"
 #include "fuzz/input.h"
 #include "fuzz/mutations/mutator.h"
 #include "replay/protocol.h"
@@ -25,9 +24,7 @@ struct uwf_shared_state {
 	uint32_t corrupt;
 	/** Whether the campaign has no other job on this machine. */
 	uint32_t is_alone;
-	/**
-	 * Set once a target has overwritten this struct. The worker then saves it before each run.
-	 */
+	/** Set once a target has overwritten this struct: save it before each run. */
 	uint32_t saves_each_run;
 
 	uint32_t probing;

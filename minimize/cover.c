@@ -1,6 +1,5 @@
 #include "minimize/cover.h"
 
-#include "base/alloc.h"
 #include "base/random.h"
 #include "base/range.h"
 

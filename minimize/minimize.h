@@ -1,7 +1,6 @@
 /** Shrinks a failing case, keeping its signature and its signal. */
 #pragma once
 
-#include "base/observer.h"
 #include "replay/runner.h"
 
 /**

@@ -103,10 +103,8 @@ struct uwf_error *uwf_prune_in_place(struct uwf_corpus *corpus,
 	UWF_TRY(copy_kept(&copying));
 	UWF_TRY(uwf_store_sync(corpus_path));
 	for (size_t i = 0; uwf_corpus_pack_at(corpus, i); i++) {
-		struct uwf_error *err =
-			remove_pack(uwf_corpus_pack_at(corpus, i), &copying.writer.saved_packs);
-		if (err)
-			observer->problem(err);
+		observer->problem(
+			remove_pack(uwf_corpus_pack_at(corpus, i), &copying.writer.saved_packs));
 	}
 	return NULL;
 }

@@ -1,7 +1,6 @@
 /** Holds the smallest case so far that has the wanted signature, and tries smaller ones. */
 #pragma once
 
-#include "base/observer.h"
 #include "replay/runner.h"
 
 struct uwf_reducer {

@@ -51,8 +51,8 @@ static struct uwf_error *scrub(struct uwf_reducer *reducer, const struct uwf_cas
 	if (!held)
 		return NULL;
 	*scrubbed_out = UWF_TAKE(reducer->best);
-	for (size_t i = 0; i < kase->origins.count; i++)
-		uwf_origins_add(&(*scrubbed_out)->origins, &kase->origins.items[i]);
+	UWF_EACH(origin, kase->origins.items, kase->origins.count)
+		uwf_origins_add(&(*scrubbed_out)->origins, origin);
 	return NULL;
 }
 

@@ -1,7 +1,6 @@
 /** Takes the private data out of a case, keeping what a target makes of it. */
 #pragma once
 
-#include "base/observer.h"
 #include "replay/runner.h"
 
 /**

@@ -87,10 +87,7 @@ static bool try_one_more(struct uwf_reducer *reducer, struct uwf_edits base,
 
 static bool edits_memory(const struct uwf_edits *edits)
 {
-	for (size_t i = 0; i < edits->count; i++)
-		if (edits->items[i].kind == UWF_EDIT_MEM)
-			return true;
-	return false;
+	return UWF_FIND(item, edits->items, edits->count, item->kind == UWF_EDIT_MEM);
 }
 
 /** The edits that a register cannot replace, such as an unloaded module. */

@@ -17,14 +17,8 @@ struct page {
 static void keep_symbol(struct uwf_module *sparse, const struct uwf_placement *placement,
 			struct uwf_location location)
 {
-	struct uwf_symbols *kept = &sparse->kept_symbols;
-	if (location.placement != placement || !location.symbol)
-		return;
-	for (size_t i = 0; i < kept->count; i++)
-		if (kept->items[i].range.start == location.symbol->range.start)
-			return;
-	*UWF_APPEND(kept->items, kept->count) = (struct uwf_symbol){
-		location.symbol->range, uwf_alloc_string(location.symbol->name)};
+	if (location.placement == placement && location.symbol)
+		uwf_symbols_keep(&sparse->kept_symbols, location.symbol);
 }
 
 static void keep_symbols(const struct uwf_reducer *reducer, const struct uwf_placement *placement,
@@ -36,22 +30,18 @@ static void keep_symbols(const struct uwf_reducer *reducer, const struct uwf_pla
 	keep_symbol(sparse, placement, uwf_locate(layout, uwf_snapshot_pc(best->snapshot)));
 	for (size_t i = 0; i < reducer->result.frame_count; i++)
 		keep_symbol(sparse, placement, uwf_locate_frame(layout, reducer->result.frames, i));
-	for (size_t i = 0; i < best->snapshot->true_frame_count; i++) {
-		const struct uwf_true_frame *frame = &best->snapshot->true_frames[i];
+	UWF_EACH(frame, best->snapshot->true_frames, best->snapshot->true_frame_count)
 		keep_symbol(sparse, placement, uwf_locate(layout, frame->pc - !frame->interrupted));
-	}
 	// A handler that runs in place is in the case's own modules.
-	for (size_t i = 0; i < reducer->result.site_count; i++) {
-		const struct uwf_site *site = &reducer->result.sites[i];
+	UWF_EACH(site, reducer->result.sites, reducer->result.site_count)
 		if (in_place && strcmp(site->module, uwf_path_name(placement->path)) == 0)
 			keep_symbol(sparse, placement,
 				    uwf_locate(layout, placement->bias + site->function_offset));
-	}
-	for (size_t i = 0; i < best->edits.count; i++) {
+	UWF_EACH(edit, best->edits.items, best->edits.count) {
 		uint64_t original = 0;
-		uwf_view_original(best->snapshot, &best->edits.items[i], &original);
+		uwf_view_original(best->snapshot, edit, &original);
 		keep_symbol(sparse, placement, uwf_locate(layout, original));
-		keep_symbol(sparse, placement, uwf_locate(layout, best->edits.items[i].value));
+		keep_symbol(sparse, placement, uwf_locate(layout, edit->value));
 	}
 }
 
@@ -64,12 +54,11 @@ static struct uwf_case *with_pages(const struct uwf_reducer *reducer, const stru
 	for (size_t i = 0; i < layout->placement_count; i++) {
 		const struct uwf_module *module = whole->placements[i].module;
 		struct uwf_module *sparse = uwf_module_create(module->size);
-		for (size_t j = 0; j < count; j++) {
-			if (pages[j].placement != i)
+		UWF_EACH(page, pages, count) {
+			if (page->placement != i)
 				continue;
-			memcpy(sparse->image + pages[j].off, module->image + pages[j].off,
-			       UWF_PAGE_SIZE);
-			uwf_module_keep(sparse, (struct uwf_range){pages[j].off, UWF_PAGE_SIZE});
+			memcpy(sparse->image + page->off, module->image + page->off, UWF_PAGE_SIZE);
+			uwf_module_keep(sparse, (struct uwf_range){page->off, UWF_PAGE_SIZE});
 		}
 		keep_symbols(reducer, &whole->placements[i], sparse);
 		uwf_module_seal(sparse);

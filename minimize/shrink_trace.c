@@ -27,8 +27,7 @@ static uint64_t renumber(uint64_t index, struct uwf_range hole)
 /** Keeps each edit at its record or packet. One whose own is gone moves on to the next. */
 static void move_edits(struct uwf_edits *edits, enum part part, struct uwf_range hole)
 {
-	for (size_t i = 0; i < edits->count; i++) {
-		struct uwf_edit *edit = &edits->items[i];
+	UWF_EACH(edit, edits->items, edits->count) {
 		if (uwf_edit_is_of_packets(edit) != (part == PACKETS))
 			continue;
 		uint64_t first = edit->where + (edit->kind == UWF_EDIT_FREEZE);

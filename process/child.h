@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "base/error.h"
 #include "process/launch.h"
 
 #include <stdbool.h>

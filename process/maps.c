@@ -10,13 +10,14 @@
 
 void uwf_maps_deinit(struct uwf_maps *maps)
 {
-	for (size_t i = 0; i < maps->count; i++)
-		free(maps->entries[i].mapping.name);
+	UWF_EACH(entry, maps->entries, maps->count)
+		free(entry->mapping.name);
 	free(maps->entries);
 	*maps = (struct uwf_maps){0};
 }
 
-bool uwf_maps_add_line(struct uwf_maps *maps, const char *line)
+/** Appends the mapping on @line. Returns false if the line is something else. */
+static bool add_line(struct uwf_maps *maps, const char *line)
 {
 	struct uwf_maps_entry entry = {.mapping.placement = UWF_NO_PLACEMENT};
 	uint64_t start, end;
@@ -41,7 +42,7 @@ void uwf_maps_add_text(struct uwf_maps *maps, const char *text)
 {
 	UWF_AUTO(uwf_freep) char *copy = uwf_alloc_string(text);
 	for (char *rest = copy; rest;)
-		uwf_maps_add_line(maps, strsep(&rest, "\n"));
+		add_line(maps, strsep(&rest, "\n"));
 }
 
 bool uwf_maps_add_thread(struct uwf_maps *maps, pid_t tid)

@@ -21,9 +21,6 @@ struct uwf_maps {
 
 void uwf_maps_deinit(struct uwf_maps *maps);
 
-/** Appends the mapping on @line. Returns false if the line is something else. */
-bool uwf_maps_add_line(struct uwf_maps *maps, const char *line);
-
 void uwf_maps_add_text(struct uwf_maps *maps, const char *text);
 
 /** Appends those of a running thread. Returns false if there are none, since it is gone. */

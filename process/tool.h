@@ -1,4 +1,4 @@
-/** Runs a build tool to its end. */
+/** Runs a tool, such as a compiler or tar, to its end. */
 #pragma once
 
 #include "base/bytes.h"

@@ -1,7 +1,6 @@
 /** Which cases a target reads: snapshots, or branch traces as text or as Intel PT. */
 #pragma once
 
-#include "core/snapshot.h"
 #include "replay/targets.h"
 
 /** A worker adds these to a decoder's enum uwf_target_flags. */

@@ -5,7 +5,6 @@
 #pragma once
 
 #include <signal.h>
-#include <stdint.h>
 
 #include "process/watchdog.h"
 #include "verdict/walk.h"

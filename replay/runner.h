@@ -2,7 +2,6 @@
 #pragma once
 
 #include "replay/backend.h"
-#include "replay/targets.h"
 
 struct uwf_mailbox;
 struct uwf_runner;

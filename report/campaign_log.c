@@ -30,12 +30,6 @@ static void take_arguments(struct uwf_history *history, const struct uwf_target_
 	replace(&history->allowed_calls, spec->allowed_calls);
 }
 
-static void show_problem(const struct uwf_campaign_log *log, struct uwf_error *err)
-{
-	if (err)
-		log->campaign->observer->problem(err);
-}
-
 void uwf_campaign_log_begin(struct uwf_campaign_log *log,
 			    const struct uwf_campaign_options *campaign)
 {
@@ -46,7 +40,8 @@ void uwf_campaign_log_begin(struct uwf_campaign_log *log,
 	log->history.seed = campaign->seed;
 	take_arguments(&log->history, uwf_runner_spec(campaign->runner));
 	if (campaign->hosts)
-		show_problem(log, uwf_history_list(campaign->folder, &log->earlier_paths));
+		log->campaign->observer->problem(
+			uwf_history_list(campaign->folder, &log->earlier_paths));
 }
 
 static void take_stats(struct uwf_history *history, const struct uwf_campaign_stats *stats)
@@ -126,13 +121,13 @@ void uwf_campaign_log_end(struct uwf_campaign_log *log, const struct uwf_campaig
 	if (!log->campaign)
 		return;
 	if (log->campaign->hosts) {
-		show_problem(log, adopt_shards(log));
+		log->campaign->observer->problem(adopt_shards(log));
 		return;
 	}
 	take_stats(&log->history, stats);
 	log->history.ending = log->campaign->observer->interrupted() ? UWF_ENDING_INTERRUPTED
 			      : failed				     ? UWF_ENDING_FAILED
 								     : UWF_ENDING_FINISHED;
-	show_problem(log, uwf_history_save(&log->history, log->campaign->folder));
+	log->campaign->observer->problem(uwf_history_save(&log->history, log->campaign->folder));
 	uwf_report_add_campaign(&log->report, &log->history);
 }

@@ -22,15 +22,6 @@ static char *name_case(const struct uwf_report_input *input)
 	return uwf_alloc_string(input->path ? input->path : uwf_case_short_id(input->kase).text);
 }
 
-static void split_lines(const char *text, struct uwf_strings *lines)
-{
-	while (text && *text) {
-		size_t length = strcspn(text, "\n");
-		UWF_STRINGS_PRINTF(lines, "%.*s", (int)length, text);
-		text += length + (text[length] != '\0');
-	}
-}
-
 static void take_case(struct uwf_report_finding *finding, const struct uwf_report_input *input)
 {
 	const struct uwf_case *kase = input->kase;
@@ -45,14 +36,14 @@ static void take_case(struct uwf_report_finding *finding, const struct uwf_repor
 	finding->command = uwf_alloc_string(input->command);
 	for (size_t i = 0; i < kase->edits.count; i++)
 		uwf_strings_add(&finding->edits, uwf_words_edit_line(kase, i));
-	for (size_t i = 0; i < result->site_count; i++)
+	UWF_EACH(site, result->sites, result->site_count)
 		*UWF_APPEND(finding->sites, finding->site_count) = (struct uwf_site){
-			.module = uwf_alloc_string(result->sites[i].module),
-			.symbol = uwf_alloc_string(result->sites[i].symbol),
-			.offset = result->sites[i].offset,
-			.function_offset = result->sites[i].function_offset,
+			.module = uwf_alloc_string(site->module),
+			.symbol = uwf_alloc_string(site->symbol),
+			.offset = site->offset,
+			.function_offset = site->function_offset,
 		};
-	split_lines(result->report, &finding->sanitizer_lines);
+	uwf_strings_add_lines(&finding->sanitizer_lines, result->report);
 }
 
 static bool shows_it_better(const struct uwf_case *kase, const struct uwf_report_finding *finding)
@@ -111,9 +102,9 @@ void uwf_report_add_campaign(struct uwf_report *report, struct uwf_history *hist
 {
 	struct uwf_report_target *target = take_target(report, history->target);
 	struct uwf_history *slot = NULL;
-	for (size_t i = 0; i < target->campaign_count; i++)
-		if (strcmp(target->campaigns[i].name, history->name) == 0)
-			slot = &target->campaigns[i];
+	UWF_EACH(campaign, target->campaigns, target->campaign_count)
+		if (strcmp(campaign->name, history->name) == 0)
+			slot = campaign;
 	if (slot && uwf_history_last(slot)->seconds >= uwf_history_last(history)->seconds) {
 		uwf_history_deinit(history);
 		return;

@@ -1,7 +1,6 @@
 /** The shell command that repeats a result. */
 #pragma once
 
-#include "core/case.h"
 #include "replay/targets.h"
 
 /**

@@ -108,8 +108,8 @@ static void put_target(struct suite *all, const struct uwf_report *report,
 		       const struct uwf_report_target *target)
 {
 	UWF_AUTO(suite_deinit) struct suite suite = {.name = target->name};
-	for (size_t i = 0; i < target->run_count; i++)
-		put_run(&suite, &target->runs[i]);
+	UWF_EACH(run, target->runs, target->run_count)
+		put_run(&suite, run);
 	if (target->campaign_count)
 		put_campaigns(&suite, target);
 	for (size_t i = 0; !target->run_count && i < report->finding_count; i++) {
@@ -143,8 +143,8 @@ void uwf_report_put_junit(struct uwf_bytes *out, const struct uwf_report *report
 {
 	UWF_AUTO(suite_deinit) struct suite all = {.name = "unwindfuzz"};
 	put_job(&all, report);
-	for (size_t i = 0; i < report->target_count; i++)
-		put_target(&all, report, &report->targets[i]);
+	UWF_EACH(target, report->targets, report->target_count)
+		put_target(&all, report, target);
 	uwf_markup(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
 	put_counts(out, "testsuites", &all);
 	uwf_markup(out, ">\n");

@@ -107,8 +107,8 @@ static void put_targets(struct uwf_bytes *out, const struct uwf_report *report)
 		uwf_bytes_printf(out, "--:|");
 	uwf_bytes_printf(out, "--:|--:|--:|\n");
 	struct list list = list_begin(out);
-	for (size_t i = 0; i < report->target_count; i++) {
-		put_target(out, report, &report->targets[i]);
+	UWF_EACH(target, report->targets, report->target_count) {
+		put_target(out, report, target);
 		list_end_item(&list);
 	}
 	list_end(&list);

@@ -5,9 +5,9 @@
 
 void uwf_report_finding_clear_case(struct uwf_report_finding *finding)
 {
-	for (size_t i = 0; i < finding->site_count; i++) {
-		free(finding->sites[i].module);
-		free(finding->sites[i].symbol);
+	UWF_EACH(site, finding->sites, finding->site_count) {
+		free(site->module);
+		free(site->symbol);
 	}
 	free(finding->sites);
 	free(finding->build_id);
@@ -37,13 +37,13 @@ static void finding_destroy(void *item)
 
 static void target_deinit(struct uwf_report_target *target)
 {
-	for (size_t i = 0; i < target->run_count; i++) {
-		free(target->runs[i].name);
-		free(target->runs[i].outcome);
-		free(target->runs[i].command);
+	UWF_EACH(run, target->runs, target->run_count) {
+		free(run->name);
+		free(run->outcome);
+		free(run->command);
 	}
-	for (size_t i = 0; i < target->campaign_count; i++)
-		uwf_history_deinit(&target->campaigns[i]);
+	UWF_EACH(campaign, target->campaigns, target->campaign_count)
+		uwf_history_deinit(campaign);
 	free(target->runs);
 	free(target->campaigns);
 	free(target->name);
@@ -51,8 +51,8 @@ static void target_deinit(struct uwf_report_target *target)
 
 void uwf_report_deinit(struct uwf_report *report)
 {
-	for (size_t i = 0; i < report->target_count; i++)
-		target_deinit(&report->targets[i]);
+	UWF_EACH(target, report->targets, report->target_count)
+		target_deinit(target);
 	free(report->targets);
 	uwf_id_set_clear(&report->findings_by_hash, finding_destroy);
 	free(report->findings);
@@ -63,19 +63,13 @@ void uwf_report_deinit(struct uwf_report *report)
 const struct uwf_report_target *uwf_report_find_target(const struct uwf_report *report,
 						       const char *name)
 {
-	for (size_t i = 0; i < report->target_count; i++)
-		if (strcmp(report->targets[i].name, name) == 0)
-			return &report->targets[i];
-	return NULL;
+	return UWF_FIND(item, report->targets, report->target_count, strcmp(item->name, name) == 0);
 }
 
 bool uwf_report_was_fuzzed(const struct uwf_report_target *target)
 {
-	for (size_t i = 0; i < target->campaign_count; i++)
-		if (target->campaigns[i].verdict_counts[UWF_VERDICT_OK] ||
-		    target->campaigns[i].sighting_count)
-			return true;
-	return false;
+	return UWF_FIND(item, target->campaigns, target->campaign_count,
+			item->verdict_counts[UWF_VERDICT_OK] || item->sighting_count);
 }
 
 static int compare_targets(const void *left, const void *right)
@@ -106,8 +100,8 @@ static int compare_findings(const void *left, const void *right)
 void uwf_report_sort(struct uwf_report *report)
 {
 	UWF_SORT(report->targets, report->target_count, compare_targets);
-	for (size_t i = 0; i < report->target_count; i++)
-		uwf_array_sort(report->targets[i].campaigns, report->targets[i].campaign_count,
+	UWF_EACH(target, report->targets, report->target_count)
+		uwf_array_sort(target->campaigns, target->campaign_count,
 			       sizeof(struct uwf_history), compare_campaigns);
 	uwf_array_sort(report->findings, report->finding_count, sizeof(struct uwf_report_finding *),
 		       compare_findings);

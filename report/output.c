@@ -49,10 +49,7 @@ static bool is_standard_output(const char *path)
 
 static bool is_input(const char *path, const struct uwf_strings *inputs)
 {
-	for (size_t i = 0; i < inputs->count; i++)
-		if (uwf_path_is_same(path, inputs->items[i]))
-			return true;
-	return false;
+	return UWF_FIND(item, inputs->items, inputs->count, uwf_path_is_same(path, *item));
 }
 
 static struct uwf_error *refuse(const char *path, const char *cause)
@@ -116,10 +113,8 @@ void uwf_report_write(struct uwf_report *report, const struct uwf_report_options
 			continue;
 		UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes file = {0};
 		formats[format].put(is_standard_output(path) ? standard_output : &file, report);
-		struct uwf_error *err = is_standard_output(path)
-						? NULL
-						: uwf_file_write(path, file.data, file.size);
-		if (err)
-			observer->problem(err);
+		observer->problem(is_standard_output(path)
+					  ? NULL
+					  : uwf_file_write(path, file.data, file.size));
 	}
 }

@@ -28,10 +28,8 @@ static void note_problem(const struct reading *reading, struct uwf_error *err)
 
 static bool has_met(const struct uwf_history *campaign, const char *signature)
 {
-	for (size_t i = 0; i < campaign->sighting_count; i++)
-		if (strcmp(campaign->sightings[i].signature, signature) == 0)
-			return true;
-	return false;
+	return UWF_FIND(item, campaign->sightings, campaign->sighting_count,
+			strcmp(item->signature, signature) == 0);
 }
 
 /** A case does not know a plug-in's path or --library, but the last campaign to meet it does. */
@@ -154,8 +152,8 @@ static struct uwf_error *read_all(struct reading *reading, const struct uwf_stri
 		note_problem(reading, read_finding(reading, cases.items[i]));
 		reading->observer->progress("findings", i + 1, cases.count);
 	}
-	for (size_t i = 0; i < report->target_count; i++)
-		check_tested(reading, &report->targets[i]);
+	UWF_EACH(target, report->targets, report->target_count)
+		check_tested(reading, target);
 	return NULL;
 }
 

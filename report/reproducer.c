@@ -25,10 +25,7 @@ static const struct source {
 
 static const struct source *find_source(const char *target)
 {
-	for (size_t i = 0; i < UWF_COUNT(sources); i++)
-		if (strcmp(sources[i].target, target) == 0)
-			return &sources[i];
-	return NULL;
+	return UWF_FIND(item, sources, UWF_COUNT(sources), strcmp(item->target, target) == 0);
 }
 
 struct uwf_error *uwf_reproducer_check(const struct uwf_target_info *target,

@@ -1,7 +1,6 @@
 /** Writes a native finding as one C program that needs only the library under test. */
 #pragma once
 
-#include "core/case.h"
 #include "replay/runner.h"
 
 /** Refuses a target or a verdict that such a program cannot show. */

@@ -106,14 +106,12 @@ static void put_mappings(const struct uwf_snapshot *view, const struct uwf_memor
 {
 	UWF_AUTO(uwf_freep) struct uwf_range *ranges = NULL;
 	size_t count = 0;
-	for (size_t i = 0; i < memory->count; i++)
-		*UWF_APPEND(ranges, count) = uwf_range_pages(memory->regions[i].range);
-	for (size_t i = 0; i < view->layout->mapping_count; i++) {
-		const struct uwf_mapping *mapping = &view->layout->mappings[i];
+	UWF_EACH(region, memory->regions, memory->count)
+		*UWF_APPEND(ranges, count) = uwf_range_pages(region->range);
+	UWF_EACH(mapping, view->layout->mappings, view->layout->mapping_count)
 		if (mapping->placement != UWF_NO_PLACEMENT && !(mapping->flags & UWF_MAP_BACKED) &&
 		    uwf_view_is_mapped(view, mapping->range.start))
 			*UWF_APPEND(ranges, count) = mapping->range;
-	}
 	UWF_SORT(ranges, count, uwf_range_compare);
 	uwf_bytes_printf(out, "static const struct area mappings[] = {\n");
 	for (size_t i = 0; i < count;) {
@@ -129,16 +127,13 @@ static void put_mappings(const struct uwf_snapshot *view, const struct uwf_memor
 static void put_contents(const struct uwf_snapshot *view, const struct uwf_memory *memory,
 			 struct uwf_bytes *out)
 {
-	for (size_t i = 0; i < view->edits->count; i++) {
-		const struct uwf_edit *edit = &view->edits->items[i];
+	UWF_EACH(edit, view->edits->items, view->edits->count)
 		if (edit->kind == UWF_EDIT_MEM)
 			uwf_bytes_printf(
 				out, "// Changed: %u bytes at 0x%" PRIx64 " are 0x%" PRIx64 ".\n",
 				edit->size, edit->where, edit->value);
-	}
 	uwf_bytes_printf(out, "static const struct area contents[] = {\n");
-	for (size_t i = 0; i < memory->count; i++) {
-		const struct uwf_region *region = &memory->regions[i];
+	UWF_EACH(region, memory->regions, memory->count) {
 		uwf_bytes_printf(out, "\t{0x%" PRIx64 ", 0x%" PRIx64 ",", region->range.start,
 				 region->range.size);
 		put_bytes(region->bytes, region->range.size, out);

@@ -80,11 +80,10 @@ static json_t *location_json(const struct uwf_report_finding *finding)
 static json_t *stack_json(const struct uwf_report_finding *finding)
 {
 	json_t *frames = json_array();
-	for (size_t i = 0; i < finding->site_count; i++)
+	UWF_EACH(site, finding->sites, finding->site_count)
 		json_array_append_new(frames, json_pack("{so s{so}}", "module",
-							plain_json(finding->sites[i].module),
-							"location", "logicalLocations",
-							function_json(&finding->sites[i])));
+							plain_json(site->module), "location",
+							"logicalLocations", function_json(site)));
 	return json_pack("[{so so}]", "message", message_json("The target's own call stack."),
 			 "frames", frames);
 }

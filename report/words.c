@@ -149,10 +149,9 @@ char *uwf_words_headline(const struct uwf_report *report)
 char *uwf_words_caveat(const struct uwf_report *report)
 {
 	size_t count = 0, early_count = 0;
-	for (size_t i = 0; i < report->target_count; i++)
-		for (size_t j = 0; j < report->targets[i].campaign_count; j++, count++)
-			early_count +=
-				report->targets[i].campaigns[j].ending != UWF_ENDING_FINISHED;
+	UWF_EACH(target, report->targets, report->target_count)
+		for (size_t j = 0; j < target->campaign_count; j++, count++)
+			early_count += target->campaigns[j].ending != UWF_ENDING_FINISHED;
 	if (!early_count)
 		return NULL;
 	return count == 1 ? uwf_alloc_string("The campaign did not run to its end.")

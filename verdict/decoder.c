@@ -29,11 +29,9 @@ static uint64_t shape_of(const struct uwf_span_checker *spans)
 static bool has_one_thread(const struct uwf_edited_trace *records)
 {
 	const struct uwf_trace_item *items = records->items.items;
-	for (size_t i = 0; i < records->items.count; i++)
-		if (items[i].record.tid != items->record.tid ||
-		    items[i].record.pid != items->record.pid || items[i].torn_size)
-			return false;
-	return true;
+	return !UWF_FIND(item, items, records->items.count,
+			 item->record.tid != items->record.tid ||
+				 item->record.pid != items->record.pid || item->torn_size);
 }
 
 static void note_mismatch(struct uwf_observation *seen, const char *subject, uint64_t site_key)
@@ -95,7 +93,7 @@ void uwf_spans_compare(struct uwf_observation *seen, struct uwf_decoder_reports 
 	seen->site_key = shape_of(spans);
 	uwf_observation_describe(seen,
 				 "%zu span events, and %zu stack%s compared with the true one",
-				 spans->entries.count, count, uwf_plural(count));
+				 spans->entries.count, UWF_COUNTED(count));
 }
 
 /** How many of @count recorded branches the reports have, from number @index on. */

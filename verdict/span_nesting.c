@@ -4,8 +4,8 @@
 
 void uwf_span_checker_deinit(struct uwf_span_checker *checker)
 {
-	for (size_t i = 0; i < checker->entries.count; i++)
-		uwf_name_release(checker->entries.items[i].event.name);
+	UWF_EACH(entry, checker->entries.items, checker->entries.count)
+		uwf_name_release(entry->event.name);
 	free(checker->entries.items);
 	*checker = (struct uwf_span_checker){0};
 }

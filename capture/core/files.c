@@ -63,20 +63,17 @@ static uint32_t access_of(const struct uwf_mapping *mapping, const struct head *
 {
 	uint64_t addr = mapping->range.start - head->mapping->range.start + head->facts.span.start;
 	uint32_t flags = UWF_MAP_READ;
-	for (size_t i = 0; i < head->facts.segment_count; i++) {
-		const struct uwf_segment *segment = &head->facts.segments[i];
+	UWF_EACH(segment, head->facts.segments, head->facts.segment_count)
 		if (uwf_range_has(uwf_range_pages(segment->range), addr))
 			flags = UWF_MAP_READ | (segment->writable ? UWF_MAP_WRITE : 0u) |
 				(segment->executable ? UWF_MAP_EXEC : 0u);
-	}
 	return flags;
 }
 
 /** A core without any file's first page was dumped with that bit of coredump_filter off. */
 static bool keeps_first_pages(const struct uwf_core *core)
 {
-	for (size_t i = 0; i < core->maps.count; i++) {
-		const struct uwf_maps_entry *entry = &core->maps.entries[i];
+	UWF_EACH(entry, core->maps.entries, core->maps.count) {
 		uint8_t magic[SELFMAG];
 		if (entry->inode && !entry->mapping.file_off &&
 		    entry->mapping.flags == UWF_MAP_READ &&

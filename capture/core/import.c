@@ -182,8 +182,8 @@ static struct uwf_error *report_cut(const struct import *import)
 		uwf_error_create("the core is cut off after %" PRIu64 " of %" PRIu64
 				 " bytes: the memory in the rest is uncaptured, "
 				 "which leaves %" PRIu64 " snapshot%s with no stack",
-				 core->size, core->whole_size, import->stackless_count,
-				 uwf_plural(import->stackless_count)),
+				 core->size, core->whole_size,
+				 UWF_COUNTED(import->stackless_count)),
 		"Copy it again, or dump it again with room on the disk and 'ulimit -c unlimited'.");
 }
 

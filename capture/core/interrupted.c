@@ -146,9 +146,9 @@ bool uwf_core_find_interrupted(struct uwf_core_search *search, const struct uwf_
 {
 	struct hunt hunt = {
 		.search = search, .inner = inner, .sp = uwf_snapshot_sp(inner->snapshot)};
-	for (size_t i = 0; i < UWF_COUNT(shapes); i++)
-		if (shapes[i].arch == search->core->arch)
-			hunt.shape = &shapes[i];
+	UWF_EACH(shape, shapes, UWF_COUNT(shapes))
+		if (shape->arch == search->core->arch)
+			hunt.shape = shape;
 	if (!hunt.shape)
 		return false;
 	uwf_core_walk(search->walker, &inner->snapshot->regs, check_frame, &hunt);

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "capture/core/walk.h"
-#include "core/snapshot.h"
 
 /** A thread, or what one of its handlers interrupted. */
 struct uwf_core_context {

@@ -92,8 +92,8 @@ static void name_segment(struct uwf_core *core, const struct file *file,
 
 static void name_file(struct uwf_core *core, const struct file *file, uint64_t bias)
 {
-	for (size_t i = 0; i < file->facts.segment_count; i++)
-		name_segment(core, file, &file->facts.segments[i], bias);
+	UWF_EACH(segment, file->facts.segments, file->facts.segment_count)
+		name_segment(core, file, segment, bias);
 }
 
 static uint64_t first_link(const struct uwf_core *core, uint64_t dynamic_addr)
@@ -109,8 +109,8 @@ static uint64_t first_link(const struct uwf_core *core, uint64_t dynamic_addr)
 /** Code of an unknown file may have had unwind tables, so mark it as missing. */
 static void mark_unexplained(struct uwf_core *core)
 {
-	for (size_t i = 0; i < core->maps.count; i++) {
-		struct uwf_mapping *mapping = &core->maps.entries[i].mapping;
+	UWF_EACH(entry, core->maps.entries, core->maps.count) {
+		struct uwf_mapping *mapping = &entry->mapping;
 		if (mapping->flags & UWF_MAP_EXEC && !*mapping->name)
 			mapping->flags |= UWF_MAP_LOST;
 	}

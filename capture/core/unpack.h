@@ -4,7 +4,6 @@
 #include "base/error.h"
 
 #include <stdbool.h>
-#include <stddef.h>
 
 /** Fills @buf with the first @size bytes of the content at @fd. */
 bool uwf_core_peek(int fd, void *buf, size_t size);

@@ -1,6 +1,7 @@
 #include "capture/core/walk.h"
 
 #include "base/file.h"
+#include "corpus/elf/symbols.h"
 
 #include <elfutils/libdwfl.h>
 #include <stdlib.h>
@@ -15,15 +16,6 @@ struct uwf_core_walker {
 	void *context;
 	size_t frame_count;
 };
-
-static int find_no_debuginfo(Dwfl_Module *module, void **user_data, const char *name,
-			     Dwarf_Addr start, const char *path, const char *link, GElf_Word crc,
-			     char **path_out)
-{
-	(void)module, (void)user_data, (void)name, (void)start;
-	(void)path, (void)link, (void)crc, (void)path_out;
-	return -1;
-}
 
 static pid_t next_thread(Dwfl *dwfl, void *walker, void **thread_data)
 {
@@ -56,7 +48,7 @@ struct uwf_core_walker *uwf_core_walker_create(const struct uwf_core *core,
 					       const struct uwf_layout *layout,
 					       struct uwf_finder *finder)
 {
-	static const Dwfl_Callbacks files = {.find_debuginfo = find_no_debuginfo};
+	static const Dwfl_Callbacks files = {.find_debuginfo = uwf_find_no_debuginfo};
 	static const Dwfl_Thread_Callbacks threads = {
 		.next_thread = next_thread,
 		.memory_read = read_word,
@@ -64,8 +56,7 @@ struct uwf_core_walker *uwf_core_walker_create(const struct uwf_core *core,
 	};
 	struct uwf_core_walker *walker = uwf_alloc(1, sizeof(*walker));
 	*walker = (struct uwf_core_walker){.core = core, .dwfl = dwfl_begin(&files)};
-	for (size_t i = 0; i < layout->placement_count; i++) {
-		const struct uwf_placement *placement = &layout->placements[i];
+	UWF_EACH(placement, layout->placements, layout->placement_count) {
 		int fd = uwf_core_open_file(core, finder, placement->range.start);
 		if (fd >= 0 && !dwfl_report_elf(walker->dwfl, placement->path, placement->path, fd,
 						placement->bias, true))

@@ -64,8 +64,7 @@ static bool ask_for_maps(int fd, struct uwf_maps *maps)
 /** A kernel has the sigreturn trampoline in the vdso. qemu 7 has it alone in a page of no file. */
 static void keep_trampoline(struct uwf_layout *layout, const struct uwf_process *process)
 {
-	for (size_t i = 0; i < layout->mapping_count; i++) {
-		const struct uwf_mapping *mapping = &layout->mappings[i];
+	UWF_EACH(mapping, layout->mappings, layout->mapping_count) {
 		uint8_t page[UWF_PAGE_SIZE];
 		if (mapping->flags == (UWF_MAP_READ | UWF_MAP_EXEC) && !*mapping->name &&
 		    mapping->range.size == sizeof(page) &&

@@ -35,8 +35,7 @@ bool uwf_jit_backlog_hold(struct uwf_jit_backlog *backlog, const struct uwf_jit 
 struct uwf_error *uwf_jit_backlog_save(const struct uwf_jit_backlog *backlog, struct uwf_jit *jit,
 				       struct uwf_capture *capture)
 {
-	for (size_t i = 0; i < backlog->count; i++) {
-		const struct uwf_jit_waiting *waiting = &backlog->items[i];
+	UWF_EACH(waiting, backlog->items, backlog->count) {
 		uwf_jit_capture(jit, waiting->snapshot, NULL, (pid_t)waiting->origin.pid);
 		UWF_TRY(uwf_capture_add(capture, waiting->snapshot, &waiting->origin));
 	}

@@ -29,8 +29,8 @@ struct references {
 
 void uwf_jit_deinit(struct uwf_jit *jit)
 {
-	for (size_t i = 0; i < jit->runtime_count; i++)
-		uwf_jit_runtime_deinit(&jit->runtimes[i]);
+	UWF_EACH(runtime, jit->runtimes, jit->runtime_count)
+		uwf_jit_runtime_deinit(runtime);
 	free(jit->runtimes);
 }
 
@@ -41,10 +41,7 @@ static void references_deinit(struct references *references)
 
 static struct uwf_jit_runtime *find_runtime(const struct uwf_jit *jit, pid_t pid)
 {
-	for (size_t i = 0; i < jit->runtime_count; i++)
-		if (jit->runtimes[i].pid == pid)
-			return &jit->runtimes[i];
-	return NULL;
+	return UWF_FIND(item, jit->runtimes, jit->runtime_count, item->pid == pid);
 }
 
 static struct uwf_jit_runtime *learn_runtime(struct uwf_jit *jit, pid_t pid)
@@ -70,10 +67,8 @@ static bool is_jit_code(const struct uwf_snapshot *snapshot, const struct uwf_ma
 
 static bool has_jit_code(const struct uwf_snapshot *snapshot)
 {
-	for (size_t i = 0; i < snapshot->layout->mapping_count; i++)
-		if (is_jit_code(snapshot, &snapshot->layout->mappings[i]))
-			return true;
-	return false;
+	return UWF_FIND(item, snapshot->layout->mappings, snapshot->layout->mapping_count,
+			is_jit_code(snapshot, item));
 }
 
 static void refer(struct references *references, const struct uwf_snapshot *snapshot, uint64_t addr)
@@ -90,8 +85,7 @@ static void find_references(const struct uwf_snapshot *snapshot, struct referenc
 	refer(references, snapshot, uwf_snapshot_pc(snapshot));
 	for (unsigned reg = 0; reg < snapshot->arch->dwarf_reg_count; reg++)
 		refer(references, snapshot, snapshot->regs.value[reg]);
-	for (size_t i = 0; i < snapshot->memory.count; i++) {
-		const struct uwf_region *region = &snapshot->memory.regions[i];
+	UWF_EACH(region, snapshot->memory.regions, snapshot->memory.count) {
 		if (is_jit_code(snapshot,
 				uwf_layout_find_mapping(snapshot->layout, region->range.start)))
 			continue;
@@ -148,10 +142,10 @@ static void match(struct references *references, const struct uwf_jit_function *
 static void match_all(struct references *references, const struct uwf_jit_function *functions,
 		      size_t count, const struct uwf_process *process, bool is_live)
 {
-	for (size_t i = 0; i < count; i++)
-		match(references, &functions[i], process, is_live);
-	for (size_t i = 0; i < references->count; i++)
-		references->items[i].is_settled = references->items[i].function;
+	UWF_EACH(function, functions, count)
+		match(references, function, process, is_live);
+	UWF_EACH(reference, references->items, references->count)
+		reference->is_settled = reference->function;
 }
 
 /** A function that covers an address named by another was replaced, and is skipped. */
@@ -220,12 +214,11 @@ void uwf_jit_capture(struct uwf_jit *jit, struct uwf_snapshot *snapshot,
 	if (!process)
 		return;
 	keep_code(snapshot, process, uwf_snapshot_pc(snapshot), PC_CODE_RADIUS, PC_CODE_RADIUS);
-	for (size_t i = 0; i < references.count; i++)
-		keep_code(snapshot, process, references.items[i].range.start, RETURN_CODE_RADIUS,
+	UWF_EACH(reference, references.items, references.count)
+		keep_code(snapshot, process, reference->range.start, RETURN_CODE_RADIUS,
 			  RETURN_CODE_RADIUS);
-	for (size_t i = 0; i < snapshot->code_names.count; i++)
-		keep_code(snapshot, process, snapshot->code_names.items[i].range.start, 0,
-			  FUNCTION_HEAD_SIZE);
+	UWF_EACH(code_name, snapshot->code_names.items, snapshot->code_names.count)
+		keep_code(snapshot, process, code_name->range.start, 0, FUNCTION_HEAD_SIZE);
 }
 
 bool uwf_jit_names_come_at_exit(const struct uwf_jit *jit, const struct uwf_snapshot *snapshot,

@@ -20,8 +20,8 @@ enum {
 
 void uwf_jit_listing_deinit(struct uwf_jit_listing *listing)
 {
-	for (size_t i = 0; i < listing->count; i++)
-		free(listing->functions[i].name);
+	UWF_EACH(function, listing->functions, listing->count)
+		free(function->name);
 	free(listing->functions);
 	enum uwf_jit_format format = listing->format;
 	memset(listing, 0, sizeof(*listing));

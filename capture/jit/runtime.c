@@ -81,8 +81,8 @@ void uwf_jit_runtime_init(struct uwf_jit_runtime *runtime, pid_t pid, bool is_li
 void uwf_jit_runtime_deinit(struct uwf_jit_runtime *runtime)
 {
 	uwf_fd_close(&runtime->root_fd);
-	for (size_t i = 0; i < UWF_JIT_FORMAT_COUNT; i++)
-		uwf_jit_listing_deinit(&runtime->listings[i]);
+	UWF_EACH(listing, runtime->listings, UWF_JIT_FORMAT_COUNT)
+		uwf_jit_listing_deinit(listing);
 }
 
 bool uwf_jit_runtime_is_replaced(const struct uwf_jit_runtime *runtime)
@@ -95,8 +95,8 @@ bool uwf_jit_runtime_is_replaced(const struct uwf_jit_runtime *runtime)
 static const char *find_mapped(const struct uwf_layout *layout, const char *prefix,
 			       const char *suffix)
 {
-	for (size_t i = 0; i < layout->mapping_count; i++) {
-		const char *path = layout->mappings[i].name;
+	UWF_EACH(mapping, layout->mappings, layout->mapping_count) {
+		const char *path = mapping->name;
 		if (*path == '/' && uwf_text_ends(path, suffix) &&
 		    uwf_text_starts(uwf_path_name(path), prefix))
 			return path;

@@ -1,7 +1,5 @@
 #include "capture/logs/facts.h"
 
-#include "base/alloc.h"
-
 #include <ctype.h>
 #include <stdio.h>
 #include <strings.h>
@@ -46,10 +44,10 @@ bool uwf_log_facts_has(const struct uwf_log_facts *facts, enum uwf_log_fact fact
 
 static bool find_reg(const struct uwf_arch *arch, const char *name, bool r_is_x, unsigned *reg_out)
 {
-	for (size_t i = 0; i < UWF_COUNT(aliases); i++)
-		if (strcasecmp(name, aliases[i].alias) == 0)
-			return arch == aliases[i].arch &&
-			       uwf_arch_find_reg(arch, aliases[i].name, reg_out);
+	UWF_EACH(aliase, aliases, UWF_COUNT(aliases))
+		if (strcasecmp(name, aliase->alias) == 0)
+			return arch == aliase->arch &&
+			       uwf_arch_find_reg(arch, aliase->name, reg_out);
 	char as_x[8];
 	snprintf(as_x, sizeof(as_x), "x%s", name + 1);
 	return uwf_arch_find_reg(arch, name, reg_out) ||

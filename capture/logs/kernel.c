@@ -74,12 +74,12 @@ static bool take_segfault(struct uwf_log_scan *scan, struct uwf_pattern_match *m
 static bool take_trap(struct uwf_log_scan *scan, struct uwf_pattern_match *match)
 {
 	struct uwf_pattern_match name, regs;
-	for (size_t i = 0; i < UWF_COUNT(traps); i++) {
-		if (!uwf_pattern_match(traps[i].pattern, match->start, &name) ||
+	UWF_EACH(trap, traps, UWF_COUNT(traps)) {
+		if (!uwf_pattern_match(trap->pattern, match->start, &name) ||
 		    !(uwf_pattern_match(" ip:%x sp:%x error:%x", name.end, &regs) ||
 		      uwf_pattern_match(" fault ip:%x sp:%x error:%x", name.end, &regs)))
 			continue;
-		start_report(scan, &traps[i], regs.fields);
+		start_report(scan, trap, regs.fields);
 		match->end = regs.end;
 		read_mapping(scan, match, 0);
 		return true;

@@ -71,12 +71,10 @@ static const char *step(struct scanner *scanner, const char *text)
 {
 	const struct candidates *list = &scanner->by_byte[(unsigned char)*text];
 	struct uwf_pattern_match match;
-	for (size_t i = 0; i < list->count; i++) {
-		const struct candidate *candidate = &list->items[i];
+	UWF_EACH(candidate, list->items, list->count)
 		if (uwf_pattern_match(candidate->rule->pattern, text, &match) &&
 		    uwf_log_scan_apply(candidate->scan, candidate->rule, &match))
 			return match.end;
-	}
 	if (!is_in_word(*text))
 		return text + 1;
 	while (is_in_word(*text))
@@ -91,8 +89,8 @@ static bool find_reports(const char *text, struct uwf_log_reports *reports)
 	scanner_init(&scanner, reports);
 	while (*text && reports->count < UWF_LOG_REPORTS_MAX)
 		text = step(&scanner, text);
-	for (size_t i = 0; i < UWF_COUNT(dialects); i++)
-		uwf_log_scan_break(&scanner.scans[i]);
+	UWF_EACH(scan, scanner.scans, UWF_COUNT(dialects))
+		uwf_log_scan_break(scan);
 	return !*text;
 }
 
@@ -100,9 +98,9 @@ static bool find_reports(const char *text, struct uwf_log_reports *reports)
 static unsigned find_named_arches(const char *text)
 {
 	unsigned named = 0;
-	for (size_t i = 0; i < UWF_COUNT(arch_words); i++)
-		if (strstr(text, arch_words[i].word))
-			named |= 1u << arch_words[i].arch;
+	UWF_EACH(arch_word, arch_words, UWF_COUNT(arch_words))
+		if (strstr(text, arch_word->word))
+			named |= 1u << arch_word->arch;
 	return named;
 }
 
@@ -174,9 +172,9 @@ void uwf_log_init(struct uwf_log *log, struct uwf_reader raw)
 
 void uwf_log_deinit(struct uwf_log *log)
 {
-	for (size_t i = 0; i < log->count; i++) {
-		uwf_snapshot_unref(log->entries[i].snapshot);
-		free(log->entries[i].remark);
+	UWF_EACH(entry, log->entries, log->count) {
+		uwf_snapshot_unref(entry->snapshot);
+		free(entry->remark);
 	}
 	free(log->entries);
 	*log = (struct uwf_log){0};

@@ -95,10 +95,9 @@ static void tell_remarks(const struct uwf_observer *observer, const struct uwf_l
 static uint64_t run_of(const struct uwf_log *log)
 {
 	uint64_t run = 0;
-	for (size_t i = 0; i < log->count; i++)
-		if (log->entries[i].snapshot)
-			run = uwf_mix(run + log->entries[i].pid,
-				      uwf_id_key(&log->entries[i].snapshot->id));
+	UWF_EACH(entry, log->entries, log->count)
+		if (entry->snapshot)
+			run = uwf_mix(run + entry->pid, uwf_id_key(&entry->snapshot->id));
 	return run;
 }
 

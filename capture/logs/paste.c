@@ -1,6 +1,5 @@
 #include "capture/logs/paste.h"
 
-#include "base/alloc.h"
 #include "base/range.h"
 
 #include <ctype.h>

@@ -111,10 +111,8 @@ static bool find_stack_growth(const struct uwf_layout *layout, struct uwf_range 
 
 static bool holds_memory(const struct uwf_layout *layout, const struct uwf_memory *memory)
 {
-	for (size_t i = 0; i < memory->count; i++)
-		if (!uwf_layout_find_mapping(layout, memory->regions[i].range.start))
-			return false;
-	return true;
+	return !UWF_FIND(item, memory->regions, memory->count,
+			 !uwf_layout_find_mapping(layout, item->range.start));
 }
 
 /** In doubt it is partial: a gap that is wrongly taken for unmapped makes a false finding. */
@@ -124,8 +122,8 @@ static struct uwf_layout *build_layout(const struct uwf_log_report *report)
 	bool is_whole = report->declared_mapping_count
 				? report->declared_mapping_count == report->maps.count
 				: report->maps_ended && !report->lost_mappings;
-	for (size_t i = 0; i < report->maps.count; i++)
-		if (!uwf_layout_add_mapping(layout, &report->maps.entries[i].mapping))
+	UWF_EACH(entry, report->maps.entries, report->maps.count)
+		if (!uwf_layout_add_mapping(layout, &entry->mapping))
 			is_whole = false;
 	layout->partial = !is_whole || !holds_memory(layout, &report->memory) ||
 			  !find_stack_growth(layout, &layout->stack_growth);

@@ -1,6 +1,5 @@
 #include "capture/perf/header.h"
 
-#include "base/bytes.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "corpus/digest.h"
@@ -33,13 +32,6 @@ struct build_id {
 	char text[2 * BUILD_ID_SIZE + 1];
 };
 
-static struct uwf_id key_of(uint64_t id)
-{
-	struct uwf_id key = {0};
-	uwf_le_store(key.bytes, id, sizeof(id));
-	return key;
-}
-
 static void add_attr(struct uwf_perf_header *header, struct uwf_reader attr, struct uwf_reader ids)
 {
 	*UWF_APPEND(header->attrs, header->attr_count) = (struct uwf_perf_attr){
@@ -50,7 +42,8 @@ static void add_attr(struct uwf_perf_header *header, struct uwf_reader attr, str
 		.sample_id_all = uwf_reader_peek(attr, ATTR_FLAGS, 8) >> SAMPLE_ID_ALL_BIT & 1,
 	};
 	while (ids.size >= sizeof(uint64_t)) {
-		struct event_id id = {key_of(uwf_reader_u64(&ids)), header->attr_count - 1};
+		struct event_id id = {uwf_id_of_number(uwf_reader_u64(&ids)),
+				      header->attr_count - 1};
 		if (!uwf_id_set_find(&header->attrs_by_id, &id.key))
 			uwf_id_set_add(&header->attrs_by_id, uwf_alloc_copy(&id, sizeof(id)));
 	}
@@ -58,7 +51,7 @@ static void add_attr(struct uwf_perf_header *header, struct uwf_reader attr, str
 
 const struct uwf_perf_attr *uwf_perf_header_attr(const struct uwf_perf_header *header, uint64_t id)
 {
-	struct uwf_id key = key_of(id);
+	struct uwf_id key = uwf_id_of_number(id);
 	const struct event_id *found = uwf_id_set_find(&header->attrs_by_id, &key);
 	return found ? &header->attrs[found->attr] : header->attrs;
 }

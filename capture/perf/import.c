@@ -64,10 +64,7 @@ static const struct abi *abi_of(const struct uwf_perf_header *header, uint64_t r
 	const struct uwf_arch *likely =
 		regs_mask >> UWF_AARCH64_PC & 1 ? &uwf_arch_aarch64 : &uwf_arch_x86_64;
 	const char *name = header->machine ? header->machine : likely->name;
-	for (size_t i = 0; i < UWF_COUNT(abis); i++)
-		if (strcmp(abis[i].arch->name, name) == 0)
-			return &abis[i];
-	return NULL;
+	return UWF_FIND(item, abis, UWF_COUNT(abis), strcmp(item->arch->name, name) == 0);
 }
 
 static bool decode_regs(const struct abi *abi, const struct uwf_perf_event *event,
@@ -186,8 +183,7 @@ static struct uwf_error *report_loss(const struct import *import)
 		return NULL;
 	return uwf_error_hint(uwf_error_create("the profile is %s after %" PRIu64
 					       " sample%s, and the rest of it is lost",
-					       damage ? damage : "cut off", count,
-					       uwf_plural(count)),
+					       damage ? damage : "cut off", UWF_COUNTED(count)),
 			      "Copy the file again, or record it again.");
 }
 

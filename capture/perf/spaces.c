@@ -39,12 +39,8 @@ void uwf_perf_spaces_deinit(struct uwf_perf_spaces *spaces)
 
 static struct uwf_perf_space *space_of(struct uwf_perf_spaces *spaces, uint32_t pid)
 {
-	struct uwf_perf_space wanted = {0};
-	uwf_le_store(wanted.key.bytes, pid, sizeof(pid));
-	struct uwf_perf_space *space = uwf_id_set_find(&spaces->by_pid, &wanted.key);
-	if (!space)
-		uwf_id_set_add(&spaces->by_pid, space = uwf_alloc_copy(&wanted, sizeof(wanted)));
-	return space;
+	return uwf_id_set_get(&spaces->by_pid, uwf_id_of_number(pid), sizeof(struct uwf_perf_space),
+			      NULL);
 }
 
 static uint64_t number_file(struct uwf_perf_spaces *spaces, const struct uwf_perf_event *event)
@@ -149,8 +145,9 @@ static int open_file(void *context, const struct uwf_maps_entry *entry)
 	return uwf_finder_open(&spaces->finder, &wanted);
 }
 
-struct uwf_process uwf_perf_spaces_process(struct uwf_perf_spaces *spaces,
-					   const struct uwf_perf_space *space)
+/** Describes the process from its mappings alone. Valid as long as @spaces is. */
+static struct uwf_process process_of(struct uwf_perf_spaces *spaces,
+				     const struct uwf_perf_space *space)
 {
 	return (struct uwf_process){.context = spaces,
 				    .read = uwf_process_read_nothing,
@@ -165,7 +162,7 @@ struct uwf_error *uwf_perf_spaces_get(struct uwf_perf_spaces *spaces, uint32_t p
 {
 	struct uwf_perf_space *space = space_of(spaces, pid);
 	if (!space->layout) {
-		struct uwf_process process = uwf_perf_spaces_process(spaces, space);
+		struct uwf_process process = process_of(spaces, space);
 		// mremap() leaves no record either, and perf may have lost some.
 		space->maps.partial = true;
 		UWF_TRY(uwf_placer_build(&spaces->placer, &process, &space->maps, &space->layout));

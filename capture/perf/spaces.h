@@ -34,7 +34,3 @@ void uwf_perf_spaces_apply(struct uwf_perf_spaces *spaces, const struct uwf_perf
 /** Gives the space of @pid with its layout built. Its mappings are empty if none were recorded. */
 UWF_CHECKED struct uwf_error *uwf_perf_spaces_get(struct uwf_perf_spaces *spaces, uint32_t pid,
 						  struct uwf_perf_space **space_out);
-
-/** Describes the process from its mappings alone. Valid as long as @spaces is. */
-struct uwf_process uwf_perf_spaces_process(struct uwf_perf_spaces *spaces,
-					   const struct uwf_perf_space *space);

@@ -1,6 +1,5 @@
 #include "capture/rr/calls.h"
 
-#include "base/alloc.h"
 #include "core/arch/arch_aarch64.h"
 #include "core/arch/arch_x86_64.h"
 
@@ -42,10 +41,7 @@ static const struct uwf_rr_abi abis[] = {
 
 const struct uwf_rr_abi *uwf_rr_abi_find(uint64_t rr_arch)
 {
-	for (size_t i = 0; i < UWF_COUNT(abis); i++)
-		if (abis[i].rr_arch == rr_arch)
-			return &abis[i];
-	return NULL;
+	return UWF_FIND(item, abis, UWF_COUNT(abis), item->rr_arch == rr_arch);
 }
 
 struct uwf_rr_call uwf_rr_call_decode(const struct uwf_rr_abi *abi, uint64_t number,

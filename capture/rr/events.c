@@ -79,11 +79,11 @@ static void advance(struct source *source)
 
 static struct task *task_of(struct scan *scan, uint64_t tid)
 {
-	struct task wanted = {.image = SIZE_MAX};
-	uwf_le_store(wanted.key.bytes, tid, 8);
-	struct task *task = uwf_id_set_find(&scan->threads, &wanted.key);
-	if (!task)
-		uwf_id_set_add(&scan->threads, task = uwf_alloc_copy(&wanted, sizeof(wanted)));
+	bool is_new;
+	struct task *task =
+		uwf_id_set_get(&scan->threads, uwf_id_of_number(tid), sizeof(*task), &is_new);
+	if (is_new)
+		task->image = SIZE_MAX;
 	return task;
 }
 
@@ -103,11 +103,11 @@ static struct uwf_rr_moment moment_of(const struct scan *scan, const struct task
 static void drop_scratch(struct scan *scan, struct task *task)
 {
 	const struct uwf_range ranges[] = {task->scratch, task->syscall_buffer};
-	for (size_t i = 0; i < UWF_COUNT(ranges); i++)
+	UWF_EACH(range, ranges, UWF_COUNT(ranges))
 		uwf_rr_changes_note_call(
 			&scan->trace->changes, moment_of(scan, task),
 			&(struct uwf_rr_call){.kind = UWF_RR_CALL_MUNMAP,
-					      .arguments = {ranges[i].start, ranges[i].size}});
+					      .arguments = {range->start, range->size}});
 	task->scratch = task->syscall_buffer = (struct uwf_range){0};
 }
 

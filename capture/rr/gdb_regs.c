@@ -1,6 +1,5 @@
 #include "capture/rr/gdb_regs.h"
 
-#include "base/alloc.h"
 #include "base/text.h"
 #include "core/arch/arch_aarch64.h"
 #include "core/arch/arch_x86_64.h"

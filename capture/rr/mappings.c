@@ -9,8 +9,8 @@ enum { MPROTECT_RECORD_SIZE = 24, REMAP_KEEPS_SOURCE = 4, ERRNO_MAX = 4095 };
 
 void uwf_rr_changes_deinit(struct uwf_rr_changes *changes)
 {
-	for (size_t i = 0; i < changes->count; i++)
-		free(changes->items[i].entry.mapping.name);
+	UWF_EACH(change, changes->items, changes->count)
+		free(change->entry.mapping.name);
 	free(changes->items);
 }
 

@@ -103,10 +103,7 @@ static const char *messages_of(struct uwf_child *rr)
 
 static const struct cause *find_cause(const struct cause *causes, size_t count, const char *output)
 {
-	for (size_t i = 0; i < count; i++)
-		if (strstr(output, causes[i].mark))
-			return &causes[i];
-	return NULL;
+	return UWF_FIND(item, causes, count, strstr(output, item->mark));
 }
 
 bool uwf_rr_tool_blames_machine(struct uwf_child *rr)

@@ -81,8 +81,8 @@ struct uwf_error *uwf_rr_trace_init(struct uwf_rr_trace *trace, const char *path
 
 void uwf_rr_trace_deinit(struct uwf_rr_trace *trace)
 {
-	for (size_t i = 0; i < trace->file_count; i++)
-		free(trace->files[i].path);
+	UWF_EACH(file, trace->files, trace->file_count)
+		free(file->path);
 	free(trace->path);
 	free(trace->signals);
 	free(trace->images);

@@ -158,8 +158,7 @@ static void arrive(void *context, struct uwf_track *track)
 	track->watched = call = uwf_alloc(1, sizeof(*call));
 	*call = (struct call){log, track->thread->pid, track->thread->tid,
 			      .stack = UWF_TRACE_STACK_EMPTY};
-	struct uwf_id thread = {0};
-	uwf_le_store(thread.bytes, (uint64_t)call->tid, sizeof(call->tid));
+	struct uwf_id thread = uwf_id_of_number((uint64_t)call->tid);
 	log->namer.epoch++;
 	start_tracing(call, track->cpu.at.pc, 1, uwf_id_set_note(&log->threads, &thread));
 }

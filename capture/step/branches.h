@@ -8,7 +8,6 @@
 #include "capture/step/flow.h"
 #include "capture/step/namer.h"
 #include "capture/step/stepper.h"
-#include "core/branch/trace.h"
 
 /** `{0}` has watched nothing. */
 struct uwf_branch_log {

@@ -117,13 +117,10 @@ static const struct searched_file *learn_file(struct uwf_entry_finder *finder,
 	uwf_bytes_put_u64(&identity, code->inode);
 	uwf_bytes_put_string(&identity, code->mapping.name);
 	struct uwf_id key = uwf_digest(identity.data, identity.size);
-	struct searched_file *file = uwf_id_set_find(&finder->files, &key);
-	if (file)
-		return file;
-	file = uwf_alloc(1, sizeof(*file));
-	file->key = key;
-	uwf_id_set_add(&finder->files, file);
-	search_file(finder, process, code, file);
+	bool is_new;
+	struct searched_file *file = uwf_id_set_get(&finder->files, key, sizeof(*file), &is_new);
+	if (is_new)
+		search_file(finder, process, code, file);
 	return file;
 }
 
@@ -152,12 +149,12 @@ struct uwf_entries uwf_entries_find(struct uwf_entry_finder *finder, pid_t tid)
 	struct uwf_process process = uwf_live_process(tid);
 	UWF_AUTO(uwf_maps_deinit) struct uwf_maps maps = {0};
 	uwf_maps_add_thread(&maps, tid);
-	for (size_t i = 0; i < maps.count; i++) {
-		const struct uwf_mapping *mapping = &maps.entries[i].mapping;
+	UWF_EACH(entry, maps.entries, maps.count) {
+		const struct uwf_mapping *mapping = &entry->mapping;
 		if (!(mapping->flags & UWF_MAP_EXEC) ||
-		    (!maps.entries[i].inode && strcmp(mapping->name, "[vdso]") != 0))
+		    (!entry->inode && strcmp(mapping->name, "[vdso]") != 0))
 			continue;
-		const struct searched_file *file = learn_file(finder, &process, &maps.entries[i]);
+		const struct searched_file *file = learn_file(finder, &process, entry);
 		if (!entries.loader_addr)
 			entries.loader_addr = mapped_at(mapping, file->loader_off);
 		for (size_t j = 0; j < file->entry_count; j++)

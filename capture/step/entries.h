@@ -1,7 +1,6 @@
 /** Finds where a function starts, in whichever modules a live process has loaded. */
 #pragma once
 
-#include "base/error.h"
 #include "process/ptrace/cpu.h"
 
 /** Remembers the files that it has searched. Set `function` and leave the rest zero. */

@@ -1,7 +1,6 @@
 /** How control went through the stepped code, in the detail that Intel PT needs. */
 #pragma once
 
-#include "base/error.h"
 #include "core/branch/packets.h"
 
 enum uwf_flow_kind {

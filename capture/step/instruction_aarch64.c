@@ -49,9 +49,9 @@ struct uwf_instruction uwf_disassembler_decode(struct uwf_disassembler *disassem
 	if (size < INSTRUCTION_SIZE)
 		return instruction;
 	uint64_t word = uwf_le_load(code, INSTRUCTION_SIZE);
-	for (size_t i = 0; i < disassembler->count; i++)
-		if ((word & disassembler->encodings[i].mask) == disassembler->encodings[i].bits)
-			instruction = disassembler->encodings[i].instruction;
+	UWF_EACH(encoding, disassembler->encodings, disassembler->count)
+		if ((word & encoding->mask) == encoding->bits)
+			instruction = encoding->instruction;
 	instruction.size = INSTRUCTION_SIZE;
 	return instruction;
 }

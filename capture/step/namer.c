@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "capture/process.h"
+#include "corpus/elf/symbols.h"
 #include "process/proc.h"
 
 #include <elfutils/libdwfl.h>
@@ -41,14 +42,6 @@ void uwf_namer_deinit(struct uwf_namer *namer)
 	uwf_names_deinit(&namer->names);
 }
 
-static int find_no_debuginfo(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
-			     const char *file, const char *link, GElf_Word crc, char **path_out)
-{
-	(void)module, (void)data, (void)name, (void)base, (void)file, (void)link, (void)crc,
-		(void)path_out;
-	return -1;
-}
-
 static struct uwf_bytes read_code_maps(pid_t tid)
 {
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
@@ -65,7 +58,7 @@ static struct uwf_bytes read_code_maps(pid_t tid)
 static void refresh(struct process *process, pid_t tid)
 {
 	static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_linux_proc_find_elf,
-						 .find_debuginfo = find_no_debuginfo};
+						 .find_debuginfo = uwf_find_no_debuginfo};
 	struct uwf_bytes code = read_code_maps(tid);
 	if (strcmp(uwf_bytes_text(&code), uwf_bytes_text(&process->code_maps)) == 0 || !code.size) {
 		uwf_bytes_deinit(&code);
@@ -102,28 +95,17 @@ static struct uwf_branch_location look_up(struct uwf_names *names, Dwfl *dwfl, u
 	return location;
 }
 
-/** Finds the object with the number @key, or adds a zeroed one of @size bytes. */
-static void *find_or_add(struct uwf_id_set *set, uint64_t key, size_t size, bool *is_new_out)
-{
-	struct uwf_id id = {0};
-	uwf_le_store(id.bytes, key, sizeof(key));
-	void *found = uwf_id_set_find(set, &id);
-	*is_new_out = !found;
-	if (!found)
-		uwf_id_set_add(set, found = memcpy(uwf_alloc(1, size), &id, sizeof(id)));
-	return found;
-}
-
 struct uwf_branch_location uwf_namer_locate(struct uwf_namer *namer, pid_t pid, pid_t tid,
 					    uint64_t addr)
 {
 	bool is_new;
-	struct process *process =
-		find_or_add(&namer->processes, (uint64_t)pid, sizeof(*process), &is_new);
+	struct process *process = uwf_id_set_get(&namer->processes, uwf_id_of_number((uint64_t)pid),
+						 sizeof(*process), &is_new);
 	if (is_new || process->epoch != namer->epoch)
 		refresh(process, tid);
 	process->epoch = namer->epoch;
-	struct place *place = find_or_add(&process->places, addr, sizeof(*place), &is_new);
+	struct place *place =
+		uwf_id_set_get(&process->places, uwf_id_of_number(addr), sizeof(*place), &is_new);
 	if (is_new)
 		place->location = look_up(&namer->names, process->dwfl, addr);
 	return place->location;

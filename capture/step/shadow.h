@@ -4,7 +4,6 @@
 #include "capture/process.h"
 #include "capture/step/instruction.h"
 #include "core/result.h"
-#include "core/snapshot.h"
 
 enum uwf_shadow_kind {
 	/** A call, or the kernel's call of a handler. */

@@ -31,12 +31,7 @@ void uwf_step_snapshots_deinit(struct uwf_step_snapshots *snapshots)
 
 static struct pc_count *count_for(struct uwf_step_snapshots *snapshots, uint64_t pc)
 {
-	struct pc_count wanted = {0};
-	uwf_le_store(wanted.key.bytes, pc, sizeof(pc));
-	struct pc_count *found = uwf_id_set_find(&snapshots->pcs, &wanted.key);
-	if (!found)
-		uwf_id_set_add(&snapshots->pcs, found = uwf_alloc_copy(&wanted, sizeof(wanted)));
-	return found;
+	return uwf_id_set_get(&snapshots->pcs, uwf_id_of_number(pc), sizeof(struct pc_count), NULL);
 }
 
 static void release_oldest(struct uwf_step_snapshots *snapshots, const struct uwf_track *track)

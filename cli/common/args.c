@@ -222,9 +222,18 @@ struct uwf_error *uwf_args_parse(const struct uwf_verb *verb, int argc, char **a
 
 void uwf_args_deinit(const struct uwf_verb *verb, struct uwf_cli *cli, void *options)
 {
-	for (size_t i = 0; i < own_option_count(verb); i++)
-		if (verb->options[i].type == UWF_OPTION_WORDS)
-			uwf_freep((char *)options + verb->options[i].offset +
+	UWF_EACH(option, verb->options, own_option_count(verb))
+		if (option->type == UWF_OPTION_WORDS)
+			uwf_freep((char *)options + option->offset +
 				  offsetof(struct uwf_strings, items));
 	free(cli->operands.items);
+}
+
+struct uwf_error *uwf_usage_error(const struct uwf_verb *verb, const char *format, ...)
+{
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
+	UWF_WITH_ARGS(format, uwf_bytes_vprintf(&text, format, args));
+	return uwf_error_hint(uwf_error_create("%s: %s", verb->name, uwf_bytes_text(&text)),
+			      "For example: unwindfuzz %s. 'unwindfuzz %s --help' has more.",
+			      verb->example, verb->name);
 }

@@ -63,6 +63,7 @@ static struct uwf_error *load_artifact(struct uwf_cli *cli, const char *path,
 			uwf_error_wrap(err, "%s holds only edits to a snapshot", path),
 			"Give -c the corpus that was fuzzed. A harness NAME has a copy in "
 			"NAME.unwindfuzz/corpus.");
+	assert(kase);
 	uwf_input_keep_valid(&input, kase->snapshot->arch);
 	kase->edits = input.edits;
 	*case_out = UWF_TAKE(kase);
@@ -96,31 +97,32 @@ struct walk {
 static struct uwf_error *visit_stored(void *context, struct uwf_case *kase)
 {
 	const struct walk *walk = context;
-	if (!walk->with_modules || uwf_corpus_load_modules(walk->cli->corpus, kase))
-		return walk->visit(walk->context, kase, NULL);
-	uwf_case_destroy(kase);
-	return NULL;
+	if (walk->with_modules && !uwf_corpus_load_modules(walk->cli->corpus, kase)) {
+		uwf_case_destroy(kase);
+		return NULL;
+	}
+	walk->cli->case_count++;
+	return walk->visit(walk->context, kase, NULL);
 }
 
 static struct uwf_error *visit_operand(const struct walk *walk, const char *operand)
 {
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings names = {0};
-	struct uwf_error *err = list_files(operand, &names);
-	if (err)
-		uwf_console.problem(err);
+	uwf_console.problem(list_files(operand, &names));
 	for (size_t i = 0; i < names.count && !uwf_console.interrupted(); i++) {
 		struct uwf_case *kase = NULL;
-		if ((err = uwf_cases_load_one(walk->cli, names.items[i], &kase)))
-			uwf_console.problem(err);
-		else
+		struct uwf_error *err = uwf_cases_load_one(walk->cli, names.items[i], &kase);
+		uwf_console.problem(err);
+		walk->cli->case_count += !err;
+		if (!err)
 			UWF_TRY(walk->visit(walk->context, kase,
 					    is_id(operand) ? NULL : names.items[i]));
 	}
 	return NULL;
 }
 
-struct uwf_error *uwf_cases_each_file(struct uwf_cli *cli, bool with_modules,
-				      uwf_case_file_visitor *visit, void *context)
+struct uwf_error *uwf_cases_each(struct uwf_cli *cli, bool with_modules,
+				 uwf_case_file_visitor *visit, void *context)
 {
 	struct walk walk = {cli, with_modules, visit, context};
 	if (!cli->operands.count) {
@@ -130,25 +132,6 @@ struct uwf_error *uwf_cases_each_file(struct uwf_cli *cli, bool with_modules,
 	for (size_t i = 0; i < cli->operands.count; i++)
 		UWF_TRY(visit_operand(&walk, cli->operands.items[i]));
 	return uwf_console.interrupted() ? uwf_error_create("interrupted") : NULL;
-}
-
-struct plain_visitor {
-	uwf_case_visitor *visit;
-	void *context;
-};
-
-static struct uwf_error *visit_without_path(void *context, struct uwf_case *kase, const char *path)
-{
-	(void)path;
-	const struct plain_visitor *visitor = context;
-	return visitor->visit(visitor->context, kase);
-}
-
-struct uwf_error *uwf_cases_each(struct uwf_cli *cli, bool with_modules, uwf_case_visitor *visit,
-				 void *context)
-{
-	return uwf_cases_each_file(cli, with_modules, visit_without_path,
-				   &(struct plain_visitor){visit, context});
 }
 
 size_t uwf_cases_total(const struct uwf_cli *cli)
@@ -191,22 +174,31 @@ struct uwf_error *uwf_cases_check_output(const struct uwf_cli *cli, const struct
 		"Give -o another path.");
 }
 
+void uwf_cases_announce(const struct uwf_cli *cli, const struct uwf_case *kase, const char *path,
+			const char *what)
+{
+	struct stat status = {0};
+	stat(path, &status);
+	if (cli->json) {
+		json_t *object = uwf_describe_case_json(kase);
+		json_object_set_new(object, "file", uwf_json_text(path));
+		json_object_set_new(object, "bytes", json_integer(status.st_size));
+		uwf_print_json(object);
+	} else if (what) {
+		uwf_print_line("%s: %s of case %s, %" PRId64 " bytes", path, what,
+			       uwf_case_short_id(kase).text, (int64_t)status.st_size);
+	} else {
+		uwf_print_line("%s: case %s, %zu edit%s, %" PRId64 " bytes", path,
+			       uwf_case_short_id(kase).text, UWF_COUNTED(kase->edits.count),
+			       (int64_t)status.st_size);
+	}
+}
+
 struct uwf_error *uwf_cases_write(const struct uwf_cli *cli, const struct uwf_case *kase,
 				  const char *output)
 {
 	UWF_TRY(uwf_case_save(kase, output));
-	struct stat status = {0};
-	stat(output, &status);
-	if (cli->json) {
-		json_t *object = uwf_describe_case_json(kase);
-		json_object_set_new(object, "file", uwf_json_text(output));
-		json_object_set_new(object, "bytes", json_integer(status.st_size));
-		uwf_print_json(object);
-	} else {
-		uwf_print_line("%s: case %s, %zu edit%s, %" PRId64 " bytes", output,
-			       uwf_case_short_id(kase).text, kase->edits.count,
-			       uwf_plural(kase->edits.count), (int64_t)status.st_size);
-	}
+	uwf_cases_announce(cli, kase, output, NULL);
 	return NULL;
 }
 
@@ -215,6 +207,7 @@ struct uwf_error *uwf_cases_import_artifact(struct uwf_cli *cli, const char *pat
 {
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *kase = NULL;
 	UWF_TRY(load_artifact(cli, path, &kase));
+	assert(kase);
 	if (folder)
 		UWF_TRY(uwf_folder_create(folder));
 	UWF_AUTO(uwf_freep)

@@ -1,23 +1,18 @@
 /** Turns CASE operands into cases, and writes cases where -o says. */
 #pragma once
 
-#include "base/file.h"
 #include "cli/verb.h"
-
-/**
- * Visits the cases that the operands name, or the whole corpus if there are none. A file that
- * cannot be read is reported as a problem, and the rest go on.
- */
-UWF_CHECKED struct uwf_error *uwf_cases_each(struct uwf_cli *cli, bool with_modules,
-					     uwf_case_visitor *visit, void *context);
 
 /** Takes @kase. @path is its file, or NULL for a case of the corpus. */
 typedef struct uwf_error *uwf_case_file_visitor(void *context, struct uwf_case *kase,
 						const char *path);
 
-/** The same, for a visitor that names the files. */
-UWF_CHECKED struct uwf_error *uwf_cases_each_file(struct uwf_cli *cli, bool with_modules,
-						  uwf_case_file_visitor *visit, void *context);
+/**
+ * Visits the cases that the operands name, or the whole corpus if there are  none. A file that
+ * cannot be read is reported as a problem, and the rest go on.
+ */
+UWF_CHECKED struct uwf_error *uwf_cases_each(struct uwf_cli *cli, bool with_modules,
+					     uwf_case_file_visitor *visit, void *context);
 
 /** The one case that @operand names, with its modules. */
 UWF_CHECKED struct uwf_error *uwf_cases_load_one(struct uwf_cli *cli, const char *operand,
@@ -36,6 +31,9 @@ UWF_CHECKED struct uwf_error *uwf_cases_check_tested(const uint64_t counts[UWF_V
 UWF_CHECKED struct uwf_error *
 uwf_cases_check_output(const struct uwf_cli *cli, const struct uwf_verb *verb, const char *output);
 
+/** Prints that @kase was written to @path. @what is such as "a core", or NULL for a .uwf file. */
+void uwf_cases_announce(const struct uwf_cli *cli, const struct uwf_case *kase, const char *path,
+			const char *what);
 UWF_CHECKED struct uwf_error *uwf_cases_write(const struct uwf_cli *cli,
 					      const struct uwf_case *kase, const char *output);
 

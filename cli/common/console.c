@@ -111,9 +111,11 @@ void uwf_print_line(const char *format, ...)
 	UWF_WITH_ARGS(format, put_line(stdout, "", format, args));
 }
 
-void uwf_print_blank_line(void)
+void uwf_print_heading(const char *heading)
 {
 	uwf_print_line("%s", "");
+	if (heading)
+		uwf_print_line("%s", heading);
 }
 
 __attribute__((format(printf, 1, 2))) static void notice(const char *format, ...)
@@ -130,6 +132,8 @@ __attribute__((format(printf, 1, 2))) static void complain(const char *format, .
 
 static void problem(struct uwf_error *err)
 {
+	if (!err)
+		return;
 	console.had_problem = true;
 	complain("%s", err->message);
 	if (err->hint)

@@ -29,7 +29,9 @@ const char *uwf_console_style(FILE *stream, enum uwf_style style);
 
 /** Prints one line of results. Anything in it that is not printable is shown as \xNN. */
 void uwf_print_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
-void uwf_print_blank_line(void);
+
+/** Prints a blank line, and then @heading unless it is NULL. */
+void uwf_print_heading(const char *heading);
 
 /** Prints @object as one line, and releases it. */
 void uwf_print_json(json_t *object);

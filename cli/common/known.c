@@ -11,15 +11,13 @@ void uwf_known_summarize(const struct uwf_known *known)
 		uwf_console.notice("%" PRIu64 " new failure%s, and %" PRIu64 " known from %s",
 				   known->new_count, uwf_plural(known->new_count),
 				   known->known_count, known->path);
-	for (size_t i = 0; i < known->count; i++) {
-		const struct uwf_known_entry *entry = &known->items[i];
+	UWF_EACH(entry, known->items, known->count)
 		if (uwf_known_is_stale(entry))
 			uwf_console.notice("%s:%zu: %s no longer fails%s", known->path, entry->line,
 					   entry->signature,
 					   entry->mended
 						   ? ", even on its saved case: remove the entry"
 						   : ", or no case of this run reaches it");
-	}
 }
 
 json_t *uwf_known_stale_json(const struct uwf_known *known)

@@ -9,11 +9,11 @@ void uwf_saved_report(const struct uwf_cli *cli, const struct uwf_capture *captu
 {
 	uint64_t trace_count = capture->trace_count, count = capture->saved_count - trace_count;
 	if (count || !trace_count)
-		uwf_console.notice("saved %" PRIu64 " snapshot%s in %s", count, uwf_plural(count),
+		uwf_console.notice("saved %" PRIu64 " snapshot%s in %s", UWF_COUNTED(count),
 				   cli->corpus_path);
 	if (trace_count)
-		uwf_console.notice("saved %" PRIu64 " branch trace%s in %s", trace_count,
-				   uwf_plural(trace_count), cli->corpus_path);
+		uwf_console.notice("saved %" PRIu64 " branch trace%s in %s",
+				   UWF_COUNTED(trace_count), cli->corpus_path);
 	json_t *object =
 		json_pack("{so sI sI}", "corpus", uwf_json_text(cli->corpus_path), "snapshots",
 			  (json_int_t)count, "traces", (json_int_t)trace_count);

@@ -7,29 +7,26 @@
 #include <string.h>
 
 struct contents {
-	uint64_t memory_size, module_size;
+	uint64_t memory_size, page_count;
 	int reg_count;
 };
 
 static struct contents measure(const struct uwf_snapshot *snapshot)
 {
 	const struct uwf_layout *layout = snapshot->layout;
-	struct contents contents = {
+	return (struct contents){
+		.page_count = uwf_layout_module_page_count(layout),
 		.memory_size =
 			uwf_memory_size(&snapshot->memory) + uwf_memory_size(&layout->memory),
 		.reg_count =
 			__builtin_popcountll(snapshot->regs.known | snapshot->delivered_regs.known),
 	};
-	for (size_t i = 0; i < layout->placement_count; i++)
-		contents.module_size += uwf_module_kept_size(layout->placements[i].module);
-	return contents;
 }
 
 static uint64_t count_changed_bytes(const struct uwf_memory *whole, const struct uwf_memory *rest)
 {
 	uint64_t count = 0;
-	for (size_t i = 0; i < rest->count; i++) {
-		const struct uwf_region *region = &rest->regions[i];
+	UWF_EACH(region, rest->regions, rest->count) {
 		UWF_AUTO(uwf_freep) uint8_t *before = uwf_alloc(region->range.size, 1);
 		uwf_memory_overlay(whole, region->range, before);
 		for (uint64_t off = 0; off < region->range.size; off++)
@@ -54,8 +51,7 @@ static void report(const struct uwf_snapshot *whole, const struct uwf_snapshot *
 			   " bytes of memory, %d of %d registers, %" PRIu64 " of %" PRIu64
 			   " module pages%s%s",
 			   target, uwf_verdict_name(verdict), after.memory_size, before.memory_size,
-			   after.reg_count, before.reg_count, after.module_size / UWF_PAGE_SIZE,
-			   before.module_size / UWF_PAGE_SIZE,
+			   after.reg_count, before.reg_count, after.page_count, before.page_count,
 			   rest->xstate.size ? ", part of the extended state" : "",
 			   rest->has_siginfo ? ", part of the siginfo" : "");
 	uint64_t byte_count = count_changed_bytes(&whole->memory, &rest->memory);
@@ -74,7 +70,7 @@ struct uwf_error *uwf_scrub_replace(const struct uwf_target_options *target, str
 	const char *fallback = (*kase)->snapshot->arch == uwf_arch_host() ? "libgcc" : "libdw";
 	if (!target->name && finding)
 		UWF_TRY(uwf_target_remembered(*kase, &fallback));
-	struct uwf_target_spec spec = uwf_target_options_spec(target, fallback);
+	struct uwf_target_spec spec = uwf_target_options_spec(target, fallback, NULL);
 	UWF_AUTO(uwf_runner_destroyp) struct uwf_runner *runner = NULL;
 	UWF_TRY(uwf_runner_create(&spec, &runner));
 	struct uwf_case *scrubbed;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cli/common/target_options.h"
-#include "cli/verb.h"
 
 /** Replaces *@kase with a scrubbed copy, and says what is left in it. */
 UWF_CHECKED struct uwf_error *uwf_scrub_replace(const struct uwf_target_options *target,

@@ -3,14 +3,7 @@
 #include "cli/common/console.h"
 
 struct uwf_target_spec uwf_target_options_spec(const struct uwf_target_options *options,
-					       const char *name)
-{
-	return uwf_target_options_spec_for(options, name, NULL);
-}
-
-struct uwf_target_spec uwf_target_options_spec_for(const struct uwf_target_options *options,
-						   const char *name,
-						   const struct uwf_finding *finding)
+					       const char *name, const struct uwf_finding *finding)
 {
 	struct uwf_target_spec spec =
 		uwf_target_spec_for(options->name ? options->name : name, finding);
@@ -37,7 +30,6 @@ struct uwf_error *uwf_target_options_runner(const struct uwf_target_options *opt
 	const char *remembered = NULL;
 	if (!options->name)
 		UWF_TRY(uwf_target_remembered(kase, &remembered));
-	struct uwf_target_spec spec =
-		uwf_target_options_spec_for(options, remembered, kase->finding);
+	struct uwf_target_spec spec = uwf_target_options_spec(options, remembered, kase->finding);
 	return uwf_runner_create(&spec, runner_out);
 }

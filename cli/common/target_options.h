@@ -34,14 +34,9 @@ struct uwf_target_options {
 #define UWF_TARGET_OPTIONS \
 	UWF_OPTION("target", 't', TEXT, target.name, "TARGET", UWF_TARGET_HELP), UWF_RUN_OPTIONS
 
-/** @name is the target to run if the user named none. */
+/** @name and the limits of @finding apply where the user gave none. Both may be NULL. */
 struct uwf_target_spec uwf_target_options_spec(const struct uwf_target_options *options,
-					       const char *name);
-
-/** The same, and under the conditions of @finding, which may be NULL, where the user set none. */
-struct uwf_target_spec uwf_target_options_spec_for(const struct uwf_target_options *options,
-						   const char *name,
-						   const struct uwf_finding *finding);
+					       const char *name, const struct uwf_finding *finding);
 /** A runner for the target that the user named, or else the one that @kase remembers. */
 UWF_CHECKED struct uwf_error *uwf_target_options_runner(const struct uwf_target_options *options,
 							const struct uwf_case *kase,

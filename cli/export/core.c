@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "cli/common/cases.h"
 #include "cli/common/console.h"
 #include "cli/export/export.h"
 #include "core/view.h"
@@ -25,7 +26,7 @@ struct uwf_error *uwf_export_core(const struct uwf_export *export)
 	UWF_TRY(uwf_module_files_init(&files, export->kase->snapshot->layout, folder,
 				      &uwf_console));
 	UWF_TRY(uwf_core_file_write(export->kase, &files, export->path));
-	uwf_export_announce(export, export->kase, "a core");
+	uwf_cases_announce(export->cli, export->kase, export->path, "a core");
 	warn_of_unknown_regs(export->kase);
 	if (files.copy_count)
 		uwf_console.notice("%s has the %zu module%s that this machine lacks", folder,

@@ -14,6 +14,11 @@ struct uwf_export {
 UWF_CHECKED struct uwf_error *uwf_export_c(const struct uwf_export *export);
 UWF_CHECKED struct uwf_error *uwf_export_core(const struct uwf_export *export);
 
-/** Prints that @kase was written. @what is such as "a core". */
-void uwf_export_announce(const struct uwf_export *export, const struct uwf_case *kase,
-			 const char *what);
+/** Appends its `perf script` text. */
+UWF_CHECKED struct uwf_error *uwf_trace_export_text(const struct uwf_case *kase,
+						    struct uwf_bytes *out);
+
+/** Formats of `export`: that text, raw Intel PT packets, and the code for those as an ELF file. */
+UWF_CHECKED struct uwf_error *uwf_export_perf(const struct uwf_export *export);
+UWF_CHECKED struct uwf_error *uwf_export_pt(const struct uwf_export *export);
+UWF_CHECKED struct uwf_error *uwf_export_pt_code(const struct uwf_export *export);

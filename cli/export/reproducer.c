@@ -1,5 +1,5 @@
 #include "report/reproducer.h"
-#include "base/file.h"
+#include "cli/common/cases.h"
 #include "cli/common/console.h"
 #include "cli/common/target_options.h"
 #include "cli/export/export.h"
@@ -17,7 +17,7 @@ struct uwf_error *uwf_export_c(const struct uwf_export *export)
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
 	UWF_TRY(uwf_reproducer_put(small, uwf_runner_spec(runner), &text));
 	UWF_TRY(uwf_file_write(export->path, text.data, text.size));
-	uwf_export_announce(export, small, "a reproducer");
+	uwf_cases_announce(export->cli, small, export->path, "a reproducer");
 	uwf_console.notice("its first lines say how to build it");
 	return NULL;
 }

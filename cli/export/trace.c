@@ -1,6 +1,6 @@
-#include "cli/export/trace.h"
 
-#include "base/file.h"
+#include "cli/common/cases.h"
+#include "cli/export/export.h"
 #include "core/branch/edited.h"
 #include "core/branch/edited_packets.h"
 #include "corpus/digest.h"
@@ -38,7 +38,7 @@ static struct uwf_error *save(const struct uwf_export *export, const struct uwf_
 			      const char *what)
 {
 	UWF_TRY(uwf_file_write(export->path, bytes->data, bytes->size));
-	uwf_export_announce(export, export->kase, what);
+	uwf_cases_announce(export->cli, export->kase, export->path, what);
 	return NULL;
 }
 

@@ -59,8 +59,8 @@ static void put_entry(const char *term, const char *text)
 static void put_section(const char *title, const struct entry *entries, size_t count)
 {
 	printf(".SH %s\n", title);
-	for (size_t i = 0; i < count; i++)
-		put_entry(entries[i].term, entries[i].text);
+	UWF_EACH(entry, entries, count)
+		put_entry(entry->term, entry->text);
 }
 
 static void put_option(const struct uwf_option *option)

@@ -3,7 +3,6 @@
 #include "base/range.h"
 
 #include <ctype.h>
-#include <stdbool.h>
 #include <string.h>
 
 enum { LENGTH_MAX = 32, SHORT_LENGTH = 3 };

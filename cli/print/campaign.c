@@ -18,11 +18,11 @@ void uwf_campaign_print_start(const struct uwf_campaign_options *options,
 		count += uwf_edits_grade(&bases->items[i].kase->edits) == UWF_GRADE_CORRUPT;
 	if (count)
 		uwf_console.notice(
-			"leaving out the corrupt edits of %zu case%s: --corrupt runs them", count,
-			uwf_plural(count));
+			"leaving out the corrupt edits of %zu case%s: --corrupt runs them",
+			UWF_COUNTED(count));
 	uwf_console.notice("fuzzing %s from %zu case%s, with --seed %" PRIu64,
-			   uwf_runner_spec(options->runner)->name, bases->count,
-			   uwf_plural(bases->count), bases->seed);
+			   uwf_runner_spec(options->runner)->name, UWF_COUNTED(bases->count),
+			   bases->seed);
 }
 
 void uwf_campaign_print_finding(const char *path, const struct uwf_case *kase,
@@ -64,8 +64,8 @@ void uwf_campaign_print_progress(const struct uwf_campaign_options *options,
 	double left =
 		options->runs && (options->seconds <= 0 || by_runs < by_time) ? by_runs : by_time;
 	uwf_status_show("%" PRIu64 " case%s, %.0f a second, %" PRIu64 " finding%s, %.0f s left",
-			stats->execs, uwf_plural(stats->execs), rate(stats), stats->finding_count,
-			uwf_plural(stats->finding_count), left > 0 ? left : 0);
+			UWF_COUNTED(stats->execs), rate(stats), UWF_COUNTED(stats->finding_count),
+			left > 0 ? left : 0);
 }
 
 static json_t *summary_json(const struct uwf_known *known, const struct uwf_campaign_stats *stats,
@@ -94,8 +94,8 @@ void uwf_campaign_print_summary(const struct uwf_campaign_stats *stats,
 		snprintf(frames, sizeof(frames), ", %.1f frames each", stats->mean_frames);
 	uwf_console.notice("%s%" PRIu64 " case%s in %.1f s (%.0f a second%s): %" PRIu64
 			   " finding%s",
-			   uwf_console.interrupted() ? "interrupted after " : "", stats->execs,
-			   uwf_plural(stats->execs), stats->seconds, rate(stats), frames,
+			   uwf_console.interrupted() ? "interrupted after " : "",
+			   UWF_COUNTED(stats->execs), stats->seconds, rate(stats), frames,
 			   stats->finding_count, uwf_plural(stats->finding_count));
 	uwf_known_summarize(known);
 	if (json)

@@ -1,5 +1,6 @@
 #include "cli/print/result.h"
 
+#include "base/file.h"
 #include "cli/common/console.h"
 #include "report/describe/frames_json.h"
 #include "report/describe/text.h"
@@ -16,11 +17,10 @@ void uwf_print_failure(const struct uwf_snapshot *snapshot, const struct uwf_res
 		UWF_AUTO(uwf_freep) char *where = uwf_describe_site(&result->sites[i]);
 		uwf_print_line("  %s %s", i ? "from" : "in  ", where);
 	}
-	for (const char *line = result->report; line && *line;) {
-		size_t length = strcspn(line, "\n");
-		uwf_print_line("  | %.*s", (int)length, line);
-		line += length + (line[length] != '\0');
-	}
+	UWF_AUTO(uwf_strings_deinit) struct uwf_strings lines = {0};
+	uwf_strings_add_lines(&lines, result->report);
+	for (size_t i = 0; i < lines.count; i++)
+		uwf_print_line("  | %s", lines.items[i]);
 }
 
 void uwf_print_frames(const struct uwf_snapshot *snapshot, const struct uwf_result *result)
@@ -50,8 +50,7 @@ void uwf_true_stack_print(const struct uwf_snapshot *snapshot)
 	if (!snapshot->true_frame_count)
 		return;
 	UWF_AUTO(uwf_result_deinit) struct uwf_result result = as_result(snapshot);
-	uwf_print_blank_line();
-	uwf_print_line("True call stack, out to the caller of the stepped function");
+	uwf_print_heading("True call stack, out to the caller of the stepped function");
 	uwf_print_frames(snapshot, &result);
 }
 

@@ -1,5 +1,6 @@
 #include "cli/print/span_writer.h"
 
+#include "base/file.h"
 #include "base/text.h"
 #include "cli/common/console.h"
 
@@ -19,21 +20,6 @@ struct uwf_span_format {
 	void (*put)(struct uwf_bytes *text, const struct uwf_span_event *event);
 };
 
-static void put(struct uwf_bytes *text, const char *piece)
-{
-	uwf_bytes_put(text, piece, strlen(piece));
-}
-
-/** printf() and a JSON tree for each event would take longer than all of the decoding. */
-static void put_digits(struct uwf_bytes *text, uint64_t value, size_t min_count)
-{
-	char digits[20];
-	size_t count = 0;
-	for (; value || count < min_count; value /= 10)
-		digits[sizeof(digits) - ++count] = (char)('0' + value % 10);
-	uwf_bytes_put(text, digits + sizeof(digits) - count, count);
-}
-
 static bool is_plain(const struct uwf_name *name)
 {
 	for (const char *at = name->text; *at; at++)
@@ -44,36 +30,36 @@ static bool is_plain(const struct uwf_name *name)
 
 static void put_text(struct uwf_bytes *text, const struct uwf_span_event *event)
 {
-	put_digits(text, event->ns, 1);
-	put(text, event->edge == UWF_SPAN_BEGIN ? "\tBEGIN\t" : "\tEND\t");
+	uwf_bytes_put_number(text, event->ns, 10, 1, '0');
+	uwf_bytes_put_text(text, event->edge == UWF_SPAN_BEGIN ? "\tBEGIN\t" : "\tEND\t");
 	if (is_plain(event->name))
 		uwf_bytes_put(text, event->name->text, event->name->size);
 	else
 		uwf_text_escape(event->name->text, text);
-	put(text, event->inferred ? " [inferred start time]\n" : "\n");
+	uwf_bytes_put_text(text, event->inferred ? " [inferred start time]\n" : "\n");
 }
 
 static void put_id(struct uwf_bytes *text, const char *key, int32_t id)
 {
-	put(text, key);
+	uwf_bytes_put_text(text, key);
 	if (id < 0)
-		put(text, "-");
-	put_digits(text, (uint64_t)llabs(id), 1);
+		uwf_bytes_put_text(text, "-");
+	uwf_bytes_put_number(text, (uint64_t)llabs(id), 10, 1, '0');
 }
 
 /** The members that both JSON formats have. */
 static void put_identity(struct uwf_bytes *text, const struct uwf_span_event *event)
 {
-	put(text, ",\"name\":");
+	uwf_bytes_put_text(text, ",\"name\":");
 	if (is_plain(event->name)) {
-		put(text, "\"");
+		uwf_bytes_put_text(text, "\"");
 		uwf_bytes_put(text, event->name->text, event->name->size);
-		put(text, "\"");
+		uwf_bytes_put_text(text, "\"");
 	} else {
 		json_t *string = uwf_json_text(event->name->text);
 		UWF_AUTO(uwf_freep)
 		char *quoted = json_dumps(string, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
-		put(text, quoted);
+		uwf_bytes_put_text(text, quoted);
 		json_decref(string);
 	}
 	put_id(text, ",\"pid\":", event->pid);
@@ -82,23 +68,26 @@ static void put_identity(struct uwf_bytes *text, const struct uwf_span_event *ev
 
 static void put_json(struct uwf_bytes *text, const struct uwf_span_event *event)
 {
-	put(text, "{\"ns\":");
-	put_digits(text, event->ns, 1);
-	put(text, event->edge == UWF_SPAN_BEGIN ? ",\"kind\":\"BEGIN\"" : ",\"kind\":\"END\"");
+	uwf_bytes_put_text(text, "{\"ns\":");
+	uwf_bytes_put_number(text, event->ns, 10, 1, '0');
+	uwf_bytes_put_text(text, event->edge == UWF_SPAN_BEGIN ? ",\"kind\":\"BEGIN\""
+							       : ",\"kind\":\"END\"");
 	put_identity(text, event);
-	put(text, event->inferred ? ",\"inferred\":true}\n" : ",\"inferred\":false}\n");
+	uwf_bytes_put_text(text,
+			   event->inferred ? ",\"inferred\":true}\n" : ",\"inferred\":false}\n");
 }
 
 /** Only B and E: a single X event makes Perfetto reorder the events that share a time. */
 static void put_chrome(struct uwf_bytes *text, const struct uwf_span_event *event)
 {
-	put(text,
-	    event->edge == UWF_SPAN_BEGIN ? "{\"ph\":\"B\",\"ts\":" : "{\"ph\":\"E\",\"ts\":");
-	put_digits(text, event->ns / 1000, 1);
-	put(text, ".");
-	put_digits(text, event->ns % 1000, 3);
+	uwf_bytes_put_text(text, event->edge == UWF_SPAN_BEGIN ? "{\"ph\":\"B\",\"ts\":"
+							       : "{\"ph\":\"E\",\"ts\":");
+	uwf_bytes_put_number(text, event->ns / 1000, 10, 1, '0');
+	uwf_bytes_put_text(text, ".");
+	uwf_bytes_put_number(text, event->ns % 1000, 10, 3, '0');
 	put_identity(text, event);
-	put(text, event->inferred ? ",\"args\":{\"inferred_start_time\":true}}" : "}");
+	uwf_bytes_put_text(text,
+			   event->inferred ? ",\"args\":{\"inferred_start_time\":true}}" : "}");
 }
 
 const struct uwf_span_format *uwf_span_format_find(const char *name)
@@ -109,10 +98,7 @@ const struct uwf_span_format *uwf_span_format_find(const char *name)
 		{"chrome", "{\"traceEvents\":[\n", ",\n", "\n],\"displayTimeUnit\":\"ns\"}\n",
 		 put_chrome},
 	};
-	for (size_t i = 0; i < UWF_COUNT(formats); i++)
-		if (strcmp(formats[i].name, name) == 0)
-			return &formats[i];
-	return NULL;
+	return UWF_FIND(item, formats, UWF_COUNT(formats), strcmp(item->name, name) == 0);
 }
 
 struct uwf_error *uwf_span_writer_init(struct uwf_span_writer *writer,
@@ -147,21 +133,16 @@ void uwf_span_writer_deinit(struct uwf_span_writer *writer)
 
 static void drain(struct uwf_span_writer *writer)
 {
-	for (size_t done = 0; done < writer->text.size && !writer->failure;) {
-		ssize_t count = TEMP_FAILURE_RETRY(
-			write(writer->fd, writer->text.data + done, writer->text.size - done));
-		if (count < 0)
-			writer->failure = errno;
-		else
-			done += (size_t)count;
-	}
+	if (!writer->failure && !uwf_fd_write(writer->fd, writer->text.data, writer->text.size))
+		writer->failure = errno;
 	writer->text.size = 0;
 }
 
 static void take_event(void *context, const struct uwf_span_event *event)
 {
 	struct uwf_span_writer *writer = context;
-	put(&writer->text, writer->count++ ? writer->format->separator : writer->format->head);
+	uwf_bytes_put_text(&writer->text,
+			   writer->count++ ? writer->format->separator : writer->format->head);
 	writer->format->put(&writer->text, event);
 	if (writer->text.size >= BUFFER_SIZE)
 		drain(writer);
@@ -185,8 +166,8 @@ struct uwf_error *uwf_span_writer_flush(struct uwf_span_writer *writer)
 struct uwf_error *uwf_span_writer_finish(struct uwf_span_writer *writer)
 {
 	if (!writer->count)
-		put(&writer->text, writer->format->head);
-	put(&writer->text, writer->format->tail);
+		uwf_bytes_put_text(&writer->text, writer->format->head);
+	uwf_bytes_put_text(&writer->text, writer->format->tail);
 	UWF_TRY(uwf_span_writer_flush(writer));
 	if (writer->draft &&
 	    (fdatasync(writer->fd) != 0 || rename(writer->draft, writer->path) != 0))

@@ -31,8 +31,7 @@ static void print_records(const struct uwf_case *kase)
 	uwf_edited_trace_make(&edited, kase->snapshot->trace, &kase->edits);
 	if (!edited.items.count)
 		return;
-	uwf_print_blank_line();
-	uwf_print_line("Records, as a decoder gets them");
+	uwf_print_heading("Records, as a decoder gets them");
 	for (size_t i = 0; i < uwf_min(edited.items.count, UWF_RECORDS_SHOWN_MAX); i++) {
 		const struct uwf_trace_item *item = &edited.items.items[i];
 		uwf_print_line("  %4zu  %s", i + 1, uwf_trace_item_line(item, &text));
@@ -51,7 +50,7 @@ static void print_packets(const struct uwf_case *kase)
 	const struct uwf_bytes *stream = &edited.stream;
 	if (!stream->size)
 		return;
-	uwf_print_blank_line();
+	uwf_print_heading(NULL);
 	uwf_print_line("Intel PT, as a decoder gets it, with %" PRIu64 " bytes of code",
 		       uwf_memory_size(&kase->snapshot->memory));
 	for (size_t off = 0; off < uwf_min(stream->size, BYTES_SHOWN_MAX); off += BYTES_PER_LINE) {
@@ -69,8 +68,7 @@ void uwf_trace_print(const struct uwf_case *kase)
 {
 	UWF_AUTO(uwf_freep) char *summary = uwf_trace_summary(kase);
 	struct uwf_trace_counts counts = uwf_trace_count(kase);
-	uwf_print_blank_line();
-	uwf_print_line("What was recorded");
+	uwf_print_heading("What was recorded");
 	uwf_print_line("  a %s", summary);
 	if (counts.record_count)
 		uwf_print_line("  %zu thread%s, %zu decode error%s, true stacks %s",
@@ -78,9 +76,8 @@ void uwf_trace_print(const struct uwf_case *kase)
 			       counts.error_count, uwf_plural(counts.error_count),
 			       uwf_trace_knows_stacks(kase->snapshot->trace) ? "known"
 									     : "not known");
-	for (size_t i = 0; i < uwf_min(kase->origins.count, ORIGINS_SHOWN_MAX); i++)
-		uwf_print_line("  from %s (%s)", kase->origins.items[i].name,
-			       kase->origins.items[i].source);
+	UWF_EACH(origin, kase->origins.items, uwf_min(kase->origins.count, ORIGINS_SHOWN_MAX))
+		uwf_print_line("  from %s (%s)", origin->name, origin->source);
 	print_records(kase);
 	print_packets(kase);
 }

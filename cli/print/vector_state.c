@@ -27,8 +27,8 @@ static char *describe(enum uwf_vector_stress stress, const struct uwf_vector_rep
 			"%s lost their contents in %" PRIu64 " of %" PRIu64 " rounds",
 			report->registers, report->lost_round_count, report->round_count);
 	return uwf_alloc_format("%s survived %" PRIu64 " %s on %zu CPU%s", report->registers,
-				report->event_count, names[stress].events, report->cpu_count,
-				uwf_plural(report->cpu_count));
+				report->event_count, names[stress].events,
+				UWF_COUNTED(report->cpu_count));
 }
 
 static void print_text(enum uwf_vector_stress stress, const struct uwf_vector_report *report)

@@ -1,7 +1,5 @@
 #include "core/arch/arch.h"
 
-#include "base/alloc.h"
-
 #include <strings.h>
 
 static const struct uwf_arch *const arches[] = {

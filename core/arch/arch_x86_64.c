@@ -1,7 +1,5 @@
 #include "core/arch/arch_x86_64.h"
 
-#include "base/alloc.h"
-
 #include <elf.h>
 #include <signal.h>
 #include <string.h>
@@ -72,10 +70,9 @@ static void read_signal_frame(struct uwf_reader bytes, struct uwf_signal_frame *
 	for (size_t i = 0; i < sizeof(sigcontext_order); i++)
 		uwf_regs_set(&frame.regs, sigcontext_order[i],
 			     uwf_reader_peek(bytes, UWF_X86_64_FRAME_REGS + 8 * i, 8));
-	for (size_t i = 0; i < UWF_COUNT(sigcontext_others); i++)
-		uwf_regs_set(&frame.regs, sigcontext_others[i].reg,
-			     uwf_reader_peek(bytes, sigcontext_others[i].off,
-					     sigcontext_others[i].size));
+	UWF_EACH(sigcontext_other, sigcontext_others, UWF_COUNT(sigcontext_others))
+		uwf_regs_set(&frame.regs, sigcontext_other->reg,
+			     uwf_reader_peek(bytes, sigcontext_other->off, sigcontext_other->size));
 	frame.signal_stack.start = uwf_reader_peek(bytes, UWF_X86_64_FRAME_STACK, 8);
 	frame.signal_stack.size = uwf_reader_peek(bytes, UWF_X86_64_FRAME_STACK + 16, 8);
 	if (!uwf_range_is_valid(frame.signal_stack))
@@ -153,9 +150,9 @@ void uwf_x86_64_build_signal_frame(const struct uwf_signal_frame *frame, uint64_
 	uwf_le_store(bytes + UWF_X86_64_FRAME_STACK + 16, frame->signal_stack.size, 8);
 	for (size_t i = 0; i < sizeof(sigcontext_order); i++)
 		uwf_le_store(bytes + UWF_X86_64_FRAME_REGS + 8 * i, value[sigcontext_order[i]], 8);
-	for (size_t i = 0; i < UWF_COUNT(sigcontext_others); i++)
-		uwf_le_store(bytes + sigcontext_others[i].off, value[sigcontext_others[i].reg],
-			     sigcontext_others[i].size);
+	UWF_EACH(sigcontext_other, sigcontext_others, UWF_COUNT(sigcontext_others))
+		uwf_le_store(bytes + sigcontext_other->off, value[sigcontext_other->reg],
+			     sigcontext_other->size);
 	uwf_le_store(bytes + UWF_X86_64_FRAME_FPSTATE, addr + UWF_X86_64_FRAME_SIZE, 8);
 	build_xstate(frame, bytes + UWF_X86_64_FRAME_SIZE);
 }

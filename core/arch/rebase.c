@@ -28,16 +28,16 @@ static void want(struct uwf_rebase *rebase, struct uwf_range range)
 
 static void want_memory(struct uwf_rebase *rebase, const struct uwf_memory *memory)
 {
-	for (size_t i = 0; i < memory->count; i++)
-		want(rebase, memory->regions[i].range);
+	UWF_EACH(region, memory->regions, memory->count)
+		want(rebase, region->range);
 }
 
 static void join_zones(struct uwf_rebase *rebase)
 {
 	UWF_SORT(rebase->zones, rebase->count, uwf_range_compare);
 	size_t count = 0;
-	for (size_t i = 0; i < rebase->count; i++) {
-		struct uwf_range range = rebase->zones[i].range;
+	UWF_EACH(zone, rebase->zones, rebase->count) {
+		struct uwf_range range = zone->range;
 		struct uwf_range *last = count ? &rebase->zones[count - 1].range : NULL;
 		if (last && range.start <= uwf_range_end(*last))
 			last->size = uwf_max(last->size, uwf_range_end(range) - last->start);
@@ -52,10 +52,10 @@ void uwf_rebase_init(struct uwf_rebase *rebase, const struct uwf_snapshot *snaps
 {
 	const struct uwf_layout *layout = snapshot->layout;
 	UWF_AUTO(uwf_rebase_deinit) struct uwf_rebase all = {0};
-	for (size_t i = 0; i < layout->mapping_count; i++)
-		want(&all, layout->mappings[i].range);
-	for (size_t i = 0; i < layout->placement_count; i++)
-		want(&all, layout->placements[i].range);
+	UWF_EACH(mapping, layout->mappings, layout->mapping_count)
+		want(&all, mapping->range);
+	UWF_EACH(placement, layout->placements, layout->placement_count)
+		want(&all, placement->range);
 	want_memory(&all, &layout->memory);
 	want_memory(&all, &snapshot->memory);
 	want(&all, layout->stack_growth);
@@ -64,8 +64,8 @@ void uwf_rebase_init(struct uwf_rebase *rebase, const struct uwf_snapshot *snaps
 	join_zones(&all);
 	*rebase = (struct uwf_rebase){0};
 	uint64_t addr = FIRST_MOVED_ADDR;
-	for (size_t i = 0; i < all.count; i++) {
-		struct uwf_range range = all.zones[i].range;
+	UWF_EACH(zone, all.zones, all.count) {
+		struct uwf_range range = zone->range;
 		if (uwf_range_end(range) <= MOVABLE_ADDR)
 			continue;
 		*UWF_APPEND(rebase->zones, rebase->count) = (struct uwf_zone){range, addr};
@@ -112,8 +112,7 @@ static void move_word(const struct uwf_rebase *rebase, uint8_t *word)
 static void move_memory(const struct uwf_rebase *rebase, const struct uwf_layout *recorded,
 			struct uwf_memory *memory)
 {
-	for (size_t i = 0; i < memory->count; i++) {
-		struct uwf_region *region = &memory->regions[i];
+	UWF_EACH(region, memory->regions, memory->count) {
 		bool is_file = uwf_layout_backing(
 			recorded, uwf_layout_find_mapping(recorded, region->range.start));
 		for (uint64_t off = -region->range.start % UWF_WORD_SIZE;
@@ -127,8 +126,8 @@ struct uwf_id uwf_rebase_layout_id(const struct uwf_rebase *rebase, const struct
 {
 	struct uwf_id id = layout->id;
 	uint64_t key = uwf_mix(uwf_le_load(id.bytes, sizeof(key)), rebase->count);
-	for (size_t i = 0; i < rebase->count; i++)
-		key = uwf_mix(key + rebase->zones[i].range.start, rebase->zones[i].range.size);
+	UWF_EACH(zone, rebase->zones, rebase->count)
+		key = uwf_mix(key + zone->range.start, zone->range.size);
 	uwf_le_store(id.bytes, key, sizeof(key));
 	return id;
 }
@@ -149,10 +148,10 @@ struct uwf_layout *uwf_rebase_layout(const struct uwf_rebase *rebase,
 	struct uwf_layout *moved = uwf_layout_clone(layout);
 	moved->id = uwf_rebase_layout_id(rebase, layout);
 	move(rebase, &moved->stack_growth.start);
-	for (size_t i = 0; i < moved->mapping_count; i++)
-		move(rebase, &moved->mappings[i].range.start);
-	for (size_t i = 0; i < moved->placement_count; i++)
-		move_placement(rebase, &moved->placements[i]);
+	UWF_EACH(mapping, moved->mappings, moved->mapping_count)
+		move(rebase, &mapping->range.start);
+	UWF_EACH(placement, moved->placements, moved->placement_count)
+		move_placement(rebase, placement);
 	move_memory(rebase, layout, &moved->memory);
 	return moved;
 }
@@ -171,9 +170,9 @@ struct uwf_snapshot *uwf_rebase_snapshot(const struct uwf_rebase *rebase,
 	}
 	move_word(rebase, moved->siginfo + offsetof(siginfo_t, si_addr));
 	move(rebase, &moved->signal_stack.start);
-	for (size_t i = 0; i < moved->true_frame_count; i++) {
-		move(rebase, &moved->true_frames[i].pc);
-		move(rebase, &moved->true_frames[i].sp);
+	UWF_EACH(true_frame, moved->true_frames, moved->true_frame_count) {
+		move(rebase, &true_frame->pc);
+		move(rebase, &true_frame->sp);
 	}
 	return moved;
 }

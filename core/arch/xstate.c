@@ -1,6 +1,5 @@
 #include "core/arch/xstate.h"
 
-#include "base/alloc.h"
 #include "core/arch/arch_x86_64.h"
 #include "core/arch/xstate_aarch64.h"
 
@@ -175,8 +174,8 @@ static void compare_areas(struct comparison *comparison)
 	for (size_t i = 0; i < 8; i++)
 		compare_reg(comparison, "st", (int)i,
 			    (struct slot){X87, UWF_XSAVE_ST + 16 * i, 10});
-	for (size_t i = 0; i < UWF_COUNT(singles); i++)
-		compare_reg(comparison, singles[i].name, -1, singles[i].slot);
+	UWF_EACH(single, singles, UWF_COUNT(singles))
+		compare_reg(comparison, single->name, -1, single->slot);
 }
 
 static bool is_xsave(const struct uwf_arch *arch, struct uwf_reader area)

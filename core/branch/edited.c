@@ -122,8 +122,7 @@ static void rewrite(struct uwf_edited_trace *edited, const struct uwf_edit *edit
 static uint64_t time_of(const struct uwf_trace *trace, const struct uwf_edits *edits, size_t index)
 {
 	uint64_t ns = trace->items.items[index].record.ns;
-	for (size_t i = 0; i < edits->count; i++) {
-		const struct uwf_edit *edit = &edits->items[i];
+	UWF_EACH(edit, edits->items, edits->count) {
 		if (edit->kind == UWF_EDIT_FREEZE && index && uwf_edit_covers(edit, index - 1))
 			ns = trace->items.items[edit->where].record.ns;
 		if (edit->kind == UWF_EDIT_REWIND &&
@@ -139,16 +138,14 @@ static void add_record(struct uwf_edited_trace *edited, const struct uwf_trace *
 	struct uwf_trace_item item = trace->items.items[index];
 	item.record.ns = time_of(trace, edits, index);
 	bool is_lost = false;
-	for (size_t i = 0; i < edits->count; i++) {
-		const struct uwf_edit *edit = &edits->items[i];
+	UWF_EACH(edit, edits->items, edits->count) {
 		is_lost |= edit->kind == UWF_EDIT_GAP && uwf_edit_covers(edit, index);
 		if (edit->where != index)
 			continue;
 		insert(edited, edit, &trace->items.items[index].record, item.record.ns);
 		rewrite(edited, edit, &item);
 	}
-	for (size_t i = 0; i < edits->count; i++) {
-		const struct uwf_edit *edit = &edits->items[i];
+	UWF_EACH(edit, edits->items, edits->count) {
 		if (edit->kind != UWF_EDIT_THREAD || !uwf_edit_covers(edit, index))
 			continue;
 		struct uwf_trace_item other = item;
@@ -201,6 +198,6 @@ const char *uwf_trace_item_line(const struct uwf_trace_item *item, struct uwf_by
 
 void uwf_edited_trace_write(const struct uwf_edited_trace *edited, struct uwf_bytes *text)
 {
-	for (size_t i = 0; i < edited->items.count; i++)
-		uwf_trace_item_write(&edited->items.items[i], text);
+	UWF_EACH(item, edited->items.items, edited->items.count)
+		uwf_trace_item_write(item, text);
 }

@@ -70,15 +70,8 @@ static void put_shape(struct uwf_bytes *stream, const struct shape *shape, uint6
 /** The first segment that starts after packet @index, or the count of segments. */
 static size_t segment_after(const struct uwf_packets *packets, size_t index)
 {
-	size_t low = 0, high = packets->segments.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (packets->segments.items[middle].first_packet <= index)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return UWF_LOWER_BOUND(i, packets->segments.count,
+			       packets->segments.items[i].first_packet <= index);
 }
 
 /** Writes an OVF and a FUP, as the processor does. Returns the next packet's index. */
@@ -100,8 +93,7 @@ static size_t add_packet(struct uwf_bytes *stream, const struct uwf_packets *pac
 	struct uwf_range packet = uwf_packets_at(packets, index);
 	size_t next = index + 1;
 	uint64_t flipped = 0;
-	for (size_t i = 0; i < edits->count; i++) {
-		const struct uwf_edit *edit = &edits->items[i];
+	UWF_EACH(edit, edits->items, edits->count) {
 		if (edit->kind == UWF_EDIT_PT_GAP && uwf_edit_covers(edit, index))
 			packet.size = 0;
 		if (edit->where != index)
@@ -127,8 +119,7 @@ enum harm { HARM_NONE, HARM_ANNOUNCED, HARM_SILENT };
 static enum harm harm_to(struct uwf_range segment, const struct uwf_edits *edits)
 {
 	enum harm harm = HARM_NONE;
-	for (size_t i = 0; i < edits->count; i++) {
-		const struct uwf_edit *edit = &edits->items[i];
+	UWF_EACH(edit, edits->items, edits->count) {
 		bool is_hit =
 			uwf_range_has(segment, edit->where) ||
 			(edit->kind == UWF_EDIT_PT_GAP && uwf_edit_covers(edit, segment.start));
@@ -206,8 +197,8 @@ void uwf_code_write_elf(const struct uwf_memory *code, struct uwf_bytes *out)
 	};
 	uwf_bytes_put(out, &header, sizeof(header));
 	uint64_t off = sizeof(header) + count * sizeof(Elf64_Phdr);
-	for (size_t i = 0; i < count; i++) {
-		struct uwf_range range = code->regions[i].range;
+	UWF_EACH(region, code->regions, count) {
+		struct uwf_range range = region->range;
 		Elf64_Phdr segment = {PT_LOAD,	   PF_R | PF_X, off,	    range.start,
 				      range.start, range.size,	range.size, 1};
 		uwf_bytes_put(out, &segment, sizeof(segment));

@@ -10,8 +10,8 @@ enum { FIRST_BUCKET_COUNT = 64, GARBAGE_MIN_SIZE = 1 << 20 };
 
 static void free_unheld(struct uwf_names *names, bool also_held)
 {
-	for (size_t i = 0; i < names->bucket_count; i++) {
-		for (struct uwf_name **link = &names->buckets[i], *name; (name = *link);) {
+	UWF_EACH(bucket, names->buckets, names->bucket_count) {
+		for (struct uwf_name **link = bucket, *name; (name = *link);) {
 			if (name->hold_count && !also_held) {
 				link = &name->next;
 				continue;

@@ -15,8 +15,8 @@ void uwf_trace_unref(struct uwf_trace *trace)
 {
 	if (!trace || --trace->ref_count)
 		return;
-	for (size_t i = 0; i < trace->items.count; i++)
-		free((void *)trace->items.items[i].record.stack);
+	UWF_EACH(item, trace->items.items, trace->items.count)
+		free((void *)item->record.stack);
 	free(trace->items.items);
 	free(trace->stacks.items);
 	uwf_names_deinit(&trace->names);

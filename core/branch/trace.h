@@ -1,7 +1,6 @@
 /** A whole branch trace, as a case holds it: records, their true stacks, and Intel PT packets. */
 #pragma once
 
-#include "base/range.h"
 #include "core/branch/branch.h"
 #include "core/branch/packets.h"
 

@@ -77,8 +77,8 @@ void uwf_trace_encode(const struct uwf_trace *trace, struct uwf_bytes *out)
 		put_name(&writing, trace->stacks.items[i].name);
 	}
 	uwf_varint_put(out, trace->items.count);
-	for (size_t i = 0; i < trace->items.count; i++)
-		put_item(&writing, &trace->items.items[i]);
+	UWF_EACH(item, trace->items.items, trace->items.count)
+		put_item(&writing, item);
 	uwf_record_end(out, body_off);
 	if (trace->packets.count)
 		uwf_packets_encode(&trace->packets, out);

@@ -118,18 +118,12 @@ static bool look_up(const struct uwf_snapshot *snapshot, uint64_t header_addr, s
 	if (count_encoding == DW_EH_PE_omit || !row_size)
 		return scan(snapshot, start_addr, cfi);
 
-	uint64_t low = 0,
-		 high = uwf_min(uwf_cfi_read_pointer(&cursor, count_encoding), ENTRIES_MAX);
+	size_t count = uwf_min(uwf_cfi_read_pointer(&cursor, count_encoding), ENTRIES_MAX);
 	uint64_t table_addr = cursor.addr;
 	cursor.fields = NULL;
-	while (low < high) {
-		uint64_t middle = low + (high - low) / 2;
-		cursor.addr = table_addr + middle * row_size;
-		if (uwf_cfi_read_pointer(&cursor, row_encoding) <= cfi->pc)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = UWF_LOWER_BOUND(row, count,
+				     (cursor.addr = table_addr + row * row_size,
+				      uwf_cfi_read_pointer(&cursor, row_encoding) <= cfi->pc));
 	if (!low)
 		return false;
 	cursor.fields = &cfi->index;

@@ -32,10 +32,8 @@ struct uwf_excerpt *uwf_module_excerpt(const struct uwf_module *module, uint64_t
 {
 	UWF_AUTO(uwf_elf_facts_deinit) struct uwf_elf_facts facts;
 	uwf_elf_facts_init(&facts, module);
-	for (size_t i = 0; i < facts.segment_count; i++) {
-		const struct uwf_segment *segment = &facts.segments[i];
+	UWF_EACH(segment, facts.segments, facts.segment_count)
 		if (segment->executable && addr - segment->range.start < segment->file_size)
 			return cut(module, segment, addr, function_addr);
-	}
 	return NULL;
 }

@@ -53,11 +53,9 @@ void uwf_module_index(struct uwf_module *module)
 		return;
 	module->indexed = true;
 	struct uwf_symbols *symbols = &module->symbols;
-	for (size_t i = 0; i < module->kept_symbols.count; i++) {
-		const struct uwf_symbol *kept = &module->kept_symbols.items[i];
+	UWF_EACH(kept, module->kept_symbols.items, module->kept_symbols.count)
 		*UWF_APPEND(symbols->items, symbols->count) =
 			(struct uwf_symbol){kept->range, uwf_alloc_string(kept->name)};
-	}
 	UWF_AUTO(uwf_elf_closep) Elf *elf = uwf_elf_open(module);
 	if (elf)
 		index_sections(module, elf);
@@ -70,14 +68,7 @@ const struct uwf_symbol *uwf_module_find_symbol(struct uwf_module *module, uint6
 	enum { NESTING_MAX = 16 };
 	uwf_module_index(module);
 	const struct uwf_symbol *items = module->symbols.items;
-	size_t low = 0, high = module->symbols.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (items[middle].range.start <= addr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = UWF_LOWER_BOUND(i, module->symbols.count, items[i].range.start <= addr);
 	for (size_t back = 1; back <= uwf_min(low, NESTING_MAX); back++)
 		if (uwf_range_has(items[low - back].range, addr))
 			return &items[low - back];
@@ -123,4 +114,12 @@ struct uwf_location uwf_locate_code_frame(const struct uwf_snapshot *snapshot,
 		name = uwf_code_names_find(&snapshot->code_names, pc);
 	return name && !location.placement ? (struct uwf_location){.offset = pc, .symbol = name}
 					   : location;
+}
+
+int uwf_find_no_debuginfo(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+			  const char *file, const char *link, GElf_Word crc, char **path_out)
+{
+	(void)module, (void)data, (void)name, (void)base, (void)file, (void)link, (void)crc,
+		(void)path_out;
+	return -1;
 }

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "core/result.h"
-#include "core/snapshot.h"
+
+#include <elfutils/libdwfl.h>
 
 /** Fills in the module's `symbols` and `plts`, once. */
 void uwf_module_index(struct uwf_module *module);
@@ -20,3 +21,7 @@ struct uwf_location uwf_locate_frame(const struct uwf_layout *layout,
 struct uwf_location uwf_locate_code(const struct uwf_snapshot *snapshot, uint64_t addr);
 struct uwf_location uwf_locate_code_frame(const struct uwf_snapshot *snapshot,
 					  const struct uwf_frame *frames, size_t index);
+
+/** For libdw's callbacks, so that it reads none either. */
+int uwf_find_no_debuginfo(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+			  const char *file, const char *link, GElf_Word crc, char **path_out);

@@ -98,8 +98,7 @@ static void put_files(const struct uwf_snapshot *view, const struct uwf_module_f
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes names = {0};
 	uint64_t count = 0;
 	put_pair(&note, 0, UWF_PAGE_SIZE);
-	for (size_t i = 0; i < view->layout->mapping_count; i++) {
-		const struct uwf_mapping *mapping = &view->layout->mappings[i];
+	UWF_EACH(mapping, view->layout->mappings, view->layout->mapping_count) {
 		const char *path = mapping->placement == UWF_NO_PLACEMENT
 					   ? NULL
 					   : files->items[mapping->placement].path;

@@ -39,10 +39,10 @@ static void add_module_pages(const struct uwf_snapshot *view, const struct uwf_m
 void uwf_flatten(const struct uwf_snapshot *view, struct uwf_memory *memory)
 {
 	const struct uwf_layout *layout = view->layout;
-	for (size_t i = 0; i < layout->mapping_count; i++)
-		add_module_pages(view, &layout->mappings[i], memory);
-	for (size_t i = 0; i < view->memory.count; i++)
-		add_range(view, view->memory.regions[i].range, memory);
+	UWF_EACH(mapping, layout->mappings, layout->mapping_count)
+		add_module_pages(view, mapping, memory);
+	UWF_EACH(region, view->memory.regions, view->memory.count)
+		add_range(view, region->range, memory);
 	for (size_t i = 0; i < layout->memory.count; i++)
 		add_range(view, layout->memory.regions[i].range, memory);
 	for (size_t i = 0; view->edits && i < view->edits->count; i++) {

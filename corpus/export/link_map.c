@@ -13,10 +13,9 @@ enum { DEBUG_SIZE = 40, ENTRY_SIZE = 40 };
 static uint64_t find_room(const struct uwf_layout *layout, uint64_t size)
 {
 	uint64_t addr = PREFERRED_ADDR;
-	for (size_t i = 0; i < layout->mapping_count; i++)
-		if (uwf_range_overlap(layout->mappings[i].range, (struct uwf_range){addr, size})
-			    .size)
-			addr = uwf_range_end(layout->mappings[i].range);
+	UWF_EACH(mapping, layout->mappings, layout->mapping_count)
+		if (uwf_range_overlap(mapping->range, (struct uwf_range){addr, size}).size)
+			addr = uwf_range_end(mapping->range);
 	return addr;
 }
 

@@ -50,8 +50,7 @@ static bool find_original(const struct uwf_placement *placement, struct uwf_modu
 /** Bulky debug information may be missing from a module that is as it was captured. */
 static bool has_all_segments(const struct uwf_module *module, const struct uwf_elf_facts *facts)
 {
-	for (size_t i = 0; i < facts->segment_count; i++) {
-		const struct uwf_segment *segment = &facts->segments[i];
+	UWF_EACH(segment, facts->segments, facts->segment_count) {
 		const struct uwf_range *extent = uwf_module_find_extent(module, segment->file_off);
 		if (segment->file_size &&
 		    (!extent || !uwf_range_covers(*extent, segment->file_off, segment->file_size)))
@@ -107,10 +106,10 @@ struct uwf_error *uwf_module_files_init(struct uwf_module_files *files,
 
 void uwf_module_files_deinit(struct uwf_module_files *files)
 {
-	for (size_t i = 0; i < files->count; i++) {
-		free(files->items[i].path);
-		uwf_bytes_deinit(&files->items[i].dynamic);
-		uwf_elf_facts_deinit(&files->items[i].facts);
+	UWF_EACH(file, files->items, files->count) {
+		free(file->path);
+		uwf_bytes_deinit(&file->dynamic);
+		uwf_elf_facts_deinit(&file->facts);
 	}
 	free(files->items);
 }

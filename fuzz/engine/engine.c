@@ -3,7 +3,7 @@
 #include "fuzz/engine/executor.h"
 #include "fuzz/engine/feedback.h"
 #include "fuzz/engine/lineage.h"
-#include "fuzz/mutations/logged_value.h"
+#include "fuzz/mutations/mutator.h"
 #include "fuzz/mutations/steps.h"
 #include "replay/worker/channel.h"
 
@@ -99,8 +99,8 @@ void uwf_engine_init(int argc, char **argv)
 	for (size_t i = 0; i < engine.batch.count; i++)
 		uwf_steps_add(&engine.steps, engine.batch.cases[i].snapshot, i);
 	uwf_steps_finish(&engine.steps);
-	for (size_t i = 0; i < engine.batch.count; i++)
-		uwf_hints_offer(&engine.hints, engine.batch.cases[i].snapshot);
+	UWF_EACH(kase, engine.batch.cases, engine.batch.count)
+		uwf_hints_offer(&engine.hints, kase->snapshot);
 	run_due_bases();
 }
 
@@ -169,8 +169,8 @@ static uint64_t probe(void *base, const struct uwf_edits *edits)
 	if (!result)
 		return 0;
 	uint64_t hash = result->verdict + digest;
-	for (size_t i = 0; i < result->frame_count; i++)
-		hash = uwf_mix(hash, result->frames[i].pc);
+	UWF_EACH(frame, result->frames, result->frame_count)
+		hash = uwf_mix(hash, frame->pc);
 	return hash;
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "fuzz/mutations/hints.h"
-#include "fuzz/mutations/mutator.h"
 #include "fuzz/shared_state.h"
 #include "replay/worker/batch.h"
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "fuzz/shared_state.h"
-#include "replay/protocol.h"
 #include "replay/worker/batch.h"
 
 struct uwf_executor {

@@ -45,10 +45,10 @@ static void fill(struct words *words, const struct uwf_mutant *mutant)
 		add(words, &view, uwf_edit_reg(reg, 0, 0));
 	for (uint64_t i = 0; i < NEAR_WORD_COUNT; i++)
 		add(words, &view, uwf_edit_word(uwf_snapshot_sp(&view) + i * UWF_WORD_SIZE, 0, 0));
-	for (size_t role = 0; role < UWF_ROLE_COUNT; role++)
-		for (size_t i = 0; i < mutant->aim->places[role].count; i++)
-			if (mutant->aim->places[role].items[i].kind == UWF_EDIT_MEM)
-				add(words, &view, mutant->aim->places[role].items[i]);
+	UWF_EACH(place, mutant->aim->places, UWF_ROLE_COUNT)
+		for (size_t i = 0; i < place->count; i++)
+			if (place->items[i].kind == UWF_EDIT_MEM)
+				add(words, &view, place->items[i]);
 }
 
 /** Finds a place that holds a compared value, and sets it to the comparison's constant. */

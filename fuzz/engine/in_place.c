@@ -65,7 +65,7 @@ static const struct uwf_loaded_case *next_base(const struct uwf_loaded_batch *ba
 		uint64_t share =
 			shared->exec_limit ? shared->exec_limit / bases->count : FIRST_SLICE_RUNS;
 		schedule.current = &schedule.slices[shared->next_base++ % bases->count];
-		schedule.has_others = schedule.current != last;
+		schedule.has_others = !last || schedule.current != last;
 		schedule.left_count = uwf_min(uwf_max(share, LEAST_SLICE_RUNS), FIRST_SLICE_RUNS)
 				      << uwf_min(round, DOUBLINGS_MAX);
 		if (!schedule.current->is_unfit)

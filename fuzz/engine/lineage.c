@@ -9,8 +9,8 @@ static struct memo {
 static uint64_t hash_of(const struct uwf_input *input)
 {
 	uint64_t hash = uwf_mix(input->base_key, 0);
-	for (size_t i = 0; i < input->edits.count; i++)
-		hash = uwf_mix(hash + input->edits.items[i].where, input->edits.items[i].value);
+	UWF_EACH(edit, input->edits.items, input->edits.count)
+		hash = uwf_mix(hash + edit->where, edit->value);
 	return hash;
 }
 

@@ -6,7 +6,6 @@
 #include "fuzz/engine/lineage.h"
 #include "fuzz/engine/traces.h"
 #include "fuzz/mutations/steps.h"
-#include "replay/worker/hooks/imports.h"
 
 int LLVMFuzzerRunDriver(int *argc, char ***argv, int (*test)(const uint8_t *data, size_t size));
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);

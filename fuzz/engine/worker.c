@@ -1,7 +1,6 @@
 #include "fuzz/engine/emulated.h"
 #include "fuzz/engine/executor.h"
 #include "replay/worker/channel.h"
-#include "replay/worker/current.h"
 #include "replay/worker/run.h"
 
 #include <unistd.h>
@@ -23,8 +22,8 @@ static struct uwf_control *start(int argc, char **argv)
 /** Finding out now, before libFuzzer has any state, keeps the campaign the same from run to run. */
 static void check_room(const struct uwf_loaded_batch *bases)
 {
-	for (size_t i = 0; i < bases->count; i++) {
-		if (uwf_run_has_room(&bases->cases[i]))
+	UWF_EACH(kase, bases->cases, bases->count) {
+		if (uwf_run_has_room(kase))
 			continue;
 		uwf_channel_send(UWF_MESSAGE_DONE, UWF_DONE_COLLIDED);
 		_exit(0);

@@ -38,11 +38,9 @@ bool uwf_artifact_recognizes(const char *path)
 	struct uwf_input input;
 	if (!uwf_artifact_read(path, &input))
 		return false;
-	for (size_t i = 0; i < input.edits.count; i++)
-		if (!uwf_edit_is_valid(&input.edits.items[i], &uwf_arch_x86_64) &&
-		    !uwf_edit_is_valid(&input.edits.items[i], &uwf_arch_aarch64))
-			return false;
-	return true;
+	return !UWF_FIND(item, input.edits.items, input.edits.count,
+			 !uwf_edit_is_valid(item, &uwf_arch_x86_64) &&
+				 !uwf_edit_is_valid(item, &uwf_arch_aarch64));
 }
 
 size_t uwf_artifact_count(const struct uwf_strings *paths)

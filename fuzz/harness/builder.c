@@ -90,8 +90,8 @@ static struct uwf_error *write_seeds(const char *path, const struct uwf_bases *b
 	UWF_FORMAT(folder, "%s.seeds", path);
 	UWF_FORMAT(archive, "%s" SEEDS_SUFFIX, path);
 	UWF_TRY(uwf_folder_create(folder));
-	for (size_t i = 0; i < bases->count; i++)
-		UWF_TRY(write_seed(folder, &bases->items[i], corrupt));
+	UWF_EACH(base, bases->items, bases->count)
+		UWF_TRY(write_seed(folder, base, corrupt));
 	return uwf_tool_run((const char *[]){"zip", "-qjrX", "-nw", archive, folder, NULL}, NULL);
 }
 

@@ -29,10 +29,7 @@ static bool is_part_of_libc(const char *name)
 	static const char *const starts[] = {"libc.so",	   "ld-linux",	   "libm.so",
 					     "libmvec.so", "libdl.so",	   "libpthread.so",
 					     "librt.so",   "libresolv.so", "libutil.so"};
-	for (size_t i = 0; i < UWF_COUNT(starts); i++)
-		if (uwf_text_starts(name, starts[i]))
-			return true;
-	return false;
+	return UWF_FIND(item, starts, UWF_COUNT(starts), uwf_text_starts(name, *item));
 }
 
 /** @line is one of ldd's, as in "	libz.so.1 => /lib/libz.so.1 (0x7f00)". */
@@ -147,8 +144,8 @@ struct uwf_error *uwf_harness_files_write(const char *folder, const struct uwf_t
 	UWF_TRY(write_target(folder, *target, bases, settings));
 	// An input then names a snapshot, which any corpus that has it can give back.
 	UWF_AUTO(uwf_bases_deinit) struct uwf_bases plain = {0};
-	for (size_t i = 0; i < bases->count; i++) {
-		struct uwf_case *kase = uwf_case_derive(bases->items[i].kase);
+	UWF_EACH(base, bases->items, bases->count) {
+		struct uwf_case *kase = uwf_case_derive(base->kase);
 		kase->edits.count = 0;
 		uwf_bases_offer(&plain, kase);
 	}

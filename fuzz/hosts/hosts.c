@@ -1,11 +1,10 @@
 #include "fuzz/hosts/hosts.h"
 
 #include "base/text.h"
-#include "core/arch/arch.h"
 #include "fuzz/hosts/package.h"
 #include "fuzz/hosts/results.h"
 #include "fuzz/output/layout.h"
-#include "process/child.h"
+#include "process/tool.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -243,8 +242,8 @@ static struct uwf_error *run_shards(struct cluster *cluster,
 	UWF_TRY(uwf_host_package_write(options, cluster->shard_count, folder));
 	if (options->observer->interrupted())
 		return NULL;
-	options->observer->notice("running %zu shard%s, one on each host", cluster->shard_count,
-				  uwf_plural(cluster->shard_count));
+	options->observer->notice("running %zu shard%s, one on each host",
+				  UWF_COUNTED(cluster->shard_count));
 	UWF_AUTO(uwf_child_deinit) struct uwf_child parallel = UWF_CHILD_INIT;
 	UWF_TRY(start_shards(cluster, &parallel));
 	await_shards(cluster, &parallel, results->stats);
@@ -257,8 +256,7 @@ static struct uwf_error *check_tools(void)
 {
 	static const char script[] = "parallel --version | grep -q '^GNU' && command -v rsync";
 	UWF_AUTO(uwf_error_destroyp)
-	struct uwf_error *err =
-		uwf_host_package_run_tool("", (const char *[]){"sh", "-c", script, NULL});
+	struct uwf_error *err = uwf_tool_run((const char *[]){"sh", "-c", script, NULL}, NULL);
 	if (!err)
 		return NULL;
 	return uwf_error_hint(uwf_error_create("--hosts needs GNU parallel and rsync"),

@@ -3,9 +3,9 @@
 #include "base/embed.h"
 #include "base/text.h"
 #include "fuzz/output/layout.h"
-#include "process/child.h"
 #include "process/proc.h"
 #include "process/program.h"
+#include "process/tool.h"
 #include "replay/input_kind.h"
 #include "replay/supervisor/plugin.h"
 
@@ -140,20 +140,6 @@ static struct uwf_error *fill(struct package *package, const struct uwf_campaign
 	return write_text(package->folder, "settings", uwf_bytes_text(&package->settings));
 }
 
-struct uwf_error *uwf_host_package_run_tool(const char *what, const char *const *argv)
-{
-	UWF_AUTO(uwf_child_deinit) struct uwf_child tool = UWF_CHILD_INIT;
-	UWF_TRY(uwf_child_start(&tool, argv, NULL, 0));
-	while (!uwf_child_wait(&tool, 1000))
-		;
-	char *text = uwf_bytes_text(&tool.output);
-	if (!tool.status)
-		return NULL;
-	return uwf_error_hint(
-		uwf_error_create("cannot %s: %.*s", what, (int)strcspn(text, "\n"), text),
-		"Check that TMPDIR has room, and that tar is installed.");
-}
-
 struct uwf_error *uwf_host_package_write(const struct uwf_campaign_options *options,
 					 size_t shard_count, const char *folder)
 {
@@ -173,8 +159,8 @@ struct uwf_error *uwf_host_package_write(const struct uwf_campaign_options *opti
 	UWF_TRY(fill(&package, options, &plugin));
 	UWF_TRY(write_text(folder, UWF_HOST_PACKAGE_SCRIPT, shard_script));
 	UWF_FORMAT(archive, "%s/" UWF_HOST_PACKAGE_ARCHIVE, folder);
-	return uwf_host_package_run_tool("pack the campaign",
-					 (const char *[]){"sh", "-c", pack_script, "pack",
-							  package.folder, archive, program,
-							  plugin.path, plugin.library_path, NULL});
+	return uwf_tool_run((const char *[]){"sh", "-c", pack_script, "pack", package.folder,
+					     archive, program, plugin.path, plugin.library_path,
+					     NULL},
+			    NULL);
 }

@@ -10,6 +10,3 @@
 /** Writes both into @folder, which is private and empty. */
 UWF_CHECKED struct uwf_error *uwf_host_package_write(const struct uwf_campaign_options *options,
 						     size_t shard_count, const char *folder);
-
-/** Runs a program to its end. If it fails, the error quotes what it said. */
-UWF_CHECKED struct uwf_error *uwf_host_package_run_tool(const char *what, const char *const *argv);

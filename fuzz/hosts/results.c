@@ -1,9 +1,9 @@
 #include "fuzz/hosts/results.h"
 
 #include "corpus/case_file.h"
-#include "fuzz/hosts/package.h"
 #include "fuzz/jobs.h"
 #include "fuzz/output/layout.h"
+#include "process/tool.h"
 
 #include <jansson.h>
 #include <string.h>
@@ -70,9 +70,9 @@ struct uwf_error *uwf_shard_results_add(const struct uwf_shard_results *results,
 	UWF_FORMAT(folder, "%s.files", archive);
 	UWF_FORMAT(found, "%s/found", folder);
 	UWF_TRY(uwf_folder_create(folder));
-	UWF_TRY(uwf_host_package_run_tool("unpack its results",
-					  (const char *[]){"tar", "--no-same-permissions", "-C",
-							   folder, "-xof", archive, NULL}));
+	UWF_TRY(uwf_tool_run((const char *[]){"tar", "--no-same-permissions", "-C", folder, "-xof",
+					      archive, NULL},
+			     NULL));
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings paths = {0};
 	UWF_TRY(uwf_folder_list_findings(found, &paths));
 	struct uwf_error *err = add_stats(results->stats, folder);

@@ -3,7 +3,6 @@
 
 #include "fuzz/options.h"
 #include "fuzz/output/findings.h"
-#include "replay/runner.h"
 
 struct uwf_shard_results {
 	const struct uwf_campaign_options *options;

@@ -10,8 +10,8 @@ enum { GUESSED_WORDS_MAX = 512, GUESSED_PLACES_MAX = 32, PROBES_MAX = 600, PENDI
 
 void uwf_aim_deinit(struct uwf_aim *aim)
 {
-	for (size_t role = 0; role < UWF_ROLE_COUNT; role++)
-		free(aim->places[role].items);
+	UWF_EACH(place, aim->places, UWF_ROLE_COUNT)
+		free(place->items);
 	memset(aim, 0, sizeof(*aim));
 }
 

@@ -1,4 +1,5 @@
-#include "fuzz/mutations/logged_value.h"
+#include "fuzz/mutations/hints.h"
+#include "fuzz/mutations/mutator.h"
 
 enum { TURN_ONE_IN = 5, KEPT_EDITS_MAX = 2, FIELD_COUNT = 4 };
 

@@ -45,8 +45,8 @@ static void make_room(const struct uwf_mutant *mutant)
 	if (uwf_random_one_in(mutant->random, 4))
 		edits->count = 0;
 	size_t loose_count = 0;
-	for (size_t i = 0; i < edits->count; i++)
-		loose_count += !is_frame_part(&edits->items[i]);
+	UWF_EACH(edit, edits->items, edits->count)
+		loose_count += !is_frame_part(edit);
 	bool keeps_frames = loose_count == edits->count || uwf_random_one_in(mutant->random, 2);
 	size_t wanted_count = loose_count;
 	while (wanted_count > uwf_mutant_below(mutant, EDITS_USUAL_MAX + 1))

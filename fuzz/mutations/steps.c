@@ -69,13 +69,10 @@ void uwf_steps_finish(struct uwf_steps *steps)
 
 static size_t find_function(const struct uwf_steps *steps, uint64_t key)
 {
-	size_t low = 0;
-	for (size_t high = steps->function_count; high - low > 1;) {
-		size_t middle = low + (high - low) / 2;
-		size_t first = steps->shapes[steps->functions[middle].start].start;
-		*(steps->items[first].function_key <= key ? &low : &high) = middle;
-	}
-	return low;
+	size_t after = UWF_LOWER_BOUND(
+		i, steps->function_count,
+		steps->items[steps->shapes[steps->functions[i].start].start].function_key <= key);
+	return after ? after - 1 : 0;
 }
 
 static size_t pick_in(struct uwf_range run, struct uwf_random *random)

@@ -16,9 +16,7 @@ struct uwf_stepped_base {
 struct uwf_steps {
 	struct uwf_stepped_base *items;
 	size_t count;
-	/**
-	 * Runs of `items` that share a function and a frame size, and those that share a function.
-	 */
+	/** Runs of `items` with one function and frame size, and runs of those by function. */
 	struct uwf_range *shapes, *functions;
 	size_t shape_count, function_count;
 };

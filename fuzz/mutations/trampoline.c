@@ -42,10 +42,7 @@ static const struct uwf_trampoline trampolines[] = {
 
 const struct uwf_trampoline *uwf_trampoline_of(const struct uwf_arch *arch)
 {
-	for (size_t i = 0; i < UWF_COUNT(trampolines); i++)
-		if (trampolines[i].machine == arch->machine)
-			return &trampolines[i];
-	return NULL;
+	return UWF_FIND(item, trampolines, UWF_COUNT(trampolines), item->machine == arch->machine);
 }
 
 static bool is_usual_home(const struct uwf_trampoline *trampoline, const char *path)
@@ -62,8 +59,7 @@ static uint64_t search(const struct uwf_snapshot *snapshot, const struct uwf_tra
 {
 	const struct uwf_layout *layout = snapshot->layout;
 	size_t allowance = SEARCHED_MAX_SIZE;
-	for (size_t i = 0; i < layout->mapping_count; i++) {
-		const struct uwf_mapping *mapping = &layout->mappings[i];
+	UWF_EACH(mapping, layout->mappings, layout->mapping_count) {
 		if (!(mapping->flags & UWF_MAP_EXEC) ||
 		    is_usual_home(trampoline, mapping->name) != at_home)
 			continue;
@@ -89,10 +85,10 @@ uint64_t uwf_trampoline_find(const struct uwf_snapshot *snapshot)
 		return 0;
 	// qemu has it in a page of no file.
 	const struct uwf_memory *memory = &snapshot->layout->memory;
-	for (size_t i = 0; i < memory->count; i++)
-		if (memory->regions[i].range.size >= trampoline->code_size &&
-		    memcmp(memory->regions[i].bytes, trampoline->code, trampoline->code_size) == 0)
-			return memory->regions[i].range.start;
+	UWF_EACH(region, memory->regions, memory->count)
+		if (region->range.size >= trampoline->code_size &&
+		    memcmp(region->bytes, trampoline->code, trampoline->code_size) == 0)
+			return region->range.start;
 	uint64_t addr = search(snapshot, trampoline, true);
 	// A static program has its own.
 	return addr ? addr : search(snapshot, trampoline, false);

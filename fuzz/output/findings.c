@@ -62,7 +62,8 @@ bool uwf_findings_want(const struct uwf_findings *findings, const struct uwf_cas
 	return !signature || (signature->held && !is_corrupt(kase));
 }
 
-const char *uwf_findings_path(const struct uwf_findings *findings, const struct uwf_case *kase)
+/** The file of @kase's signature, or NULL. */
+static const char *path_of(const struct uwf_findings *findings, const struct uwf_case *kase)
 {
 	const struct uwf_met_signature *signature = find(findings, kase);
 	return signature ? signature->path : NULL;
@@ -103,7 +104,7 @@ void uwf_findings_keep(struct uwf_findings *findings, const char *path, struct u
 {
 	if (uwf_findings_want(findings, *kase))
 		note(findings, uwf_alloc_string(path), kase);
-	else if (!uwf_path_is_same(path, uwf_findings_path(findings, *kase)))
+	else if (!uwf_path_is_same(path, path_of(findings, *kase)))
 		unlink(path);
 }
 

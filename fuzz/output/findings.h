@@ -42,7 +42,4 @@ void uwf_findings_keep(struct uwf_findings *findings, const char *path, struct u
 void uwf_findings_note_dormant(struct uwf_findings *findings, const char *path,
 			       const struct uwf_case *kase);
 
-/** The file of @kase's signature, or NULL. */
-const char *uwf_findings_path(const struct uwf_findings *findings, const struct uwf_case *kase);
-
 void uwf_findings_report_held(struct uwf_findings *findings);

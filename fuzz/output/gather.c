@@ -50,7 +50,7 @@ static struct uwf_error *add_file(struct uwf_gather *gather, const char *path)
 	return NULL;
 }
 
-static struct uwf_error *add_source(struct uwf_gather *gather, const char *source)
+struct uwf_error *uwf_gather_add(struct uwf_gather *gather, const char *source)
 {
 	if (!uwf_path_is_folder(source))
 		return add_file(gather, source);
@@ -62,17 +62,8 @@ static struct uwf_error *add_source(struct uwf_gather *gather, const char *sourc
 			uwf_error_create("%s is not a campaign's folder", source),
 			"Name a folder that 'fuzz -o' wrote. Corpora merge without -o.");
 	for (size_t i = 0; i < paths.count && !gather->observer->interrupted(); i++) {
-		struct uwf_error *err = add_file(gather, paths.items[i]);
-		if (err)
-			gather->observer->problem(err);
+		gather->observer->problem(add_file(gather, paths.items[i]));
 		gather->observer->progress("files", i + 1, paths.count);
 	}
 	return uwf_folder_add_state(gather->findings.folder, source, &gather->state_count);
-}
-
-void uwf_gather_add(struct uwf_gather *gather, const char *source)
-{
-	struct uwf_error *err = add_source(gather, source);
-	if (err)
-		gather->observer->problem(err);
 }

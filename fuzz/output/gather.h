@@ -17,4 +17,4 @@ UWF_CHECKED struct uwf_error *uwf_gather_begin(struct uwf_gather *gather);
 void uwf_gather_deinit(struct uwf_gather *gather);
 
 /** @source is a campaign's folder or one finding. What is wrong there goes to the observer. */
-void uwf_gather_add(struct uwf_gather *gather, const char *source);
+UWF_CHECKED struct uwf_error *uwf_gather_add(struct uwf_gather *gather, const char *source);

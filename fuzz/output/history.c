@@ -35,8 +35,8 @@ void uwf_history_init(struct uwf_history *history)
 
 void uwf_history_deinit(struct uwf_history *history)
 {
-	for (size_t i = 0; i < history->sighting_count; i++)
-		free(history->sightings[i].signature);
+	UWF_EACH(sighting, history->sightings, history->sighting_count)
+		free(sighting->signature);
 	free(history->sightings);
 	free(history->samples);
 	free(history->allowed_calls);
@@ -74,8 +74,8 @@ void uwf_history_add_sample(struct uwf_history *history, struct uwf_history_samp
 
 void uwf_history_add_sighting(struct uwf_history *history, const char *signature, double seconds)
 {
-	for (size_t i = 0; i < history->sighting_count; i++)
-		if (strcmp(history->sightings[i].signature, signature) == 0)
+	UWF_EACH(sighting, history->sightings, history->sighting_count)
+		if (strcmp(sighting->signature, signature) == 0)
 			return;
 	*UWF_APPEND(history->sightings, history->sighting_count) =
 		(struct uwf_history_sighting){uwf_alloc_string(signature), seconds};

@@ -49,17 +49,14 @@ static json_t *history_json(const struct uwf_history *history)
 	for (enum uwf_verdict verdict = 0; verdict < UWF_VERDICT_COUNT; verdict++)
 		json_object_set_new(verdicts, uwf_verdict_name(verdict),
 				    json_integer((json_int_t)history->verdict_counts[verdict]));
-	for (size_t i = 0; i < history->sample_count; i++) {
-		const struct uwf_history_sample *sample = &history->samples[i];
+	UWF_EACH(sample, history->samples, history->sample_count)
 		json_array_append_new(samples, json_pack("[oII]", seconds_json(sample->seconds),
 							 (json_int_t)sample->execs,
 							 (json_int_t)sample->coverage));
-	}
-	for (size_t i = 0; i < history->sighting_count; i++)
-		json_array_append_new(
-			findings, json_pack("{so so}", "signature",
-					    text_json(history->sightings[i].signature), "seconds",
-					    seconds_json(history->sightings[i].seconds)));
+	UWF_EACH(sighting, history->sightings, history->sighting_count)
+		json_array_append_new(findings, json_pack("{so so}", "signature",
+							  text_json(sighting->signature), "seconds",
+							  seconds_json(sighting->seconds)));
 	return json_pack("{si so so so so so so ss so so so}", "format", FORMAT, "target",
 			 text_json(history->target), "target_argument",
 			 text_json(history->target_argument), "library",

@@ -115,9 +115,8 @@ static void summarize(const struct resuming *resuming, struct uwf_queue_census q
 	size_t dormant_count = resuming->findings->dormant_count;
 	if (resuming->tried_count || queue.usable_count || queue.idle_count)
 		observer->notice("resumed %s with %zu finding%s and %zu input%s",
-				 resuming->options->folder, resuming->findings->count,
-				 uwf_plural(resuming->findings->count), queue.usable_count,
-				 uwf_plural(queue.usable_count));
+				 resuming->options->folder, UWF_COUNTED(resuming->findings->count),
+				 UWF_COUNTED(queue.usable_count));
 	// libFuzzer starts from an input that is not one, and may keep it.
 	if (queue.idle_count > 1)
 		observer->notice("%zu more inputs are of cases that this campaign does not have",

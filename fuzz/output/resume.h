@@ -4,7 +4,6 @@
 #include "fuzz/bases.h"
 #include "fuzz/options.h"
 #include "fuzz/output/findings.h"
-#include "replay/runner.h"
 
 /**
  * Adds the folder's findings of the campaign's target to @findings if they still fail, and moves

@@ -107,8 +107,8 @@ static void supply_unforked(pid_t tid, struct uwf_tracee *copy)
 	UWF_AUTO(uwf_maps_deinit) struct uwf_maps forked = {0};
 	uwf_maps_add_thread(&whole, tid);
 	uwf_maps_add_thread(&forked, copy->tid);
-	for (size_t i = 0; i < whole.count; i++) {
-		const struct uwf_mapping *mapping = &whole.entries[i].mapping;
+	UWF_EACH(entry, whole.entries, whole.count) {
+		const struct uwf_mapping *mapping = &entry->mapping;
 		struct uwf_range range = mapping->range;
 		size_t next = uwf_range_search(forked.entries, forked.count,
 					       sizeof(*forked.entries), range.start);

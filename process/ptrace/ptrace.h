@@ -1,7 +1,6 @@
 /** The requests that any tracer makes of a thread, and the one decoding of its stops. */
 #pragma once
 
-#include "base/reader.h"
 #include "core/arch/arch.h"
 
 #include <signal.h>

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "base/error.h"
 #include "process/launch.h"
 #include "process/proc.h"
 #include "process/ptrace/syscall_repair.h"

@@ -1,6 +1,5 @@
 #include "replay/backend.h"
 
-#include "process/emulator.h"
 #include "replay/supervisor/command.h"
 #include "replay/supervisor/debugger.h"
 #include "replay/symbolizer.h"

@@ -37,9 +37,9 @@ void uwf_batch_deinit(struct uwf_batch *batch)
 static void put_ranges(struct uwf_bytes *out, const struct uwf_range *ranges, size_t count)
 {
 	uwf_bytes_put_u32(out, (uint32_t)count);
-	for (size_t i = 0; i < count; i++) {
-		uwf_bytes_put_u64(out, ranges[i].start);
-		uwf_bytes_put_u64(out, ranges[i].size);
+	UWF_EACH(range, ranges, count) {
+		uwf_bytes_put_u64(out, range->start);
+		uwf_bytes_put_u64(out, range->size);
 	}
 }
 
@@ -49,10 +49,9 @@ static struct uwf_error *put_module(struct uwf_batch *batch, struct uwf_module *
 	struct shared_module *shared = uwf_id_set_find(&batch->modules, &module->id);
 	if (!shared) {
 		struct shared_module added = {module->id, batch->modules_size};
-		for (size_t i = 0; i < module->extent_count; i++)
-			if (!uwf_fd_write_at(
-				    batch->modules_fd, module->image + module->extents[i].start,
-				    module->extents[i].size, added.off + module->extents[i].start))
+		UWF_EACH(extent, module->extents, module->extent_count)
+			if (!uwf_fd_write_at(batch->modules_fd, module->image + extent->start,
+					     extent->size, added.off + extent->start))
 				return uwf_batch_sharing_error();
 		batch->modules_size += uwf_page_ceil(module->size);
 		uwf_id_set_add(&batch->modules, shared = uwf_alloc_copy(&added, sizeof(added)));
@@ -83,9 +82,9 @@ static void filling_deinit(struct filling *filling)
 static struct uwf_error *put_layout(struct uwf_batch *batch, const struct uwf_layout *layout,
 				    struct filling *filling)
 {
-	for (size_t i = 0; i < layout->placement_count; i++)
-		if (uwf_id_set_note(&filling->written, &layout->placements[i].module_id))
-			UWF_TRY(put_module(batch, layout->placements[i].module, &filling->out));
+	UWF_EACH(placement, layout->placements, layout->placement_count)
+		if (uwf_id_set_note(&filling->written, &placement->module_id))
+			UWF_TRY(put_module(batch, placement->module, &filling->out));
 	size_t body_off = uwf_record_begin(&filling->out, UWF_TAG_SHARED_LAYOUT);
 	uwf_bytes_put(&filling->out, &layout->id, UWF_ID_SIZE);
 	uwf_layout_encode(layout, &filling->out);

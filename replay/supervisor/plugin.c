@@ -1,7 +1,6 @@
 #include "replay/supervisor/plugin.h"
 
 #include "base/text.h"
-#include "core/arch/arch.h"
 #include "corpus/elf/elf.h"
 #include "corpus/elf/symbols.h"
 #include "process/child.h"
@@ -55,9 +54,9 @@ static void note_table(Elf *elf, Elf_Scn *section, const GElf_Shdr *header, stru
 static struct uwf_error *find_symbol(struct uwf_plugin *plugin, struct uwf_module *module)
 {
 	uwf_module_index(module);
-	for (size_t i = 0; i < module->symbols.count; i++) {
-		if (strcmp(module->symbols.items[i].name, plugin->symbol) == 0) {
-			plugin->symbol_offset = module->symbols.items[i].range.start;
+	UWF_EACH(symbol, module->symbols.items, module->symbols.count) {
+		if (strcmp(symbol->name, plugin->symbol) == 0) {
+			plugin->symbol_offset = symbol->range.start;
 			return NULL;
 		}
 	}

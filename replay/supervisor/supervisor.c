@@ -1,6 +1,5 @@
 #include "replay/supervisor/supervisor.h"
 
-#include "base/observer.h"
 #include "base/text.h"
 #include "replay/input_kind.h"
 #include "verdict/judge.h"

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/file.h"
-#include "core/result.h"
 #include "process/child.h"
 #include "replay/protocol.h"
 #include "replay/supervisor/batch.h"

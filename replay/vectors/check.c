@@ -163,8 +163,8 @@ struct uwf_error *uwf_vector_check(enum uwf_vector_stress stress, double seconds
 	double end = uwf_clock_seconds() + seconds;
 	while (!err && uwf_clock_seconds() < end && !observer->interrupted())
 		usleep(POLL_US);
-	for (size_t i = 0; i < count; i++)
-		slots[i].stop = true;
+	UWF_EACH(slot, slots, count)
+		slot->stop = true;
 	for (size_t i = 0; i < count && slots[i].pid; i++)
 		err = uwf_error_first(err, collect(&slots[i], report));
 	munmap(slots, count * sizeof(*slots));

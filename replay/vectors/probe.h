@@ -23,8 +23,7 @@ struct uwf_disturbance {
 struct uwf_vector_probe {
 	/** Such as "ymm0-15". */
 	const char *registers;
-	/** Loads them from @before, and stores them to @after, whose other bytes stay as they are.
-	 */
+	/** Loads them from @before, and stores them to @after, leaving its other bytes. */
 	void (*hold)(const struct uwf_vector_file *before, struct uwf_vector_file *after,
 		     const struct uwf_disturbance *disturbance);
 };

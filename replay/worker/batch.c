@@ -66,13 +66,13 @@ static void add_layout(struct uwf_loaded_batch *batch, struct uwf_layout *layout
 	struct uwf_plan *plan = uwf_alloc(1, sizeof(*plan));
 	plan->layout_id = layout->id;
 	uwf_id_set_add(&batch->plans, plan);
-	for (size_t i = 0; i < layout->mapping_count; i++) {
-		const struct uwf_module *module = uwf_layout_backing(layout, &layout->mappings[i]);
+	UWF_EACH(mapping, layout->mappings, layout->mapping_count) {
+		const struct uwf_module *module = uwf_layout_backing(layout, mapping);
 		if (!module)
 			continue;
 		const struct module_offset *offset =
 			uwf_id_set_find(&batch->module_offsets, &module->id);
-		plan_mapping(plan, &layout->mappings[i], module, offset->off);
+		plan_mapping(plan, mapping, module, offset->off);
 	}
 }
 

@@ -1,7 +1,6 @@
 #include "replay/worker/load.h"
 
 #include "base/text.h"
-#include "replay/input_kind.h"
 #include "replay/worker/channel.h"
 #include "replay/worker/decoder/decoding.h"
 #include "replay/worker/decoder/program.h"

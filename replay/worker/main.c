@@ -1,7 +1,6 @@
 // The replay worker: runs the jobs that it is sent, and writes their results to the control block.
 #include "process/launch.h"
 #include "replay/worker/channel.h"
-#include "replay/worker/current.h"
 #include "replay/worker/hooks/sanitizers.h"
 #include "replay/worker/relay.h"
 #include "replay/worker/run.h"

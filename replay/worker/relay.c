@@ -22,10 +22,10 @@ void uwf_relay_note_counters(uint8_t *start, uint8_t *end)
 static void give_counters(struct uwf_mailbox *box)
 {
 	size_t done = 0;
-	for (size_t i = 0; i < relay.counted_module_count; i++) {
-		size_t size = uwf_min(relay.counters[i].size, sizeof(box->counters) - done);
-		memcpy(box->counters + done, (void *)relay.counters[i].start, size);
-		memset((void *)relay.counters[i].start, 0, size);
+	UWF_EACH(counter, relay.counters, relay.counted_module_count) {
+		size_t size = uwf_min(counter->size, sizeof(box->counters) - done);
+		memcpy(box->counters + done, (void *)counter->start, size);
+		memset((void *)counter->start, 0, size);
 		done += size;
 	}
 	box->counters_size = done;

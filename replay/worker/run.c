@@ -351,9 +351,9 @@ static struct uwf_result *run_moved(const struct uwf_loaded_case *loaded,
 		return NULL;
 	result->fault.addr = uwf_rebase_back(rebase, result->fault.addr);
 	result->gap.addr = uwf_rebase_back(rebase, result->gap.addr);
-	for (size_t i = 0; i < result->frame_count; i++) {
-		result->frames[i].pc = uwf_rebase_back(rebase, result->frames[i].pc);
-		result->frames[i].sp = uwf_rebase_back(rebase, result->frames[i].sp);
+	UWF_EACH(frame, result->frames, result->frame_count) {
+		frame->pc = uwf_rebase_back(rebase, frame->pc);
+		frame->sp = uwf_rebase_back(rebase, frame->sp);
 	}
 	return result;
 }

@@ -22,9 +22,9 @@ struct facts {
 
 static void facts_deinit(struct facts *facts)
 {
-	for (size_t i = 0; i < facts->count; i++) {
-		free(facts->items[i].place);
-		free(facts->items[i].value);
+	UWF_EACH(fact, facts->items, facts->count) {
+		free(fact->place);
+		free(fact->value);
 	}
 	free(facts->items);
 }
@@ -100,19 +100,14 @@ static void list_true_stack(const struct uwf_snapshot *view, struct facts *facts
 
 static void list_mappings(const struct uwf_snapshot *view, struct facts *facts)
 {
-	for (size_t i = 0; i < view->layout->mapping_count; i++) {
-		const struct uwf_mapping *mapping = &view->layout->mappings[i];
-		uint32_t flags = mapping->flags;
+	UWF_EACH(mapping, view->layout->mappings, view->layout->mapping_count) {
 		UWF_AUTO(uwf_freep) char *place = span(mapping->range);
 		note(facts, mapping->range.start, place,
-		     uwf_alloc_format(
-			     "%c%c%c%c 0x%" PRIx64 "%s%s", flags & UWF_MAP_READ ? 'r' : '-',
-			     flags & UWF_MAP_WRITE ? 'w' : '-', flags & UWF_MAP_EXEC ? 'x' : '-',
-			     flags & UWF_MAP_SHARED ? 's' : 'p', mapping->file_off,
-			     *mapping->name ? " " : "", mapping->name));
+		     uwf_alloc_format("%s 0x%" PRIx64 "%s%s", UWF_ACCESS_TEXT(mapping->flags),
+				      mapping->file_off, *mapping->name ? " " : "", mapping->name));
 	}
-	for (size_t i = 0; i < view->edits->count; i++) {
-		struct uwf_range hole = uwf_edit_unmapped(&view->edits->items[i]);
+	UWF_EACH(edit, view->edits->items, view->edits->count) {
+		struct uwf_range hole = uwf_edit_unmapped(edit);
 		if (!hole.size)
 			continue;
 		UWF_AUTO(uwf_freep) char *place = span(hole);
@@ -122,8 +117,7 @@ static void list_mappings(const struct uwf_snapshot *view, struct facts *facts)
 
 static void list_modules(const struct uwf_snapshot *view, struct facts *facts)
 {
-	for (size_t i = 0; i < view->layout->placement_count; i++) {
-		const struct uwf_placement *placement = &view->layout->placements[i];
+	UWF_EACH(placement, view->layout->placements, view->layout->placement_count) {
 		if (!uwf_view_is_loaded(view, placement))
 			continue;
 		note(facts, 0, placement->path,

@@ -37,10 +37,10 @@ void uwf_frames_memo_destroy(struct uwf_frames_memo *memo)
 {
 	if (!memo)
 		return;
-	for (size_t i = 0; i < CACHE_COUNT; i++)
-		free(memo->places[i].text);
-	for (size_t i = 0; i < RECENT_COUNT; i++)
-		uwf_bytes_deinit(&memo->recents[i].text);
+	UWF_EACH(place, memo->places, CACHE_COUNT)
+		free(place->text);
+	UWF_EACH(recent, memo->recents, RECENT_COUNT)
+		uwf_bytes_deinit(&recent->text);
 	free(memo);
 }
 
@@ -89,25 +89,16 @@ static const char *place_text(struct uwf_frames_memo *memo, const struct uwf_sna
 	return entry->text;
 }
 
-static void put_text(struct uwf_bytes *out, const char *text)
-{
-	uwf_bytes_put(out, text, strlen(text));
-}
-
 static void encode_frame(struct uwf_frames_memo *memo, const struct uwf_snapshot *snapshot,
 			 const struct uwf_result *result, size_t index, struct uwf_bytes *out)
 {
 	out->size = 0;
-	uint64_t pc = result->frames[index].pc;
-	char digits[16], *first = digits + sizeof(digits);
-	do
-		*--first = "0123456789abcdef"[pc % 16];
-	while (pc /= 16);
-	put_text(out, index ? ",{\"pc\":\"0x" : "{\"pc\":\"0x");
-	uwf_bytes_put(out, first, (size_t)(digits + sizeof(digits) - first));
-	put_text(out, "\",");
-	put_text(out, place_text(memo, snapshot, result, index));
-	put_text(out, "}");
+
+	uwf_bytes_put_text(out, index ? ",{\"pc\":\"0x" : "{\"pc\":\"0x");
+	uwf_bytes_put_number(out, result->frames[index].pc, 16, 0, 0);
+	uwf_bytes_put_text(out, "\",");
+	uwf_bytes_put_text(out, place_text(memo, snapshot, result, index));
+	uwf_bytes_put_text(out, "}");
 }
 
 static const struct uwf_bytes *frame_text(struct uwf_frames_memo *memo,
@@ -128,12 +119,12 @@ static const struct uwf_bytes *frame_text(struct uwf_frames_memo *memo,
 void uwf_frames_json_put(struct uwf_frames_memo *memo, const struct uwf_snapshot *snapshot,
 			 const struct uwf_result *result, struct uwf_bytes *out)
 {
-	put_text(out, "[");
+	uwf_bytes_put_text(out, "[");
 	for (size_t i = 0; i < result->frame_count; i++) {
 		const struct uwf_bytes *text = frame_text(memo, snapshot, result, i);
 		uwf_bytes_put(out, text->data, text->size);
 	}
-	put_text(out, "]");
+	uwf_bytes_put_text(out, "]");
 }
 
 json_t *uwf_frames_json(const struct uwf_snapshot *snapshot, const struct uwf_result *result)

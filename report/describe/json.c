@@ -54,14 +54,12 @@ static json_t *id_number(uint32_t id)
 static json_t *origins_json(const struct uwf_origins *origins)
 {
 	json_t *list = json_array();
-	for (size_t i = 0; i < origins->count; i++) {
-		const struct uwf_origin *origin = &origins->items[i];
+	UWF_EACH(origin, origins->items, origins->count)
 		json_array_append_new(
 			list, json_pack("{so so sI so so}", "source", uwf_json_text(origin->source),
 					"name", uwf_json_text(origin->name), "event",
 					(json_int_t)origin->event, "pid", id_number(origin->pid),
 					"tid", id_number(origin->tid)));
-	}
 	return list;
 }
 
@@ -133,8 +131,8 @@ void uwf_describe_verdict_json(const struct uwf_snapshot *snapshot, const struct
 	UWF_AUTO(uwf_freep) char *detail = uwf_describe_outcome(snapshot, result);
 	json_object_set_new(object, "detail", uwf_json_text(detail));
 	json_t *stack = json_array();
-	for (size_t i = 0; i < result->site_count; i++)
-		json_array_append_new(stack, site_json(&result->sites[i]));
+	UWF_EACH(site, result->sites, result->site_count)
+		json_array_append_new(stack, site_json(site));
 	json_object_set_new(object, "target_stack", stack);
 }
 

@@ -55,29 +55,20 @@ const char *uwf_place_kind_name(const struct uwf_edit *edit)
 	return names[edit->kind];
 }
 
-static bool find_vector_word(const char *name, struct uwf_edit *edit_out)
+static bool find_vector_word(const struct uwf_arch *arch, const char *name,
+			     struct uwf_edit *edit_out)
 {
+	bool is_arm = arch == &uwf_arch_aarch64;
 	char width = 0;
 	unsigned reg, word;
 	int length = 0;
-	if (sscanf(name, "%cmm%2u.%1u%n", &width, &reg, &word, &length) != 3 || name[length] ||
-	    width < 'x' || width > 'z' || reg >= UWF_XSTATE_VECTOR_COUNT ||
-	    word >= 2u << (width - 'x'))
-		return false;
-	*edit_out = uwf_edit_other(UWF_EDIT_VECTOR, reg * UWF_VECTOR_WORD_COUNT + word, 0,
-				   UWF_CLASS_MANUAL);
-	return true;
-}
-
-/** vN is the low 128 bits of zN. */
-static bool find_aarch64_word(const char *name, struct uwf_edit *edit_out)
-{
-	char width = 0;
-	unsigned reg, word;
-	int length = 0;
-	if (sscanf(name, "%c%2u.%1u%n", &width, &reg, &word, &length) != 3 || name[length] ||
-	    (width != 'v' && width != 'z') || reg >= UWF_XSTATE_VECTOR_COUNT ||
-	    word >= (width == 'v' ? 2 : UWF_VECTOR_WORD_COUNT))
+	if (sscanf(name, is_arm ? "%c%2u.%1u%n" : "%cmm%2u.%1u%n", &width, &reg, &word, &length) !=
+		    3 ||
+	    name[length] || !strchr(is_arm ? "vz" : "xyz", width) ||
+	    reg >= UWF_XSTATE_VECTOR_COUNT ||
+	    word >= (width == 'z'   ? UWF_VECTOR_WORD_COUNT
+		     : width == 'y' ? 4
+				    : 2))
 		return false;
 	*edit_out = uwf_edit_other(UWF_EDIT_VECTOR, reg * UWF_VECTOR_WORD_COUNT + word, 0,
 				   UWF_CLASS_MANUAL);
@@ -98,5 +89,5 @@ bool uwf_place_find(const struct uwf_arch *arch, const char *name, struct uwf_ed
 			return true;
 		}
 	}
-	return (arch == &uwf_arch_aarch64 ? find_aarch64_word : find_vector_word)(name, edit_out);
+	return find_vector_word(arch, name, edit_out);
 }

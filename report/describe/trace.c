@@ -19,10 +19,9 @@ struct uwf_trace_counts uwf_trace_count(const struct uwf_case *kase)
 	uwf_edited_packets_make(&packets, &kase->snapshot->trace->packets, &kase->edits);
 	struct uwf_trace_counts counts = {edited.items.count, .packets_size = packets.stream.size};
 	struct uwf_id_set threads = {0};
-	for (size_t i = 0; i < edited.items.count; i++) {
-		const struct uwf_branch_record *record = &edited.items.items[i].record;
-		struct uwf_id key = {0};
-		uwf_le_store(key.bytes, (uint32_t)record->tid, sizeof(record->tid));
+	UWF_EACH(item, edited.items.items, edited.items.count) {
+		const struct uwf_branch_record *record = &item->record;
+		struct uwf_id key = uwf_id_of_number((uint32_t)record->tid);
 		counts.thread_count += uwf_id_set_note(&threads, &key);
 		counts.error_count += record->type == UWF_BRANCH_TYPE_ERROR;
 	}
@@ -36,12 +35,10 @@ char *uwf_trace_summary(const struct uwf_case *kase)
 	struct uwf_bytes text = {0};
 	uwf_bytes_printf(&text, "branch trace of ");
 	if (counts.record_count || !counts.packets_size)
-		uwf_bytes_printf(&text, "%zu record%s%s", counts.record_count,
-				 uwf_plural(counts.record_count),
+		uwf_bytes_printf(&text, "%zu record%s%s", UWF_COUNTED(counts.record_count),
 				 counts.packets_size ? " and " : "");
 	if (counts.packets_size)
-		uwf_bytes_printf(&text, "%zu byte%s of Intel PT", counts.packets_size,
-				 uwf_plural(counts.packets_size));
+		uwf_bytes_printf(&text, "%zu byte%s of Intel PT", UWF_COUNTED(counts.packets_size));
 	return uwf_bytes_text(&text);
 }
 
@@ -144,8 +141,7 @@ void uwf_trace_describe_json(const struct uwf_case *kase, json_t *object)
 	if (!trace)
 		return;
 	json_t *edits = json_array();
-	for (size_t i = 0; i < kase->edits.count; i++) {
-		const struct uwf_edit *edit = &kase->edits.items[i];
+	UWF_EACH(edit, kase->edits.items, kase->edits.count) {
 		UWF_AUTO(uwf_freep) char *place = uwf_trace_edit_place(edit);
 		UWF_AUTO(uwf_freep) char *change = uwf_trace_edit_change(edit);
 		json_array_append_new(
@@ -170,8 +166,7 @@ json_t *uwf_trace_lines_json(const struct uwf_case *kase)
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
 	uwf_edited_trace_make(&edited, kase->snapshot->trace, &kase->edits);
 	json_t *lines = json_array();
-	for (size_t i = 0; i < uwf_min(edited.items.count, UWF_RECORDS_SHOWN_MAX); i++)
-		json_array_append_new(
-			lines, uwf_json_text(uwf_trace_item_line(&edited.items.items[i], &text)));
+	UWF_EACH(item, edited.items.items, uwf_min(edited.items.count, UWF_RECORDS_SHOWN_MAX))
+		json_array_append_new(lines, uwf_json_text(uwf_trace_item_line(item, &text)));
 	return lines;
 }

@@ -4,7 +4,6 @@
 #include "replay/runner.h"
 #include "report/describe/text.h"
 #include "report/html/page.h"
-#include "report/html/trace.h"
 #include "report/plain.h"
 #include "report/words.h"
 

@@ -24,8 +24,8 @@ static double place(struct reach *reach, const struct uwf_history *campaign)
 double uwf_curve_seconds(const struct uwf_report_target *target)
 {
 	struct reach reach = {0};
-	for (size_t i = 0; i < target->campaign_count; i++)
-		place(&reach, &target->campaigns[i]);
+	UWF_EACH(campaign, target->campaigns, target->campaign_count)
+		place(&reach, campaign);
 	return reach.seconds;
 }
 
@@ -42,13 +42,11 @@ void uwf_curve_init_coverage(struct uwf_curve *curve, const struct uwf_report_ta
 {
 	struct reach reach = {0};
 	struct uwf_curve all = {0};
-	for (size_t i = 0; i < target->campaign_count; i++) {
-		const struct uwf_history *campaign = &target->campaigns[i];
+	UWF_EACH(campaign, target->campaigns, target->campaign_count) {
 		double start = place(&reach, campaign);
-		for (size_t j = 0; j < campaign->sample_count; j++)
-			*UWF_APPEND(all.points, all.count) =
-				(struct uwf_curve_point){start + campaign->samples[j].seconds,
-							 campaign->samples[j].coverage, NULL};
+		UWF_EACH(sample, campaign->samples, campaign->sample_count)
+			*UWF_APPEND(all.points, all.count) = (struct uwf_curve_point){
+				start + sample->seconds, sample->coverage, NULL};
 	}
 	UWF_SORT(all.points, all.count, compare_points);
 	*curve = (struct uwf_curve){.points = all.points, .end_seconds = reach.seconds};
@@ -61,16 +59,13 @@ void uwf_curve_init_findings(struct uwf_curve *curve, const struct uwf_report_ta
 {
 	struct reach reach = {0};
 	struct uwf_curve all = {0};
-	for (size_t i = 0; i < target->campaign_count; i++) {
-		const struct uwf_history *campaign = &target->campaigns[i];
+	UWF_EACH(campaign, target->campaigns, target->campaign_count) {
 		double start = place(&reach, campaign),
 		       length = uwf_history_last(campaign)->seconds;
-		for (size_t j = 0; j < campaign->sighting_count; j++) {
-			const struct uwf_history_sighting *sighting = &campaign->sightings[j];
+		UWF_EACH(sighting, campaign->sightings, campaign->sighting_count)
 			*UWF_APPEND(all.points, all.count) = (struct uwf_curve_point){
 				start + (sighting->seconds < length ? sighting->seconds : length),
 				0, sighting->signature};
-		}
 	}
 	UWF_SORT(all.points, all.count, compare_points);
 	*curve = (struct uwf_curve){.points = all.points, .end_seconds = reach.seconds};

@@ -39,16 +39,14 @@ static void put_scope(struct uwf_bytes *out, const struct uwf_report *report)
 {
 	uint64_t case_count = 0, campaign_count = 0;
 	double latest = 0;
-	for (size_t i = 0; i < report->target_count; i++) {
-		const struct uwf_report_target *target = &report->targets[i];
+	UWF_EACH(target, report->targets, report->target_count) {
 		case_count += target->case_count;
 		campaign_count += target->campaign_count;
 		if (target->campaign_count &&
 		    target->campaigns[target->campaign_count - 1].started > latest)
 			latest = target->campaigns[target->campaign_count - 1].started;
 	}
-	uwf_markup(out, "<p class=\"soft\">%zu target%s", report->target_count,
-		   uwf_plural(report->target_count));
+	uwf_markup(out, "<p class=\"soft\">%zu target%s", UWF_COUNTED(report->target_count));
 	if (case_count)
 		uwf_markup(out, " · %s case%s run", uwf_words_count(case_count).text,
 			   uwf_plural(case_count));
@@ -119,8 +117,8 @@ static void put_targets(struct uwf_bytes *out, const struct uwf_report *report)
 			   uwf_verdict_name(verdict));
 	uwf_markup(out, "<th>Cases</th><th title=\"%s\">Incomplete</th><th>Fuzzed for</th></tr>\n",
 		   uwf_words_verdict(UWF_VERDICT_INCOMPLETE));
-	for (size_t i = 0; i < report->target_count; i++)
-		put_target(out, report, &report->targets[i]);
+	UWF_EACH(target, report->targets, report->target_count)
+		put_target(out, report, target);
 	uwf_markup(out, "</table></div>\n");
 }
 
@@ -147,8 +145,8 @@ static void put_campaigns(struct uwf_bytes *out, const struct uwf_report_target 
 static void put_history(struct uwf_bytes *out, const struct uwf_report *report)
 {
 	size_t count = 0;
-	for (size_t i = 0; i < report->target_count; i++)
-		count += report->targets[i].campaign_count;
+	UWF_EACH(target, report->targets, report->target_count)
+		count += target->campaign_count;
 	if (!count)
 		return;
 	uwf_markup(out, "<h2>Over time <small>Time spent fuzzing each target, without the pauses "
@@ -159,7 +157,7 @@ static void put_history(struct uwf_bytes *out, const struct uwf_report *report)
 		"<details class=\"card\"><summary>%zu campaign%s</summary><div class=\"scroll\">"
 		"<table id=\"campaigns\"><tr><th>Target</th><th>Started</th><th>Seed</th><th>Time"
 		"</th><th>Cases</th><th>Coverage</th><th>Findings</th><th>Ending</th></tr>\n",
-		count, uwf_plural(count));
+		UWF_COUNTED(count));
 	for (size_t i = 0; i < report->target_count; i++)
 		put_campaigns(out, &report->targets[i]);
 	uwf_markup(out, "</table></div></details>\n");

@@ -31,3 +31,6 @@ void uwf_html_put_program_code(struct uwf_bytes *out, const struct uwf_html_case
 void uwf_html_put_plots(struct uwf_bytes *out, const struct uwf_report *report);
 
 enum { UWF_HTML_COLOUR_COUNT = 7 };
+
+/** Adds nothing for a snapshot. */
+void uwf_html_put_trace(struct uwf_bytes *out, const struct uwf_case *kase);

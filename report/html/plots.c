@@ -37,10 +37,10 @@ static struct plot fit_plot(const struct uwf_curve *lines, size_t count)
 {
 	double seconds = 0;
 	uint64_t highest = 0;
-	for (size_t i = 0; i < count; i++) {
-		seconds = lines[i].end_seconds > seconds ? lines[i].end_seconds : seconds;
-		if (lines[i].count)
-			highest = uwf_max(highest, lines[i].points[lines[i].count - 1].value);
+	UWF_EACH(line, lines, count) {
+		seconds = line->end_seconds > seconds ? line->end_seconds : seconds;
+		if (line->count)
+			highest = uwf_max(highest, line->points[line->count - 1].value);
 	}
 	struct plot plot = {.unit_seconds = 1, .unit = "s"};
 	if (seconds > 100)
@@ -100,9 +100,9 @@ static void put_line(struct uwf_bytes *out, const struct uwf_report *report,
 		     const struct plot *plot, const struct uwf_curve *line)
 {
 	uwf_markup(out, "<path class=\"line\" d=\"M%d %d", LEFT, BOTTOM);
-	for (size_t i = 0; i < line->count; i++)
-		uwf_markup(out, "H%.1fV%.1f", x_of(plot, line->points[i].seconds),
-			   y_of(plot, (double)line->points[i].value));
+	UWF_EACH(point, line->points, line->count)
+		uwf_markup(out, "H%.1fV%.1f", x_of(plot, point->seconds),
+			   y_of(plot, (double)point->value));
 	uwf_markup(out, "H%.1f\"/>", x_of(plot, line->end_seconds));
 	for (size_t i = 0; i < line->count; i++)
 		if (line->points[i].signature)
@@ -147,8 +147,8 @@ static void put_plot(struct uwf_bytes *out, const struct uwf_report *report, con
 	uwf_markup(out, "</svg>");
 	put_legend(out, report, lines);
 	uwf_markup(out, "</figure>\n");
-	for (size_t i = 0; i < report->target_count; i++)
-		uwf_curve_deinit(&lines[i]);
+	UWF_EACH(line, lines, report->target_count)
+		uwf_curve_deinit(line);
 }
 
 void uwf_html_put_plots(struct uwf_bytes *out, const struct uwf_report *report)

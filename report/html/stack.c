@@ -17,10 +17,7 @@ static bool touches(const struct uwf_edit *edit, uint64_t addr)
 
 static bool is_edited(const struct uwf_edits *edits, uint64_t addr)
 {
-	for (size_t i = 0; i < edits->count; i++)
-		if (touches(&edits->items[i], addr))
-			return true;
-	return false;
+	return UWF_FIND(item, edits->items, edits->count, touches(item, addr));
 }
 
 /** The middle of the row that holds @addr, or 0 if there is none. */
@@ -51,8 +48,8 @@ static void put_arrows(struct uwf_bytes *out, const struct uwf_html_case *shown,
 {
 	uwf_markup(out, "<svg width=\"%d\" height=\"%zu\" aria-hidden=\"true\">", ARROWS_WIDTH,
 		   row_middle(words, words->items[words->count - 1].addr) + ROW_HEIGHT / 2);
-	for (size_t i = 0; i < words->count; i++) {
-		uint64_t addr = words->items[i].addr, value;
+	UWF_EACH(word, words->items, words->count) {
+		uint64_t addr = word->addr, value;
 		if (uwf_view_peek_word(&shown->edited, addr, &value) && row_middle(words, value))
 			put_arrow(out, row_middle(words, addr), row_middle(words, value),
 				  is_edited(&shown->kase->edits, addr));
@@ -157,8 +154,7 @@ void uwf_html_put_stack(struct uwf_bytes *out, const struct uwf_html_case *shown
 	put_arrows(out, shown, &words);
 	uwf_markup(out, "<table class=\"mono\">\n");
 	size_t last_frame = SIZE_MAX;
-	for (size_t i = 0; i < words.count; i++) {
-		const struct uwf_stack_word *word = &words.items[i];
+	UWF_EACH(word, words.items, words.count) {
 		if (word->skipped_count)
 			put_gap(out, shown, word, &last_frame);
 		begin_row(out, is_edited(&shown->kase->edits, word->addr) ? "edited" : "",

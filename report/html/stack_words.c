@@ -53,10 +53,8 @@ static void add_return_address(struct uwf_stack_words *words, const struct uwf_h
 
 static bool is_edited(const struct uwf_edits *edits, struct uwf_range range)
 {
-	for (size_t i = 0; i < edits->count; i++)
-		if (uwf_range_overlap(uwf_edit_range(&edits->items[i]), range).size)
-			return true;
-	return false;
+	return UWF_FIND(item, edits->items, edits->count,
+			uwf_range_overlap(uwf_edit_range(item), range).size);
 }
 
 static int compare_words(const void *left, const void *right)
@@ -93,13 +91,13 @@ void uwf_stack_words_init(struct uwf_stack_words *words, const struct uwf_html_c
 		if (i <= FRAMES_MAX ||
 		    is_edited(edits, uwf_range_between(shown->truth[i - 1].sp, shown->truth[i].sp)))
 			add_return_address(words, shown, i);
-	for (size_t i = 0; i < edits->count; i++) {
-		struct uwf_range range = uwf_edit_range(&edits->items[i]);
+	UWF_EACH(edit, edits->items, edits->count) {
+		struct uwf_range range = uwf_edit_range(edit);
 		if (!range.size)
 			continue;
 		add(words, shown, range.start, 0);
 		add(words, shown, uwf_range_end(range) - 1, 0);
-		add_captured(words, shown, edits->items[i].value, 1);
+		add_captured(words, shown, edit->value, 1);
 	}
 	tidy(words);
 }

@@ -1,6 +1,6 @@
-#include "report/html/trace.h"
 
 #include "report/describe/trace.h"
+#include "report/html/page.h"
 #include "report/plain.h"
 
 void uwf_html_put_trace(struct uwf_bytes *out, const struct uwf_case *kase)

@@ -68,7 +68,7 @@ static void notice(const char *format, ...)
 
 static void problem(struct uwf_error *err)
 {
-	sample_problem_count++;
+	sample_problem_count += err != NULL;
 	uwf_error_destroy(err);
 }
 

@@ -16,20 +16,6 @@ static void put_name(struct uwf_bytes *text, const struct uwf_name *name, const 
 			copy[i] = ' ';
 }
 
-/** Without printf(), which would take most of a campaign's time. @width is at most 20. */
-static inline void put_number(struct uwf_bytes *text, uint64_t value, unsigned base, size_t width,
-			      char padding)
-{
-	char digits[20];
-	size_t count = 0;
-	do
-		digits[sizeof(digits) - ++count] = "0123456789abcdef"[value % base];
-	while (value /= base);
-	while (count < width)
-		digits[sizeof(digits) - ++count] = padding;
-	uwf_bytes_put(text, digits + sizeof(digits) - count, count);
-}
-
 static void pad(struct uwf_bytes *text, size_t end_off)
 {
 	size_t count = end_off > text->size ? end_off - text->size : 0;
@@ -41,24 +27,24 @@ static void put_id(struct uwf_bytes *text, int32_t id, size_t width)
 	if (id < 0)
 		uwf_bytes_printf(text, "%*d", (int)width, id);
 	else
-		put_number(text, (uint64_t)id, 10, width, ' ');
+		uwf_bytes_put_number(text, (uint64_t)id, 10, width, ' ');
 }
 
 static void put_time(struct uwf_bytes *text, uint64_t ns)
 {
-	put_number(text, ns / 1000000000, 10, 0, 0);
+	uwf_bytes_put_number(text, ns / 1000000000, 10, 0, 0);
 	uwf_bytes_put_u8(text, '.');
-	put_number(text, ns % 1000000000, 10, 9, '0');
+	uwf_bytes_put_number(text, ns % 1000000000, 10, 9, '0');
 }
 
 static void put_location(struct uwf_bytes *text, const struct uwf_branch_location *location)
 {
-	put_number(text, location->addr, 16, 16, ' ');
+	uwf_bytes_put_number(text, location->addr, 16, 16, ' ');
 	uwf_bytes_put_u8(text, ' ');
 	put_name(text, location->symbol, "[unknown]");
 	if (location->symbol) {
 		uwf_bytes_put(text, "+0x", 3);
-		put_number(text, location->symbol_off, 16, 0, 0);
+		uwf_bytes_put_number(text, location->symbol_off, 16, 0, 0);
 	}
 	uwf_bytes_put(text, " (", 2);
 	put_name(text, location->dso, "[unknown]");
@@ -88,7 +74,7 @@ static void put_header(struct uwf_bytes *text, const struct uwf_branch_record *r
 	pad(text, column_off + ID_WIDTH);
 	put_time(text, record->ns);
 	uwf_bytes_put(text, ": ", 2);
-	put_number(text, period, 10, PERIOD_WIDTH, ' ');
+	uwf_bytes_put_number(text, period, 10, PERIOD_WIDTH, ' ');
 	uwf_bytes_put_u8(text, ' ');
 	put_name(text, record->event, usual_event);
 	uwf_bytes_put(text, ": ", 2);

@@ -131,9 +131,7 @@ static struct uwf_name *name_address(struct uwf_branch_decoder *decoder,
 	bool is_negative = is_kernel(location->addr);
 	uint64_t value = is_negative ? -location->addr : location->addr;
 	uwf_bytes_put(text, is_negative ? "[unknown @ -0x" : "[unknown @ 0x", 13U + is_negative);
-	size_t digit_count = (size_t)(67 - __builtin_clzll(value | 1)) / 4;
-	for (uint8_t *digits = uwf_bytes_extend(text, digit_count); digit_count--; value >>= 4)
-		digits[digit_count] = (uint8_t) "0123456789abcdef"[value & 15];
+	uwf_bytes_put_number(text, value, 16, 0, 0);
 	uwf_bytes_put(text, " (", 2);
 	uwf_bytes_put(text, location->dso->text, location->dso->size);
 	uwf_bytes_put(text, ")]", 2);

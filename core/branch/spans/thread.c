@@ -26,8 +26,8 @@ void uwf_span_thread_destroy(struct uwf_span_thread *thread)
 {
 	if (!thread)
 		return;
-	for (size_t i = 0; i < thread->frames.count; i++)
-		uwf_name_release(thread->frames.items[i].name);
+	UWF_EACH(frame, thread->frames.items, thread->frames.count)
+		uwf_name_release(frame->name);
 	uwf_timeline_deinit(&thread->timeline);
 	free(thread->frames.items);
 	free(thread->suspended.items);

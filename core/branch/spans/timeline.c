@@ -9,8 +9,8 @@ enum { BATCH_MAX_COUNT = 1 << 16 };
 
 static void drop(struct uwf_timeline_entry *entries, size_t count)
 {
-	for (size_t i = 0; i < count; i++)
-		uwf_name_release(entries[i].name);
+	UWF_EACH(entry, entries, count)
+		uwf_name_release(entry->name);
 	free(entries);
 }
 

@@ -7,8 +7,6 @@
 #include "replay/protocol.h"
 
 #include <limits.h>
-#include <stdbool.h>
-#include <stddef.h>
 
 #define UWF_HARNESS_SUFFIX ".unwindfuzz"
 /** A struct uwf_harness_files_settings. */

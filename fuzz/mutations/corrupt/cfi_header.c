@@ -1,7 +1,4 @@
 // Corrupt: bad lengths, pointers, encodings and augmentations in a frame's CIE, FDE and table row.
-#include "base/random.h"
-#include "core/cfi/cursor.h"
-#include "core/cfi/fde.h"
 #include "core/cfi/rules.h"
 #include "core/view.h"
 #include "fuzz/mutations/corrupt/damage.h"

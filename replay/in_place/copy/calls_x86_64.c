@@ -1,7 +1,6 @@
 // A call that has no row here ends the run as `incomplete`, since any answer would be a guess.
 #include "core/arch/arch_x86_64.h"
-#include "replay/in_place/copy/calls.h"
-#include "replay/in_place/copy/faults.h"
+#include "replay/in_place/copy/run.h"
 
 #include <errno.h>
 #include <fcntl.h>

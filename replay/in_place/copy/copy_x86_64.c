@@ -77,14 +77,7 @@ static void find_slots(struct uwf_copy *copy)
 /** Marks the innermost slot that holds @value, or one more, as some unwinders store it. */
 static void mark_slot(const struct uwf_copy *copy, uint64_t value, bool *seen)
 {
-	size_t low = 0, high = copy->slot_count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (copy->slots[middle].value < value)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = UWF_LOWER_BOUND(i, copy->slot_count, copy->slots[i].value < value);
 	if (low < copy->slot_count && copy->slots[low].value - value <= 1)
 		seen[low] = true;
 }

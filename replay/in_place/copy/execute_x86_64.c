@@ -3,9 +3,7 @@
 #include "base/text.h"
 #include "core/arch/arch_x86_64.h"
 #include "corpus/elf/symbols.h"
-#include "replay/in_place/copy/calls.h"
-#include "replay/in_place/copy/faults.h"
-#include "replay/in_place/copy/observe.h"
+#include "replay/in_place/copy/run.h"
 #include "verdict/judge.h"
 
 #include <signal.h>
@@ -165,8 +163,8 @@ static void prepare_case(struct uwf_handler_run *run, const struct uwf_edits *ed
 {
 	struct uwf_copy *copy = run->copy;
 	const struct uwf_handler_start *start = &copy->start;
-	for (size_t i = 0; i < edits->count; i++)
-		prepare_edit(run, &edits->items[i]);
+	UWF_EACH(edit, edits->items, edits->count)
+		prepare_edit(run, edit);
 	prepare_bytes(&copy->pages, (struct uwf_range){start->frame_addr, start->frame.size},
 		      start->frame.data, true);
 	const uint32_t mark = UWF_ERRNO_MARK;

@@ -1,7 +1,8 @@
+// Runs the program's own handlers for faults, which may well recover.
 
 #include "base/random.h"
 #include "core/arch/arch_x86_64.h"
-#include "replay/in_place/copy/faults.h"
+#include "replay/in_place/copy/run.h"
 
 #include <signal.h>
 

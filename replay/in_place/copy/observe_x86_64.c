@@ -1,6 +1,7 @@
+// Looks for what a handler's halts do not show: runaway time, stack use and changed state.
 
 #include "core/arch/arch_x86_64.h"
-#include "replay/in_place/copy/observe.h"
+#include "replay/in_place/copy/run.h"
 
 #include <string.h>
 

@@ -50,8 +50,8 @@ struct uwf_error *uwf_pages_protect(struct uwf_pages *pages)
 	if (!uwf_maps_add_thread(&maps, sandbox->pid))
 		return uwf_error_create("cannot read the mappings of the program's copy");
 
-	for (size_t i = 0; i < maps.count; i++) {
-		const struct uwf_mapping *mapping = &maps.entries[i].mapping;
+	UWF_EACH(entry, maps.entries, maps.count) {
+		const struct uwf_mapping *mapping = &entry->mapping;
 		struct uwf_range range = mapping->range;
 		// With zeros there, the vdso makes a system call for the time.
 		if (uwf_text_starts(mapping->name, "[vvar"))

@@ -68,3 +68,16 @@ uint64_t uwf_run_allowed_size(const struct uwf_handler_run *run);
 
 /** As on the way into a fault handler, or into rr's system call hook. */
 bool uwf_run_has_switched_stacks(const struct uwf_handler_run *run);
+
+/** For the call at which the handler has halted. One with no sure answer ends the run. */
+void uwf_run_answer_call(struct uwf_handler_run *run);
+
+/** Hands a real fault to the program's handler for it, or ends the run. */
+void uwf_run_deliver_fault(struct uwf_handler_run *run, struct uwf_fault fault);
+/** For rt_sigreturn. */
+void uwf_run_return(struct uwf_handler_run *run);
+
+/** Ends a run that has taken too long, waited too often or written too much. */
+void uwf_run_check_limits(struct uwf_handler_run *run, uint64_t limit_microseconds);
+/** Completes the observation of a run that is over. Its pages must have been collected. */
+void uwf_run_observe(struct uwf_handler_run *run);

@@ -15,10 +15,10 @@ void uwf_unsafe_functions_deinit(struct uwf_unsafe_functions *functions)
 
 const struct uwf_placement *uwf_layout_find_libc(const struct uwf_layout *layout)
 {
-	for (size_t i = 0; i < layout->placement_count; i++) {
-		const char *name = uwf_path_name(layout->placements[i].path);
+	UWF_EACH(placement, layout->placements, layout->placement_count) {
+		const char *name = uwf_path_name(placement->path);
 		if (uwf_text_starts(name, "libc.so") || uwf_text_starts(name, "libc-2."))
-			return &layout->placements[i];
+			return placement;
 	}
 	return NULL;
 }
@@ -82,10 +82,10 @@ void uwf_traps_lay(struct uwf_traps *traps, const struct uwf_sandbox *sandbox)
 {
 	uint8_t buf[UWF_PAGE_SIZE];
 	struct uwf_range page = {0};
-	for (size_t i = 0; i < traps->count; i++) {
-		if (uwf_range_has(page, traps->items[i].range.start))
+	UWF_EACH(trap, traps->items, traps->count) {
+		if (uwf_range_has(page, trap->range.start))
 			continue;
-		page = uwf_range_pages(traps->items[i].range);
+		page = uwf_range_pages(trap->range);
 		if (!uwf_sandbox_read(sandbox, page.start, buf, sizeof(buf)))
 			continue;
 		uwf_traps_overlay(traps, page, buf);
@@ -108,7 +108,7 @@ void uwf_trap_lift(struct uwf_trap *trap, const struct uwf_sandbox *sandbox, boo
 
 void uwf_traps_reset(struct uwf_traps *traps, const struct uwf_sandbox *sandbox)
 {
-	for (size_t i = 0; i < traps->count; i++)
-		if (traps->items[i].lifted)
-			uwf_trap_lift(&traps->items[i], sandbox, false);
+	UWF_EACH(trap, traps->items, traps->count)
+		if (trap->lifted)
+			uwf_trap_lift(trap, sandbox, false);
 }

@@ -1,7 +1,6 @@
 /** The handled signals of an rr trace, and a replay that can be taken to any of them. */
 #pragma once
 
-#include "base/observer.h"
 #include "capture/rr/session.h"
 #include "core/handler_entry.h"
 #include "process/ptrace/sandbox.h"

@@ -24,11 +24,11 @@ static void write_script(const struct uwf_edits *edits, const struct uwf_handler
 {
 	// Reading the siginfo starts a diversion, which lasts until the next `run`.
 	uwf_bytes_printf(script, "stepi\nset language c\nset $uwf_signal = $_siginfo.si_signo\n");
-	for (size_t i = 0; i < edits->count; i++) {
+	UWF_EACH(edit, edits->items, edits->count) {
 		uint8_t bytes[UWF_WORD_SIZE];
-		uwf_le_store(bytes, edits->items[i].value, sizeof(bytes));
-		if (edits->items[i].kind == UWF_EDIT_MEM)
-			put_bytes(script, uwf_edit_range(&edits->items[i]), bytes);
+		uwf_le_store(bytes, edit->value, sizeof(bytes));
+		if (edit->kind == UWF_EDIT_MEM)
+			put_bytes(script, uwf_edit_range(edit), bytes);
 	}
 	put_bytes(script, (struct uwf_range){start->frame_addr, start->frame.size},
 		  start->frame.data);

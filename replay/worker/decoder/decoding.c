@@ -1,7 +1,5 @@
 #include "replay/worker/decoder/decoding.h"
 
-#include "core/branch/edited.h"
-#include "core/branch/edited_packets.h"
 #include "replay/input_kind.h"
 #include "replay/worker/current.h"
 #include "verdict/decoder.h"

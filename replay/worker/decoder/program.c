@@ -1,7 +1,6 @@
 #include "replay/worker/decoder/program.h"
 
 #include "base/file.h"
-#include "base/observer.h"
 #include "base/text.h"
 #include "core/branch/edited_packets.h"
 #include "process/child.h"

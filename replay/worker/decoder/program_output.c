@@ -1,6 +1,5 @@
 #include "replay/worker/decoder/program_output.h"
 
-#include "base/alloc.h"
 #include "base/bytes.h"
 #include "base/range.h"
 #include "core/branch/perf/scan.h"

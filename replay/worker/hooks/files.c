@@ -24,15 +24,10 @@ static void put_mapping(const struct uwf_mapping *mapping, struct uwf_bytes *tex
 	// Programs take an inode of 0 to mean that there is no file.
 	uint32_t inode = mapping->name[0] == '/' ? mapping->placement % INT32_MAX + 1 : 0;
 	if (range.size)
-		uwf_bytes_printf(text,
-				 "%08" PRIx64 "-%08" PRIx64 " %c%c%c%c %08" PRIx64 " %s %-26" PRIu32
-				 " %s\n",
-				 range.start, uwf_range_end(range),
-				 mapping->flags & UWF_MAP_READ ? 'r' : '-',
-				 mapping->flags & UWF_MAP_WRITE ? 'w' : '-',
-				 mapping->flags & UWF_MAP_EXEC ? 'x' : '-',
-				 mapping->flags & UWF_MAP_SHARED ? 's' : 'p', mapping->file_off,
-				 inode ? "08:01" : "00:00", inode, mapping->name);
+		uwf_bytes_printf(
+			text, "%08" PRIx64 "-%08" PRIx64 " %s %08" PRIx64 " %s %-26" PRIu32 " %s\n",
+			range.start, uwf_range_end(range), UWF_ACCESS_TEXT(mapping->flags),
+			mapping->file_off, inode ? "08:01" : "00:00", inode, mapping->name);
 }
 
 /** The recorded mappings, and among them those that the worker and the target need. */
@@ -57,9 +52,8 @@ static void fill_maps(int fd)
 
 static void fill_module(int fd, const struct uwf_module *module)
 {
-	for (size_t i = 0; i < module->extent_count; i++)
-		uwf_fd_write_at(fd, module->image + module->extents[i].start,
-				module->extents[i].size, module->extents[i].start);
+	UWF_EACH(extent, module->extents, module->extent_count)
+		uwf_fd_write_at(fd, module->image + extent->start, extent->size, extent->start);
 	if (ftruncate(fd, (off_t)module->size) != 0)
 		abort();
 }
@@ -81,9 +75,9 @@ static int open_recorded(const char *path)
 		return -1;
 	const struct uwf_layout *layout = uwf_current.view.layout;
 	const struct uwf_module *module = NULL;
-	for (size_t i = 0; i < layout->placement_count; i++)
-		if (path[0] == '/' && strcmp(layout->placements[i].path, path) == 0)
-			module = layout->placements[i].module;
+	UWF_EACH(placement, layout->placements, layout->placement_count)
+		if (path[0] == '/' && strcmp(placement->path, path) == 0)
+			module = placement->module;
 	int fd = module || is_own_maps(path) ? memfd_create("uwf-file", MFD_CLOEXEC) : -1;
 	if (fd >= 0 && module)
 		fill_module(fd, module);

@@ -34,9 +34,9 @@ void uwf_imports_add_hooks(const struct uwf_hook *list)
 
 static void *replacement_of(const char *name, void *function)
 {
-	for (size_t i = 0; i < hook_count; i++)
-		if (strcmp(hooks[i].name, name) == 0)
-			return hooks[i].replacement;
+	UWF_EACH(hook, hooks, hook_count)
+		if (strcmp(hook->name, name) == 0)
+			return hook->replacement;
 	return function;
 }
 

@@ -60,24 +60,23 @@ static void patch_page(const struct uwf_snapshot *view, const struct uwf_edit *e
 
 static void hide_unmapped(const struct uwf_edits *edits, enum uwf_hiding hiding)
 {
-	for (size_t i = 0; i < edits->count; i++)
-		if (uwf_edit_unmapped(&edits->items[i]).size)
-			uwf_space_hide(uwf_edit_unmapped(&edits->items[i]), hiding);
+	UWF_EACH(edit, edits->items, edits->count)
+		if (uwf_edit_unmapped(edit).size)
+			uwf_space_hide(uwf_edit_unmapped(edit), hiding);
 }
 
 /** Lazy hiding cannot be combined with edits of memory, which must be undone afterwards. */
 static bool may_hide_lazily(const struct uwf_edits *edits)
 {
-	for (size_t i = 0; i < patch_count; i++)
-		if (patches[i].read_only || uwf_edits_unmap(edits, patches[i].range.start))
+	UWF_EACH(patch, patches, patch_count)
+		if (patch->read_only || uwf_edits_unmap(edits, patch->range.start))
 			return false;
 	return !uwf_current.exact;
 }
 
 void uwf_patch_apply(const struct uwf_snapshot *view, bool native)
 {
-	for (size_t i = 0; i < view->edits->count; i++) {
-		const struct uwf_edit *edit = &view->edits->items[i];
+	UWF_EACH(edit, view->edits->items, view->edits->count) {
 		struct uwf_range range = uwf_edit_range(edit);
 		// The fuzzer inverts only within one captured region, which is not a module's.
 		for (uint64_t addr = range.start;

@@ -144,9 +144,9 @@ bool uwf_space_holds(const struct uwf_snapshot *snapshot, const struct uwf_regio
 
 static void want_windows(const struct uwf_snapshot *snapshot)
 {
-	for (size_t i = 0; i < snapshot->memory.count; i++) {
-		struct uwf_range window = uwf_range_pages(snapshot->memory.regions[i].range);
-		if (!uwf_space_holds(snapshot, &snapshot->memory.regions[i]))
+	UWF_EACH(region, snapshot->memory.regions, snapshot->memory.count) {
+		struct uwf_range window = uwf_range_pages(region->range);
+		if (!uwf_space_holds(snapshot, region))
 			continue;
 		for (size_t index = search(window.start); index < space.count; index++) {
 			struct resident *item = &space.items[index];
@@ -161,8 +161,8 @@ static void want_windows(const struct uwf_snapshot *snapshot)
 
 static void clear_for(const struct uwf_loaded_case *loaded)
 {
-	for (size_t i = 0; i < loaded->plan->span_count; i++) {
-		struct resident *item = find_same(&loaded->plan->spans[i]);
+	UWF_EACH(span, loaded->plan->spans, loaded->plan->span_count) {
+		struct resident *item = find_same(span);
 		if (item)
 			item->wanted = !item->hidden_lazily;
 	}
@@ -314,8 +314,8 @@ bool uwf_space_reveal(const struct uwf_snapshot *view, uint64_t addr)
 		return false;
 	item->hidden_lazily = false;
 	protect(&item->span, item->span.range, false);
-	for (size_t i = 0; i < view->edits->count; i++)
-		protect(&item->span, uwf_edit_unmapped(&view->edits->items[i]), true);
+	UWF_EACH(edit, view->edits->items, view->edits->count)
+		protect(&item->span, uwf_edit_unmapped(edit), true);
 	return true;
 }
 

@@ -150,8 +150,7 @@ static bool find_overwritten(uint64_t *addr_out)
 			? uwf_range_between(stack.limit - uwf_min(stack.limit, RESTORED_GUARD_SIZE),
 					    stack.top)
 			: (struct uwf_range){0};
-	for (size_t i = 0; i < view->memory.count; i++) {
-		const struct uwf_region *region = &view->memory.regions[i];
+	UWF_EACH(region, view->memory.regions, view->memory.count) {
 		struct uwf_range live = region->range;
 		if (uwf_range_overlap(live, given).size)
 			live = uwf_range_between(stack.top, uwf_range_end(live));
