@@ -1,0 +1,146 @@
+# shellcheck shell=bash
+# Builds each released commit from git history, and checks that its users lose nothing.
+# shellcheck source=tests/sources.sh
+. "$ROOT/tests/sources.sh"
+
+RELEASES=(f8160d5)
+
+# True if the input has all that $old has. It may have more keys. `stack_peak` includes the worker's
+# own hooks, whose frames change with any build. It is stored, so a compressed size can change too.
+# shellcheck disable=SC2016 # jq's variables
+KEEPS='def keeps($old):
+	. as $new | if ($old | type) == "object" then type == "object" and all($old | keys[]; . as $key | $new | has($key) and
+		(.[$key] | if $key == "stack_peak" or $key == "bytes" then (. - $old[$key] | fabs) <= 64 else keeps($old[$key]) end))
+	elif ($old | type) == "array" then length == ($old | length) and all(range(length); . as $i | $new[$i] | keeps($old[$i]))
+	else . == $old end;'
+
+old() {
+	release/build/unwindfuzz "$@"
+}
+
+# agree ARGUMENT...: both versions give the same status and JSON, and store the same files in `made`.
+# Where a hang is interrupted is a matter of chance.
+agree() {
+	local status=0
+	rm -rf made made-by-old
+	old "$1" --json "${@:2}" >old.json 2>err || status=$?
+	[[ $status != 2 && -s old.json ]] || fail "$(cat err)"$'\n'"the release cannot run: $*"
+	[ ! -e made ] || mv made made-by-old
+	expect "$status" unwindfuzz "$1" --json "${@:2}"
+	jq -se --slurpfile old old.json "$KEEPS keeps(\$old | map(del(select(.verdict == \"hang\").target_stack)))" out >/dev/null ||
+		fail "$(diff old.json out | cut -c 1-600 | head)"$'\n'"the versions disagree on: $*"
+	if [ -d made-by-old ]; then same_tree made-by-old made; fi
+	if [ -f made-by-old ]; then same made-by-old made; fi
+	echo "$*" >>compared
+}
+
+compare_flags() {
+	local verb option
+	old --help | sed -n 's/^  \([a-z][a-z-]*\) .*/\1/p' >verbs
+	has verbs '^fuzz$'
+	for verb in '' $(<verbs); do
+		unwindfuzz ${verb:+"$verb"} --help >new-help
+		old ${verb:+"$verb"} --help | grep -oE -- ' (-., )?--[a-z-]+' >options
+		while read -r option; do
+			has new-help " $option\\b"
+		done <options
+	done
+}
+
+compare_imports() {
+	dump_core core "$PROGRAMS/stand_in" crash
+	rr_record trace "$BUILD/examples/profiler" 10 >/dev/null
+	perf record -q -e cpu-clock --user-callchains --call-graph dwarf -F 200 -o perf.data "$BUILD/examples/profiler" 20 >/dev/null
+	"$PROGRAMS/branch_text" 300 plain >branches.perf
+	for source in core trace perf.data branches.perf "$ROOT"/tests/fixtures/logs/*; do
+		agree import "$source" -c made
+		[[ $source = *aarch64* ]] || expect 0 old import "$source"
+	done
+	agree decode branches.perf
+}
+
+compare_verbs_on_the_corpus() {
+	expect 0 old record -- "$BUILD/examples/profiler" 20
+	expect 0 old record --step main -- "$PROGRAMS/handwritten"
+	expect 0 old record --step outer --branches -- "$PROGRAMS/handwritten"
+	expect 0 old record -c arm -- "$BUILD/examples/aarch64/profiler" 5
+	agree ls
+	agree verify
+	old targets --json >old.json
+	expect 0 unwindfuzz targets --json
+	# The targets that are part of unwindfuzz have another path and build-id.
+	holds "$KEEPS keeps(\$old | map(del(.library, .build_id)))" --slurpfile old old.json
+	mapfile -t ids < <(old ls --json | jq -rs 'sort_by(.source != "record" or .kind != "snapshot")[].id')
+	agree show "${ids[@]}"
+	agree diff "${ids[0]}" "${ids[1]}"
+	agree edit "${ids[0]}" --set pc=0x423 --set '[sp]=0' -o made
+	agree export "${ids[0]}" -o made
+	agree prune -o made
+	agree merge corpus arm -c made
+	agree replay -c arm -t libgcc -t libdw
+	for target in $(old targets --json | jq -r .name); do
+		agree replay -t "$target"
+	done
+}
+
+# compare_findings FUZZ_OPTION... [-- REPLAY_OPTION...]
+compare_findings() {
+	local fuzzing=() file
+	while [[ $# != 0 && $1 != -- ]]; do
+		fuzzing+=("$1") && shift
+	done
+	rm -rf found resumed
+	expect 1 old fuzz --json --runs 5000 --seed 1 -o found "${fuzzing[@]}"
+	mv out campaign.json
+	agree replay "${@:2}" found
+	agree show found
+	agree report found -o report.md
+	for file in $(find found -maxdepth 1 -name '*.uwf' | sort | head -n 3); do
+		agree minimize "${@:2}" "$file" -o small.uwf
+		agree replay "${@:2}" small.uwf
+	done
+	cp -r found resumed
+	expect 1 unwindfuzz fuzz --json --runs 100 --seed 2 -o resumed "${fuzzing[@]}"
+	# shellcheck disable=SC2016 # jq's variables
+	holds '($old | map(.signature // empty)) - map(.signature) == [] and ($old | map(keys[])) - map(keys[]) == []' \
+		--slurpfile old campaign.json
+}
+
+compare_plugins() {
+	for kind in native callback decoder; do
+		expect 0 old init --kind "$kind" "$kind"
+		same "$kind/unwindfuzz.h" release/include/unwindfuzz.h
+		cc -O2 -shared -fPIC "$kind/target.c" -o "$kind.so"
+		agree replay -t "./$kind.so"
+		holds 'any(.verdict == "ok")'
+	done
+	for handler in chained_pc big_buffer lost_vectors; do
+		local target=release/build/examples/$handler.so:faulty
+		compare_findings -c plain -t "$target" -- -t "$target"
+	done
+}
+
+test_users_of_each_release_lose_nothing() {
+	need_rr
+	for release in "${RELEASES[@]}"; do
+		mkdir -p "$release/release" && cd "$release"
+		git -C "$ROOT" archive "$release" | tar -x -C release
+		expect 0 make -s -C release -j"$(nproc)" BUILD=build
+		compare_flags
+		compare_imports
+		compare_verbs_on_the_corpus
+		expect 0 old record -c plain -- "$BUILD/examples/profiler" 20
+		for target in libgcc libunwind llvm-libunwind libipt; do
+			compare_findings -t "$target"
+		done
+		compare_findings -t libdw --corrupt -c plain
+		compare_findings -t libgcc -c arm
+		compare_findings --rr trace -- --run-recorded-code
+		"$BUILD/examples/profiler" 100000 >/dev/null &
+		compare_findings --live --max 2 -p $! -- --run-recorded-code
+		kill $!
+		compare_plugins
+		[ "$(wc -l <compared)" -ge 80 ]
+		cd ..
+	done
+}
