@@ -14,7 +14,7 @@ int main(int argc, char **argv)
 		fprintf(stderr, "usage: clear_forced_tick TRACE/version\n");
 		return 1;
 	}
-	// A packed word is a tag, with one bit for each byte that is not zero, and then those bytes.
+	// A packed word is a tag, with a bit for each non-zero byte, and then those bytes.
 	for (int word = 0; word <= FLAG_WORD; word++) {
 		int tag = getc(file);
 		if (tag == EOF || (word < FLAG_WORD && (tag == 0 || tag == 0xff)))
