@@ -11,6 +11,6 @@ test_the_commands_of_every_guide_run() {
 		(cd "$folder" && run_page "$page") &
 		wait $! || failed+=("${page#"$ROOT/"}")
 	done
-	equal "${failed[*]}" ''
+	echo "${failed[*]}" | is_empty
 	[ -n "${PAGES:-}" ] || [ "$(cat page-*/.log | grep -c '^[01] ')" -ge 50 ]
 }

@@ -136,7 +136,7 @@ test_users_of_each_release_lose_nothing() {
 		compare_findings -t libdw --corrupt -c plain
 		compare_findings -t libgcc -c arm
 		compare_findings --rr trace -- --run-recorded-code
-		"$BUILD/examples/profiler" 100000 >/dev/null &
+		while "$BUILD/examples/profiler" 1000 >/dev/null; do :; done &
 		compare_findings --live --max 2 -p $! -- --run-recorded-code
 		kill $!
 		compare_plugins
