@@ -26,13 +26,24 @@ static bool has_same_details(const struct uwf_result *left, const struct uwf_res
 	return true;
 }
 
+/** All loops of a target share one signature, so only their frames tell them apart. */
+static bool is_another_loop(const struct uwf_result *wanted, const struct uwf_result *result)
+{
+	UWF_EACH(frame, result->frames,
+		 result->verdict == UWF_VERDICT_LOOP ? result->frame_count : 0)
+		if (!UWF_FIND(old, wanted->frames, wanted->frame_count, old->pc == frame->pc))
+			return true;
+	return false;
+}
+
 bool uwf_reducer_accept(const struct uwf_reducer *reducer, const struct uwf_result *result)
 {
 	const char *wanted = reducer->result.signature;
 	if (wanted && (!result->signature || strcmp(result->signature, wanted) != 0))
 		return false;
 	// One function may both abort and fault.
-	if (result->fault.signal != reducer->result.fault.signal)
+	if (result->fault.signal != reducer->result.fault.signal ||
+	    is_another_loop(&reducer->result, result))
 		return false;
 	return !reducer->exact || has_same_details(&reducer->result, result);
 }

@@ -34,6 +34,18 @@ test_a_reproducer_walks_the_recorded_modules_round_a_cycle() {
 	done
 }
 
+# With a pc of 0, libunwind also loops, but only by what its own stack happens to hold.
+test_minimizing_a_loop_adds_no_frame() {
+	sample_case
+	local pc
+	pc=$(unwindfuzz replay -t libgcc --json sample.uwf 2>err | jq -r '[.frames[] | select(.symbol == "descend")][1].pc')
+	expect 0 unwindfuzz edit sample.uwf --set "pc=$pc" --set fp=sp --set '[sp]=sp+16' --set "[sp+8]=$pc" \
+		--set '[sp+16]=sp' --set "[sp+24]=$pc" -o cycle.uwf
+	expect 0 unwindfuzz minimize -t libunwind cycle.uwf -o small.uwf
+	expect 1 unwindfuzz replay -t libunwind --json cycle.uwf small.uwf
+	holds 'all(.verdict == "loop") and (.[1].frames | map(.pc)) - (.[0].frames | map(.pc)) == []'
+}
+
 test_a_reproducer_takes_the_users_handler() {
 	bad_pc_case
 	local library=$BUILD/examples/chained_pc.so
