@@ -1,5 +1,6 @@
 
 #include "cli/export/export.h"
+#include "base/text.h"
 #include "cli/common/cases.h"
 #include "cli/common/scrub.h"
 #include "cli/print/trace.h"
@@ -22,16 +23,29 @@ static struct uwf_error *export_case(const struct uwf_export *export)
 static const struct format {
 	struct uwf_error *(*write)(const struct uwf_export *export);
 	bool runs_target, needs_snapshot;
+	/** Without --format, an output with this ending chooses the format. May be NULL. */
+	const char *suffix;
 } formats[] = {
-	{export_case, false, false},	{uwf_export_c, true, true},
-	{uwf_export_core, false, true}, {uwf_export_perf, false, false},
-	{uwf_export_pt, false, false},	{uwf_export_pt_code, false, false},
+	{export_case, false, false, NULL},	 {uwf_export_c, true, true, ".c"},
+	{uwf_export_core, false, true, ".core"}, {uwf_export_perf, false, false, ".perf"},
+	{uwf_export_pt, false, false, ".pt"},	 {uwf_export_pt_code, false, false, NULL},
 };
+
+static const struct format *choose_format(const struct options *options)
+{
+	if (options->format)
+		return &formats[options->format - 1];
+	UWF_EACH(format, formats, UWF_COUNT(formats))
+		if (format->suffix && options->output &&
+		    uwf_text_ends(options->output, format->suffix))
+			return format;
+	return &formats[0];
+}
 
 static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 {
 	const struct options *options = parsed;
-	const struct format *format = &formats[options->format ? options->format - 1 : 0];
+	const struct format *format = choose_format(options);
 	if (options->target.name && !options->scrub && !format->runs_target)
 		return uwf_usage_error(&uwf_verb_export,
 				       "-t has no effect without --scrub or --format c");
@@ -47,7 +61,8 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 
 static const struct uwf_option options[] = {
 	UWF_OPTION("format", 0, CHOICE, format, FORMAT_NAMES,
-		   "a .uwf file (the default), a C reproducer, a core, or a branch trace's parts"),
+		   "a .uwf file, a C reproducer, a core, or a trace's parts (default: by FILE's "
+		   "ending)"),
 	UWF_OPTION("output", 'o', TEXT, output, "FILE", "where to write it"),
 	UWF_OPTION("scrub", 0, FLAG, scrub, NULL,
 		   "leave out all that the target's result does not depend on"),

@@ -90,6 +90,19 @@ test_exports_of_a_deleted_program_with_an_odd_name() {
 	has out ' in main '
 }
 
+test_the_ending_of_the_output_chooses_the_format() {
+	bad_pc_case
+	for format in c core; do
+		expect 0 unwindfuzz export bad.uwf -o "bad.$format" --format "$format" -t libgcc --scrub
+		mv "bad.$format" asked
+		expect 0 unwindfuzz export bad.uwf -o "bad.$format" -t libgcc --scrub
+		cmp asked "bad.$format"
+	done
+	has bad.c '^#include'
+	expect 0 unwindfuzz export bad.uwf --format case -o case.c
+	cmp bad.uwf case.c
+}
+
 test_a_core_has_the_edits() {
 	sample_case
 	expect 0 unwindfuzz edit sample.uwf --set r12=0x1234 --set '[sp]=0x5678' -o edited.uwf
