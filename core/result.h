@@ -21,6 +21,21 @@ enum uwf_verdict {
 	UWF_VERDICT_COUNT,
 };
 
+/** Whether a run's frames were compared with the true stack, and if not, why. */
+enum uwf_walk_check {
+	/** The run did not return, is `incomplete`, or decoded a trace. */
+	UWF_WALK_UNFINISHED,
+	/** It is `wrong`, or at least the first caller was found to be the true one. */
+	UWF_WALK_JUDGED,
+	UWF_WALK_NO_FRAMES,
+	UWF_WALK_NO_TRUE_STACK,
+	/** The true stack does not hold after the case's edits. */
+	UWF_WALK_EDITED,
+	/** Before the first caller, the target gave up or lacked what it says that it needs. */
+	UWF_WALK_EXCUSED,
+	UWF_WALK_CHECK_COUNT,
+};
+
 /** One level of the recorded program's call stack, as the target reported it. */
 struct uwf_frame {
 	uint64_t pc, sp;
@@ -78,6 +93,9 @@ struct uwf_result {
 	char *signature;
 
 	// The rest is not stored.
+	enum uwf_walk_check walk_check;
+	/** It failed at first, other than by missing a short time limit, and not when confirmed. */
+	bool is_unconfirmed;
 	/** A cheap substitute for the signature, which is the same in every worker. */
 	uint64_t site_key;
 	/** The target did not return. */

@@ -28,6 +28,7 @@ void uwf_control_put_result(struct uwf_control *control, const struct uwf_result
 {
 	struct uwf_bytes out = {control->area, control->results_size, sizeof(control->area)};
 	size_t body_off = uwf_record_begin(&out, UWF_TAG_RESULT);
+	uwf_bytes_put_u8(&out, (uint8_t)result->walk_check);
 	uwf_result_encode(result, &out);
 	uwf_record_end(&out, body_off);
 	control->results_size = out.size;
@@ -40,6 +41,7 @@ void uwf_control_take_results(const struct uwf_control *control, size_t limit,
 		control->area, uwf_min(control->results_size, sizeof(control->area)));
 	for (struct uwf_record record; limit-- && uwf_record_next(&area, &record);) {
 		UWF_AUTO(uwf_result_deinit) struct uwf_result result = {0};
+		result.walk_check = uwf_reader_u8(&record.body) % UWF_WALK_CHECK_COUNT;
 		UWF_AUTO(uwf_error_destroyp)
 		struct uwf_error *err =
 			uwf_record_each(record.body, uwf_result_decode_record, &result);

@@ -132,6 +132,29 @@ static bool judge_errno(struct uwf_observation *seen, struct uwf_result *result)
 	return conclude(result, UWF_VERDICT_UNSAFE, "errno", 0);
 }
 
+static enum uwf_walk_check check_walk(const struct uwf_observation *seen, enum uwf_verdict verdict)
+{
+	const struct uwf_walk *walk = &seen->walk;
+	const struct uwf_snapshot *view = seen->view;
+	if (seen->ending != UWF_RUN_RETURNED || walk->endless || !view || view->trace)
+		return UWF_WALK_UNFINISHED;
+	if (verdict == UWF_VERDICT_WRONG)
+		return UWF_WALK_JUDGED;
+	// These outrank `wrong`, so the frames were not looked at.
+	if (verdict != UWF_VERDICT_OK && verdict != UWF_VERDICT_UNSAFE)
+		return UWF_WALK_UNFINISHED;
+	if (!walk->count)
+		return UWF_WALK_NO_FRAMES;
+	if (!view->true_frame_count)
+		return UWF_WALK_NO_TRUE_STACK;
+	if (!uwf_edits_keep_true_stack(view->edits))
+		return UWF_WALK_EDITED;
+	// The first frame is only the interrupted pc, which takes no unwinding.
+	bool has_caller = walk->count > 1 && view->true_frame_count > 1 &&
+			  walk->frames[1].pc == view->true_frames[1].pc;
+	return has_caller ? UWF_WALK_JUDGED : UWF_WALK_EXCUSED;
+}
+
 /** In order of precedence. Those after judge_ending() see only runs that returned. */
 static const struct {
 	oracle *judge;
@@ -164,6 +187,7 @@ enum uwf_failure_moment uwf_judge(struct uwf_observation *seen, struct uwf_resul
 		conclude(result_out, UWF_VERDICT_INCOMPLETE, NULL, 0);
 	}
 	result_out->detail = (char *)seen->detail;
+	result_out->walk_check = check_walk(seen, result_out->verdict);
 	return uwf_verdict_is_failure(result_out->verdict) ? oracles[chosen].moment
 							   : UWF_MOMENT_NONE;
 }

@@ -222,11 +222,15 @@ static struct uwf_error *judge_here(struct worker_runner *runner, struct uwf_cas
 	UWF_TRY(finish_jobs(runner, request_all(results->count), &runs));
 	for (size_t i = 0; i < runs.count / 2; i++) {
 		struct uwf_result *pair = &runs.items[2 * i], *result = &results->items[i];
-		if (rigor == UWF_RIGOR_CONFIRMED && needs_confirming(pair))
+		bool confirms = rigor == UWF_RIGOR_CONFIRMED && needs_confirming(pair);
+		bool is_candidate = confirms && pair[0].verdict != UWF_VERDICT_HANG &&
+				    pair[1].verdict != UWF_VERDICT_HANG;
+		if (confirms)
 			UWF_TRY(uwf_confirm(run_fresh, &(struct rerun){runner, (uint32_t)i},
 					    result));
 		else
 			*result = uwf_results_combine(pair);
+		result->is_unconfirmed = is_candidate && !uwf_verdict_is_failure(result->verdict);
 		uwf_symbolizer_name_sites(&runner->symbolizer, result);
 		uwf_result_sign(result, runner->base.target.name);
 	}

@@ -54,6 +54,34 @@ static void assert_ok(void)
 	assert_judged("ok", "", "", UWF_MOMENT_NONE);
 }
 
+static void assert_walk_check(enum uwf_walk_check check)
+{
+	uwf_judge(&seen, &result);
+	assert_int_equal(result.walk_check, check);
+}
+
+static void a_walk_is_judged_only_if_a_caller_was_compared(void **state)
+{
+	(void)state;
+	begin_walk(SAMPLE_CODE + 9, 0);
+	assert_walk_check(UWF_WALK_JUDGED);
+	seen.unsafe_call.name = "getenv";
+	assert_walk_check(UWF_WALK_JUDGED);
+	snapshot->edits = &(struct uwf_edits){.count = 1, .items = {uwf_edit_reg(UWF_RBX, 1, 0)}};
+	assert_walk_check(UWF_WALK_EDITED);
+	snapshot->true_frame_count = 0;
+	assert_walk_check(UWF_WALK_NO_TRUE_STACK);
+	seen.ending = UWF_RUN_DIED;
+	assert_walk_check(UWF_WALK_UNFINISHED);
+	begin_walk(SAMPLE_CODE + 1, 0);
+	assert_walk_check(UWF_WALK_JUDGED);
+	begin_walk(0, 0);
+	seen.walk.gave_up = true;
+	assert_walk_check(UWF_WALK_EXCUSED);
+	begin();
+	assert_walk_check(UWF_WALK_NO_FRAMES);
+}
+
 static void a_run_that_returns_with_the_true_stack_is_ok(void **state)
 {
 	(void)state;
@@ -242,6 +270,7 @@ static void a_changed_register_is_clobber_and_other_changes_are_not(void **state
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_walk_is_judged_only_if_a_caller_was_compared),
 		cmocka_unit_test(a_run_that_returns_with_the_true_stack_is_ok),
 		cmocka_unit_test(each_ending_has_its_verdict),
 		cmocka_unit_test(a_crash_keeps_its_fault_and_site_and_a_hang_has_no_site),
