@@ -1,6 +1,14 @@
 #include "corpus/digest.h"
 
+#include <nettle/sha1.h>
 #include <nettle/sha2.h>
+#include <nettle/version.h>
+
+#if NETTLE_VERSION_MAJOR >= 4
+#define FINISH(function, context, size, digest) function(context, digest)
+#else
+#define FINISH(function, context, size, digest) function(context, size, digest)
+#endif
 
 struct uwf_id uwf_digest(const void *data, size_t size)
 {
@@ -8,8 +16,16 @@ struct uwf_id uwf_digest(const void *data, size_t size)
 	struct uwf_id id;
 	sha256_init(&context);
 	sha256_update(&context, size, data);
-	sha256_digest(&context, UWF_ID_SIZE, id.bytes);
+	FINISH(sha256_digest, &context, UWF_ID_SIZE, id.bytes);
 	return id;
+}
+
+void uwf_digest_sha1(const void *data, size_t size, uint8_t digest[UWF_SHA1_SIZE])
+{
+	struct sha1_ctx context;
+	sha1_init(&context);
+	sha1_update(&context, size, data);
+	FINISH(sha1_digest, &context, UWF_SHA1_SIZE, digest);
 }
 
 void uwf_module_seal(struct uwf_module *module)

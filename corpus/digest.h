@@ -5,6 +5,11 @@
 
 struct uwf_id uwf_digest(const void *data, size_t size);
 
+enum { UWF_SHA1_SIZE = 20 };
+
+/** Only for names that libFuzzer gives. */
+void uwf_digest_sha1(const void *data, size_t size, uint8_t digest[UWF_SHA1_SIZE]);
+
 void uwf_module_seal(struct uwf_module *module);
 
 /** Its placements must have their `module_id`. */

@@ -56,8 +56,8 @@ static void read_identity(struct uwf_jit_runtime *runtime)
 	uwf_status_number(status, "Uid", 10, &user);
 	runtime->user = (uid_t)user;
 	// The line has its id in each namespace, the innermost last.
-	char *ids = status ? strstr(status, "\nNSpid:") : NULL;
-	for (ids = ids ? strchr(ids, '\t') : NULL; ids && *ids == '\t';)
+	const char *line = status ? strstr(status, "\nNSpid:") : NULL;
+	for (char *ids = line ? (char *)strchr(line, '\t') : NULL; ids && *ids == '\t';)
 		runtime->own_pid = (pid_t)strtol(ids + 1, &ids, 10);
 	runtime->start_ticks = uwf_proc_stat_number(runtime->pid, UWF_STAT_START_TICKS);
 	runtime->lists_at_exit = proc_mentions(runtime->pid, "cmdline", "+DumpPerfMapAtExit") ||

@@ -8,7 +8,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <nettle/sha1.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -111,14 +110,11 @@ struct uwf_error *uwf_folder_save_log(const char *folder, const struct uwf_bytes
 /** libFuzzer names an input after its SHA-1, and does not write it in one step. */
 static bool is_cut_off(const char *path, struct uwf_bytes *file)
 {
-	uint8_t named[SHA1_DIGEST_SIZE], real[SHA1_DIGEST_SIZE];
+	uint8_t named[UWF_SHA1_SIZE], real[UWF_SHA1_SIZE];
 	const char *name = uwf_path_name(path);
 	if (strlen(name) != 2 * sizeof(named) || !uwf_hex_decode(name, sizeof(named), named))
 		return false;
-	struct sha1_ctx sha1;
-	sha1_init(&sha1);
-	sha1_update(&sha1, file->size, (const uint8_t *)uwf_bytes_text(file));
-	sha1_digest(&sha1, sizeof(real), real);
+	uwf_digest_sha1(uwf_bytes_text(file), file->size, real);
 	return memcmp(named, real, sizeof(real)) != 0;
 }
 

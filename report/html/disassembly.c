@@ -7,6 +7,10 @@
 #include <elf.h>
 #include <stdio.h>
 
+#if CS_API_MAJOR < 6
+#define CS_ARCH_AARCH64 CS_ARCH_ARM64
+#endif
+
 // x86 code that is decoded from the middle of an instruction falls into step within a few.
 enum { DOUBTFUL_COUNT = 6, UNDECODED_SHOWN_SIZE = 4 };
 
@@ -59,7 +63,7 @@ void uwf_listing_init(struct uwf_listing *listing, const struct uwf_excerpt *exc
 	csh handle;
 	listing->count = listing->before_count = 0;
 	if ((!is_x86 && excerpt->machine != EM_AARCH64) ||
-	    cs_open(is_x86 ? CS_ARCH_X86 : CS_ARCH_ARM64, is_x86 ? CS_MODE_64 : CS_MODE_ARM,
+	    cs_open(is_x86 ? CS_ARCH_X86 : CS_ARCH_AARCH64, is_x86 ? CS_MODE_64 : CS_MODE_ARM,
 		    &handle))
 		return;
 	for (size_t start = 0; start < excerpt->lead_size; start++)

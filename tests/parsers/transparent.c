@@ -8,6 +8,7 @@
 
 #include <brotli/decode.h>
 #include <nettle/sha2.h>
+#include <nettle/version.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -18,11 +19,17 @@ bool is_transparent;
 	type wrap_##name(__VA_ARGS__) __asm__("__wrap_" #name); \
 	type wrap_##name(__VA_ARGS__)
 
-WRAP(void, nettle_sha256_digest, struct sha256_ctx *context, size_t size, uint8_t *digest)
+#if NETTLE_VERSION_MAJOR >= 4
+#define AND_SIZE(size)
+#else
+#define AND_SIZE(size) size,
+#endif
+
+WRAP(void, nettle_sha256_digest, struct sha256_ctx *context, AND_SIZE(size_t size) uint8_t *digest)
 {
-	real_nettle_sha256_digest(context, size, digest);
+	real_nettle_sha256_digest(context, AND_SIZE(size) digest);
 	if (is_transparent)
-		memset(digest, 0, size);
+		memset(digest, 0, SHA256_DIGEST_SIZE);
 }
 
 WRAP(void, uwf_compress, const struct uwf_bytes *content, struct uwf_bytes *out)

@@ -10,6 +10,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// cmocka 2 deprecates assert_in_range(), and cmocka 1.1 lacks what replaces it.
+#define CMOCKA_DISABLE_DEPRECATION_WARNINGS
 #include <cmocka.h>
 
 /** Three pages of a module, of which the second was not kept. Then a guard, and a stack. */

@@ -10,7 +10,7 @@ static void adding_fills_only_the_gaps(void **state)
 	uwf_memory_add(&memory, (struct uwf_range){UINT64_MAX - 1, 4}, (const uint8_t *)"wrap");
 	uint8_t seen[9] = "........";
 	uwf_memory_overlay(&memory, (struct uwf_range){9, 8}, seen);
-	assert_string_equal(seen, ".uvAByz.");
+	assert_string_equal((const char *)seen, ".uvAByz.");
 	assert_int_equal(uwf_memory_size(&memory), 6);
 }
 
@@ -23,7 +23,7 @@ static void a_hole_splits_a_region(void **state)
 	uwf_memory_add_except(&cut, &whole, (struct uwf_range){11, 3});
 	uint8_t seen[7] = "......";
 	uwf_memory_overlay(&cut, (struct uwf_range){10, 6}, seen);
-	assert_string_equal(seen, "u...yz");
+	assert_string_equal((const char *)seen, "u...yz");
 }
 
 int main(void)
