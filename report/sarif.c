@@ -102,14 +102,6 @@ static json_t *result_message_json(const struct uwf_report_finding *finding)
 	return json_pack("{ss}", "text", uwf_bytes_text(&text));
 }
 
-static json_t *suppressions_json(const struct uwf_report_finding *finding)
-{
-	if (!finding->known_reason)
-		return json_array();
-	return json_pack("[{ss so}]", "kind", "external", "justification",
-			 plain_json(finding->known_reason));
-}
-
 static json_t *result_json(const struct uwf_report_finding *finding)
 {
 	struct uwf_id_text hash = uwf_id_format(&finding->hash);
@@ -121,13 +113,19 @@ static json_t *result_json(const struct uwf_report_finding *finding)
 		result_message_json(finding), "locations", location_json(finding),
 		"partialFingerprints", "signature/v1", hash.text, "primaryLocationLineHash",
 		hash.text, "occurrenceCount", (json_int_t)finding->case_count, "suppressions",
-		suppressions_json(finding), "properties", "signature",
-		plain_json(finding->signature), "target", plain_json(finding->target), "grade",
-		uwf_grade_name(finding->grade), "buildId", plain_json(finding->build_id), "command",
-		plain_json(finding->command));
+		json_array(), "properties", "signature", plain_json(finding->signature), "target",
+		plain_json(finding->target), "grade", uwf_grade_name(finding->grade), "buildId",
+		plain_json(finding->build_id), "command", plain_json(finding->command));
 	if (finding->site_count)
 		json_object_set_new(result, "stacks", stack_json(finding));
 	return result;
+}
+
+/** GitHub opens an alert for every result, even a suppressed one, so this is a notification. */
+static json_t *known_json(const struct uwf_report_finding *finding)
+{
+	UWF_FORMAT(text, "%s is known: %s", finding->signature, finding->known_reason);
+	return json_pack("{ss so}", "level", "note", "message", message_json(text));
 }
 
 static json_t *invocation_json(const struct uwf_report *report)
@@ -142,6 +140,9 @@ static json_t *invocation_json(const struct uwf_report *report)
 		json_array_append_new(notices, json_pack("{ss so}", "level", "note", "message",
 							 message_json(text)));
 	}
+	for (size_t i = 0; i < report->finding_count; i++)
+		if (report->findings[i]->known_reason)
+			json_array_append_new(notices, known_json(report->findings[i]));
 	return json_pack("{sb so}", "executionSuccessful", !report->problems.count,
 			 "toolExecutionNotifications", notices);
 }
@@ -150,7 +151,8 @@ void uwf_report_put_sarif(struct uwf_bytes *out, const struct uwf_report *report
 {
 	json_t *results = json_array();
 	for (size_t i = 0; i < report->finding_count; i++)
-		json_array_append_new(results, result_json(report->findings[i]));
+		if (!report->findings[i]->known_reason)
+			json_array_append_new(results, result_json(report->findings[i]));
 	json_auto_t *log = json_pack("{ss ss s[{s{s{ss ss so}} s[o] so}]}", "$schema", SCHEMA,
 				     "version", "2.1.0", "runs", "tool", "driver", "name",
 				     "unwindfuzz", "version", UWF_VERSION, "rules", rules_json(),

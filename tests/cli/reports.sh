@@ -100,7 +100,8 @@ test_known_findings_are_skipped_with_their_reason() {
 	done
 	holds 'any(.name == "libgcc:loop" and (.message | startswith("stale")))'
 	read_sarif
-	holds '.[0].results[0].suppressions == [{kind: "external", justification: "<b>reported</b> upstream"}]'
+	holds '.[0] | (.results // []) == [] and any(.invocations[0].toolExecutionNotifications[];
+		.level == "note" and (.message.text | test("^libgcc:crash:.* is known: .*reported.* upstream")))'
 	read_markdown
 	page_holds 'at("h2")[0].text == "unwindfuzz: No new findings, 1 known" and at("li")[0].text == "libgcc:loop" and
 		(at("tbody tr")[0].children | .[0] == "known" and .[4] == "<b>reported</b> upstream")'
