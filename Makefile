@@ -83,7 +83,9 @@ $(BUILD)/unwindfuzz: $(PROGRAM)
 # A worker has its own hidden copy of libgcc, so that the one under test serves only the target.
 LINK_WORKER = $(CC) $(CFLAGS) $(LDFLAGS) -pie -static-libgcc -Wl,-z,now \
 	-Wl,--dynamic-list=replay/worker/exports.list $(filter %.o,$^) -o $@
-LIBFUZZER = $(shell $(CLANG) -print-file-name=libclang_rt.fuzzer_no_main-$(ARCH).a)
+# Debian's runtimes have the architecture in their names. Fedora's are in a folder for each target.
+clang_file = $(filter /%,$(shell $(CLANG) -print-file-name=$(1)))
+LIBFUZZER = $(or $(call clang_file,libclang_rt.fuzzer_no_main-$(ARCH).a),$(call clang_file,libclang_rt.fuzzer_no_main.a))
 
 $(HELPERS)/worker: $(call worker_objects,$(WORKER) replay/worker/main.c replay/worker/no_coverage.c) \
 		replay/worker/exports.list
@@ -121,7 +123,7 @@ $(BUILD)/obj/report/html/page.o: report/html/page.css report/html/page.js
 $(BUILD)/obj/report/reproducer.o: report/reproducer/template.c $(wildcard replay/targets/*.c)
 
 deps:
-	@true
+	@:
 
 demo: all
 	examples/demo $(BUILD)

@@ -38,6 +38,6 @@ build_for_aarch64() {
 	MAKEFLAGS='' make -s -C "$ROOT" all ARCH=aarch64 BUILD="$ARM_BUILD" WERROR=1 CFLAGS=-O1 \
 		CC=aarch64-linux-gnu-gcc AR=aarch64-linux-gnu-ar LD=aarch64-linux-gnu-ld OBJCOPY=aarch64-linux-gnu-objcopy \
 		CPPFLAGS="-idirafter $SYSROOT/usr/include -idirafter $SYSROOT/usr/include/aarch64-linux-gnu" \
-		LDFLAGS="--sysroot=$SYSROOT -L$SYSROOT/usr/lib/gcc/aarch64-linux-gnu/12" \
+		LDFLAGS="--sysroot=$SYSROOT -L$SYSROOT/usr/lib/gcc/aarch64-linux-gnu/$(aarch64-linux-gnu-gcc -dumpversion)" \
 		LIBFUZZER="$(find "$SYSROOT" -name libclang_rt.fuzzer_no_main-aarch64.a | head -n 1)"
 }

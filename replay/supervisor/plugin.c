@@ -81,10 +81,11 @@ static struct uwf_error *examine(struct uwf_plugin *plugin, const char *path, st
 	return plugin->symbol && path == plugin->path ? find_symbol(plugin, module) : NULL;
 }
 
-static struct uwf_error *find_clang_runtime(const char *sanitizer, char **path_out)
+/** NULL if clang has no such file. */
+static char *ask_clang(const char *runtime)
 {
 	const char *named = getenv("UNWINDFUZZ_CLANG");
-	UWF_FORMAT(flag, "-print-file-name=libclang_rt.%s-%s.so", sanitizer, uwf_arch_host()->name);
+	UWF_FORMAT(flag, "-print-file-name=libclang_rt.%s.so", runtime);
 	UWF_AUTO(uwf_child_deinit) struct uwf_child clang = UWF_CHILD_INIT;
 	UWF_AUTO(uwf_error_destroyp)
 	struct uwf_error *err = uwf_child_start(
@@ -94,13 +95,23 @@ static struct uwf_error *find_clang_runtime(const char *sanitizer, char **path_o
 			     : "";
 	if (path[0] == '/')
 		path[strcspn(path, "\n")] = '\0';
-	if (path[0] != '/' || !uwf_path_exists(path))
+	return path[0] == '/' && uwf_path_exists(path) ? uwf_alloc_string(path) : NULL;
+}
+
+static struct uwf_error *find_clang_runtime(const char *sanitizer, char **path_out)
+{
+	// Where each target has a folder of runtimes, their names lack the architecture.
+	UWF_FORMAT(with_arch, "%s-%s", sanitizer, uwf_arch_host()->name);
+	char *path = ask_clang(with_arch);
+	if (!path)
+		path = ask_clang(sanitizer);
+	if (!path)
 		return uwf_error_hint(
 			uwf_error_create("the target needs clang's %s runtime, which was not found",
 					 sanitizer),
 			"Run 'apt install clang libclang-rt-dev', or set UNWINDFUZZ_CLANG to the "
 			"clang that built it.");
-	*path_out = uwf_alloc_string(path);
+	*path_out = path;
 	return NULL;
 }
 

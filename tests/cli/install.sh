@@ -60,3 +60,32 @@ test_the_package_and_the_dockerfile_name_every_library_of_the_program() {
 		has "$ROOT/examples/clusterfuzzlite/Dockerfile" " $package\b"
 	done <packages
 }
+
+test_deps_without_apt_says_what_to_install() {
+	mkdir bin
+	for tool in make sed find uname; do
+		ln -s "$(command -v "$tool")" bin/
+	done
+	expect 0 env PATH="$PWD/bin" make -s -C "$ROOT" BUILD="$BUILD" deps
+	has err '^This system has no apt'
+	has err "^  .*LLVM's libunwind.* \(in Debian: libunwind-dev libunwind-x.y libipt-dev\)$"
+	lacks err 'cmocka'
+}
+
+# The real clang, with its runtimes moved to where Fedora has them.
+test_clangs_runtimes_are_found_in_a_folder_for_each_target() {
+	local folder name
+	folder=$PWD/resources/lib/$(clang -print-target-triple)
+	mkdir -p "$folder"
+	for name in fuzzer_no_main.a asan.so; do
+		ln -s "$(clang -print-file-name="libclang_rt.${name/./-$(uname -m).}")" "$folder/libclang_rt.$name"
+	done
+	printf '#!/bin/sh\nexec clang -resource-dir "%s" "$@"\n' "$PWD/resources" >moved-clang
+	chmod +x moved-clang
+	# shellcheck disable=SC2016 # make expands it
+	[ "$(run_make CLANG="$PWD/moved-clang" --eval='where: ; @echo $(LIBFUZZER)' where)" -ef "$folder/libclang_rt.fuzzer_no_main.a" ]
+	clang -fsanitize=address -shared -fPIC -I"$ROOT/include" "$ROOT/examples/callback_target.c" -o plugin.so
+	sample_case
+	UNWINDFUZZ_CLANG=$PWD/moved-clang unwindfuzz replay -t ./plugin.so --json sample.uwf >out || true
+	holds '.[0].frames | length > 1'
+}

@@ -21,7 +21,7 @@ test_a_copy_from_the_debian_package() {
 	use_cache
 	DEB_BUILD_OPTIONS=parallel=$(nproc) expect 0 make -s -C "$ROOT" deb BUILD="$PWD/made"
 	dpkg-deb -f made/*.deb Depends >depends
-	for package in libc6 libdw1 libgcc-s1 libunwind8 libunwind-14; do
+	for package in libc6 libdw1 libgcc-s1 libunwind8 "$(dpkg -S "*/$(cc -dumpmachine)/libunwind.so.1" | cut -d : -f 1)"; do
 		has depends "(^| )$package( |,|$)"
 	done
 	mkdir -p root/var/lib/dpkg/{info,updates}
