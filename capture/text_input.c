@@ -1,6 +1,7 @@
 #include "capture/text_input.h"
 
 #include "base/file.h"
+#include "capture/paste.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,15 +12,19 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { PIECE_SIZE = 64 << 10, POLL_MS = 200 };
+enum { PIECE_SIZE = 64 << 10, HELD_MAX_SIZE = 16 << 20, POLL_MS = 200 };
 
 struct uwf_text_input {
 	const struct uwf_observer *observer;
 	const char *name;
 	int fd;
-	bool at_end, has_begun, is_utf16;
+	bool at_end, has_begun, is_utf16, may_be_pasted;
 	iconv_t converter;
 	size_t raw_size;
+	/** The lines that were last returned, and then the start of a line whose end has not come.
+	 */
+	struct uwf_bytes held, repaired;
+	size_t returned_size;
 	char raw[PIECE_SIZE], converted[2 * PIECE_SIZE];
 };
 
@@ -41,6 +46,7 @@ struct uwf_error *uwf_text_input_create(const char *path, const struct uwf_obser
 	if (fd < 0)
 		return uwf_error_from_errno("cannot open %s", name);
 	*input_out = create(fd, name, observer);
+	(*input_out)->may_be_pasted = true;
 	return NULL;
 }
 
@@ -65,6 +71,8 @@ void uwf_text_input_destroy(struct uwf_text_input *input)
 	if (input->is_utf16)
 		iconv_close(input->converter);
 	uwf_fd_close(&input->fd);
+	uwf_bytes_deinit(&input->held);
+	uwf_bytes_deinit(&input->repaired);
 	free(input);
 }
 
@@ -125,8 +133,8 @@ static struct uwf_error *convert(struct uwf_text_input *input, size_t *size_out)
 	return NULL;
 }
 
-struct uwf_error *uwf_text_input_read(struct uwf_text_input *input, const char **text_out,
-				      size_t *size_out)
+static struct uwf_error *read_piece(struct uwf_text_input *input, const char **text_out,
+				    size_t *size_out)
 {
 	size_t size = 0;
 	while (!size && !input->at_end) {
@@ -140,5 +148,49 @@ struct uwf_error *uwf_text_input_read(struct uwf_text_input *input, const char *
 	}
 	*text_out = input->is_utf16 ? input->converted : input->raw;
 	*size_out = size;
+	return NULL;
+}
+
+/** Adds to `held` until it has a whole line, and sets `returned_size` to the end of the last. */
+static struct uwf_error *read_lines(struct uwf_text_input *input)
+{
+	struct uwf_bytes *held = &input->held;
+	held->size -= input->returned_size;
+	if (held->size)
+		memmove(held->data, held->data + input->returned_size, held->size);
+	for (input->returned_size = 0; !input->returned_size;) {
+		const char *piece;
+		size_t size;
+		UWF_TRY(read_piece(input, &piece, &size));
+		uwf_bytes_put(held, piece, size);
+		if (!size || held->size > HELD_MAX_SIZE) {
+			input->returned_size = held->size;
+			break;
+		}
+		size_t whole_size = size;
+		while (whole_size && piece[whole_size - 1] != '\n' && piece[whole_size - 1] != '\r')
+			whole_size--;
+		input->returned_size = whole_size ? held->size - size + whole_size : 0;
+	}
+	return NULL;
+}
+
+struct uwf_error *uwf_text_input_read(struct uwf_text_input *input, const char **text_out,
+				      size_t *size_out)
+{
+	if (!input->may_be_pasted)
+		return read_piece(input, text_out, size_out);
+	struct uwf_reader lines;
+	do {
+		UWF_TRY(read_lines(input));
+		lines = uwf_reader_over(input->held.data, input->returned_size);
+		if (uwf_paste_may_be_damaged(lines)) {
+			input->repaired.size = 0;
+			uwf_paste_repair_lines(lines, &input->repaired);
+			lines = uwf_reader_over(input->repaired.data, input->repaired.size);
+		}
+	} while (!lines.size && input->returned_size);
+	*text_out = (const char *)lines.data;
+	*size_out = lines.size;
 	return NULL;
 }

@@ -1,4 +1,4 @@
-/** Reads a text file or standard input in pieces, and converts UTF-16 to UTF-8. */
+/** Reads a text file or standard input in pieces, as UTF-8, with the repairs of paste.h. */
 #pragma once
 
 #include "base/bytes.h"
@@ -10,7 +10,7 @@ struct uwf_text_input;
 UWF_CHECKED struct uwf_error *uwf_text_input_create(const char *path,
 						    const struct uwf_observer *observer,
 						    struct uwf_text_input **input_out);
-/** Reads a copy of @text. @name is borrowed. */
+/** Reads a copy of @text, which needs no repair. @name is borrowed. */
 UWF_CHECKED struct uwf_error *uwf_text_input_create_over(const struct uwf_bytes *text,
 							 const char *name,
 							 const struct uwf_observer *observer,

@@ -9,6 +9,19 @@
 
 #include <inttypes.h>
 
+/** A log has no module in which to look up its pc, but it may name the function itself. */
+static char *describe_pc(const struct uwf_case *kase, uint64_t pc)
+{
+	UWF_AUTO(uwf_freep) char *where = uwf_describe_addr(kase->snapshot, pc);
+	const struct uwf_origin *namer =
+		UWF_FIND(origin, kase->origins.items, kase->origins.count, origin->function);
+	if (!namer || pc != uwf_snapshot_pc(kase->snapshot))
+		return UWF_TAKE(where);
+	return uwf_layout_find_mapping(kase->snapshot->layout, pc)
+		       ? uwf_alloc_format("%s (%s)", namer->function, where)
+		       : uwf_alloc_string(namer->function);
+}
+
 static void print_row(const struct uwf_case *kase)
 {
 	struct uwf_origin first =
@@ -16,8 +29,8 @@ static void print_row(const struct uwf_case *kase)
 	struct uwf_snapshot view;
 	uwf_view_init(&view, kase->snapshot, &kase->edits, 0);
 	UWF_AUTO(uwf_freep)
-	char *where = view.trace ? uwf_trace_summary(kase)
-				 : uwf_describe_addr(kase->snapshot, uwf_snapshot_pc(&view));
+	char *where =
+		view.trace ? uwf_trace_summary(kase) : describe_pc(kase, uwf_snapshot_pc(&view));
 	uwf_print_line("%s  %-7s %7" PRIu32 " %7" PRIu32 "  %-9s %5zu %5zu  %s",
 		       uwf_case_short_id(kase).text, first.source, first.pid, first.tid,
 		       view.signal ? uwf_signal_format(view.signal).text : "-", kase->origins.count,

@@ -16,6 +16,7 @@ static void origin_deinit(struct uwf_origin *origin)
 {
 	free(origin->source);
 	free(origin->name);
+	free(origin->function);
 }
 
 void uwf_origins_deinit(struct uwf_origins *origins)
@@ -32,6 +33,7 @@ void uwf_origins_add(struct uwf_origins *origins, const struct uwf_origin *origi
 	*copy = *origin;
 	copy->source = uwf_alloc_string(origin->source);
 	copy->name = uwf_alloc_string(origin->name);
+	copy->function = origin->function ? uwf_alloc_string(origin->function) : NULL;
 }
 
 int uwf_origin_compare(const void *left, const void *right)
@@ -60,10 +62,17 @@ void uwf_origins_tidy(struct uwf_origins *origins)
 
 void uwf_origin_encode(const struct uwf_origin *origin, struct uwf_bytes *out)
 {
-	uwf_record_put_members(out, UWF_TAG_ORIGIN, members, origin);
+	size_t body_off = uwf_record_begin(out, UWF_TAG_ORIGIN);
+	uwf_members_put(out, members, origin);
+	if (origin->function)
+		uwf_bytes_put_string(out, origin->function);
+	uwf_record_end(out, body_off);
 }
 
 void uwf_origins_decode_one(struct uwf_origins *origins, struct uwf_reader *body)
 {
-	uwf_members_read(body, members, UWF_APPEND(origins->items, origins->count));
+	struct uwf_origin *origin = UWF_APPEND(origins->items, origins->count);
+	uwf_members_read(body, members, origin);
+	if (body->size)
+		origin->function = uwf_reader_string(body);
 }

@@ -14,6 +14,8 @@ struct uwf_origin {
 	uint64_t event;
 	/** 0 if unknown. */
 	uint32_t pid, tid;
+	/** What a crash log calls the function at the pc. NULL if it is not known. */
+	char *function;
 };
 
 struct uwf_origins {

@@ -28,10 +28,12 @@ struct uwf_log_rule {
 	bool opens;
 	/** Its facts are used only where the report has none. */
 	bool yields;
+	/** It is the heading of registers, which uwf_log_take_expected_reg() reads only there. */
+	bool heads_regs;
 	/** It is the heading of such rows. */
 	const struct uwf_log_rows *rows;
-	/** Copied to the report's `refusal`. */
-	const char *refusal;
+	/** Copied to the report's fields of these names. */
+	const char *refusal, *why_no_pc;
 	/** Instead of all the above. It may move the match's end, or return false to reject it. */
 	bool (*take)(struct uwf_log_scan *scan, struct uwf_pattern_match *match);
 };
@@ -54,6 +56,7 @@ struct uwf_log_dialect {
 };
 
 extern const struct uwf_log_dialect uwf_log_hotspot, uwf_log_openj9, uwf_log_go, uwf_log_gdb,
-	uwf_log_tombstone, uwf_log_sanitizer, uwf_log_kernel;
+	uwf_log_tombstone, uwf_log_sanitizer, uwf_log_kernel, uwf_log_lldb, uwf_log_ruby,
+	uwf_log_redis, uwf_log_stackwalk;
 
 #define UWF_LOG_FOREIGN "is from an architecture other than x86-64 and AArch64"

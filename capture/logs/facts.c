@@ -13,7 +13,7 @@ static const struct {
 } aliases[] = {
 	{&uwf_arch_x86_64, "rflags", "eflags"},	       {&uwf_arch_aarch64, "lr", "x30"},
 	{&uwf_arch_aarch64, "pst", "pstate"},	       {&uwf_arch_aarch64, "cpsr", "pstate"},
-	{&uwf_arch_aarch64, "fault", "fault_address"},
+	{&uwf_arch_aarch64, "fault", "fault_address"}, {&uwf_arch_x86_64, "efl", "eflags"},
 };
 
 /** Of 32-bit x86 and ARM, PowerPC, RISC-V and s390, some of whose other names are ours too. */
@@ -34,12 +34,24 @@ void uwf_log_facts_set(struct uwf_log_facts *facts, enum uwf_log_fact fact, uint
 		uwf_regs_set(&facts->regs[i], reg_of(uwf_log_arches[i], fact), value);
 }
 
+bool uwf_log_facts_get(const struct uwf_log_facts *facts, enum uwf_log_fact fact,
+		       uint64_t *value_out)
+{
+	for (size_t i = 0; i < UWF_LOG_ARCH_COUNT; i++) {
+		const struct uwf_regs *regs = fact < UWF_FACT_PC ? &facts->others : &facts->regs[i];
+		unsigned reg = fact < UWF_FACT_PC ? fact : reg_of(uwf_log_arches[i], fact);
+		if (uwf_regs_has(regs, reg)) {
+			*value_out = regs->value[reg];
+			return true;
+		}
+	}
+	return false;
+}
+
 bool uwf_log_facts_has(const struct uwf_log_facts *facts, enum uwf_log_fact fact)
 {
-	for (size_t i = 0; fact >= UWF_FACT_PC && i < UWF_LOG_ARCH_COUNT; i++)
-		if (uwf_regs_has(&facts->regs[i], reg_of(uwf_log_arches[i], fact)))
-			return true;
-	return uwf_regs_has(&facts->others, fact);
+	uint64_t value;
+	return uwf_log_facts_get(facts, fact, &value);
 }
 
 static bool find_reg(const struct uwf_arch *arch, const char *name, bool r_is_x, unsigned *reg_out)

@@ -35,6 +35,8 @@ struct uwf_log_facts {
 };
 
 void uwf_log_facts_set(struct uwf_log_facts *facts, enum uwf_log_fact fact, uint64_t value);
+bool uwf_log_facts_get(const struct uwf_log_facts *facts, enum uwf_log_fact fact,
+		       uint64_t *value_out);
 bool uwf_log_facts_has(const struct uwf_log_facts *facts, enum uwf_log_fact fact);
 
 /**

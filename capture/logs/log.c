@@ -1,16 +1,19 @@
 #include "capture/logs/log.h"
 
-#include "capture/logs/paste.h"
 #include "capture/logs/scan.h"
+#include "capture/logs/unread.h"
+#include "capture/paste.h"
 
 #include <ctype.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
+/** The first to take a phrase has it, so those that need a heading come first. */
 static const struct uwf_log_dialect *const dialects[] = {
-	&uwf_log_hotspot, &uwf_log_openj9, &uwf_log_kernel,    &uwf_log_sanitizer,
-	&uwf_log_go,	  &uwf_log_gdb,	   &uwf_log_tombstone,
+	&uwf_log_lldb,	  &uwf_log_stackwalk, &uwf_log_ruby,	  &uwf_log_redis,
+	&uwf_log_hotspot, &uwf_log_openj9,    &uwf_log_kernel,	  &uwf_log_sanitizer,
+	&uwf_log_go,	  &uwf_log_gdb,	      &uwf_log_tombstone,
 };
 
 /** Words that paths and version lines hold. */
@@ -67,7 +70,7 @@ static bool is_in_word(char byte)
 }
 
 /** Takes the phrase at @text, or else skips a word or a byte. Returns the rest. */
-static const char *step(struct scanner *scanner, const char *text)
+static const char *step(struct scanner *scanner, const char *text, struct uwf_log_unread *unread)
 {
 	const struct candidates *list = &scanner->by_byte[(unsigned char)*text];
 	struct uwf_pattern_match match;
@@ -77,18 +80,21 @@ static const char *step(struct scanner *scanner, const char *text)
 			return match.end;
 	if (!is_in_word(*text))
 		return text + 1;
+	const char *word = text;
 	while (is_in_word(*text))
 		text++;
+	uwf_log_unread_note(unread, word, (size_t)(text - word));
 	return text;
 }
 
 /** Returns false if it stopped at the limit. */
-static bool find_reports(const char *text, struct uwf_log_reports *reports)
+static bool find_reports(const char *text, struct uwf_log_reports *reports,
+			 struct uwf_log_unread *unread)
 {
 	UWF_AUTO(scanner_deinit) struct scanner scanner;
 	scanner_init(&scanner, reports);
 	while (*text && reports->count < UWF_LOG_REPORTS_MAX)
-		text = step(&scanner, text);
+		text = step(&scanner, text, unread);
 	UWF_EACH(scan, scanner.scans, UWF_COUNT(dialects))
 		uwf_log_scan_break(scan);
 	return !*text;
@@ -125,9 +131,11 @@ static const char *find_refusal(const struct uwf_log_report *report, enum uwf_lo
 {
 	if (report->refusal)
 		return report->refusal;
+	bool has_pc = uwf_log_facts_has(&report->facts, UWF_FACT_PC);
+	if (report->why_no_pc && !has_pc)
+		return report->why_no_pc;
 	if (arch == UWF_LOG_ARCH_COUNT)
 		return UWF_LOG_FOREIGN;
-	bool has_pc = uwf_log_facts_has(&report->facts, UWF_FACT_PC);
 	if (!report->has_dump && (report->dialect->needs_dump || !has_pc))
 		return "has no registers";
 	return has_pc ? NULL : "is cut, or lacks the pc";
@@ -154,6 +162,7 @@ static void add_entry(struct uwf_log *log, struct uwf_log_report *report, unsign
 	entry->snapshot = refusal ? NULL : uwf_log_report_snapshot(report, arch, &remarks);
 	entry->remark = uwf_alloc_string(
 		refusal ? refusal : uwf_bytes_text(&remarks) + (remarks.size ? 2 : 0));
+	entry->function = uwf_alloc_string(report->function);
 	entry->pid = id_of(report, UWF_FACT_PID);
 	entry->tid = id_of(report, UWF_FACT_TID);
 }
@@ -164,10 +173,15 @@ void uwf_log_init(struct uwf_log *log, struct uwf_reader raw)
 	uwf_paste_clean(raw, &clean);
 	const char *text = uwf_bytes_text(&clean);
 	UWF_AUTO(uwf_log_reports_deinit) struct uwf_log_reports reports = {0};
-	*log = (struct uwf_log){.overflowed = !find_reports(text, &reports)};
+	struct uwf_log_unread unread = {0};
+	*log = (struct uwf_log){.overflowed = !find_reports(text, &reports, &unread)};
 	unsigned named = find_named_arches(text);
 	for (size_t i = 0; i < reports.count; i++)
 		add_entry(log, reports.items[i], named);
+	UWF_EACH(entry, log->entries, log->count)
+		if (entry->snapshot)
+			uwf_log_unread_drop(&unread, entry->snapshot);
+	log->unread_regs = uwf_log_unread_list(&unread);
 }
 
 void uwf_log_deinit(struct uwf_log *log)
@@ -175,7 +189,9 @@ void uwf_log_deinit(struct uwf_log *log)
 	UWF_EACH(entry, log->entries, log->count) {
 		uwf_snapshot_unref(entry->snapshot);
 		free(entry->remark);
+		free(entry->function);
 	}
 	free(log->entries);
+	free(log->unread_regs);
 	*log = (struct uwf_log){0};
 }

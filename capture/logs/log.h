@@ -15,6 +15,8 @@ struct uwf_log_entry {
 	 * as words that follow "the report".
 	 */
 	char *remark;
+	/** What the report calls the function at the pc. May be empty. */
+	char *function;
 	/** 0 if unknown. */
 	uint32_t pid, tid;
 };
@@ -22,6 +24,8 @@ struct uwf_log_entry {
 struct uwf_log {
 	struct uwf_log_entry *entries;
 	size_t count;
+	/** The names of registers that the text states and no snapshot has, or NULL. */
+	char *unread_regs;
 	/** There were too many reports, and the rest of the text was not read. */
 	bool overflowed;
 };

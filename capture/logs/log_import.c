@@ -4,7 +4,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "capture/logs/log.h"
-#include "capture/logs/paste.h"
+#include "capture/paste.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -14,9 +14,9 @@
 
 enum { HEAD_SIZE = 512, REMARKS_SHOWN_MAX = 10 };
 
-#define DESCRIPTION                                                                           \
-	"a crash log with registers, from HotSpot, OpenJ9, gdb, Go, Android, a sanitizer or " \
-	"the kernel"
+#define DESCRIPTION                                                                               \
+	"a crash log with registers, from HotSpot, OpenJ9, gdb, lldb, Go, Ruby, Redis, Android, " \
+	"minidump_stackwalk, a sanitizer or the kernel"
 
 bool uwf_log_is_stream(const char *path)
 {
@@ -89,6 +89,10 @@ static void tell_remarks(const struct uwf_observer *observer, const struct uwf_l
 	if (count > REMARKS_SHOWN_MAX)
 		observer->notice("%s: %zu more reports were left out or are not whole", name,
 				 count - REMARKS_SHOWN_MAX);
+	if (log->unread_regs)
+		observer->notice("%s: it states values of %s that were not read, since their form "
+				 "or their place is not known",
+				 name, log->unread_regs);
 }
 
 /** Derived from the log's content, so that a second paste is not a new occurrence. */
@@ -111,6 +115,7 @@ static struct uwf_error *add_entries(struct uwf_capture *capture, const struct u
 		if (!entry->snapshot)
 			continue;
 		origin.source = (char *)entry->source;
+		origin.function = *entry->function ? entry->function : NULL;
 		origin.event++;
 		origin.pid = entry->pid;
 		origin.tid = entry->tid;

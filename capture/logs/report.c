@@ -22,7 +22,7 @@ void uwf_log_report_deinit(struct uwf_log_report *report)
 
 bool uwf_log_report_is_real(const struct uwf_log_report *report)
 {
-	return report->has_dump || report->refusal ||
+	return report->has_dump || report->refusal || report->why_no_pc ||
 	       uwf_log_facts_has(&report->facts, UWF_FACT_SIGNAL) ||
 	       uwf_log_facts_has(&report->facts, UWF_FACT_PC);
 }
@@ -46,6 +46,17 @@ void uwf_log_report_add_memory(struct uwf_log_report *report, uint64_t addr, con
 		report->run_addr = addr;
 	}
 	uwf_bytes_put(&report->run, bytes, size);
+}
+
+void uwf_log_report_add_word_below(struct uwf_log_report *report, uint64_t addr, uint64_t word)
+{
+	if (addr + UWF_WORD_SIZE != report->run_addr)
+		uwf_log_report_finish(report);
+	uwf_bytes_extend(&report->run, UWF_WORD_SIZE);
+	memmove(report->run.data + UWF_WORD_SIZE, report->run.data,
+		report->run.size - UWF_WORD_SIZE);
+	uwf_le_store(report->run.data, word, UWF_WORD_SIZE);
+	report->run_addr = addr;
 }
 
 void uwf_log_report_add_mapping(struct uwf_log_report *report, const struct uwf_mapping *mapping)

@@ -7,6 +7,8 @@
 
 struct uwf_log_dialect;
 
+enum { UWF_LOG_FUNCTION_SIZE = 256 };
+
 struct uwf_log_report {
 	const struct uwf_log_dialect *dialect;
 	struct uwf_log_facts facts;
@@ -14,6 +16,11 @@ struct uwf_log_report {
 	bool has_dump;
 	/** Why it must not be used, as words that follow "the report". NULL if it may be. */
 	const char *refusal;
+	/** Such words, for a kind of report that seldom has a pc. */
+	const char *why_no_pc;
+	/** What it calls the function at the pc, or empty. No later frame may replace that. */
+	char function[UWF_LOG_FUNCTION_SIZE];
+	bool has_top_frame;
 	/** A register whose value was cut or garbled, or empty. */
 	char damaged_reg[16];
 
@@ -37,6 +44,9 @@ bool uwf_log_report_is_real(const struct uwf_log_report *report);
 
 void uwf_log_report_add_memory(struct uwf_log_report *report, uint64_t addr, const uint8_t *bytes,
 			       size_t size);
+
+/** For rows that descend. */
+void uwf_log_report_add_word_below(struct uwf_log_report *report, uint64_t addr, uint64_t word);
 
 /** Call it after the last uwf_log_report_add_memory(). */
 void uwf_log_report_finish(struct uwf_log_report *report);

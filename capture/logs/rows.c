@@ -149,3 +149,11 @@ bool uwf_log_read_mapping(struct uwf_log_scan *scan, struct uwf_pattern_match *m
 	}
 	return true;
 }
+
+bool uwf_log_take_proc_mapping(struct uwf_log_scan *scan, struct uwf_pattern_match *match)
+{
+	const struct uwf_pattern_field *fields = match->fields;
+	return uwf_log_read_mapping(scan, match,
+				    uwf_range_between(fields[0].value, fields[1].value),
+				    fields[2].text, fields[3].value);
+}

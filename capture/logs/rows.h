@@ -17,3 +17,7 @@ bool uwf_log_take_mappings_end(struct uwf_log_scan *scan, struct uwf_pattern_mat
 /** Adds the mapping whose name follows @match. Returns false outside a list. */
 bool uwf_log_read_mapping(struct uwf_log_scan *scan, struct uwf_pattern_match *match,
 			  struct uwf_range range, const char *permissions, uint64_t file_off);
+
+/** A line of /proc/PID/maps, and its `take`. */
+#define UWF_LOG_PROC_MAPPING "%x-%x %p %x %x:%x %d"
+bool uwf_log_take_proc_mapping(struct uwf_log_scan *scan, struct uwf_pattern_match *match);

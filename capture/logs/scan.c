@@ -46,10 +46,13 @@ static void end_dump(struct uwf_log_scan *scan)
 	if (scan->in_dump && !(scan->dump_yields && contradicts(scan, &scan->dump))) {
 		uwf_log_scan_add(scan, &scan->dump);
 		scan->report->has_dump = true;
+		if (scan->dump_function)
+			uwf_log_report_name_function(scan->report, scan->dump_function);
 		if (scan->tangled)
 			scan->report->refusal = interleaved;
 	}
 	scan->in_dump = false;
+	scan->dump_function = NULL;
 	scan->dump = (struct uwf_log_facts){0};
 }
 
@@ -57,6 +60,7 @@ void uwf_log_scan_break(struct uwf_log_scan *scan)
 {
 	end_dump(scan);
 	scan->tangled = scan->dump_yields = scan->in_mappings = false;
+	scan->expects_regs = scan->in_stack = false;
 	scan->rows = NULL;
 	scan->next_row_addr = 0;
 }
@@ -70,6 +74,19 @@ void uwf_log_scan_close(struct uwf_log_scan *scan)
 bool uwf_log_scan_is_far(const struct uwf_log_scan *scan, const struct uwf_pattern_match *match)
 {
 	return !scan->last_end || match->start - scan->last_end > NEAR_MAX_SIZE;
+}
+
+bool uwf_log_scan_is_at(const struct uwf_log_scan *scan, uint64_t pc)
+{
+	uint64_t own;
+	return scan->report && uwf_log_facts_get(&scan->report->facts, UWF_FACT_PC, &own) &&
+	       own == pc;
+}
+
+const char *uwf_log_scan_find(const struct uwf_pattern_match *match, const char *text,
+			      size_t max_size)
+{
+	return memmem(match->end, strnlen(match->end, max_size), text, strlen(text));
 }
 
 static bool may_start_dump(const struct uwf_log_scan *scan, const char *name)
@@ -109,6 +126,27 @@ bool uwf_log_take_reg(struct uwf_log_scan *scan, struct uwf_pattern_match *match
 	return uwf_log_scan_reg(scan, match, match->fields[0].text, match->fields[1].value);
 }
 
+bool uwf_log_take_expected_reg(struct uwf_log_scan *scan, struct uwf_pattern_match *match)
+{
+	return scan->expects_regs && !uwf_log_scan_is_far(scan, match) &&
+	       uwf_log_take_reg(scan, match);
+}
+
+bool uwf_log_take_cpsr(struct uwf_log_scan *scan, struct uwf_pattern_match *match)
+{
+	return strcmp(match->fields[0].text, "cpsr") == 0 && uwf_log_take_expected_reg(scan, match);
+}
+
+/** The kernel writes zeros for fs and gs, and before Linux 4.6 for ss too. */
+bool uwf_log_take_selectors(struct uwf_log_scan *scan, struct uwf_pattern_match *match)
+{
+	uint64_t selectors = match->fields[0].value;
+	scan->last_end = match->start;
+	if (selectors >> 48)
+		uwf_log_scan_reg(scan, match, "ss", selectors >> 48);
+	return uwf_log_scan_reg(scan, match, "cs", (uint16_t)selectors);
+}
+
 bool uwf_log_take_damaged_reg(struct uwf_log_scan *scan, struct uwf_pattern_match *match)
 {
 	struct uwf_log_facts reg = {0};
@@ -121,6 +159,20 @@ bool uwf_log_take_damaged_reg(struct uwf_log_scan *scan, struct uwf_pattern_matc
 		scan->report = NULL;
 	struct uwf_log_report *report = uwf_log_scan_report(scan);
 	snprintf(report->damaged_reg, sizeof(report->damaged_reg), "%.15s", name);
+	return true;
+}
+
+bool uwf_log_take_function(struct uwf_log_scan *scan, struct uwf_pattern_match *match)
+{
+	uwf_log_report_name_function(scan->report, match->end);
+	return scan->report;
+}
+
+bool uwf_log_take_symbolized_frame(struct uwf_log_scan *scan, struct uwf_pattern_match *match)
+{
+	if (!uwf_log_scan_is_at(scan, match->fields[2].value))
+		return false;
+	uwf_log_report_name_function(scan->report, match->start + 1);
 	return true;
 }
 
@@ -152,6 +204,9 @@ static void take_phrase(struct uwf_log_scan *scan, const struct uwf_log_rule *ru
 		uwf_log_scan_add(scan, &facts);
 	if (rule->refusal)
 		uwf_log_scan_report(scan)->refusal = rule->refusal;
+	if (rule->why_no_pc)
+		uwf_log_scan_report(scan)->why_no_pc = rule->why_no_pc;
+	scan->expects_regs = rule->heads_regs;
 	scan->rows = rule->rows;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "capture/paste.h"
 #include "capture/text_input.h"
 #include "core/branch/perf/parser.h"
 #include "corpus/digest.h"
@@ -59,12 +60,14 @@ static bool holds_record(char *head, size_t size)
 	for (size_t i = is_utf16 ? 2 : 0; i < size; i++)
 		if (head[i] || !is_utf16)
 			head[kept_size++] = head[i];
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
+	uwf_paste_repair_lines(uwf_reader_over(head, kept_size), &text);
 	bool found = false;
 	UWF_AUTO(uwf_names_deinit) struct uwf_names names = {0};
 	UWF_AUTO(uwf_perf_parser_destroyp)
 	struct uwf_perf_parser *parser = uwf_perf_parser_create(
 		&names, (struct uwf_perf_sink){note_record, ignore_line, &found});
-	uwf_perf_parser_feed(parser, head, kept_size);
+	uwf_perf_parser_feed(parser, (const char *)text.data, text.size);
 	uwf_perf_parser_finish(parser);
 	return found;
 }

@@ -79,6 +79,8 @@ json_t *uwf_describe_case_json(const struct uwf_case *kase)
 		(json_int_t)kase->origins.count, "origins", origins_json(&kase->origins), "grade",
 		uwf_grade_name(uwf_edits_grade(&kase->edits)));
 	uwf_trace_describe_json(kase, object);
+	if (first.function)
+		json_object_set_new(object, "logged_function", uwf_json_text(first.function));
 	if (snapshot->delivered_regs.known)
 		json_object_set_new(object, "delivered_regs",
 				    regs_json(snapshot->arch, &snapshot->delivered_regs));

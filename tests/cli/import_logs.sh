@@ -57,7 +57,7 @@ test_each_dialect_gives_the_values_that_it_printed() {
 		case $name in
 		hs_err-*) equal "$(words)" "0x1716151413121110 0x1f1e1d1c1b1a1918 0x11 0x22" ;;
 		kernel-*) equal "$(words)" "0x1716151413121110 0x1f1e1d1c1b1a1918" ;;
-		go-* | gdb-* | tombstone-*) equal "$(words)" "0x11 0x22" ;;
+		go-* | gdb-* | lldb-* | redis-* | tombstone-*) equal "$(words)" "0x11 0x22" ;;
 		esac
 	done
 }
@@ -192,7 +192,7 @@ test_replay_is_incomplete_unless_the_log_settles_it() {
 	expect 0 unwindfuzz import "$LOGS"/*-x86_64.txt
 	for target in libgcc libdw; do
 		unwindfuzz replay -t "$target" --json >out 2>err || true
-		holds 'length == 4 and all(.verdict == "incomplete")'
+		holds 'length == 7 and all(.verdict == "incomplete")'
 	done
 	# A kernel line has no frame pointer, so it cannot show that the chain ends at once.
 	echo 'app[7]: segfault at 8 ip 000055d0c0de1234 sp 00007ffc12340000 error 4 in app[55d0c0de1000+1000]' >kernel.txt
@@ -225,4 +225,114 @@ test_a_logged_value_steers_the_campaign() {
 	holds '.[:-1] | (map(.verdict) | sort) == ["crash", "loop"] and all(.grade == "plausible")'
 	# The target reports a frame only for the ordinary snapshot.
 	holds '.[-1].mean_frames > 0.8'
+}
+
+test_ls_shows_the_function_that_a_log_names() {
+	sed 's/^Module=.*/&\nSymbol=walk/' "$LOGS/openj9-x86_64.txt" >openj9.txt
+	sed 's/^runtime.cgocall(/main.(*T).walk(/; s/pc=0x404a54/pc=0xffff80401230/' "$LOGS/go-aarch64.txt" >go.txt
+	expect 0 unwindfuzz import "$LOGS"/{gdb,hs_err-x86,lldb,redis,ruby,sanitizer,stackwalk,tombstone}*.txt openj9.txt go.txt
+	expect 0 unwindfuzz ls
+	has out 'hs_err .* Sampler::walk\(void\*\) \(in libsampler.so\)$'
+	has out ' go .* main.\(\*T\).walk$'
+	equal "$(grep -cE '  walk( \(in libsampler.so\))?$' out)" 8
+	# Go's first frame is not at the pc, and the name says nothing of another pc.
+	expect 0 unwindfuzz edit "$(awk '$2 == "lldb" { print $1 }' out)" --set pc=0x400000 -o edited.uwf
+	expect 0 unwindfuzz import -c unnamed "$LOGS/go-aarch64.txt"
+	{ unwindfuzz ls edited.uwf && unwindfuzz ls -c unnamed; } >out
+	equal "$(grep -c 'in unknown memory$' out)" 2
+	while IFS='|' read -r frame name; do
+		sed "s|^# C  .*|# $frame|" "$LOGS/hs_err-x86_64.txt" >named.txt
+		shown named.txt
+		holds '(.[0].logged_function // "") == $name' --arg name "$name"
+	done <<-'END'
+		C  [libsampler.so+0x1230]|
+		C  0x00007f1000401230|
+		V  [libjvm.so+0x1230]  unsigned long Table<int, 3>::operator<<(int) const+0x30|unsigned long Table<int, 3>::operator<<(int)
+		J 431 c2 demo.Main.run([I)V (88 bytes) @ 0x00007f1000401230 [0x00007f1000401200+0x30]|demo.Main.run([I)V
+		j  demo.Main.run()V+3|demo.Main.run()V
+	END
+}
+
+test_the_kernels_file_offset_is_that_of_the_ip() {
+	sed 's/\[1230,/[6230,/' "$LOGS/kernel-x86_64.txt" >moved.txt
+	shown moved.txt
+	holds '.[0].mappings | length == 1 and (.[0] | .addr == "0x7f1000401000" and .offset == "0x6000")'
+	sed 's/\[1230,/[6000,/' "$LOGS/kernel-x86_64.txt" >garbled.txt
+	shown garbled.txt
+	holds '.[0].mappings == []'
+	has said 'mappings is not whole'
+}
+
+test_hs_err_from_macos_gives_every_register() {
+	sed -E 's/^R29=/ fp=/; s/^R30=/ lr=/; s/^R([0-9]+)=/ x\1=/' "$LOGS/hs_err-aarch64.txt" >apple.txt
+	lacks apple.txt '^R[0-9]'
+	shown "$LOGS/hs_err-aarch64.txt"
+	mv out linux
+	shown apple.txt
+	holds '.[0].regs | .x28 == "0x111c" and . == $linux[0].regs' --slurpfile linux linux
+	equal "$(cat said)" "saved 1 snapshot in corpus"
+}
+
+test_hs_err_without_a_signal_is_refused_as_such() {
+	printf '#\n#  Internal Error (safepoint.cpp:91), pid=7, tid=8\n#  fatal error: stuck\n' >internal.txt
+	refuses 'hs_err report is of an internal error, and has no signal or registers' unwindfuzz import internal.txt
+	sed 's/Internal/Out of Memory/' internal.txt >memory.txt
+	refuses 'lack of memory' unwindfuzz import memory.txt
+	# A failed assertion may come with its registers.
+	sed -n '/^Registers:/,$p' "$LOGS/hs_err-x86_64.txt" >>internal.txt
+	shown internal.txt
+	holds 'length == 1 and (.[0] | .signal == 0 and .pid == 7 and .regs.rbx == "0xb0")'
+}
+
+test_registers_that_were_not_read_get_a_notice() {
+	{
+		sed '/Register values/,$d' "$LOGS/sanitizer-x86_64.txt"
+		echo 'rax:0xa0 rbx:0xb0 rsp:0x7f10002fe000 R12 -> 0x1 r13 000000000000110d'
+	} >odd.txt
+	shown odd.txt
+	has said 'states values of rax, rbx, r13 that were not read'
+	{ cat "$LOGS/sanitizer-x86_64.txt" && printf 'Note that rax=0xa0, at pc=0x1 sp=0x2.\n0x10 <f>: test rsi,rsi\n0x13 <f+3>: ret\n'; } >repeated.txt
+	shown repeated.txt
+	equal "$(cat said)" "saved 1 snapshot in corpus"
+}
+
+test_stackwalk_gives_the_signal_to_the_crashed_thread_alone() {
+	log=$LOGS/stackwalk-x86_64.txt
+	sed -n 's/a0/a1/; s/ (crashed)//; /^Thread/,$p' "$log" >other.txt
+	cat "$log" other.txt >both.txt
+	shown both.txt
+	holds 'map([.regs.rax, .regs.rbx, .signal]) | sort == [["0xa0", "0xb0", 11], ["0xa1", "0xb0", 0]]'
+	{ head -n 3 "$log" && cat other.txt; } >cut.txt
+	shown cut.txt
+	holds 'map(.signal) == [0]'
+	sed 1d other.txt >bare.txt
+	shown bare.txt
+	holds 'map(.regs.rax) == ["0xa1"]'
+}
+
+test_a_cut_redis_stack_gets_a_notice() {
+	head -n -3 "$LOGS/redis-x86_64.txt" >cut.txt
+	shown cut.txt
+	holds '.[0].memory == [{addr: "0x7f10002fe018", size: 104}]'
+	has said 'rows of memory are cut'
+}
+
+test_branch_text_survives_the_same_damage() {
+	"$PROGRAMS/branch_text" 40 plain >clean.perf
+	# Names that look like markup, and a sample whose stack is told by its indent.
+	printf '%s\n' ' 7/7 9000.1: 1 branches:u: call 10 main+0x1 (/a) => 20 App\name\run+0x0 (/a)' \
+		' 7/7 9000.2: 1 branches:u: call 21 App\name\run+0x1 (/a) => 30 max<b>+0x0 (/a)' \
+		' 8/8 9000.3: 1 cycles:u:' $'\t30 inner+0x0 (/a)' $'\t11 outer+0x1 (/a)' '' \
+		' 7/7 9000.4: 1 branches:u: return 31 max<b>+0x1 (/a) => 22 App\name\run+0x2 (/a)' >>clean.perf
+	unwindfuzz decode --json clean.perf >out
+	holds 'map(.name) | contains(["App\\name\\run", "max<b>", "inner", "outer"])'
+	mv out wanted
+	expect 0 unwindfuzz import clean.perf
+	for kind in quoted fenced crlf bom utf16 coloured nbsp collapsed html json json-lines no-last-newline; do
+		damage "$kind" <clean.perf >damaged.perf
+		unwindfuzz decode --json damaged.perf | same wanted - || fail "$kind changed the spans"
+		expect 0 unwindfuzz import damaged.perf
+	done
+	unwindfuzz ls --json >out
+	holds 'length == 1'
 }

@@ -131,3 +131,53 @@ test_a_real_go_crash_agrees_with_gdb() {
 	agrees program.err "${GENERAL[@]}"
 	holds '.[0] | .source == "go" and .signal == 6 and .siginfo.code == -6'
 }
+
+test_what_gdb_prints_one_value_at_a_time_agrees_with_it() {
+	crasher
+	under_gdb SIGSEGV 1 ./crash
+	local command
+	for command in run 'p $pc' 'p $sp' 'p/x $rbx' 'p $rax' 'p $eax' 'p $_siginfo.si_code' 'p $_siginfo._sifields._sigfault.si_addr'; do
+		printf '%s\n' "echo (gdb) $command\\n" "$command"
+	done >typed.gdb
+	gdb -nx -q -batch -iex 'set debuginfod enabled off' -x typed.gdb ./crash >session.txt 2>&1
+	agrees session.txt rip rsp rbx rax
+	holds '.[0] | .siginfo == {code: 1, addr: "0x5a17"} and .logged_function == "main"'
+}
+
+test_a_real_lldb_session_agrees_with_lldbs_expressions() {
+	crasher
+	local commands=('register read' 'memory read -s8 -fx -c4 $sp' 'x -c16 $pc' bt) reg
+	for reg in "${GENERAL[@]}" '((long*)$pc)[0]' '((long*)$pc)[1]' '((long*)$sp)[0]' '((long*)$sp)[1]'; do
+		commands+=("expression -fx -- (unsigned long)${reg/#r/\$r}")
+	done
+	printf '%s\n' "${commands[@]}" up 'register read' quit >on-crash
+	lldb -x -b -o run -K on-crash ./crash >session.txt 2>&1 </dev/null || true
+	sed -n 's/^(unsigned long) \(\$[0-9]* = \)\?0x/0x/p' session.txt | xargs printf '"0x%x"\n' |
+		jq -s --arg names "${GENERAL[*]}" '([($names | split(" ")), .[:17]] | transpose | map({(.[0]): .[1]}) | add)
+			+ {words: (.[17:] | join(","))}' >truth
+	sed '/^(lldb) up/,$d' session.txt >innermost.txt
+	agrees innermost.txt "${GENERAL[@]}"
+	holds '.[0] | .source == "lldb" and .signal == 11 and (.siginfo.addr // .regs.cr2) == "0x5a17" and .logged_function == "main"'
+	memory_agrees
+	expect 0 unwindfuzz import -c both session.txt
+	unwindfuzz ls -c both --json >out
+	holds 'map(.signal) | sort == [0, 11]'
+}
+
+test_a_real_ruby_crash_agrees_with_gdb() {
+	ulimit -c 0
+	under_gdb SIGSEGV 1 ruby --disable-gems -e 'Process.kill :SEGV, $$; sleep'
+	agrees program.err "${GENERAL[@]}"
+	holds '.[0] | .source == "ruby" and .signal == 11 and any(.mappings[]; .name == "[stack]")'
+}
+
+test_a_real_redis_crash_agrees_with_gdb() {
+	ulimit -c 0
+	{ await test -S socket && redis-cli -s socket debug segfault; } >client.out 2>&1 &
+	under_gdb SIGSEGV 1 redis-server --port 0 --unixsocket socket --enable-debug-command yes \
+		--crash-memcheck-enabled no --logfile "$PWD/redis.log"
+	agrees redis.log "${GENERAL[@]}"
+	holds '.[0] | .source == "redis" and .signal == 11 and .logged_function == "debugCommand"'
+	unwindfuzz replay -t "$PLUGINS/memory_words.so" --json >out 2>err || true
+	holds '[.[0].frames[].pc] == ($truth[0].words | split(",")[2:])' --slurpfile truth truth
+}

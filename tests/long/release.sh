@@ -52,8 +52,15 @@ compare_imports() {
 	rr_record trace "$BUILD/examples/profiler" 10 >/dev/null
 	perf record -q -e cpu-clock --user-callchains --call-graph dwarf -F 200 -o perf.data "$BUILD/examples/profiler" 20 >/dev/null
 	"$PROGRAMS/branch_text" 300 plain >branches.perf
-	for source in core trace perf.data branches.perf "$ROOT"/tests/fixtures/logs/*; do
-		agree import "$source" -c made
+	for source in core trace perf.data branches.perf "$ROOT"/tests/fixtures/logs/{gdb,go,hs_err,openj9,sanitizer,tombstone}-*; do
+		# What a log calls its function is stored too, so only the ids are the same.
+		if [[ $source = *.txt ]]; then
+			expect 0 old import "$source" -c "old-${source##*/}"
+			expect 0 unwindfuzz import "$source" -c "new-${source##*/}"
+			old ls --json -c "new-${source##*/}" | same <(old ls --json -c "old-${source##*/}") -
+		else
+			agree import "$source" -c made
+		fi
 		[[ $source = *aarch64* ]] || expect 0 old import "$source"
 	done
 	agree decode branches.perf

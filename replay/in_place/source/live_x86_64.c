@@ -167,9 +167,12 @@ static struct uwf_error *deliver_forks(struct watch *watch, const struct uwf_obs
 		struct uwf_sandbox *sandbox;
 		UWF_TRY(uwf_traced_create(&process, uwf_stubs_place(snapshot->layout), &sandbox));
 		read_fault_actions(sandbox, &entry);
-		origin = (struct uwf_origin){origin.source,	   name,
-					     origin.run,	   entry.event,
-					     (uint32_t)taken->pid, (uint32_t)taken->tid};
+		origin = (struct uwf_origin){.source = origin.source,
+					     .name = name,
+					     .run = origin.run,
+					     .event = entry.event,
+					     .pid = (uint32_t)taken->pid,
+					     .tid = (uint32_t)taken->tid};
 		UWF_TRY(take(context, uwf_handler_cases_finish(snapshot, &entry, &origin),
 			     sandbox));
 	}

@@ -13,7 +13,7 @@ static void encode_sample(struct uwf_bytes *out, uint32_t extra_tag)
 		uwf_record_put(&snapshot->unknown_records, extra_tag, "later", 5);
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *kase = uwf_case_create(snapshot);
 	uwf_edits_put(&kase->edits, uwf_edit_word(SAMPLE_SP, 1, UWF_CLASS_CYCLE));
-	uwf_origins_add(&kase->origins, &(struct uwf_origin){"rr", "trace", 1, 2, 3, 4});
+	uwf_origins_add(&kase->origins, &(struct uwf_origin){"rr", "trace", 1, 2, 3, 4, NULL});
 	struct uwf_finding finding = {"libgcc",
 				      true,
 				      "ab",

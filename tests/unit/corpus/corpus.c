@@ -13,8 +13,9 @@ static void add_range(const char *path, uint64_t run, uint64_t first, uint64_t e
 	for (uint64_t i = first; i < end; i++) {
 		for (size_t off = 0; off < snapshot->xstate.size; off += 8)
 			uwf_le_store(snapshot->xstate.data + off, i, 8);
-		assert_succeeds(uwf_capture_add(&capture, snapshot,
-						&(struct uwf_origin){"rr", "trace", run, i, 1, 1}));
+		assert_succeeds(
+			uwf_capture_add(&capture, snapshot,
+					&(struct uwf_origin){"rr", "trace", run, i, 1, 1, NULL}));
 	}
 	assert_succeeds(uwf_capture_flush(&capture));
 }

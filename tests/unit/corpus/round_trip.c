@@ -153,7 +153,7 @@ static struct uwf_case *make_case(uint64_t seed)
 		UWF_AUTO(uwf_freep) char *name = text();
 		uwf_origins_add(&kase->origins,
 				&(struct uwf_origin){name, name, seed, event, (uint32_t)number(),
-						     UINT32_MAX});
+						     UINT32_MAX, NULL});
 	}
 	return kase;
 }

@@ -12,7 +12,8 @@ static struct uwf_id add(const char *path, uint64_t seed, uint64_t run, uint64_t
 	UWF_AUTO(uwf_snapshot_unrefp) struct uwf_snapshot *snapshot = sample_snapshot(seed);
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *kase = uwf_case_create(snapshot);
 	for (uint64_t i = 0; i < origin_count; i++)
-		uwf_origins_add(&kase->origins, &(struct uwf_origin){"rr", "trace", run, i, 1, 1});
+		uwf_origins_add(&kase->origins,
+				&(struct uwf_origin){"rr", "trace", run, i, 1, 1, NULL});
 	UWF_AUTO(uwf_writer_deinit) struct uwf_writer writer = {.corpus_path = path};
 	assert_succeeds(uwf_writer_add(&writer, kase));
 	assert_succeeds(uwf_writer_flush(&writer));
@@ -56,7 +57,8 @@ static void a_well_named_pack_with_a_wrong_id_is_damaged(void **state)
 	(void)state;
 	UWF_AUTO(uwf_snapshot_unrefp) struct uwf_snapshot *snapshot = sample_snapshot(1);
 	struct uwf_pack_builder builder = {0};
-	uwf_pack_builder_add(&builder, snapshot, &(struct uwf_origin){"rr", "trace", 1, 1, 1, 1});
+	uwf_pack_builder_add(&builder, snapshot,
+			     &(struct uwf_origin){"rr", "trace", 1, 1, 1, 1, NULL});
 	builder.entries.data[0] ^= 1;
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes file = {0};
 	uwf_pack_builder_finish(&builder, &file);

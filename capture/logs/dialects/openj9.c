@@ -20,6 +20,7 @@ static const struct uwf_log_rule rules[] = {
 	{"%R=%4", .take = take_selector},
 	{"%R=%x", .take = uwf_log_take_damaged_reg},
 	{.pattern = "Module="},
+	{"Symbol=", .take = uwf_log_take_function},
 	{0},
 };
 

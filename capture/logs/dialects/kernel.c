@@ -37,7 +37,7 @@ static struct uwf_log_facts *start_report(struct uwf_log_scan *scan, const struc
 	return facts;
 }
 
-/** " in NAME[START+SIZE]", with the file offset before START in newer versions. */
+/** " in NAME[START+SIZE]", with the file offset of the ip before START in newer versions. */
 static void read_mapping(struct uwf_log_scan *scan, struct uwf_pattern_match *match, uint64_t error)
 {
 	struct uwf_pattern_match in, where;
@@ -52,9 +52,17 @@ static void read_mapping(struct uwf_log_scan *scan, struct uwf_pattern_match *ma
 	for (const char *at = in.end; at < bracket; at++)
 		if (*at != '\n')
 			name[length++] = *at;
+	struct uwf_range range = {where.fields[has_off].value, where.fields[has_off + 1].value};
+	uint64_t pc = 0, pc_off = where.fields[0].value;
+	uwf_log_facts_get(&scan->report->facts, UWF_FACT_PC, &pc);
+	// The line contradicts itself.
+	if (has_off && (pc - range.start > pc_off || (pc_off - pc) % UWF_PAGE_SIZE)) {
+		scan->report->maps_began = true;
+		return;
+	}
 	struct uwf_mapping mapping = {
-		.range = {where.fields[has_off].value, where.fields[has_off + 1].value},
-		.file_off = has_off ? where.fields[0].value : 0,
+		.range = range,
+		.file_off = has_off ? pc_off - (pc - range.start) : 0,
 		.flags = UWF_MAP_READ | (error & ERROR_INSTRUCTION_FETCH ? 0u : UWF_MAP_EXEC),
 		.name = name,
 	};

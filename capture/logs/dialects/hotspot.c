@@ -1,18 +1,10 @@
 // HotSpot's hs_err_pidN.log: VMError::report() and os::print_context() in OpenJDK.
 #include "capture/logs/rows.h"
 
+#include <string.h>
+
 static const struct uwf_log_rows stack_rows = {.unit_sizes = 8, .row_size = 16};
 static const struct uwf_log_rows code_rows = {.unit_sizes = 1 + 4, .row_size = 16};
-
-/** The kernel writes zeros for fs and gs, and before Linux 4.6 for ss too. */
-static bool take_selectors(struct uwf_log_scan *scan, struct uwf_pattern_match *match)
-{
-	uint64_t selectors = match->fields[0].value;
-	scan->last_end = match->start;
-	if (selectors >> 48)
-		uwf_log_scan_reg(scan, match, "ss", selectors >> 48);
-	return uwf_log_scan_reg(scan, match, "cs", (uint16_t)selectors);
-}
 
 static bool take_explanations(struct uwf_log_scan *scan, struct uwf_pattern_match *match)
 {
@@ -22,12 +14,17 @@ static bool take_explanations(struct uwf_log_scan *scan, struct uwf_pattern_matc
 	return true;
 }
 
-static bool take_mapping(struct uwf_log_scan *scan, struct uwf_pattern_match *match)
+/** The frame's kind, then "[MODULE+OFFSET]", a compilation's number and tier, or neither. */
+static bool take_top_frame(struct uwf_log_scan *scan, struct uwf_pattern_match *match)
 {
-	const struct uwf_pattern_field *fields = match->fields;
-	return uwf_log_read_mapping(scan, match,
-				    uwf_range_between(fields[0].value, fields[1].value),
-				    fields[2].text, fields[3].value);
+	static const char *const leads[] = {" [%*] ", " %d %w ", " "};
+	struct uwf_pattern_match lead;
+	if (strlen(match->fields[0].text) == 1 &&
+	    UWF_FIND(pattern, leads, UWF_COUNT(leads),
+		     uwf_pattern_match(*pattern, match->end, &lead)) &&
+	    lead.end[-1] == ' ' && *lead.end != '#')
+		uwf_log_report_name_function(scan->report, lead.end);
+	return true;
 }
 
 static bool take_mapping_count(struct uwf_log_scan *scan, struct uwf_pattern_match *match)
@@ -44,6 +41,11 @@ static const struct uwf_log_rule rules[] = {
 	 .facts = {UWF_FACT_SIGNAL, 0, UWF_FACT_PC, UWF_FACT_PID, UWF_FACT_TID}},
 	{"%s (0x%x) at pc=0x%8, pid=", .opens = true, .refusal = UWF_LOG_FOREIGN},
 	{"EXCEPTION_%w (0x%x) at pc=0x%W, pid=%d,", .facts = {0, 0, UWF_FACT_PC, UWF_FACT_PID}},
+	{"Internal Error (%*pid=%d, tid=", .facts = {UWF_FACT_PID}, .opens = true,
+	 .why_no_pc = "is of an internal error, and has no signal or registers"},
+	{"Out of Memory Error (%*pid=%d, tid=", .facts = {UWF_FACT_PID}, .opens = true,
+	 .why_no_pc = "is of a lack of memory, and has no signal or registers"},
+	{"Problematic frame:%*# %w", .take = take_top_frame},
 	{"Stack: [0x%x,0x%x], sp=0x%W", .facts = {0, 0, UWF_FACT_FRAME_SP}},
 	{"si_signo: %d (%s), si_code: %d (%w), si_addr: 0x%W",
 	 .facts = {0, UWF_FACT_SIGNAL, UWF_FACT_CODE, 0, UWF_FACT_ADDR}},
@@ -51,10 +53,12 @@ static const struct uwf_log_rule rules[] = {
 	{"si_signo=%s: si_errno=%d, si_code=%d (%w), si_addr=0x%W",
 	 .facts = {UWF_FACT_SIGNAL, UWF_FACT_ERRNO, UWF_FACT_CODE, 0, UWF_FACT_ADDR}},
 
-	{.pattern = "Registers:"},
+	{"Registers:", .heads_regs = true},
 	{"Register to memory mapping:", .take = take_explanations},
-	{"CSGSFS=0x%W", .take = take_selectors},
+	{"CSGSFS=0x%W", .take = uwf_log_take_selectors},
 	{"%R~=0x%W", .take = uwf_log_take_reg},
+	// On macOS.
+	{"%r=0x%W", .take = uwf_log_take_expected_reg},
 	{"%R~=0x%x is ", .take = uwf_log_take_reg},
 	{"%R~=0", .take = uwf_log_take_damaged_reg},
 
@@ -65,7 +69,7 @@ static const struct uwf_log_rule rules[] = {
 	{.pattern = "Stack slot to memory mapping:"},
 
 	{"Dynamic libraries:", .take = uwf_log_take_mappings_start},
-	{"%x-%x %p %x %x:%x %d", .take = take_mapping},
+	{UWF_LOG_PROC_MAPPING, .take = uwf_log_take_proc_mapping},
 	{"Total number of mappings: %d", .take = take_mapping_count},
 	{"VM Arguments:", .take = uwf_log_take_mappings_end},
 	{0},
@@ -74,6 +78,8 @@ static const struct uwf_log_rule rules[] = {
 const struct uwf_log_dialect uwf_log_hotspot = {
 	.name = "hs_err",
 	.rules = rules,
-	.advice = "Import the whole hs_err_pidN.log, or at least its header and its registers.",
+	.advice =
+		"Import the hs_err_pidN.log of a crash by a signal, or at least its header and its "
+		"registers.",
 	.r_is_x = true,
 };

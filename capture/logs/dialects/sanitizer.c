@@ -1,4 +1,5 @@
 // A deadly signal under ASan, UBSan, MSan or TSan: ReportDeadlySignal() in compiler-rt.
+#include "base/text.h"
 #include "capture/logs/rows.h"
 
 #include <signal.h>
@@ -28,6 +29,16 @@ static bool take_code(struct uwf_log_scan *scan, struct uwf_pattern_match *match
 				&code_row);
 }
 
+/** Later stacks, such as that of the thread's creation, start at #0 too. */
+static bool take_top_frame(struct uwf_log_scan *scan, struct uwf_pattern_match *match)
+{
+	if (!has_headline(scan) || uwf_log_scan_is_far(scan, match))
+		return false;
+	uwf_log_report_name_function(scan->report,
+				     uwf_text_starts(match->end, " in ") ? match->end + 4 : "");
+	return true;
+}
+
 /** lldb and Breakpad print registers in this way too, for any frame. */
 static bool take_reg(struct uwf_log_scan *scan, struct uwf_pattern_match *match)
 {
@@ -44,6 +55,7 @@ static const struct uwf_log_rule rules[] = {
 	{"pc 0x%8 %w 0x%8 %w 0x%8 T", .refusal = UWF_LOG_FOREIGN},
 	{"pc 0x%x bp 0x%x sp 0x%x T", .facts = {UWF_FACT_PC, UWF_FACT_FP, UWF_FACT_SP}},
 	{"pc 0x%x sp 0x%x bp 0x%x T", .facts = {UWF_FACT_PC, UWF_FACT_SP, UWF_FACT_FP}},
+	{"#0 0x%x", .take = take_top_frame},
 	{"instruction bytes at pc:", .take = take_code},
 	{"%r = 0x%W", .take = take_reg},
 	{"%r = 0", .take = uwf_log_take_damaged_reg},

@@ -1,5 +1,8 @@
 // Android's debuggerd, in a tombstone file or in logcat.
+#include "base/text.h"
 #include "capture/logs/rows.h"
+
+#include <string.h>
 
 static const struct uwf_log_rows near_rows = {.unit_sizes = 8, .row_size = 16};
 static const struct uwf_log_rows stack_rows = {.unit_sizes = 8, .row_size = 8};
@@ -21,6 +24,19 @@ static bool take_mappings_start(struct uwf_log_scan *scan, struct uwf_pattern_ma
 	return true;
 }
 
+/** Its pc is relative to its module. "PATH (offset N) (FUNCTION+N) (BuildId: ID)" follows that. */
+static bool take_frame(struct uwf_log_scan *scan, struct uwf_pattern_match *match)
+{
+	uwf_log_scan_break(scan);
+	const char *at = match->end;
+	while (*(at += strcspn(at, "(#\n")) == '(' &&
+	       (uwf_text_starts(at, "(offset ") || uwf_text_starts(at, "(deleted)")))
+		at++;
+	bool is_named = *at == '(' && !match->fields[0].value && !uwf_text_starts(at, "(BuildId");
+	uwf_log_report_name_function(scan->report, is_named ? at + 1 : "");
+	return true;
+}
+
 static const struct uwf_log_rule rules[] = {
 	{"pid: %d, tid: %d, name:", .facts = {UWF_FACT_PID, UWF_FACT_TID}, .opens = true},
 	{"pid: %d, ppid: %d, tid: %d, name:", .facts = {UWF_FACT_PID, 0, UWF_FACT_TID},
@@ -30,8 +46,7 @@ static const struct uwf_log_rule rules[] = {
 	{"signal %d (%w), code %d (%*), fault addr 0x%u",
 	 .facts = {UWF_FACT_SIGNAL, 0, UWF_FACT_CODE, UWF_FACT_ADDR}},
 	{"signal %d (%w), code %d (", .facts = {UWF_FACT_SIGNAL, 0, UWF_FACT_CODE}},
-	// A frame's pc is relative to its module.
-	{.pattern = "#%d pc %x"},
+	{"#%d pc %x", .take = take_frame},
 	{"r0 %8 r1 %8", .refusal = UWF_LOG_FOREIGN},
 	{"eax %8 ebx %8", .refusal = UWF_LOG_FOREIGN},
 	{"%r %W", .take = uwf_log_take_reg},
