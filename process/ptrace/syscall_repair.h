@@ -1,7 +1,7 @@
 /**
  * A ptrace stop wakes a thread from its system call, as a signal would. Where the program would not
  * have had one, because the signal is ignored or the stop is for a sample, these functions hide the
- * effects: EINTR from calls such as epoll_wait, and a short count from a blocking write.
+ * effects: EINTR from calls such as epoll_wait, and a short count from those that move bytes.
  */
 #pragma once
 
@@ -11,8 +11,10 @@
 
 /** One thread's state. It starts as `{0}`. */
 struct uwf_repair {
-	enum { UWF_WRITE_NONE, UWF_WRITE_RESTARTING, UWF_WRITE_ENTERED } write_state;
-	/** The registers with which the write returned early. */
+	/** Of the call that does the rest of one that was cut short. */
+	enum { UWF_REST_NONE, UWF_REST_STARTING, UWF_REST_ENTERED } rest_state;
+	uint64_t rest_size;
+	/** The registers with which the program's call returned early, and the count so far. */
 	struct user_regs_struct regs;
 	/** One of its reads has failed with EINTR, so its descriptors have timeouts. */
 	bool times_out;
@@ -25,10 +27,10 @@ bool uwf_repair_may_wake(const struct uwf_repair *repair, const char *syscall_li
 bool uwf_repair_advance(struct uwf_repair *repair, const struct uwf_stop *stop);
 
 /** Call last at a stop that the program must not notice. */
-void uwf_repair_begin(struct uwf_repair *repair, pid_t tid, bool may_finish_writes);
+void uwf_repair_begin(struct uwf_repair *repair, pid_t tid, bool may_finish_calls);
 
 /** Whether the thread must be resumed with UWF_RESUME_TO_SYSCALL. */
 static inline bool uwf_repair_is_under_way(const struct uwf_repair *repair)
 {
-	return repair->write_state != UWF_WRITE_NONE;
+	return repair->rest_state != UWF_REST_NONE;
 }

@@ -34,7 +34,7 @@ bool uwf_repair_advance(struct uwf_repair *repair, const struct uwf_stop *stop)
 	return stop->kind == UWF_STOP_SYSCALL;
 }
 
-void uwf_repair_begin(struct uwf_repair *repair, pid_t tid, bool may_finish_writes)
+void uwf_repair_begin(struct uwf_repair *repair, pid_t tid, bool may_finish_calls)
 {
-	(void)repair, (void)tid, (void)may_finish_writes;
+	(void)repair, (void)tid, (void)may_finish_calls;
 }

@@ -1,7 +1,10 @@
 #include "process/ptrace/syscall_repair.h"
 
+#include "process/ptrace/syscall_rest.h"
+
 #include <ctype.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -36,41 +39,60 @@ bool uwf_repair_may_wake(const struct uwf_repair *repair, const char *syscall_li
 	}
 }
 
+/** Sends the thread back to its `syscall` instruction, with the arguments of @rest. */
+static void start_rest(struct uwf_repair *repair, pid_t tid, struct uwf_syscall_rest rest)
+{
+	enum { SYSCALL_INSTRUCTION_SIZE = 2 };
+	rest.regs.rax = rest.regs.orig_rax;
+	rest.regs.orig_rax = ULLONG_MAX;
+	rest.regs.rip -= SYSCALL_INSTRUCTION_SIZE;
+	ptrace(PTRACE_SETREGS, tid, NULL, &rest.regs);
+	repair->rest_state = UWF_REST_STARTING;
+	repair->rest_size = rest.size;
+}
+
 bool uwf_repair_advance(struct uwf_repair *repair, const struct uwf_stop *stop)
 {
 	pid_t tid = stop->tid;
 	bool at_syscall = stop->kind == UWF_STOP_SYSCALL;
 	if (!uwf_repair_is_under_way(repair))
 		return at_syscall;
-	if (at_syscall && repair->write_state == UWF_WRITE_RESTARTING) {
-		repair->write_state = UWF_WRITE_ENTERED;
+	if (at_syscall && repair->rest_state == UWF_REST_STARTING) {
+		repair->rest_state = UWF_REST_ENTERED;
 		return true;
 	}
-	// The program gets its own registers back, with the sum of the parts as the result.
 	struct user_regs_struct now;
-	if (at_syscall && ptrace(PTRACE_GETREGS, tid, NULL, &now) == 0 && (long long)now.rax > 0)
+	struct uwf_syscall_rest rest;
+	if (at_syscall && ptrace(PTRACE_GETREGS, tid, NULL, &now) == 0 && (long long)now.rax > 0) {
 		repair->regs.rax += now.rax;
+		if (now.rax == repair->rest_size &&
+		    uwf_syscall_find_rest(tid, &repair->regs, &rest)) {
+			start_rest(repair, tid, rest);
+			return true;
+		}
+	}
+	// The program gets its own registers back, with the sum of the parts as the result.
 	ptrace(PTRACE_SETREGS, tid, NULL, &repair->regs);
-	repair->write_state = UWF_WRITE_NONE;
+	repair->rest_state = UWF_REST_NONE;
 	return at_syscall;
 }
 
-void uwf_repair_begin(struct uwf_repair *repair, pid_t tid, bool may_finish_writes)
+void uwf_repair_begin(struct uwf_repair *repair, pid_t tid, bool may_finish_calls)
 {
 	enum { USER_CS_64 = 0x33 };
 	struct user_regs_struct regs;
 	if (ptrace(PTRACE_GETREGS, tid, NULL, &regs) != 0 || (long long)regs.orig_rax < 0 ||
 	    regs.cs != USER_CS_64)
 		return;
-	bool writes = regs.orig_rax == SYS_write || regs.orig_rax == SYS_sendto;
-	if (may_finish_writes && writes && (long long)regs.rax > 0 && regs.rax < regs.rdx) {
-		repair->regs = regs;
-		repair->write_state = UWF_WRITE_RESTARTING;
-		regs.rsi += regs.rax;
-		regs.rdx -= regs.rax;
-	} else if ((long long)regs.rax == -EINTR && regs.orig_rax != SYS_close) {
+	struct uwf_syscall_rest rest;
+	if ((long long)regs.rax == -EINTR && regs.orig_rax != SYS_close) {
 		repair->times_out |= regs.orig_rax == SYS_read;
-	} else {
+	} else if (!uwf_syscall_find_rest(tid, &regs, &rest)) {
+		return;
+	} else if (!rest.starts_over) {
+		repair->regs = regs;
+		if (may_finish_calls)
+			start_rest(repair, tid, rest);
 		return;
 	}
 	regs.rax = RESTART_UNLESS_HANDLED;

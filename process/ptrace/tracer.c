@@ -1,7 +1,6 @@
 #include "process/ptrace/tracer.h"
 
 #include "base/file.h"
-#include "base/observer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -354,8 +353,9 @@ static void handle_stop(struct uwf_tracer *tracer, struct uwf_thread *thread, st
 	}
 	enum uwf_resume how = choose_resume(tracer, thread, &stop, is_caught);
 	// Any stop uses up a pending interrupt, so one that is still wanted is sent again.
-	if (how == UWF_RESUME_RUN &&
-	    (thread->sample_is_due || tracer->phase != UWF_TRACER_FOLLOWING))
+	if (how == UWF_RESUME_RUN
+		    ? thread->sample_is_due || tracer->phase != UWF_TRACER_FOLLOWING
+		    : how == UWF_RESUME_TO_SYSCALL && tracer->phase == UWF_TRACER_DETACHING_NOW)
 		uwf_tracer_interrupt(thread);
 	resume(tracer, thread, how, stop.signal);
 	if (client->on_resumed)
@@ -377,6 +377,31 @@ static double time_until(void *deadline)
 	return *(double *)deadline - uwf_clock_seconds();
 }
 
+static const struct uwf_thread *find_repair(const struct uwf_tracer *tracer)
+{
+	for (size_t i = 0; i < tracer->thread_count; i++)
+		if (uwf_repair_is_under_way(&tracer->threads[i]->repair))
+			return tracer->threads[i];
+	return NULL;
+}
+
+static double poll_repairs(void *context)
+{
+	const struct uwf_tracer *tracer = context;
+	return find_repair(tracer) && !tracer->observer->interrupted() ? UWF_TRACER_IDLE_SECONDS
+								       : -1;
+}
+
+static void await_repairs(struct uwf_tracer *tracer)
+{
+	if (!tracer->observer || poll_repairs(tracer) < 0)
+		return;
+	tracer->observer->notice("waiting for thread %d to finish a system call, which letting it "
+				 "go now would cut short",
+				 find_repair(tracer)->tid);
+	uwf_tracer_run(tracer, poll_repairs, tracer);
+}
+
 void uwf_tracer_detach(struct uwf_tracer *tracer)
 {
 	while (tracer->phase != UWF_TRACER_DETACHING_NOW) {
@@ -384,5 +409,6 @@ void uwf_tracer_detach(struct uwf_tracer *tracer)
 		for (size_t i = 0; i < tracer->thread_count; i++)
 			uwf_tracer_interrupt(tracer->threads[i]);
 		uwf_tracer_run(tracer, time_until, &(double){uwf_clock_seconds() + DETACH_SECONDS});
+		await_repairs(tracer);
 	}
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/observer.h"
 #include "process/launch.h"
 #include "process/proc.h"
 #include "process/ptrace/syscall_repair.h"
@@ -41,16 +42,18 @@ struct uwf_tracer_client {
 	void (*on_forget)(void *context, struct uwf_thread *thread);
 };
 
-/** Set the first two members, and leave the rest zero. */
+/** Set the first three members, and leave the rest zero. */
 struct uwf_tracer {
 	const struct uwf_tracer_client *client;
 	void *context;
+	/** If set, detaching waits for the calls that it must finish until the user interrupts. */
+	const struct uwf_observer *observer;
 
 	struct uwf_thread **threads;
 	size_t thread_count;
 	/** The program, if it was launched here. */
 	struct uwf_program_end program;
-	/** Detaching first waits for interrupted writes to finish, and later gives up on them. */
+	/** Detaching first waits for interrupted calls to finish, and later gives up on them. */
 	enum { UWF_TRACER_FOLLOWING, UWF_TRACER_DETACHING, UWF_TRACER_DETACHING_NOW } phase;
 	sigset_t old_mask;
 	struct sigaction old_child_action;
