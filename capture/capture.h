@@ -39,6 +39,9 @@ void uwf_capture_init(struct uwf_capture *capture, const char *corpus_path,
 /** Drops what has not been flushed. */
 void uwf_capture_deinit(struct uwf_capture *capture);
 
+/** Fails unless the corpus can be written, or created. It leaves nothing on disk. */
+UWF_CHECKED struct uwf_error *uwf_capture_check(const struct uwf_capture *capture);
+
 bool uwf_capture_wants(const struct uwf_capture *capture, uint32_t signal, uint32_t pid,
 		       uint32_t tid);
 

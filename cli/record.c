@@ -64,6 +64,7 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 		.per_pc_max = options->per_pc,
 		.branches = options->branches,
 		.waits = options->wait,
+		.on_launch = uwf_console_share_terminal,
 		.await_end = uwf_program_await,
 	};
 	struct uwf_program_end end = {0};

@@ -209,6 +209,8 @@ struct uwf_error *uwf_emulated_record(struct uwf_capture *capture,
 		capture->observer->notice(
 			"under qemu, only the fatal signals of a static program are seen");
 	*end_out = (struct uwf_program_end){.running_pid = recorder.guest.pid};
+	if (options->on_launch)
+		options->on_launch(recorder.guest.pid);
 	struct uwf_error *err = record_until_done(&recorder, end_out);
 	uwf_fd_close(&recorder.guest.listener_fd);
 

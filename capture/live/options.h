@@ -18,6 +18,8 @@ struct uwf_record_options {
 	bool branches;
 	/** When attaching: a function that is not loaded yet is no error. */
 	bool waits;
+	/** If set, it is called once `argv` has been started. */
+	void (*on_launch)(pid_t pid);
 	/** If set, it is called once the program has been let go, and may wait for its end. */
 	void (*await_end)(struct uwf_program_end *end);
 };

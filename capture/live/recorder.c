@@ -9,6 +9,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 
 #define IDLE_SECONDS 0.25
 // How long stepping may go on once no more snapshots are wanted.
@@ -219,6 +220,13 @@ static void check_stepper(struct recorder *recorder)
 		recorder->err = uwf_entry_finder_explain(&stepper->finder);
 }
 
+/** Ctrl-C that ends the program ends the recording too, even if some of its children live on. */
+static bool was_interrupted(const struct uwf_program_end *program)
+{
+	return program->has_status && WIFSIGNALED(program->status) &&
+	       WTERMSIG(program->status) == SIGINT;
+}
+
 static double poll_recording(void *context)
 {
 	struct recorder *recorder = context;
@@ -234,7 +242,9 @@ static double poll_recording(void *context)
 			recorder->err = uwf_capture_flush_old(recorder->capture);
 	}
 	double left = recorder->due - uwf_clock_seconds();
-	return is_done(recorder) ? -1 : left > 0 ? left : 0;
+	return is_done(recorder) || was_interrupted(&recorder->tracer.program) ? -1
+	       : left > 0						       ? left
+									       : 0;
 }
 
 static struct uwf_error *start_stepping(struct recorder *recorder)
@@ -281,6 +291,7 @@ struct uwf_error *uwf_record_program(struct uwf_capture *capture,
 				     const struct uwf_record_options *options,
 				     struct uwf_program_end *end_out)
 {
+	UWF_TRY(uwf_capture_check(capture));
 	if (uwf_emulated_is_needed(options))
 		return uwf_emulated_record(capture, options, end_out);
 	UWF_AUTO(recorder_deinit)
@@ -289,7 +300,7 @@ struct uwf_error *uwf_record_program(struct uwf_capture *capture,
 		.placer.capture = capture,
 		.options = options,
 		.jit = {.observer = capture->observer, .is_live = true},
-		.tracer = {.client = &client, .context = &recorder},
+		.tracer = {.client = &client, .context = &recorder, .observer = capture->observer},
 		.period = options->hz ? 1.0 / options->hz : IDLE_SECONDS,
 	};
 	struct uwf_tracer *tracer = &recorder.tracer;
@@ -297,6 +308,8 @@ struct uwf_error *uwf_record_program(struct uwf_capture *capture,
 		UWF_TRY(start_stepping(&recorder));
 	UWF_TRY(uwf_live_origin("record", options->argv, options->pid, &recorder.origin));
 	UWF_TRY(uwf_tracer_start(tracer, options->argv, options->pid));
+	if (options->argv && options->on_launch)
+		options->on_launch(tracer->program.running_pid);
 	// Breakpoints can be set only in a thread that is stopped.
 	for (size_t i = 0; options->function && !options->argv && i < tracer->thread_count; i++)
 		uwf_tracer_interrupt(tracer->threads[i]);

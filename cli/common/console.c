@@ -3,6 +3,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 
+#include <errno.h>
 #include <locale.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -13,7 +14,7 @@
 #define TERMINAL_STATUS_SECONDS 0.2
 #define LOG_STATUS_SECONDS 2.0
 
-static volatile sig_atomic_t interruption, interrupted_from_terminal;
+static volatile sig_atomic_t interruption, interrupted_from_terminal, terminal_sharer;
 
 static struct {
 	bool is_terminal, status_shown, had_problem;
@@ -21,9 +22,30 @@ static struct {
 	struct uwf_progress progress;
 } console;
 
+/** Whether it came from a key, which has sent it to the program that shares the terminal too. */
+static bool is_for_sharer(int signal, const siginfo_t *info)
+{
+	int saved_errno = errno;
+	bool is_shared = signal != SIGHUP && info->si_code == SI_KERNEL && terminal_sharer &&
+			 getpgid(terminal_sharer) == getpgrp();
+	errno = saved_errno;
+	return is_shared;
+}
+
+static void on_quit(int signal, siginfo_t *info, void *context)
+{
+	(void)context;
+	if (is_for_sharer(signal, info))
+		return;
+	sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+	raise(signal);
+}
+
 static void on_interrupt(int signal, siginfo_t *info, void *context)
 {
 	(void)context;
+	if (is_for_sharer(signal, info))
+		return;
 	interruption = signal;
 	interrupted_from_terminal = info->si_code == SI_KERNEL;
 	// A second Ctrl-C ends the program at once. timeout(1) sends its one signal twice.
@@ -74,6 +96,13 @@ void uwf_console_init(void)
 	catch_unless_ignored(SIGHUP, &action);
 	catch_unless_ignored(SIGINT, &action);
 	catch_unless_ignored(SIGXFSZ, &(struct sigaction){.sa_handler = on_file_too_large});
+}
+
+void uwf_console_share_terminal(pid_t pid)
+{
+	terminal_sharer = pid;
+	catch_unless_ignored(SIGQUIT, &(struct sigaction){.sa_sigaction = on_quit,
+							  .sa_flags = SA_SIGINFO | SA_RESTART});
 }
 
 void uwf_console_interrupt(void)

@@ -7,6 +7,7 @@
 
 #include <jansson.h>
 #include <stdio.h>
+#include <sys/types.h>
 
 /** Sets up the locale, and makes SIGINT, SIGTERM and SIGHUP ask the work to wind up. */
 void uwf_console_init(void);
@@ -18,6 +19,12 @@ bool uwf_console_had_problem(void);
 
 /** The signal that interrupted the work, or 0, and whether a terminal sent it to the whole job. */
 int uwf_console_interruption(bool *from_terminal_out);
+
+/**
+ * Leaves Ctrl-C and Ctrl-\ to the child @pid, for as long as it lives and is in this process's job.
+ * They end it, unless it handles them.
+ */
+void uwf_console_share_terminal(pid_t pid);
 
 /** Does what SIGTERM would. Safe in a signal handler. */
 void uwf_console_interrupt(void);
