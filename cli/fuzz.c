@@ -5,11 +5,13 @@
 #include "cli/common/program.h"
 #include "cli/common/reports.h"
 #include "cli/common/target_options.h"
+#include "cli/common/tested.h"
 #include "cli/print/campaign.h"
 #include "fuzz/in_place.h"
 #include "replay/case_filter.h"
 #include "report/campaign_log.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <sys/random.h>
 
@@ -185,6 +187,62 @@ static struct uwf_error *find_bases(struct fuzzing *fuzzing, const struct option
 					&fuzzing->program);
 }
 
+/** Each job runs every case as it is before it mutates any, and that may take all of its budget. */
+static struct uwf_error *check_mutated(const struct fuzzing *fuzzing,
+				       const struct uwf_campaign_stats *stats)
+{
+	size_t count = fuzzing->bases.count;
+	if (stats->mutated_count >= stats->execs - stats->mutated_count ||
+	    uwf_console.interrupted())
+		return NULL;
+	UWF_FORMAT(step,
+		   "A campaign runs its %zu case%s unedited first. Give it more %s, or shrink "
+		   "the corpus with 'unwindfuzz prune'.",
+		   UWF_COUNTED(count),
+		   stats->execs == fuzzing->campaign.runs ? "--runs" : "--time");
+	if (!stats->mutated_count && stats->execs < count && !stats->finding_count)
+		return uwf_error_hint(
+			uwf_error_create("nothing was mutated: the campaign ended after %" PRIu64
+					 " of the %zu unedited cases",
+					 stats->execs, count),
+			"%s", step);
+	uwf_console.notice("warning: %" PRIu64 " of the %" PRIu64 " runs were mutated",
+			   stats->mutated_count, stats->execs);
+	uwf_console.notice("  %s", step);
+	return NULL;
+}
+
+static struct uwf_error *check_tested(const struct fuzzing *fuzzing,
+				      const struct uwf_campaign_stats *stats)
+{
+	const struct uwf_target_spec *spec = uwf_runner_spec(fuzzing->campaign.runner);
+	const struct uwf_target_info *target = uwf_runner_target(fuzzing->campaign.runner);
+	uwf_tested_warn_of_walks(&stats->tested, target->name);
+	uwf_tested_warn_of_candidates(&stats->tested, target->name);
+	// Unconfirmed failures do not count as tested cases.
+	uint64_t counts[UWF_VERDICT_COUNT] = {
+		[UWF_VERDICT_OK] = stats->verdict_counts[UWF_VERDICT_OK],
+		[UWF_VERDICT_INCOMPLETE] = stats->execs,
+		[UWF_VERDICT_CRASH] = stats->execs ? stats->finding_count : 0,
+	};
+	UWF_TRY(uwf_tested_check_verdicts(counts));
+	UWF_TRY(check_mutated(fuzzing, stats));
+	if (stats->finding_count)
+		return NULL;
+	if (uwf_target_runs_recorded_code(spec->name) && !stats->tested.with_frames_count) {
+		uwf_console.notice(
+			"warning: the handlers stored no return address, so they may not "
+			"have unwound at all");
+		uwf_console.notice(
+			"  Start the program's profiler, or choose its signal with --signal.");
+	}
+	UWF_AUTO(uwf_idle_sample_deinit) struct uwf_idle_sample sample = {0};
+	UWF_EACH(base, fuzzing->bases.items, fuzzing->bases.count)
+		if (uwf_runner_can_run(fuzzing->campaign.runner, base->kase))
+			uwf_idle_sample_offer(&sample, base->kase->snapshot);
+	return uwf_tested_check_target(&stats->tested, spec, target, &sample);
+}
+
 static struct uwf_error *fuzz(struct fuzzing *fuzzing, const struct options *options)
 {
 	struct uwf_campaign_options *campaign = &fuzzing->campaign;
@@ -208,17 +266,13 @@ static struct uwf_error *fuzz(struct fuzzing *fuzzing, const struct options *opt
 	uwf_campaign_print_start(campaign, &fuzzing->bases);
 	struct uwf_campaign_stats stats;
 	struct uwf_error *err = uwf_campaign_run(campaign, &fuzzing->bases, &stats);
-	uwf_campaign_log_end(&fuzzing->log, &stats, err);
 	if (stats.execs || !err)
 		uwf_campaign_print_summary(&stats, &fuzzing->known, campaign->seed,
 					   fuzzing->cli->json);
-	// Unconfirmed failures do not count as tested cases.
-	uint64_t counts[UWF_VERDICT_COUNT] = {
-		[UWF_VERDICT_OK] = stats.verdict_counts[UWF_VERDICT_OK],
-		[UWF_VERDICT_INCOMPLETE] = stats.execs,
-		[UWF_VERDICT_CRASH] = stats.execs ? stats.finding_count : 0,
-	};
-	return err ? err : uwf_cases_check_tested(counts);
+	struct uwf_error *untested = err ? NULL : check_tested(fuzzing, &stats);
+	fuzzing->log.history.tested_nothing = untested;
+	uwf_campaign_log_end(&fuzzing->log, &stats, err);
+	return err ? err : untested;
 }
 
 static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)

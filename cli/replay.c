@@ -4,6 +4,7 @@
 #include "cli/common/known.h"
 #include "cli/common/reports.h"
 #include "cli/common/target_options.h"
+#include "cli/common/tested.h"
 #include "cli/print/replayed.h"
 #include "report/collect.h"
 #include "report/command.h"
@@ -19,6 +20,19 @@ struct options {
 	bool quiet, gdb;
 };
 
+/** What has come of one -t, or without one, of the targets that the findings name. */
+struct tally {
+	struct uwf_tested tested;
+	/** A plain case is neither edited nor a finding. A target may be right to skip the others.
+	 */
+	bool has_plain_cases, has_failed;
+	/** Plain cases that passed with no frames. */
+	struct uwf_idle_sample sample;
+	/** The target that passed them. Only its name, `native` and `flags` are set. */
+	struct uwf_target_info target;
+	struct uwf_target_spec spec;
+};
+
 struct replaying {
 	struct uwf_cli *cli;
 	const struct options *options;
@@ -27,6 +41,7 @@ struct replaying {
 	struct uwf_known known;
 	struct uwf_report report;
 	struct uwf_replay_printer printer;
+	struct tally tallies[UWF_REPLAY_TARGETS_MAX];
 };
 
 static void replaying_deinit(struct replaying *replaying)
@@ -35,6 +50,30 @@ static void replaying_deinit(struct replaying *replaying)
 	uwf_known_deinit(&replaying->known);
 	uwf_report_deinit(&replaying->report);
 	uwf_replay_printer_deinit(&replaying->printer);
+	UWF_EACH(tally, replaying->tallies, UWF_REPLAY_TARGETS_MAX) {
+		uwf_idle_sample_deinit(&tally->sample);
+		uwf_target_info_deinit(&tally->target);
+	}
+}
+
+static void count_result(struct tally *tally, const struct uwf_replayed *replayed, size_t index)
+{
+	const struct uwf_case *kase = replayed->kase;
+	const struct uwf_result *result = replayed->results[index];
+	const struct uwf_target_info *target = replayed->targets[index];
+	uwf_tested_note(&tally->tested, kase->snapshot, result);
+	tally->has_failed |= uwf_verdict_is_failure(result->verdict);
+	bool is_plain = !kase->finding && !kase->edits.count;
+	tally->has_plain_cases |= is_plain;
+	if (!is_plain || result->walk_check != UWF_WALK_NO_FRAMES)
+		return;
+	uwf_idle_sample_offer(&tally->sample, kase->snapshot);
+	if (tally->target.name)
+		return;
+	tally->spec = *replayed->specs[index];
+	tally->target = (struct uwf_target_info){.name = uwf_alloc_string(target->name),
+						 .native = target->native,
+						 .flags = target->flags};
 }
 
 static void on_replayed(void *context, const struct uwf_replayed *replayed)
@@ -43,6 +82,7 @@ static void on_replayed(void *context, const struct uwf_replayed *replayed)
 	const char *reasons[UWF_REPLAY_TARGETS_MAX];
 	for (size_t i = 0; i < replayed->count; i++) {
 		const struct uwf_target_info *target = replayed->targets[i];
+		count_result(&replaying->tallies[i], replayed, i);
 		reasons[i] = uwf_known_note_replay(&replaying->known, replayed->kase, target->name,
 						   replayed->results[i]);
 		if (!uwf_report_is_wanted(&replaying->options->reports))
@@ -95,6 +135,24 @@ static struct uwf_error *visit(void *context, struct uwf_case *given, const char
 	return uwf_replay_queue_add(replaying->queue, UWF_TAKE(kase), path);
 }
 
+static struct uwf_error *check_tested(const struct replaying *replaying)
+{
+	const struct uwf_strings *names = &replaying->options->names;
+	struct uwf_error *err = uwf_tested_check_verdicts(replaying->stats.verdict_counts);
+	for (size_t i = 0; i < uwf_max(names->count, 1); i++) {
+		const struct tally *tally = &replaying->tallies[i];
+		uwf_tested_print(&tally->tested, names->count > 1 ? names->items[i] : NULL);
+		const char *name = names->count ? names->items[i] : "the target";
+		if (tally->has_plain_cases)
+			uwf_tested_warn_of_walks(&tally->tested, name);
+		uwf_tested_warn_of_candidates(&tally->tested, name);
+		if (!err && !tally->has_failed)
+			err = uwf_tested_check_target(&tally->tested, &tally->spec, &tally->target,
+						      &tally->sample);
+	}
+	return err;
+}
+
 static struct uwf_error *replay(struct replaying *replaying)
 {
 	const struct uwf_replay_stats *stats = &replaying->stats;
@@ -113,7 +171,7 @@ static struct uwf_error *replay(struct replaying *replaying)
 	if (stats->stack_peak_size)
 		uwf_console.notice("peak stack use: %" PRIu64 " bytes", stats->stack_peak_size);
 	uwf_known_summarize(&replaying->known);
-	return uwf_cases_check_tested(stats->verdict_counts);
+	return check_tested(replaying);
 }
 
 static struct uwf_error *debug(struct uwf_cli *cli, const struct options *options)

@@ -1,5 +1,7 @@
 #include "cli/common/console.h"
 #include "cli/common/reports.h"
+#include "cli/common/tested.h"
+#include "fuzz/output/tested_json.h"
 #include "report/read.h"
 #include "report/words.h"
 
@@ -19,9 +21,11 @@ static void print_json(const struct uwf_report *report, const struct uwf_report_
 		if (outputs->paths[format])
 			json_object_set_new(files, uwf_report_format_name(format),
 					    uwf_json_text(outputs->paths[format]));
-	uwf_print_json(json_pack(
+	struct uwf_tested tested = uwf_report_tested(report, NULL);
+	json_t *line = json_pack(
 		"{so sI sI sI}", "files", files, "findings", (json_int_t)report->finding_count,
-		"new", (json_int_t)tally.new_count, "known", (json_int_t)tally.known_count));
+		"new", (json_int_t)tally.new_count, "known", (json_int_t)tally.known_count);
+	uwf_print_json(uwf_tested_put_json(&tested, line));
 }
 
 static struct uwf_error *choose_outputs(const struct options *options,
@@ -56,6 +60,9 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 	UWF_TRY(uwf_report_end(&report, &outputs, &known, err));
 	UWF_AUTO(uwf_freep) char *headline = uwf_words_headline(&report);
 	uwf_console.notice("%s", headline);
+	struct uwf_tested tested = uwf_report_tested(&report, NULL);
+	if (uwf_tested_judged(&tested) || uwf_tested_unjudged(&tested))
+		uwf_tested_print(&tested, NULL);
 	if (cli->json)
 		print_json(&report, &outputs);
 	return NULL;

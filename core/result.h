@@ -94,7 +94,8 @@ struct uwf_result {
 
 	// The rest is not stored.
 	enum uwf_walk_check walk_check;
-	/** It failed at first, other than by missing a short time limit, and not when confirmed. */
+	/** It was a candidate, as verdict/tested.h defines one, and fresh processes did not fail.
+	 */
 	bool is_unconfirmed;
 	/** A cheap substitute for the signature, which is the same in every worker. */
 	uint64_t site_key;

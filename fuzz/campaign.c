@@ -5,6 +5,7 @@
 #include "fuzz/output/layout.h"
 #include "fuzz/output/resume.h"
 #include "fuzz/shared_state.h"
+#include "replay/input_kind.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>
@@ -123,9 +124,9 @@ static struct uwf_error *on_candidate(struct campaign *campaign)
 {
 	enum uwf_verdict verdict;
 	UWF_TRY(judge_input(campaign, &verdict));
-	campaign->shared->settled = verdict == campaign->shared->verdict;
+	campaign->shared->confirmed_verdict = verdict;
 	// If a fresh process does not hang, an abandoned run left a lock held in the fuzzer.
-	if (campaign->shared->verdict == UWF_VERDICT_HANG && !campaign->shared->settled) {
+	if (campaign->shared->verdict == UWF_VERDICT_HANG && verdict != UWF_VERDICT_HANG) {
 		uwf_supervisor_stop(&campaign->fuzzer);
 		campaign->generation++;
 	} else {
@@ -157,12 +158,14 @@ static struct uwf_error *on_death_in_target(struct campaign *campaign,
 	struct uwf_tally *tally = uwf_shared_state_tally(
 		shared, uwf_mix(event->kind, (uint64_t)campaign->fuzzer.worker.status));
 	uwf_shared_state_charge(shared, end.verdict, true);
-	if (!uwf_tally_take_turn(tally))
-		return NULL;
-	enum uwf_verdict verdict;
-	UWF_TRY(judge_input(campaign, &verdict));
-	if (verdict == end.verdict)
-		uwf_tally_settle(tally);
+	if (!uwf_target_is_decoder(uwf_runner_target(campaign->judge)->flags))
+		shared->tested.walk_counts[UWF_WALK_UNFINISHED]++;
+	if (uwf_tally_take_turn(tally)) {
+		enum uwf_verdict verdict;
+		UWF_TRY(judge_input(campaign, &verdict));
+		uwf_tally_note_judgement(tally, end.verdict, verdict);
+	}
+	uwf_shared_state_note_candidate(shared, tally, end.verdict);
 	return NULL;
 }
 
@@ -232,6 +235,8 @@ static void read_shared_state(struct campaign *campaign)
 	if (!shared.saves_each_run)
 		uwf_shared_state_save(&shared, campaign->fuzzer.control_fd);
 	stats->execs = shared.execs;
+	stats->mutated_count = shared.mutated_count;
+	stats->tested = shared.tested;
 	stats->probe_count = shared.probe_count;
 	stats->mean_frames = stats->execs ? (double)shared.frame_sum / (double)stats->execs : 0;
 	memcpy(stats->verdict_counts, shared.verdict_counts, sizeof(stats->verdict_counts));

@@ -155,6 +155,8 @@ void uwf_campaign_stats_add(struct uwf_campaign_stats *sum, const struct uwf_cam
 	double frames =
 		sum->mean_frames * (double)sum->execs + part->mean_frames * (double)part->execs;
 	sum->execs += part->execs;
+	sum->mutated_count += part->mutated_count;
+	uwf_tested_add(&sum->tested, &part->tested);
 	sum->probe_count += part->probe_count;
 	sum->mean_frames = sum->execs ? frames / (double)sum->execs : 0;
 	sum->coverage = uwf_max(sum->coverage, part->coverage);

@@ -3,15 +3,19 @@
 
 #include "fuzz/hosts/list.h"
 #include "replay/runner.h"
+#include "verdict/tested.h"
 
 struct uwf_campaign_stats {
 	uint64_t execs, finding_count;
+	/** Those of `execs` that were not a base as it is. */
+	uint64_t mutated_count;
 	/** Runs that only learn where to mutate a base. They are not among `execs`. */
 	uint64_t probe_count;
 	/** libFuzzer's count of features, its "ft". Of several jobs or hosts, the highest. */
 	uint64_t coverage;
 	/** Of the quick runs, before any was confirmed. */
 	uint64_t verdict_counts[UWF_VERDICT_COUNT];
+	struct uwf_tested tested;
 	double seconds, mean_frames;
 };
 

@@ -41,6 +41,21 @@ bool uwf_tally_take_turn(struct uwf_tally *tally)
 	return true;
 }
 
+void uwf_tally_note_judgement(struct uwf_tally *tally, enum uwf_verdict quick,
+			      enum uwf_verdict confirmed)
+{
+	tally->is_confirmed |= uwf_verdict_is_failure(confirmed);
+	if (confirmed == quick)
+		tally->next_judged = UINT64_MAX;
+}
+
+void uwf_shared_state_note_candidate(struct uwf_shared_state *shared, const struct uwf_tally *tally,
+				     enum uwf_verdict verdict)
+{
+	shared->tested.unconfirmed_count +=
+		uwf_verdict_is_candidate(verdict) && !tally->is_confirmed;
+}
+
 void uwf_shared_state_charge(struct uwf_shared_state *shared, enum uwf_verdict verdict,
 			     bool is_fatal)
 {

@@ -4,12 +4,15 @@
 #include "fuzz/input.h"
 #include "fuzz/mutations/mutator.h"
 #include "replay/protocol.h"
+#include "verdict/tested.h"
 
 enum { UWF_TALLY_COUNT = 4096 };
 
 /** How often failures that look alike have come up. */
 struct uwf_tally {
 	uint64_t key, count, next_judged;
+	/** One of them has failed in a fresh process too, if perhaps with another verdict. */
+	bool is_confirmed;
 };
 
 struct uwf_shared_state {
@@ -30,14 +33,15 @@ struct uwf_shared_state {
 	uint32_t probing;
 	/** Every base is run as it is before any is mutated. */
 	uint64_t next_base;
-	uint64_t execs, probe_count, frame_sum;
+	uint64_t execs, mutated_count, probe_count, frame_sum;
 	uint64_t verdict_counts[UWF_VERDICT_COUNT];
+	struct uwf_tested tested;
 
 	/** What is running, or is to be judged, and how it came out. */
 	uint32_t input_size, input_is_corrupt, verdict;
 	uint8_t input[UWF_INPUT_MAX_SIZE];
-	/** The campaign's answer: this kind of failure needs no more judging. */
-	uint32_t settled;
+	/** The campaign's answer: the verdict of fresh processes. */
+	uint32_t confirmed_verdict;
 	struct uwf_tally tallies[UWF_TALLY_COUNT];
 
 	/** Which corruption made the running input, plus 1. 0 if none did. */
@@ -88,7 +92,11 @@ static inline bool uwf_tally_is_settled(const struct uwf_tally *tally)
 	return tally->next_judged == UINT64_MAX;
 }
 
-static inline void uwf_tally_settle(struct uwf_tally *tally)
-{
-	tally->next_judged = UINT64_MAX;
-}
+/** Takes the judgement of a failure. A kind whose verdict is confirmed needs no more of them. */
+void uwf_tally_note_judgement(struct uwf_tally *tally, enum uwf_verdict quick,
+			      enum uwf_verdict confirmed);
+
+/** Counts the run that @tally was just taken for as unconfirmed, if none of its kind has repeated.
+ */
+void uwf_shared_state_note_candidate(struct uwf_shared_state *shared, const struct uwf_tally *tally,
+				     enum uwf_verdict verdict);

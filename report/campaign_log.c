@@ -50,6 +50,7 @@ static void take_stats(struct uwf_history *history, const struct uwf_campaign_st
 		return;
 	uwf_history_add_sample(history, (struct uwf_history_sample){stats->seconds, stats->execs,
 								    stats->coverage});
+	history->tested = stats->tested;
 	memcpy(history->verdict_counts, stats->verdict_counts, sizeof(history->verdict_counts));
 }
 

@@ -95,6 +95,7 @@ void uwf_report_add_run(struct uwf_report *report, const struct uwf_report_input
 	struct uwf_report_target *target = take_target(report, input->target);
 	*UWF_APPEND(target->runs, target->run_count) = run;
 	target->case_count++;
+	uwf_tested_note(&target->tested, input->kase->snapshot, input->result);
 	target->incomplete_count += run.verdict == UWF_VERDICT_INCOMPLETE;
 }
 

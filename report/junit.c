@@ -3,6 +3,7 @@
 #include "report/plain.h"
 #include "report/words.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 enum state { PASSED, FAILED, SKIPPED, BROKEN, STATE_COUNT };
@@ -13,6 +14,8 @@ struct suite {
 	struct uwf_bytes tests;
 	size_t counts[STATE_COUNT];
 	double seconds;
+	/** May be NULL. */
+	const struct uwf_tested *tested;
 };
 
 static void suite_deinit(struct suite *suite)
@@ -29,12 +32,24 @@ static void put_counts(struct uwf_bytes *out, const char *element, const struct 
 		   counts[FAILED], counts[BROKEN], suite->seconds);
 }
 
+static void put_tested(struct uwf_bytes *out, const struct uwf_tested *tested)
+{
+	uwf_markup(out,
+		   "  <properties><property name=\"judged\" value=\"%" PRIu64 "\"/>"
+		   "<property name=\"unjudged\" value=\"%" PRIu64 "\"/>"
+		   "<property name=\"unconfirmed\" value=\"%" PRIu64 "\"/></properties>\n",
+		   uwf_tested_judged(tested), uwf_tested_unjudged(tested),
+		   tested->unconfirmed_count);
+}
+
 static void put_suite(struct suite *all, const struct suite *suite)
 {
 	if (!suite->tests.size)
 		return;
 	put_counts(&all->tests, "testsuite", suite);
 	uwf_markup(&all->tests, " skipped=\"%zu\">\n", suite->counts[SKIPPED]);
+	if (suite->tested)
+		put_tested(&all->tests, suite->tested);
 	uwf_bytes_put(&all->tests, suite->tests.data, suite->tests.size);
 	uwf_markup(&all->tests, "</testsuite>\n");
 	for (enum state state = 0; state < STATE_COUNT; state++)
@@ -107,7 +122,9 @@ static void put_campaigns(struct suite *suite, const struct uwf_report_target *t
 static void put_target(struct suite *all, const struct uwf_report *report,
 		       const struct uwf_report_target *target)
 {
-	UWF_AUTO(suite_deinit) struct suite suite = {.name = target->name};
+	struct uwf_tested tested = uwf_report_tested(report, target);
+	UWF_AUTO(suite_deinit)
+	struct suite suite = {.name = target->name, .tested = target->case_count ? &tested : NULL};
 	UWF_EACH(run, target->runs, target->run_count)
 		put_run(&suite, run);
 	if (target->campaign_count)

@@ -90,9 +90,12 @@ static void put_target(struct uwf_bytes *out, const struct uwf_report *report,
 			   uwf_words_share(target->incomplete_count, target->case_count).text);
 	else
 		uwf_bytes_printf(out, " | |");
-	uwf_bytes_printf(out, " %s |\n",
+	uwf_bytes_printf(out, " %s |",
 			 target->campaign_count ? uwf_words_duration(uwf_curve_seconds(target)).text
 						: "");
+	for (size_t i = 0; i < UWF_TESTED_COLUMN_COUNT; i++)
+		uwf_bytes_printf(out, " %s |", uwf_words_tested_cell(report, target, i).text);
+	uwf_bytes_printf(out, "\n");
 }
 
 static void put_targets(struct uwf_bytes *out, const struct uwf_report *report)
@@ -102,10 +105,13 @@ static void put_targets(struct uwf_bytes *out, const struct uwf_report *report)
 	uwf_bytes_printf(out, "\n| Target |");
 	for (enum uwf_verdict verdict = UWF_VERDICT_CRASH; verdict < UWF_VERDICT_COUNT; verdict++)
 		uwf_bytes_printf(out, " %s |", uwf_verdict_name(verdict));
-	uwf_bytes_printf(out, " Cases | Incomplete | Fuzzed for |\n|---|");
+	uwf_bytes_printf(out, " Cases | Incomplete | Fuzzed for |");
+	for (size_t i = 0; i < UWF_TESTED_COLUMN_COUNT; i++)
+		uwf_bytes_printf(out, " %s |", uwf_words_tested_headings[i]);
+	uwf_bytes_printf(out, "\n|---|");
 	for (enum uwf_verdict verdict = UWF_VERDICT_CRASH; verdict < UWF_VERDICT_COUNT; verdict++)
 		uwf_bytes_printf(out, "--:|");
-	uwf_bytes_printf(out, "--:|--:|--:|\n");
+	uwf_bytes_printf(out, "--:|--:|--:|--:|--:|--:|\n");
 	struct list list = list_begin(out);
 	UWF_EACH(target, report->targets, report->target_count) {
 		put_target(out, report, target);

@@ -69,7 +69,22 @@ const struct uwf_report_target *uwf_report_find_target(const struct uwf_report *
 bool uwf_report_was_fuzzed(const struct uwf_report_target *target)
 {
 	return UWF_FIND(item, target->campaigns, target->campaign_count,
-			item->verdict_counts[UWF_VERDICT_OK] || item->sighting_count);
+			(item->verdict_counts[UWF_VERDICT_OK] && !item->tested_nothing) ||
+				item->sighting_count);
+}
+
+struct uwf_tested uwf_report_tested(const struct uwf_report *report,
+				    const struct uwf_report_target *target)
+{
+	struct uwf_tested sum = {0};
+	UWF_EACH(item, report->targets, report->target_count) {
+		if (target && item != target)
+			continue;
+		uwf_tested_add(&sum, &item->tested);
+		UWF_EACH(campaign, item->campaigns, item->campaign_count)
+			uwf_tested_add(&sum, &campaign->tested);
+	}
+	return sum;
 }
 
 static int compare_targets(const void *left, const void *right)

@@ -45,6 +45,8 @@ struct uwf_report_target {
 	size_t campaign_count;
 	/** Over its runs and its campaigns. */
 	uint64_t case_count, incomplete_count;
+	/** Of its runs alone: see uwf_report_tested(). */
+	struct uwf_tested tested;
 };
 
 struct uwf_report {
@@ -72,8 +74,12 @@ void uwf_report_sort(struct uwf_report *report);
 const struct uwf_report_target *uwf_report_find_target(const struct uwf_report *report,
 						       const char *name);
 
-/** Whether one of its campaigns had a case that passed, or a confirmed failure. */
+/** Whether one of its campaigns had a case that passed a test, or a confirmed failure. */
 bool uwf_report_was_fuzzed(const struct uwf_report_target *target);
+
+/** Over the runs and campaigns of @target, or of all if that is NULL. */
+struct uwf_tested uwf_report_tested(const struct uwf_report *report,
+				    const struct uwf_report_target *target);
 
 /** Of @target's findings with @verdict. NULL, and UWF_VERDICT_COUNT, stand for any. */
 struct uwf_report_tally {

@@ -136,7 +136,8 @@ static void check_tested(const struct reading *reading, const struct uwf_report_
 			reading,
 			uwf_error_hint(uwf_error_create("nothing was tested in the campaigns on %s",
 							target->name),
-				       "'unwindfuzz replay' says what each case lacks."));
+				       "'unwindfuzz fuzz' said why, and 'unwindfuzz replay' says "
+				       "what each case lacks."));
 }
 
 static struct uwf_error *read_all(struct reading *reading, const struct uwf_strings *operands)

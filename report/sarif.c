@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "fuzz/output/tested_json.h"
 #include "report/describe/text.h"
 #include "report/formats.h"
 #include "report/plain.h"
@@ -143,8 +144,10 @@ static json_t *invocation_json(const struct uwf_report *report)
 	for (size_t i = 0; i < report->finding_count; i++)
 		if (report->findings[i]->known_reason)
 			json_array_append_new(notices, known_json(report->findings[i]));
-	return json_pack("{sb so}", "executionSuccessful", !report->problems.count,
-			 "toolExecutionNotifications", notices);
+	struct uwf_tested tested = uwf_report_tested(report, NULL);
+	return json_pack("{sb so so}", "executionSuccessful", !report->problems.count,
+			 "toolExecutionNotifications", notices, "properties",
+			 uwf_tested_put_json(&tested, json_object()));
 }
 
 void uwf_report_put_sarif(struct uwf_bytes *out, const struct uwf_report *report)

@@ -159,6 +159,19 @@ char *uwf_words_caveat(const struct uwf_report *report)
 					     early_count, count);
 }
 
+char *uwf_words_tested(const struct uwf_tested *tested)
+{
+	struct uwf_bytes text = {0};
+	uint64_t judged = uwf_tested_judged(tested), unjudged = uwf_tested_unjudged(tested);
+	if (judged || unjudged)
+		uwf_bytes_printf(
+			&text, "%" PRIu64 " walk%s judged against a true stack, %" PRIu64 " not; ",
+			UWF_COUNTED(judged), unjudged);
+	uwf_bytes_printf(&text, "%" PRIu64 " candidate%s failed to confirm",
+			 UWF_COUNTED(tested->unconfirmed_count));
+	return uwf_bytes_text(&text);
+}
+
 __attribute__((format(printf, 1, 2))) static struct uwf_short_text shortly(const char *format, ...)
 {
 	struct uwf_short_text text;
@@ -194,6 +207,19 @@ struct uwf_short_text uwf_words_tally(struct uwf_report_tally tally)
 	return !tally.known_count ? shortly("%zu", tally.new_count)
 	       : !tally.new_count ? shortly("%zu known", tally.known_count)
 				  : shortly("%zu + %zu known", tally.new_count, tally.known_count);
+}
+
+const char *const uwf_words_tested_headings[UWF_TESTED_COLUMN_COUNT] = {
+	"Walks judged", "Not judged", "Unconfirmed"};
+
+struct uwf_short_text uwf_words_tested_cell(const struct uwf_report *report,
+					    const struct uwf_report_target *target, size_t column)
+{
+	struct uwf_tested tested = uwf_report_tested(report, target);
+	uint64_t counts[UWF_TESTED_COLUMN_COUNT] = {
+		uwf_tested_judged(&tested), uwf_tested_unjudged(&tested), tested.unconfirmed_count};
+	return counts[0] || counts[1] || counts[column] ? uwf_words_count(counts[column])
+							: (struct uwf_short_text){0};
 }
 
 struct uwf_short_text uwf_words_share(uint64_t part, uint64_t whole)

@@ -28,6 +28,12 @@ char *uwf_words_headline(const struct uwf_report *report);
 /** A sentence on the campaigns that ended early, or NULL. It holds no text from a case. */
 char *uwf_words_caveat(const struct uwf_report *report);
 
+/**
+ * Such as "3 walks judged against a true stack, 5 not; 0 candidates failed to confirm". Walks are
+ * left out if there were none.
+ */
+char *uwf_words_tested(const struct uwf_tested *tested);
+
 struct uwf_short_text {
 	char text[32];
 };
@@ -39,6 +45,12 @@ struct uwf_short_text uwf_words_date(double seconds_since_1970);
 
 /** A cell in the table of targets and oracles, such as "2 + 1 known". */
 struct uwf_short_text uwf_words_tally(struct uwf_report_tally tally);
+
+/** The last columns of that table: their headings, and @target's cells, empty if not counted. */
+enum { UWF_TESTED_COLUMN_COUNT = 3 };
+extern const char *const uwf_words_tested_headings[UWF_TESTED_COLUMN_COUNT];
+struct uwf_short_text uwf_words_tested_cell(const struct uwf_report *report,
+					    const struct uwf_report_target *target, size_t column);
 
 /** Such as "3%". Only none is 0%, and only all is 100%. */
 struct uwf_short_text uwf_words_share(uint64_t part, uint64_t whole);

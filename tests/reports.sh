@@ -24,7 +24,7 @@ read_markdown() {
 
 # Those types have no room for a tool's own properties.
 read_sarif() {
-	jq 'del(.runs[].results[].properties)' r.sarif | "$BUILD/tests/read_sarif"
+	jq 'del(.runs[] | .results[], .invocations[] | .properties)' r.sarif | "$BUILD/tests/read_sarif"
 	jq -c '.runs[0]' r.sarif >out
 }
 

@@ -9,9 +9,19 @@ struct uwf_tested {
 	uint64_t walk_counts[UWF_WALK_CHECK_COUNT];
 	/** Runs that reported a frame, however they ended. */
 	uint64_t with_frames_count;
-	/** Failures that no fresh process repeated. */
+	/** Candidates that no fresh process repeated. */
 	uint64_t unconfirmed_count;
 };
+
+/**
+ * Whether a first run with this verdict is expected to repeat. It has short limits on time and on
+ * cycles, and a target that passes under the full ones has not failed to confirm.
+ */
+static inline bool uwf_verdict_is_candidate(enum uwf_verdict verdict)
+{
+	return uwf_verdict_is_failure(verdict) && verdict != UWF_VERDICT_HANG &&
+	       verdict != UWF_VERDICT_LOOP;
+}
 
 /** Counts a run on @snapshot. @result is NULL if the run was lost. */
 void uwf_tested_note(struct uwf_tested *tested, const struct uwf_snapshot *snapshot,

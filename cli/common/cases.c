@@ -147,19 +147,6 @@ struct uwf_error *uwf_cases_none_error(const struct uwf_cli *cli)
 			      "Add some with 'unwindfuzz import' or 'unwindfuzz record'.");
 }
 
-struct uwf_error *uwf_cases_check_tested(const uint64_t counts[UWF_VERDICT_COUNT])
-{
-	for (enum uwf_verdict verdict = 0; verdict < UWF_VERDICT_COUNT; verdict++)
-		if (verdict != UWF_VERDICT_INCOMPLETE && counts[verdict])
-			return NULL;
-	if (!counts[UWF_VERDICT_INCOMPLETE])
-		return uwf_error_hint(uwf_error_create("nothing was tested: no case was run"),
-				      "Give it more time.");
-	return uwf_error_hint(uwf_error_create("nothing was tested: every run was incomplete"),
-			      "'replay' says what each case lacks. A minimized case has only what "
-			      "its own target read.");
-}
-
 struct uwf_error *uwf_cases_check_output(const struct uwf_cli *cli, const struct uwf_verb *verb,
 					 const char *output)
 {

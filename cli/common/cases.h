@@ -24,9 +24,6 @@ size_t uwf_cases_total(const struct uwf_cli *cli);
 /** The error for a walk that visited nothing. */
 UWF_CHECKED struct uwf_error *uwf_cases_none_error(const struct uwf_cli *cli);
 
-/** A run that tested nothing must not look like one that found nothing. */
-UWF_CHECKED struct uwf_error *uwf_cases_check_tested(const uint64_t counts[UWF_VERDICT_COUNT]);
-
 /** Checks that there is an -o, and that it is not the file that the first operand names. */
 UWF_CHECKED struct uwf_error *
 uwf_cases_check_output(const struct uwf_cli *cli, const struct uwf_verb *verb, const char *output);

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "cli/common/console.h"
 #include "cli/common/known.h"
+#include "cli/common/tested.h"
+#include "fuzz/output/tested_json.h"
 
 #include <inttypes.h>
 
@@ -75,14 +77,16 @@ static json_t *summary_json(const struct uwf_known *known, const struct uwf_camp
 	for (enum uwf_verdict verdict = 0; verdict < UWF_VERDICT_COUNT; verdict++)
 		json_object_set_new(verdicts, uwf_verdict_name(verdict),
 				    json_integer((json_int_t)stats->verdict_counts[verdict]));
-	return json_pack("{sI sf sI sf sI sI sI so sI so sb sI}", "execs", (json_int_t)stats->execs,
-			 "seconds", stats->seconds, "findings", (json_int_t)stats->finding_count,
-			 "mean_frames", stats->mean_frames, "incomplete",
-			 (json_int_t)stats->verdict_counts[UWF_VERDICT_INCOMPLETE], "seed",
-			 (json_int_t)seed, "coverage", (json_int_t)stats->coverage, "verdicts",
-			 verdicts, "new", (json_int_t)known->new_count, "stale",
-			 uwf_known_stale_json(known), "interrupted", uwf_console.interrupted(),
-			 "probes", (json_int_t)stats->probe_count);
+	json_t *line = json_pack(
+		"{sI sf sI sf sI sI sI so sI so sb sI sI}", "execs", (json_int_t)stats->execs,
+		"seconds", stats->seconds, "findings", (json_int_t)stats->finding_count,
+		"mean_frames", stats->mean_frames, "incomplete",
+		(json_int_t)stats->verdict_counts[UWF_VERDICT_INCOMPLETE], "seed", (json_int_t)seed,
+		"coverage", (json_int_t)stats->coverage, "verdicts", verdicts, "new",
+		(json_int_t)known->new_count, "stale", uwf_known_stale_json(known), "interrupted",
+		uwf_console.interrupted(), "probes", (json_int_t)stats->probe_count, "mutated",
+		(json_int_t)stats->mutated_count);
+	return uwf_tested_put_json(&stats->tested, line);
 }
 
 void uwf_campaign_print_summary(const struct uwf_campaign_stats *stats,
@@ -97,6 +101,7 @@ void uwf_campaign_print_summary(const struct uwf_campaign_stats *stats,
 			   uwf_console.interrupted() ? "interrupted after " : "",
 			   UWF_COUNTED(stats->execs), stats->seconds, rate(stats), frames,
 			   stats->finding_count, uwf_plural(stats->finding_count));
+	uwf_tested_print(&stats->tested, NULL);
 	uwf_known_summarize(known);
 	if (json)
 		uwf_print_json(summary_json(known, stats, seed));

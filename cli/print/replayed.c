@@ -5,6 +5,7 @@
 #include "corpus/digest.h"
 #include "report/describe/json.h"
 #include "verdict/confirm.h"
+#include "verdict/tested.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -98,7 +99,14 @@ static const char *other_members(const struct uwf_replayed *replayed,
 				 struct uwf_replay_printer *printer)
 {
 	json_t *object = json_pack("{so}", "target", uwf_json_text(replayed->targets[index]->name));
-	uwf_describe_verdict_json(replayed->kase->snapshot, replayed->results[index], object);
+	const struct uwf_result *result = replayed->results[index];
+	uwf_describe_verdict_json(replayed->kase->snapshot, result, object);
+	if (!replayed->kase->snapshot->trace)
+		json_object_update_new(object,
+				       json_pack("{sb ss}", "judged",
+						 result->walk_check == UWF_WALK_JUDGED, "walk",
+						 uwf_walk_check_name(result->walk_check)));
+	json_object_set_new(object, "unconfirmed", json_boolean(result->is_unconfirmed));
 	if (known_reasons[index])
 		json_object_set_new(object, "known", uwf_json_text(known_reasons[index]));
 	if (replayed->count > 1)

@@ -20,8 +20,9 @@ static void *volatile last_method;
 /** Stands for the runtime's own walker, such as AsyncGetCallTrace. */
 __attribute__((noinline)) static void take_sample(volatile struct frame *frames, void *context)
 {
+	const ucontext_t *interrupted = context;
 	frames[0].line = 1;
-	frames[0].method = context;
+	frames[0].method = interrupted ? interrupted->uc_stack.ss_sp : NULL;
 	last_method = frames[0].method;
 }
 

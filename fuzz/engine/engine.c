@@ -72,7 +72,8 @@ void uwf_engine_start_input(const struct uwf_loaded_case *base, struct uwf_input
 	uwf_engine_admit(base, input);
 }
 
-static void execute(const struct uwf_loaded_case *base, const struct uwf_input *input);
+static void execute(const struct uwf_loaded_case *base, const struct uwf_input *input,
+		    bool is_mutant);
 
 static void run_due_bases(void)
 {
@@ -80,7 +81,7 @@ static void run_due_bases(void)
 	     (base = engine.executor->next_base(&engine.batch, engine.shared));) {
 		struct uwf_input input;
 		uwf_engine_start_input(base, &input);
-		execute(base, &input);
+		execute(base, &input, false);
 	}
 }
 
@@ -199,17 +200,19 @@ static bool have_judged(const struct uwf_result *result)
 		shared->verdict = result->verdict;
 		uwf_channel_send(UWF_MESSAGE_CANDIDATE, 0);
 		uwf_channel_receive();
-		if (shared->settled)
-			uwf_tally_settle(tally);
+		uwf_tally_note_judgement(tally, result->verdict, shared->confirmed_verdict);
 	}
+	uwf_shared_state_note_candidate(shared, tally, result->verdict);
 	return uwf_tally_is_settled(tally);
 }
 
-static void execute(const struct uwf_loaded_case *base, const struct uwf_input *input)
+static void execute(const struct uwf_loaded_case *base, const struct uwf_input *input,
+		    bool is_mutant)
 {
 	struct uwf_shared_state *shared = engine.shared;
 	end_if_over();
 	retire_if_bloated();
+	shared->mutated_count += is_mutant;
 	shared->input_size =
 		(uint32_t)uwf_input_encode(input, shared->input, sizeof(shared->input));
 	shared->input_is_corrupt = uwf_edits_grade(&input->edits) == UWF_GRADE_CORRUPT;
@@ -218,6 +221,7 @@ static void execute(const struct uwf_loaded_case *base, const struct uwf_input *
 	const struct uwf_result *result = run(base, &input->edits, &(uint64_t){0});
 	enum uwf_verdict verdict = result ? result->verdict : UWF_VERDICT_INCOMPLETE;
 	shared->verdict_counts[verdict]++;
+	uwf_tested_note(&shared->tested, base->snapshot, result);
 	shared->frame_sum += result ? result->frame_count : 0;
 	uwf_shared_state_charge(shared, verdict, false);
 	bool is_known = uwf_verdict_is_failure(verdict) && have_judged(result);
@@ -231,6 +235,6 @@ static void execute(const struct uwf_loaded_case *base, const struct uwf_input *
 
 void uwf_engine_execute(const struct uwf_loaded_case *base, const struct uwf_input *input)
 {
-	execute(base, input);
+	execute(base, input, true);
 	run_due_bases();
 }

@@ -3,6 +3,7 @@
 #include "corpus/case_file.h"
 #include "fuzz/jobs.h"
 #include "fuzz/output/layout.h"
+#include "fuzz/output/tested_json.h"
 #include "process/tool.h"
 
 #include <jansson.h>
@@ -31,10 +32,13 @@ static struct uwf_error *add_stats(struct uwf_campaign_stats *stats, const char 
 	UWF_TRY(read_text(folder, "summary", &file));
 	const char *text = uwf_bytes_text(&file), *last = strrchr(text, '\n');
 	json_auto_t *summary = json_loads(last ? last : text, 0, NULL);
-	if (!json_object_get(summary, "execs"))
+	struct uwf_tested tested;
+	if (!json_object_get(summary, "execs") || !uwf_tested_read_json(summary, &tested))
 		return uwf_error_create("its summary cannot be read");
 	struct uwf_campaign_stats part = {
 		.execs = count_at(summary, "execs"),
+		.mutated_count = count_at(summary, "mutated"),
+		.tested = tested,
 		.probe_count = count_at(summary, "probes"),
 		.coverage = count_at(summary, "coverage"),
 		.mean_frames = json_number_value(json_object_get(summary, "mean_frames")),

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "core/result.h"
+#include "verdict/tested.h"
 
 enum uwf_ending {
 	/** It is still running, or was killed. */
@@ -41,6 +41,10 @@ struct uwf_history {
 	enum uwf_ending ending;
 	/** Of the quick runs, before any was confirmed. */
 	uint64_t verdict_counts[UWF_VERDICT_COUNT];
+	/** All zero in a history from release 0.1.0. */
+	struct uwf_tested tested;
+	/** It ran, but could not have found anything. */
+	bool tested_nothing;
 	/** In order of time, and never empty. The last one has the totals. */
 	struct uwf_history_sample *samples;
 	size_t sample_count;

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "fuzz/output/history.h"
 #include "fuzz/output/layout.h"
+#include "fuzz/output/tested_json.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -57,20 +58,21 @@ static json_t *history_json(const struct uwf_history *history)
 		json_array_append_new(findings, json_pack("{so so}", "signature",
 							  text_json(sighting->signature), "seconds",
 							  seconds_json(sighting->seconds)));
-	return json_pack("{si so so so so so so ss so so so}", "format", FORMAT, "target",
+	return json_pack("{si so so so so so so ss so so so sb}", "format", FORMAT, "target",
 			 text_json(history->target), "target_argument",
 			 text_json(history->target_argument), "library",
 			 text_json(history->library), "allow", text_json(history->allowed_calls),
 			 "seed", json_sprintf("%" PRIu64, history->seed), "started",
 			 seconds_json(history->started), "ending", uwf_ending_name(history->ending),
-			 "verdicts", verdicts, "samples", samples, "findings", findings);
+			 "verdicts", verdicts, "samples", samples, "findings", findings,
+			 "tested_nothing", history->tested_nothing);
 }
 
 struct uwf_error *uwf_history_save(const struct uwf_history *history, const char *folder)
 {
 	UWF_FORMAT(own_folder, "%s" FOLDER, folder);
 	UWF_FORMAT(path, "%s/%s" SUFFIX, own_folder, history->name);
-	json_auto_t *object = history_json(history);
+	json_auto_t *object = uwf_tested_put_json(&history->tested, history_json(history));
 	UWF_AUTO(uwf_freep)
 	char *json = json_dumps(object, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(14));
 	UWF_FORMAT(line, "%s\n", json);
@@ -161,6 +163,9 @@ static const char *read_history(const json_t *object, struct uwf_history *histor
 		return "ending";
 	if (!read_verdicts(json_object_get(object, "verdicts"), history))
 		return "verdicts";
+	if (!uwf_tested_read_json(object, &history->tested))
+		return "walks";
+	history->tested_nothing = json_is_true(json_object_get(object, "tested_nothing"));
 	if (!read_samples(json_object_get(object, "samples"), history))
 		return "samples";
 	return read_sightings(json_object_get(object, "findings"), history) ? NULL : "findings";

@@ -6,6 +6,7 @@
 #include "verdict/blame.h"
 #include "verdict/confirm.h"
 #include "verdict/signature.h"
+#include "verdict/tested.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -223,8 +224,8 @@ static struct uwf_error *judge_here(struct worker_runner *runner, struct uwf_cas
 	for (size_t i = 0; i < runs.count / 2; i++) {
 		struct uwf_result *pair = &runs.items[2 * i], *result = &results->items[i];
 		bool confirms = rigor == UWF_RIGOR_CONFIRMED && needs_confirming(pair);
-		bool is_candidate = confirms && pair[0].verdict != UWF_VERDICT_HANG &&
-				    pair[1].verdict != UWF_VERDICT_HANG;
+		bool is_candidate = confirms && (uwf_verdict_is_candidate(pair[0].verdict) ||
+						 uwf_verdict_is_candidate(pair[1].verdict));
 		if (confirms)
 			UWF_TRY(uwf_confirm(run_fresh, &(struct rerun){runner, (uint32_t)i},
 					    result));

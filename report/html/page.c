@@ -98,11 +98,14 @@ static void put_target(struct uwf_bytes *out, const struct uwf_report *report,
 			uwf_markup(out, "<td class=\"soft\">0</td>");
 	}
 	bool ran = target->run_count || target->campaign_count;
-	uwf_markup(out, "<td>%s</td><td>%s</td><td>%s</td></tr>\n",
+	uwf_markup(out, "<td>%s</td><td>%s</td><td>%s</td>",
 		   ran ? uwf_words_count(target->case_count).text : "",
 		   ran ? uwf_words_share(target->incomplete_count, target->case_count).text : "",
 		   target->campaign_count ? uwf_words_duration(uwf_curve_seconds(target)).text
 					  : "");
+	for (size_t i = 0; i < UWF_TESTED_COLUMN_COUNT; i++)
+		uwf_markup(out, "<td>%s</td>", uwf_words_tested_cell(report, target, i).text);
+	uwf_markup(out, "</tr>\n");
 }
 
 static void put_targets(struct uwf_bytes *out, const struct uwf_report *report)
@@ -115,8 +118,11 @@ static void put_targets(struct uwf_bytes *out, const struct uwf_report *report)
 	for (enum uwf_verdict verdict = UWF_VERDICT_CRASH; verdict < UWF_VERDICT_COUNT; verdict++)
 		uwf_markup(out, "<th title=\"%s\">%s</th>", uwf_words_verdict(verdict),
 			   uwf_verdict_name(verdict));
-	uwf_markup(out, "<th>Cases</th><th title=\"%s\">Incomplete</th><th>Fuzzed for</th></tr>\n",
+	uwf_markup(out, "<th>Cases</th><th title=\"%s\">Incomplete</th><th>Fuzzed for</th>",
 		   uwf_words_verdict(UWF_VERDICT_INCOMPLETE));
+	for (size_t i = 0; i < UWF_TESTED_COLUMN_COUNT; i++)
+		uwf_markup(out, "<th>%s</th>", uwf_words_tested_headings[i]);
+	uwf_markup(out, "</tr>\n");
 	UWF_EACH(target, report->targets, report->target_count)
 		put_target(out, report, target);
 	uwf_markup(out, "</table></div>\n");

@@ -44,7 +44,8 @@ test_what_an_empty_handler_shares_is_no_finding() {
 		holds '.[0].detail | test("no room for any handler")'
 	done
 	profiler_corpus
-	expect 0 unwindfuzz fuzz -t "$PLUGINS/oracles.so:empty" --runs 30000 --corrupt -o found
+	expect 2 unwindfuzz fuzz -t "$PLUGINS/oracles.so:empty" --runs 30000 --corrupt -o found --json
+	holds 'length == 1 and .[0].execs == 30000 and .[0].findings == 0'
 }
 
 test_a_finding_remembers_its_stack_budget() {

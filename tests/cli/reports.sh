@@ -35,7 +35,7 @@ test_a_campaign_is_told_alike_in_every_format() {
 	# The folder holds all that the campaign knew. Only its clock was finer.
 	mkdir again
 	expect 0 unwindfuzz report found/ "$FILE" -o again/r.sarif --junit again/r.xml --json
-	holds '. == [{files: {junit: "again/r.xml", sarif: "again/r.sarif"}, findings: 1, new: 1, known: 0}]'
+	holds 'map({files, findings, new, known}) == [{files: {junit: "again/r.xml", sarif: "again/r.sarif"}, findings: 1, new: 1, known: 0}]'
 	same r.sarif again/r.sarif
 	same <(sed 's/time="[^"]*"//' r.xml) <(sed 's/time="[^"]*"//' again/r.xml)
 }
@@ -191,10 +191,10 @@ test_campaigns_add_up() {
 		(at("circle") | map(.text) == ["x, after 20.0 s", "y, after 30.0 s", "z, after 75.0 s"]) and
 		(at("path.line")[0].attributes.d | [scan("V")] | length == 4)'
 
-	expect 0 unwindfuzz fuzz -t "$PLUGINS/oracles.so:empty" sample.uwf --runs 100 -o plugin
-	expect 0 unwindfuzz fuzz -t "$PLUGINS/oracles.so:empty" sample.uwf --runs 200 -j 2 -o plugin
+	expect 0 unwindfuzz fuzz -t "$PLUGINS/idle.so:works_on_its_own" sample.uwf --runs 100 -o plugin
+	expect 0 unwindfuzz fuzz -t "$PLUGINS/idle.so:works_on_its_own" sample.uwf --runs 200 -j 2 -o plugin
 	expect 0 unwindfuzz report plugin --format markdown -o -
-	has out '^\| `empty` (\| 0 ){8}\| 300 \|'
+	has out '^\| `works_on_its_own` (\| 0 ){8}\| 300 \|'
 }
 
 test_a_job_that_failed_is_never_green() {
