@@ -35,8 +35,18 @@ static void compare_regs(const struct uwf_arch *arch, const struct uwf_regs *bef
 	}
 }
 
+/** Go preempts a goroutine so: the code calls a function, which returns to where it was. */
+static bool injects_call(const struct uwf_arch *arch, const struct uwf_regs *before,
+			 const struct uwf_regs *after, uint64_t word_below_sp)
+{
+	return word_below_sp && word_below_sp == before->value[arch->pc_reg] &&
+	       after->value[arch->pc_reg] != before->value[arch->pc_reg] && arch->call_push_size &&
+	       after->value[arch->sp_reg] == before->value[arch->sp_reg] - arch->call_push_size;
+}
+
 bool uwf_frame_changes_find(const struct uwf_arch *arch, struct uwf_reader before,
-			    struct uwf_reader after, struct uwf_frame_changes *changes_out)
+			    struct uwf_reader after, uint64_t word_below_sp,
+			    struct uwf_frame_changes *changes_out)
 {
 	if (memcmp(before.data, after.data, before.size) == 0)
 		return false;
@@ -44,6 +54,10 @@ bool uwf_frame_changes_find(const struct uwf_arch *arch, struct uwf_reader befor
 	struct tally tally = {0};
 	arch->read_signal_frame(before, &old);
 	arch->read_signal_frame(after, &new);
+	if (injects_call(arch, &old.regs, &new.regs, word_below_sp)) {
+		new.regs.value[arch->pc_reg] = old.regs.value[arch->pc_reg];
+		new.regs.value[arch->sp_reg] = old.regs.value[arch->sp_reg];
+	}
 	compare_regs(arch, &old.regs, &new.regs, &tally);
 	size_t reg_count = tally.count;
 	if (old.xstate_addr != new.xstate_addr || old.xstate.size != new.xstate.size)

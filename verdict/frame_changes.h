@@ -10,6 +10,10 @@ struct uwf_frame_changes {
 	char words[416];
 };
 
-/** Compares two copies of a signal frame. False if they agree. Allocates nothing. */
+/**
+ * Compares two copies of a signal frame. False if they agree, apart from a call that the handler
+ * has injected, whose return address is @word_below_sp. Allocates nothing.
+ */
 bool uwf_frame_changes_find(const struct uwf_arch *arch, struct uwf_reader before,
-			    struct uwf_reader after, struct uwf_frame_changes *changes_out);
+			    struct uwf_reader after, uint64_t word_below_sp,
+			    struct uwf_frame_changes *changes_out);

@@ -82,8 +82,9 @@ static bool judge_ending(struct uwf_observation *seen, struct uwf_result *result
 static bool judge_clobber(struct uwf_observation *seen, struct uwf_result *result)
 {
 	struct uwf_frame_changes changes;
-	if (!seen->frame_after.size || !uwf_frame_changes_find(seen->frame_arch, seen->frame_before,
-							       seen->frame_after, &changes))
+	if (!seen->frame_after.size ||
+	    !uwf_frame_changes_find(seen->frame_arch, seen->frame_before, seen->frame_after,
+				    seen->word_below_sp, &changes))
 		return false;
 	snprintf(seen->text.subject, sizeof(seen->text.subject), "%s", changes.subject);
 	uwf_observation_describe(seen, "it changed the interrupted code's registers: %s",

@@ -31,7 +31,7 @@ struct uwf_stack_use {
 	uint64_t overwritten_addr;
 };
 
-/** The first call of a function that is not async-signal-safe. */
+/** A call of a function that is not async-signal-safe. */
 struct uwf_unsafe_call {
 	/** NULL if there was none. */
 	const char *name;
@@ -66,6 +66,8 @@ struct uwf_observation {
 	/** The signal frame as the handler got it and as it left it. Both may be empty. */
 	const struct uwf_arch *frame_arch;
 	struct uwf_reader frame_before, frame_after;
+	/** What the word below the interrupted sp holds after the run. 0 if that is not known. */
+	uint64_t word_below_sp;
 	struct uwf_unsafe_call unsafe_call;
 	bool changed_errno;
 	int errno_after;

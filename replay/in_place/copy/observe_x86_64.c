@@ -117,6 +117,11 @@ void uwf_run_observe(struct uwf_handler_run *run)
 	seen->frame_arch = copy->snapshot->arch;
 	seen->frame_before = uwf_reader_over(start->frame.data, start->frame.size);
 	seen->frame_after = uwf_reader_over(copy->frame_after.data, start->frame.size);
+	struct uwf_signal_frame given;
+	seen->frame_arch->read_signal_frame(seen->frame_before, &given);
+	read_collected(&copy->pages,
+		       (struct uwf_range){given.regs.value[UWF_RSP] - UWF_WORD_SIZE, UWF_WORD_SIZE},
+		       (uint8_t *)&seen->word_below_sp);
 	seen->errno_after = UWF_ERRNO_MARK;
 	if (copy->entry.errno_addr && !run->was_misled)
 		read_collected(&copy->pages,

@@ -267,6 +267,30 @@ static void a_changed_register_is_clobber_and_other_changes_are_not(void **state
 	assert_judged("clobber", "rbx", "rbx zeroed", UWF_MOMENT_NONE);
 }
 
+static void an_injected_call_is_no_clobber(void **state)
+{
+	(void)state;
+	static uint8_t before[UWF_PAGE_SIZE], after[UWF_PAGE_SIZE];
+	struct uwf_signal_frame frame = {.regs.value = {[UWF_RIP] = 0x1234, [UWF_RSP] = 0x8000}};
+	size_t size = uwf_x86_64_signal_frame_size(&frame);
+	uwf_x86_64_build_signal_frame(&frame, SAMPLE_SP, before);
+	frame.regs.value[UWF_RIP] = 0x5678;
+	frame.regs.value[UWF_RSP] -= 8;
+	uwf_x86_64_build_signal_frame(&frame, SAMPLE_SP, after);
+	begin();
+	seen.frame_arch = &uwf_arch_x86_64;
+	seen.frame_before = uwf_reader_over(before, size);
+	seen.frame_after = uwf_reader_over(after, size);
+	seen.word_below_sp = 0x1235;
+	assert_judged("clobber", "rsp", "rip changed", UWF_MOMENT_NONE);
+	seen.word_below_sp = 0x1234;
+	seen.detail = NULL;
+	assert_ok();
+	frame.regs.value[UWF_RBX] = 1;
+	uwf_x86_64_build_signal_frame(&frame, SAMPLE_SP, after);
+	assert_judged("clobber", "rbx", "rbx changed", UWF_MOMENT_NONE);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -284,6 +308,7 @@ int main(void)
 		cmocka_unit_test(an_overflow_is_stack_but_does_not_hide_a_crash),
 		cmocka_unit_test(overwriting_live_memory_outranks_the_crash_that_follows),
 		cmocka_unit_test(an_unsafe_call_or_a_changed_errno_is_unsafe),
+		cmocka_unit_test(an_injected_call_is_no_clobber),
 		cmocka_unit_test(a_changed_register_is_clobber_and_other_changes_are_not),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
