@@ -1,6 +1,7 @@
 #include "replay/runner.h"
 
 #include "corpus/elf/symbols.h"
+#include "replay/allowed_calls.h"
 #include "verdict/blame.h"
 #include "verdict/signature.h"
 
@@ -27,6 +28,7 @@ bool uwf_target_runs_recorded_code(const char *name)
 struct uwf_error *uwf_runner_create(const struct uwf_target_spec *spec,
 				    struct uwf_runner **runner_out)
 {
+	UWF_TRY(uwf_allowed_calls_check(spec));
 	return find_backend(spec->name)->create(spec, runner_out);
 }
 
