@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "capture/live/snapshot.h"
 #include "corpus/digest.h"
+#include "corpus/elf/demangle.h"
 #include "corpus/elf/elf.h"
 
 #include <stdlib.h>
@@ -18,9 +19,6 @@ struct searched_file {
 	size_t entry_count;
 };
 
-char *cxx_demangle(const char *name, char *buf, size_t *size,
-		   int *status) __asm__("__cxa_demangle");
-
 static void searched_file_destroy(void *file)
 {
 	free(((struct searched_file *)file)->entry_offs);
@@ -30,22 +28,6 @@ static void searched_file_destroy(void *file)
 void uwf_entry_finder_deinit(struct uwf_entry_finder *finder)
 {
 	uwf_id_set_clear(&finder->files, searched_file_destroy);
-}
-
-/** A C++ function also answers to `space::name` and `space::name(int)`. */
-static bool is_named(const char *symbol, const char *function)
-{
-	// A function's cold part is jumped to, with no return address at sp.
-	if (strstr(symbol, ".cold"))
-		return false;
-	if (strcmp(symbol, function) == 0)
-		return true;
-	UWF_AUTO(uwf_freep)
-	char *plain = uwf_text_starts(symbol, "_Z") ? cxx_demangle(symbol, NULL, NULL, NULL) : NULL;
-	if (!plain || !uwf_text_starts(plain, function))
-		return false;
-	const char *rest = plain + strlen(function);
-	return !*rest || (*rest == '(' && !strstr(rest, ")::"));
 }
 
 /** 0 if the file does not hold @addr. */
@@ -73,7 +55,7 @@ static bool search_table(const char *function, Elf *elf, Elf_Scn *table, size_t 
 			continue;
 		if (strcmp(name, LOADER_HOOK) == 0)
 			file->loader_off = file_offset(elf, symbol.st_value);
-		if (!is_named(name, function))
+		if (!uwf_symbol_is_named(name, function))
 			continue;
 		indirect |= type == STT_GNU_IFUNC;
 		*UWF_APPEND(file->entry_offs, file->entry_count) =

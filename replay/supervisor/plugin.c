@@ -1,6 +1,7 @@
 #include "replay/supervisor/plugin.h"
 
 #include "base/text.h"
+#include "corpus/elf/demangle.h"
 #include "corpus/elf/elf.h"
 #include "corpus/elf/symbols.h"
 #include "process/child.h"
@@ -51,18 +52,33 @@ static void note_table(Elf *elf, Elf_Scn *section, const GElf_Shdr *header, stru
 	}
 }
 
+/** A name from the source becomes the mangled one, so that both give the same signatures. */
 static struct uwf_error *find_symbol(struct uwf_plugin *plugin, struct uwf_module *module)
 {
 	uwf_module_index(module);
-	UWF_EACH(symbol, module->symbols.items, module->symbols.count) {
-		if (strcmp(symbol->name, plugin->symbol) == 0) {
-			plugin->symbol_offset = symbol->range.start;
-			return NULL;
-		}
+	const struct uwf_symbol *found =
+		UWF_FIND(item, module->symbols.items, module->symbols.count,
+			 strcmp(item->name, plugin->symbol) == 0);
+	size_t count = found ? 0 : module->symbols.count;
+	UWF_EACH(symbol, module->symbols.items, count) {
+		// A clone such as ".isra.0" takes other arguments.
+		if (strchr(symbol->name, '.') || !uwf_symbol_is_named(symbol->name, plugin->symbol))
+			continue;
+		if (found && found->range.start != symbol->range.start)
+			return uwf_error_hint(uwf_error_create("%s has several functions '%s'",
+							       plugin->path, plugin->symbol),
+					      "Give one's mangled name, such as %s or %s.",
+					      found->name, symbol->name);
+		found = symbol;
 	}
-	return uwf_error_hint(
-		uwf_error_create("%s has no function '%s'", plugin->path, plugin->symbol),
-		"'nm' lists its symbols. Give a C++ name in its mangled form.");
+	if (!found)
+		return uwf_error_hint(
+			uwf_error_create("%s has no function '%s'", plugin->path, plugin->symbol),
+			"'nm -C' lists its symbols.");
+	free(plugin->symbol);
+	plugin->symbol = uwf_alloc_string(found->name);
+	plugin->symbol_offset = found->range.start;
+	return NULL;
 }
 
 static struct uwf_error *examine(struct uwf_plugin *plugin, const char *path, struct needs *needs)
@@ -186,6 +202,16 @@ static struct uwf_error *locate_bundled(struct uwf_plugin *plugin,
 		"and run 'make' again.");
 }
 
+/** The last single colon in the file's name, since C++ and Rust names have double ones. */
+static char *find_symbol_colon(char *path)
+{
+	char *found = NULL;
+	for (char *at = (char *)uwf_path_name(path); (at = strchr(at, ':')); at += strspn(at, ":"))
+		if (at[1] != ':' || !found)
+			found = at;
+	return found;
+}
+
 static struct uwf_error *locate(struct uwf_plugin *plugin, const struct uwf_target_spec *spec)
 {
 	const char *name = spec->name;
@@ -199,8 +225,8 @@ static struct uwf_error *locate(struct uwf_plugin *plugin, const struct uwf_targ
 			uwf_error_create("there is no target '%s'", name),
 			"'unwindfuzz targets' lists the bundled ones. Give a plug-in by its path.");
 	UWF_AUTO(uwf_freep) char *path = uwf_alloc_string(name);
-	char *colon = strrchr(path, ':');
-	if (colon && !strchr(colon, '/') && !uwf_path_exists(path)) {
+	char *colon = uwf_path_exists(path) ? NULL : find_symbol_colon(path);
+	if (colon) {
 		*colon = '\0';
 		plugin->symbol = uwf_alloc_string(colon + 1);
 	}

@@ -2,17 +2,15 @@
 
 #include "base/text.h"
 #include "core/view.h"
+#include "corpus/elf/demangle.h"
 #include "corpus/elf/symbols.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-char *cxx_demangle(const char *name, char *buf, size_t *size,
-		   int *status) __asm__("__cxa_demangle");
-
 static char *readable(const char *symbol)
 {
-	char *plain = uwf_text_starts(symbol, "_Z") ? cxx_demangle(symbol, NULL, NULL, NULL) : NULL;
+	char *plain = uwf_demangle(symbol);
 	return plain ? plain : uwf_alloc_string(symbol);
 }
 
