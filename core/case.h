@@ -12,7 +12,7 @@ struct uwf_finding {
 	char *target;
 	/** Whether that name is enough to run it again. A case never names a file to load. */
 	bool bundled;
-	/** Of the library under test, in hex. May be empty. */
+	/** Of the library under test, in hex, or "sha256:HASH" if it has none. May be empty. */
 	char *build_id;
 	/** The options that the failure may depend on. 0 stands for the default. */
 	uint64_t timeout_ms, memory_limit_size, stack_budget_size;

@@ -45,12 +45,15 @@ static struct uwf_module *module_at(struct uwf_symbolizer *symbolizer, const cha
 
 char *uwf_symbolizer_build_id(struct uwf_symbolizer *symbolizer, const char *path)
 {
-	const struct uwf_module *module = module_at(symbolizer, path);
+	struct uwf_module *module = module_at(symbolizer, path);
 	if (!module)
 		return uwf_alloc_string("");
 	UWF_AUTO(uwf_elf_facts_deinit) struct uwf_elf_facts facts;
 	uwf_elf_facts_init(&facts, module);
-	return UWF_TAKE(facts.build_id);
+	if (*facts.build_id)
+		return UWF_TAKE(facts.build_id);
+	uwf_module_seal(module);
+	return uwf_alloc_format("sha256:%s", uwf_id_format(&module->id).text);
 }
 
 void uwf_symbolizer_name_sites(struct uwf_symbolizer *symbolizer, struct uwf_result *result)

@@ -65,7 +65,7 @@ struct uwf_target_info {
 	bool bundled, native;
 	/** enum uwf_target_flags */
 	uint32_t flags;
-	/** The file of the library under test, and its build-id in hex. */
+	/** The file of the library under test, and its build-id in hex, or else "sha256:HASH". */
 	char *library_path, *build_id;
 };
 
