@@ -41,6 +41,9 @@ struct replaying {
 	struct uwf_known known;
 	struct uwf_report report;
 	struct uwf_replay_printer printer;
+	/** The signatures of the unsafe calls that were reported, and how often one came again. */
+	struct uwf_strings unsafe_calls;
+	uint64_t repeated_call_count;
 	struct tally tallies[UWF_REPLAY_TARGETS_MAX];
 };
 
@@ -50,10 +53,16 @@ static void replaying_deinit(struct replaying *replaying)
 	uwf_known_deinit(&replaying->known);
 	uwf_report_deinit(&replaying->report);
 	uwf_replay_printer_deinit(&replaying->printer);
+	uwf_strings_deinit(&replaying->unsafe_calls);
 	UWF_EACH(tally, replaying->tallies, UWF_REPLAY_TARGETS_MAX) {
 		uwf_idle_sample_deinit(&tally->sample);
 		uwf_target_info_deinit(&tally->target);
 	}
+}
+
+static bool is_plain(const struct uwf_case *kase)
+{
+	return !kase->finding && !kase->edits.count;
 }
 
 static void count_result(struct tally *tally, const struct uwf_replayed *replayed, size_t index)
@@ -63,9 +72,8 @@ static void count_result(struct tally *tally, const struct uwf_replayed *replaye
 	const struct uwf_target_info *target = replayed->targets[index];
 	uwf_tested_note(&tally->tested, kase->snapshot, result);
 	tally->has_failed |= uwf_verdict_is_failure(result->verdict);
-	bool is_plain = !kase->finding && !kase->edits.count;
-	tally->has_plain_cases |= is_plain;
-	if (!is_plain || result->walk_check != UWF_WALK_NO_FRAMES)
+	tally->has_plain_cases |= is_plain(kase);
+	if (!is_plain(kase) || result->walk_check != UWF_WALK_NO_FRAMES)
 		return;
 	uwf_idle_sample_offer(&tally->sample, kase->snapshot);
 	if (tally->target.name)
@@ -76,9 +84,41 @@ static void count_result(struct tally *tally, const struct uwf_replayed *replaye
 						 .flags = target->flags};
 }
 
-static void on_replayed(void *context, const struct uwf_replayed *replayed)
+/**
+ * An unsafe call is a finding once. A later walk that makes it too has passed every other oracle,
+ * and is shown as `ok`, with the call as its subject. @rooms holds such results.
+ */
+static void excuse_repeated_calls(struct replaying *replaying, struct uwf_replayed *replayed,
+				  struct uwf_result *rooms)
+{
+	replayed->has_failure = false;
+	for (size_t i = 0; i < replayed->count; i++) {
+		const struct uwf_result *result = replayed->results[i];
+		bool is_walk = result->verdict == UWF_VERDICT_UNSAFE && result->frame_count &&
+			       is_plain(replayed->kase);
+		if (is_walk && uwf_strings_have(&replaying->unsafe_calls, result->signature)) {
+			rooms[i] = (struct uwf_result){.frames = result->frames,
+						       .frame_count = result->frame_count,
+						       .stack_peak_size = result->stack_peak_size,
+						       .subject = result->subject,
+						       .walk_check = result->walk_check};
+			replayed->results[i] = &rooms[i];
+			replaying->stats.verdict_counts[UWF_VERDICT_UNSAFE]--;
+			replaying->stats.verdict_counts[UWF_VERDICT_OK]++;
+			replaying->repeated_call_count++;
+		} else if (is_walk) {
+			uwf_strings_add_copy(&replaying->unsafe_calls, result->signature);
+		}
+		replayed->has_failure |= uwf_verdict_is_failure(replayed->results[i]->verdict);
+	}
+}
+
+static void on_replayed(void *context, const struct uwf_replayed *given)
 {
 	struct replaying *replaying = context;
+	struct uwf_replayed copy = *given, *replayed = &copy;
+	struct uwf_result excused[UWF_REPLAY_TARGETS_MAX];
+	excuse_repeated_calls(replaying, replayed, excused);
 	const char *reasons[UWF_REPLAY_TARGETS_MAX];
 	for (size_t i = 0; i < replayed->count; i++) {
 		const struct uwf_target_info *target = replayed->targets[i];
@@ -165,6 +205,10 @@ static struct uwf_error *replay(struct replaying *replaying)
 		return uwf_cases_none_error(replaying->cli);
 	UWF_AUTO(uwf_freep) char *counts = uwf_describe_verdict_counts(stats->verdict_counts);
 	uwf_console.notice("%" PRIu64 " case%s: %s", UWF_COUNTED(stats->case_count), counts);
+	if (replaying->repeated_call_count)
+		uwf_console.notice("an unsafe call is reported once: %" PRIu64
+				   " of those that are ok made one too",
+				   replaying->repeated_call_count);
 	if (replaying->options->names.count > 1)
 		uwf_console.notice("the targets disagree on %" PRIu64 " of them",
 				   stats->disagreement_count);

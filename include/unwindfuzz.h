@@ -155,8 +155,9 @@ struct uwf_target {
 	void (*setup)(void);
 	/**
 	 * The handler's known habits, which are not `unsafe`: functions, and `errno`, with commas
-	 * between them. A call that would deadlock on a lock which the case holds is still
-	 * reported.
+	 * between them. `locks` stands for all that take or set up a lock, the loader's and the
+	 * allocator's included, and `stdio` for all that print. A call that would deadlock on a
+	 * lock which the case holds is still reported.
 	 */
 	const char *habits;
 	/** Decoder: gets a whole trace as `perf script` text, with a NUL after it. */

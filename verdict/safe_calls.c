@@ -46,6 +46,22 @@ static const char safe_functions[] =
 	"setjmp,_setjmp,_longjmp,sigsetjmp,strchrnul,sysconf,sysv_signal,libc_current_sigrtmin,"
 	"assert_fail,cxa_finalize,errno_location,stack_chk_fail,tls_get_addr";
 
+static const char *const lock_takers[UWF_LOCK_COUNT] = {
+	[UWF_LOCK_LOADER] =
+		"dl_iterate_phdr,dladdr,dladdr1,dlclose,dlopen,dlsym,backtrace_symbols_fd",
+	[UWF_LOCK_ALLOCATOR] =
+		"malloc,calloc,realloc,free,memalign,aligned_alloc,posix_memalign,strdup",
+	[UWF_LOCK_TARGET] =
+		"pthread_mutex_lock,pthread_spin_lock,pthread_rwlock_rdlock,pthread_rwlock_wrlock",
+};
+
+/** Habits that name a purpose, whichever functions a build of a library uses for it. */
+static const char lock_makers[] =
+	"pthread_once,call_once,pthread_key_create,pthread_setspecific,pthread_mutex_init,"
+	"pthread_rwlock_init,pthread_spin_init";
+static const char printers[] =
+	"fflush,fprintf,fputc,fputs,fwrite,perror,printf,putc,putchar,puts,vfprintf";
+
 static bool list_has(const char *list, const char *name, size_t length)
 {
 	while (list && *list) {
@@ -76,4 +92,19 @@ bool uwf_call_is_allowed(const char *allowed_calls, const char *name)
 bool uwf_call_is_safe(const char *name)
 {
 	return uwf_call_is_listed(safe_functions, name);
+}
+
+bool uwf_call_takes_lock(const char *name, enum uwf_lock lock)
+{
+	return uwf_call_is_listed(lock_takers[lock], name);
+}
+
+bool uwf_call_is_habit(const char *habits, const char *name)
+{
+	bool is_of_locks = uwf_call_is_listed(lock_makers, name);
+	for (enum uwf_lock lock = 0; lock < UWF_LOCK_COUNT; lock++)
+		is_of_locks |= uwf_call_takes_lock(name, lock);
+	return uwf_call_is_listed(habits, name) ||
+	       (is_of_locks && uwf_call_is_listed(habits, "locks")) ||
+	       (uwf_call_is_listed(printers, name) && uwf_call_is_listed(habits, "stdio"));
 }

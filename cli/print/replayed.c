@@ -22,7 +22,7 @@ void uwf_replayed_compare_with_finding(const struct uwf_replayed *replayed)
 			uwf_console.notice(
 				"warning: %s tests nothing, since it lacks what %s reads now",
 				replayed->path, target->name);
-		if (strcmp(finding->build_id, target->build_id) != 0)
+		if (*finding->build_id && strcmp(finding->build_id, target->build_id) != 0)
 			uwf_console.notice("warning: case %s was found with another build of %s "
 					   "(build-id %s, now %s)",
 					   uwf_case_short_id(replayed->kase).text, target->name,
@@ -106,6 +106,8 @@ static const char *other_members(const struct uwf_replayed *replayed,
 				       json_pack("{sb ss}", "judged",
 						 result->walk_check == UWF_WALK_JUDGED, "walk",
 						 uwf_walk_check_name(result->walk_check)));
+	if (result->verdict == UWF_VERDICT_OK && result->subject)
+		json_object_set_new(object, "unsafe_call", uwf_json_text(result->subject));
 	json_object_set_new(object, "unconfirmed", json_boolean(result->is_unconfirmed));
 	if (known_reasons[index])
 		json_object_set_new(object, "known", uwf_json_text(known_reasons[index]));

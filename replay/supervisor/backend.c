@@ -21,6 +21,8 @@ struct worker_runner {
 	struct uwf_symbolizer symbolizer;
 	/** The worker is already running the cases that will be judged next. */
 	bool has_begun;
+	/** The signatures of the unsafe calls that fresh processes have repeated. */
+	struct uwf_strings confirmed_calls;
 	/** The same bundled target as built for an emulated architecture. Made when needed. */
 	struct uwf_runner *emulated;
 };
@@ -43,6 +45,7 @@ static void destroy(struct uwf_runner *base)
 	uwf_supervisor_deinit(&runner->supervisor);
 	uwf_plugin_deinit(&runner->plugin);
 	uwf_symbolizer_deinit(&runner->symbolizer);
+	uwf_strings_deinit(&runner->confirmed_calls);
 	uwf_target_info_deinit(&base->target);
 	free(runner);
 }
@@ -213,6 +216,39 @@ static bool needs_confirming(const struct uwf_result pair[2])
 	return uwf_verdict_is_failure(pair[0].verdict) && uwf_results_agree(&pair[0], &pair[1]);
 }
 
+static void sign(struct worker_runner *runner, struct uwf_result *result)
+{
+	uwf_symbolizer_name_sites(&runner->symbolizer, result);
+	uwf_result_sign(result, runner->base.target.name);
+}
+
+/** A target may make the same unsafe call in every case, and two processes for each are slow. */
+static bool is_confirmed_call(const struct worker_runner *runner, const struct uwf_result *result)
+{
+	return result->verdict == UWF_VERDICT_UNSAFE &&
+	       uwf_strings_have(&runner->confirmed_calls, result->signature);
+}
+
+/** Takes @pair, the first two runs of the batch's case number @index. */
+static struct uwf_error *settle(struct worker_runner *runner, uint32_t index, enum uwf_rigor rigor,
+				struct uwf_result pair[2], struct uwf_result *result)
+{
+	bool confirms = rigor == UWF_RIGOR_CONFIRMED && needs_confirming(pair);
+	bool is_candidate = uwf_verdict_is_candidate(pair[0].verdict) ||
+			    uwf_verdict_is_candidate(pair[1].verdict);
+	*result = uwf_results_combine(pair);
+	sign(runner, result);
+	if (!confirms || is_confirmed_call(runner, result))
+		return NULL;
+	uwf_result_deinit(result);
+	UWF_TRY(uwf_confirm(run_fresh, &(struct rerun){runner, index}, result));
+	result->is_unconfirmed = is_candidate && !uwf_verdict_is_failure(result->verdict);
+	sign(runner, result);
+	if (result->verdict == UWF_VERDICT_UNSAFE && !is_confirmed_call(runner, result))
+		uwf_strings_add_copy(&runner->confirmed_calls, result->signature);
+	return NULL;
+}
+
 static struct uwf_error *judge_here(struct worker_runner *runner, struct uwf_case *const *cases,
 				    enum uwf_rigor rigor, struct uwf_results *results)
 {
@@ -221,20 +257,8 @@ static struct uwf_error *judge_here(struct worker_runner *runner, struct uwf_cas
 		UWF_TRY(begin(&runner->base, cases, results->count));
 	runner->has_begun = false;
 	UWF_TRY(finish_jobs(runner, request_all(results->count), &runs));
-	for (size_t i = 0; i < runs.count / 2; i++) {
-		struct uwf_result *pair = &runs.items[2 * i], *result = &results->items[i];
-		bool confirms = rigor == UWF_RIGOR_CONFIRMED && needs_confirming(pair);
-		bool is_candidate = confirms && (uwf_verdict_is_candidate(pair[0].verdict) ||
-						 uwf_verdict_is_candidate(pair[1].verdict));
-		if (confirms)
-			UWF_TRY(uwf_confirm(run_fresh, &(struct rerun){runner, (uint32_t)i},
-					    result));
-		else
-			*result = uwf_results_combine(pair);
-		result->is_unconfirmed = is_candidate && !uwf_verdict_is_failure(result->verdict);
-		uwf_symbolizer_name_sites(&runner->symbolizer, result);
-		uwf_result_sign(result, runner->base.target.name);
-	}
+	for (size_t i = 0; i < runs.count / 2; i++)
+		UWF_TRY(settle(runner, (uint32_t)i, rigor, &runs.items[2 * i], &results->items[i]));
 	return NULL;
 }
 

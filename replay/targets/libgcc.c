@@ -28,5 +28,5 @@ const struct uwf_target uwf_target = {
 	.library = "libgcc_s.so.1",
 	.flags = UWF_TARGET_STATELESS | UWF_TARGET_ALTERNATE_STACK | UWF_TARGET_NEEDS_CFI,
 	.handler = handler,
-	.habits = "pthread_once",
+	.habits = "locks",
 };

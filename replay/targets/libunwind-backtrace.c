@@ -31,7 +31,5 @@ const struct uwf_target uwf_target = {
 	.library = "libunwind.so.8",
 	.flags = UWF_TARGET_ALTERNATE_STACK | UWF_TARGET_NEEDS_CFI,
 	.handler = handler,
-	.habits = "dl_iterate_phdr,pthread_mutex_init,pthread_mutex_lock,pthread_once,pthread_key_"
-		  "create,pthread_"
-		  "setspecific,errno",
+	.habits = "locks,errno",
 };

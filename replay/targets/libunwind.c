@@ -37,5 +37,5 @@ const struct uwf_target uwf_target = {
 	.library = "libunwind.so.8",
 	.flags = UWF_TARGET_ALTERNATE_STACK | UWF_TARGET_NEEDS_CFI,
 	.handler = handler,
-	.habits = "dl_iterate_phdr,pthread_mutex_lock,errno",
+	.habits = "locks,errno",
 };

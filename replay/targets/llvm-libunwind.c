@@ -38,6 +38,5 @@ const struct uwf_target uwf_target = {
 	.library = "libunwind.so.1",
 	.flags = UWF_TARGET_ALTERNATE_STACK | UWF_TARGET_NEEDS_CFI,
 	.handler = handler,
-	.habits = "dl_iterate_phdr,pthread_rwlock_rdlock,pthread_rwlock_wrlock,malloc,free,fprintf,"
-		  "fwrite,fflush,errno",
+	.habits = "locks,stdio,errno",
 };

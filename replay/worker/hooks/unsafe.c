@@ -11,15 +11,6 @@ enum trait {
 	TRAIT_HABIT = 1 << UWF_LOCK_COUNT,
 };
 
-static const char *const lock_takers[UWF_LOCK_COUNT] = {
-	[UWF_LOCK_LOADER] =
-		"dl_iterate_phdr,dladdr,dladdr1,dlclose,dlopen,dlsym,backtrace_symbols_fd",
-	[UWF_LOCK_ALLOCATOR] =
-		"malloc,calloc,realloc,free,memalign,aligned_alloc,posix_memalign,strdup",
-	[UWF_LOCK_TARGET] =
-		"pthread_mutex_lock,pthread_spin_lock,pthread_rwlock_rdlock,pthread_rwlock_wrlock",
-};
-
 static bool is_held(unsigned lock)
 {
 	const struct uwf_edit *edit = uwf_edits_find(uwf_current.view.edits, UWF_EDIT_LOCK, lock);
@@ -37,11 +28,14 @@ static bool would_deadlock(const struct uwf_import *import)
 
 static void on_call(const struct uwf_import *import, uint64_t caller_pc, uint64_t caller_sp)
 {
-	if (!uwf_current.handling || uwf_current.seen.unsafe_call.name)
+	const struct uwf_unsafe_call *noted = &uwf_current.seen.unsafe_call;
+	if (!uwf_current.handling || noted->deadlocks)
 		return;
+	// A call that every run makes must not hide a later one that would deadlock.
 	bool deadlocks = would_deadlock(import);
-	if (import->traits & TRAIT_HABIT && !deadlocks)
+	if (!deadlocks && (noted->name || import->traits & TRAIT_HABIT))
 		return;
+	uwf_sites_forget();
 	uwf_current.seen.unsafe_call = (struct uwf_unsafe_call){
 		import->name, deadlocks, uwf_site_key(caller_pc, uwf_current.entry_sp - caller_sp)};
 	if (uwf_current.exact)
@@ -56,9 +50,8 @@ bool uwf_unsafe_watch(struct uwf_import *import)
 		return false;
 	import->watch = on_call;
 	import->traits =
-		uwf_call_is_listed(uwf_current.target.habits, import->name) ? TRAIT_HABIT : 0;
+		uwf_call_is_habit(uwf_current.target.habits, import->name) ? TRAIT_HABIT : 0;
 	for (unsigned lock = 0; lock < UWF_LOCK_COUNT; lock++)
-		import->traits |= (uint32_t)uwf_call_is_listed(lock_takers[lock], import->name)
-				  << lock;
+		import->traits |= (uint32_t)uwf_call_takes_lock(import->name, lock) << lock;
 	return true;
 }

@@ -1,4 +1,4 @@
-/** Notes the first call that a handler makes of a function that is not async-signal-safe. */
+/** Notes a handler's first call that would deadlock, or else its first that is not safe. */
 #pragma once
 
 #include "replay/worker/hooks/imports.h"
