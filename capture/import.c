@@ -2,6 +2,7 @@
 
 #include "capture/core/import.h"
 #include "capture/logs/log_import.h"
+#include "capture/minidump/import.h"
 #include "capture/perf/branch_text.h"
 #include "capture/perf/import.h"
 #include "capture/rr/import.h"
@@ -9,8 +10,8 @@
 #include <unistd.h>
 
 static const struct uwf_importer *const importers[] = {
-	&uwf_rr_importer,     &uwf_core_importer, &uwf_perf_importer,
-	&uwf_branch_importer, &uwf_log_importer,
+	&uwf_rr_importer,   &uwf_core_importer,	  &uwf_minidump_importer,
+	&uwf_perf_importer, &uwf_branch_importer, &uwf_log_importer,
 };
 
 struct uwf_error *uwf_import(struct uwf_capture *capture, const char *path)

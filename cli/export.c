@@ -17,7 +17,7 @@ static struct uwf_error *export_case(const struct uwf_export *export)
 	return uwf_cases_write(export->cli, export->kase, export->path);
 }
 
-#define FORMAT_NAMES "case|c|core|perf|pt|pt-code"
+#define FORMAT_NAMES "case|c|core|minidump|perf|pt|pt-code"
 
 /** In the order of those names. */
 static const struct format {
@@ -26,9 +26,10 @@ static const struct format {
 	/** Without --format, an output with this ending chooses the format. May be NULL. */
 	const char *suffix;
 } formats[] = {
-	{export_case, false, false, NULL},	 {uwf_export_c, true, true, ".c"},
-	{uwf_export_core, false, true, ".core"}, {uwf_export_perf, false, false, ".perf"},
-	{uwf_export_pt, false, false, ".pt"},	 {uwf_export_pt_code, false, false, NULL},
+	{export_case, false, false, NULL},	  {uwf_export_c, true, true, ".c"},
+	{uwf_export_core, false, true, ".core"},  {uwf_export_minidump, false, true, ".dmp"},
+	{uwf_export_perf, false, false, ".perf"}, {uwf_export_pt, false, false, ".pt"},
+	{uwf_export_pt_code, false, false, NULL},
 };
 
 static const struct format *choose_format(const struct options *options)
@@ -60,9 +61,10 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 }
 
 static const struct uwf_option options[] = {
-	UWF_OPTION("format", 0, CHOICE, format, FORMAT_NAMES,
-		   "a .uwf file, a C reproducer, a core, or a trace's parts (default: by FILE's "
-		   "ending)"),
+	UWF_OPTION(
+		"format", 0, CHOICE, format, FORMAT_NAMES,
+		"a .uwf file, a C reproducer, a core, a minidump, or a trace's parts (default: by "
+		"FILE's ending)"),
 	UWF_OPTION("output", 'o', TEXT, output, "FILE", "where to write it"),
 	UWF_OPTION("scrub", 0, FLAG, scrub, NULL,
 		   "leave out all that the target's result does not depend on"),

@@ -44,7 +44,7 @@ static const struct uwf_option options[] = {
 		   .max = INT32_MAX),
 	UWF_OPTION("max", 0, COUNT, max, "N", "take only the first N", .max = INT64_MAX),
 	UWF_OPTION("sysroot", 0, TEXT, sysroot, "DIR",
-		   "look for the modules of a core or perf.data under DIR"),
+		   "look for the modules of a core, minidump or perf.data under DIR"),
 	UWF_OPTION("no-replay", 0, FLAG, no_replay, NULL,
 		   "read an rr trace without running rr, and so without stacks"),
 	UWF_OPTION("output", 'o', TEXT, output, "DIR",
@@ -55,8 +55,7 @@ static const struct uwf_option options[] = {
 const struct uwf_verb uwf_verb_import = {
 	.name = "import",
 	.usage = "[OPTIONS] SOURCE...",
-	.summary =
-		"Add snapshots from rr traces, cores, perf.data and crash logs, and branch traces",
+	.summary = "Add rr traces, cores, minidumps, perf.data, crash logs and branch traces",
 	.example = "import ~/.local/share/rr/latest-trace -c corpus --signal SIGPROF",
 	.options = options,
 	.min_operands = 1,

@@ -13,6 +13,7 @@ struct uwf_export {
 /** Each writes the file and prints the result. */
 UWF_CHECKED struct uwf_error *uwf_export_c(const struct uwf_export *export);
 UWF_CHECKED struct uwf_error *uwf_export_core(const struct uwf_export *export);
+UWF_CHECKED struct uwf_error *uwf_export_minidump(const struct uwf_export *export);
 
 /** Appends its `perf script` text. */
 UWF_CHECKED struct uwf_error *uwf_trace_export_text(const struct uwf_case *kase,

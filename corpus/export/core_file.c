@@ -1,6 +1,5 @@
 #include "corpus/export/core_file.h"
 
-#include "base/file.h"
 #include "core/view.h"
 #include "corpus/export/core_notes.h"
 #include "corpus/export/flatten.h"
@@ -42,8 +41,8 @@ static void put_segment(struct uwf_bytes *out, size_t index, Elf64_Phdr segment,
 	uwf_bytes_put(out, bytes, segment.p_filesz);
 }
 
-struct uwf_error *uwf_core_file_write(const struct uwf_case *kase,
-				      const struct uwf_module_files *files, const char *path)
+struct uwf_error *uwf_core_file_encode(const struct uwf_case *kase,
+				       const struct uwf_module_files *files, struct uwf_bytes *out)
 {
 	struct uwf_snapshot view;
 	uwf_view_init(&view, kase->snapshot, &kase->edits, 0);
@@ -61,10 +60,10 @@ struct uwf_error *uwf_core_file_write(const struct uwf_case *kase,
 	uint32_t pid = origin.pid ? origin.pid : 1;
 	uwf_core_notes_put(&view, files, pid, origin.tid ? origin.tid : pid, &notes);
 
-	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes file = {0};
-	put_header(view.arch, 1 + memory.count, &file);
-	uwf_bytes_extend(&file, (1 + memory.count) * sizeof(Elf64_Phdr));
-	put_segment(&file, 0, (Elf64_Phdr){.p_type = PT_NOTE, .p_filesz = notes.size, .p_align = 4},
+	out->size = 0;
+	put_header(view.arch, 1 + memory.count, out);
+	uwf_bytes_extend(out, (1 + memory.count) * sizeof(Elf64_Phdr));
+	put_segment(out, 0, (Elf64_Phdr){.p_type = PT_NOTE, .p_filesz = notes.size, .p_align = 4},
 		    notes.data);
 	for (size_t i = 0; i < memory.count; i++) {
 		struct uwf_range range = memory.regions[i].range;
@@ -76,7 +75,7 @@ struct uwf_error *uwf_core_file_write(const struct uwf_case *kase,
 				      .p_filesz = range.size,
 				      .p_memsz = range.size,
 				      .p_align = 2};
-		put_segment(&file, 1 + i, segment, memory.regions[i].bytes);
+		put_segment(out, 1 + i, segment, memory.regions[i].bytes);
 	}
-	return uwf_file_write(path, file.data, file.size);
+	return NULL;
 }

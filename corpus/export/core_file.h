@@ -4,7 +4,7 @@
 #include "core/case.h"
 #include "corpus/export/module_files.h"
 
-/** Memory that was not captured is left out, so a debugger says that it cannot read it. */
-UWF_CHECKED struct uwf_error *uwf_core_file_write(const struct uwf_case *kase,
-						  const struct uwf_module_files *files,
-						  const char *path);
+/** Replaces @out with the file. Memory that was not captured is left out. */
+UWF_CHECKED struct uwf_error *uwf_core_file_encode(const struct uwf_case *kase,
+						   const struct uwf_module_files *files,
+						   struct uwf_bytes *out);

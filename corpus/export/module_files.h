@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/observer.h"
-#include "core/snapshot.h"
+#include "core/case.h"
 #include "corpus/elf/elf.h"
 
 struct uwf_module_file {
@@ -29,3 +29,8 @@ UWF_CHECKED struct uwf_error *uwf_module_files_init(struct uwf_module_files *fil
 						    const char *folder,
 						    const struct uwf_observer *observer);
 void uwf_module_files_deinit(struct uwf_module_files *files);
+
+/** Encodes a case in a format that refers to such files. */
+typedef struct uwf_error *uwf_dump_encoder(const struct uwf_case *kase,
+					   const struct uwf_module_files *files,
+					   struct uwf_bytes *out);

@@ -43,6 +43,7 @@ FIXTURES=(
 	'(replay|minimize|promote|report|export|show|diff) .*found' fixture_findings
 	'(--rr|import) trace' fixture_trace
 	'core\.(4321|zst)' fixture_cores
+	'crash\.dmp' fixture_minidump
 	'hs_err|report\.txt' fixture_logs
 	'from-laptop|sample\.uwf' fixture_other_corpora
 	'target\.(c|so)|libprofiler\.so|pkg-config' fixture_targets
@@ -54,6 +55,12 @@ FIXTURES=(
 
 fixture_sources() {
 	mkdir third_party && ln -s "$ROOT" third_party/unwindfuzz && ln -s "$ROOT/examples" .
+}
+
+fixture_minidump() {
+	expect 0 unwindfuzz export "$(unwindfuzz ls --json | jq -rs '.[0].id')" -o crash.dmp
+	ln -s / server-image
+	sed -i 's|/mnt/server-image|server-image|' .script
 }
 
 fixture_build() {

@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "capture/core/import.h"
 #include "capture/jit/listing.h"
+#include "capture/minidump/import.h"
 #include "capture/perf/import.h"
 #include "capture/rr/events.h"
 #include "capture/rr/gdb_regs.h"
@@ -27,6 +28,12 @@ static void parse_core(struct uwf_reader input)
 {
 	UWF_AUTO(uwf_capture_deinit) struct uwf_capture capture = start_capture();
 	uwf_error_destroy(uwf_core_import_fd(&capture, memory_file(input), "core"));
+}
+
+static void parse_minidump(struct uwf_reader input)
+{
+	UWF_AUTO(uwf_capture_deinit) struct uwf_capture capture = start_capture();
+	uwf_error_destroy(uwf_minidump_import(&capture, input, "minidump", 0));
 }
 
 static void parse_perf(struct uwf_reader input)
@@ -142,11 +149,8 @@ static void parse_jit(struct uwf_reader input)
 }
 
 const struct parser capture_parsers[] = {
-	{"core", parse_core, NULL, true},
-	{"perf", parse_perf, NULL, true},
-	{"rr", parse_rr, seed_rr, true},
-	{"remote", parse_remote, NULL, false},
-	{"xstate", parse_xstate, seed_xstate, true},
-	{"jit", parse_jit, NULL, true},
-	{0},
+	{"core", parse_core, NULL, true},      {"minidump", parse_minidump, NULL, true},
+	{"perf", parse_perf, NULL, true},      {"rr", parse_rr, seed_rr, true},
+	{"remote", parse_remote, NULL, false}, {"xstate", parse_xstate, seed_xstate, true},
+	{"jit", parse_jit, NULL, true},	       {0},
 };
