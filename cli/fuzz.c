@@ -7,8 +7,10 @@
 #include "cli/common/target_options.h"
 #include "cli/common/tested.h"
 #include "cli/print/campaign.h"
+#include "fuzz/classes.h"
 #include "fuzz/in_place.h"
 #include "replay/case_filter.h"
+#include "replay/input_kind.h"
 #include "report/campaign_log.h"
 
 #include <inttypes.h>
@@ -22,7 +24,7 @@ struct options {
 	struct uwf_target_options target;
 	struct uwf_in_place_options in_place;
 	struct uwf_report_options reports;
-	const char *output, *known, *shard, *hosts;
+	const char *output, *known, *shard, *hosts, *mutations;
 	double seconds;
 	uint64_t runs, jobs;
 	struct uwf_maybe_number seed;
@@ -115,6 +117,7 @@ static struct uwf_error *arrange(struct fuzzing *fuzzing, const struct options *
 			options->seconds > 0 || options->runs ? options->seconds : DEFAULT_SECONDS,
 		.job_count = options->jobs,
 		.corrupt = options->corrupt,
+		.mutations = options->mutations,
 		.libfuzzer_flags = cli->rest.items,
 		.libfuzzer_flag_count = is_live(options) ? 0 : cli->rest.count,
 		.observer = &uwf_console,
@@ -124,6 +127,8 @@ static struct uwf_error *arrange(struct fuzzing *fuzzing, const struct options *
 		.on_mended = on_mended,
 		.context = fuzzing,
 	};
+	if (options->mutations)
+		UWF_TRY(uwf_classes_parse(options->mutations, &fuzzing->campaign.off_classes));
 	UWF_TRY(uwf_known_load(options->known, &fuzzing->known));
 	if (options->shard && options->hosts)
 		return uwf_usage_error(&uwf_verb_fuzz,
@@ -195,6 +200,13 @@ static struct uwf_error *check_mutated(const struct fuzzing *fuzzing,
 	if (stats->mutated_count >= stats->execs - stats->mutated_count ||
 	    uwf_console.interrupted())
 		return NULL;
+	if (fuzzing->campaign.mutations && !stats->mutated_count && !stats->finding_count &&
+	    stats->execs > count * uwf_max(fuzzing->campaign.job_count, 1))
+		return uwf_error_hint(
+			uwf_error_create(
+				"nothing was mutated: no class of --mutations %s fits these cases",
+				fuzzing->campaign.mutations),
+			"Choose more classes. Some are only for aarch64, or for runs in place.");
 	UWF_FORMAT(step,
 		   "A campaign runs its %zu case%s unedited first. Give it more %s, or shrink "
 		   "the corpus with 'unwindfuzz prune'.",
@@ -258,6 +270,9 @@ static struct uwf_error *fuzz(struct fuzzing *fuzzing, const struct options *opt
 	UWF_AUTO(uwf_runner_destroyp) struct uwf_runner *runner = NULL;
 	UWF_TRY(uwf_runner_create(&spec, &runner));
 	campaign->runner = runner;
+	if (options->mutations && uwf_target_is_decoder(uwf_runner_target(runner)->flags))
+		return uwf_usage_error(&uwf_verb_fuzz,
+				       "--mutations has no classes for a decoder: drop it");
 	UWF_TRY(find_bases(fuzzing, options));
 	uwf_bases_finish(&fuzzing->bases);
 	if (!fuzzing->bases.count)
@@ -304,6 +319,8 @@ static const struct uwf_option options[] = {
 	UWF_OPTION("seed", 0, NUMBER, seed, "N", "repeat a campaign (default: random)"),
 	UWF_OPTION("corrupt", 0, FLAG, corrupt, NULL,
 		   "also break unwind tables, and write arbitrary bytes"),
+	UWF_OPTION("mutations", 0, TEXT, mutations, "CLASS,...",
+		   "only these, such as bad-pc; or all but some, as in no-arguments"),
 	UWF_OPTION("live", 0, FLAG, live, NULL,
 		   "fuzz the signal handlers of a running program, in forks of it"),
 	UWF_OPTION("pid", 'p', COUNT, in_place.pid, "PID", "with --live: attach to this process",

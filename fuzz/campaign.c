@@ -264,6 +264,7 @@ static struct uwf_error *prepare(struct campaign *campaign)
 	UWF_TRY(uwf_supervisor_init(&campaign->fuzzer, spec));
 	campaign->shared = uwf_shared_state_of(campaign->fuzzer.control);
 	campaign->shared->corrupt = options->corrupt;
+	campaign->shared->off_classes = options->off_classes;
 	campaign->shared->is_alone = campaign->job->count == 1;
 	// Each job starts at another of the unedited cases, in case the runs do not last for all.
 	campaign->shared->next_base = bases->count * campaign->job->index / campaign->job->count;

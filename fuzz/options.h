@@ -48,6 +48,9 @@ struct uwf_campaign_options {
 	const struct uwf_hosts *hosts;
 	/** Whether corrupt edits may run. If not, the bases run without theirs. */
 	bool corrupt;
+	/** What --mutations was, or NULL, and the same as in fuzz/classes.h. */
+	const char *mutations;
+	uint32_t off_classes;
 	char *const *libfuzzer_flags;
 	size_t libfuzzer_flag_count;
 

@@ -25,6 +25,8 @@ struct uwf_shared_state {
 	uint32_t no_probing;
 	/** Whether corrupt edits may run. */
 	uint32_t corrupt;
+	/** As in fuzz/classes.h. */
+	uint32_t off_classes;
 	/** Whether the campaign has no other job on this machine. */
 	uint32_t is_alone;
 	/** Set once a target has overwritten this struct: save it before each run. */

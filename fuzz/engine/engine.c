@@ -1,5 +1,6 @@
 #include "fuzz/engine/engine.h"
 
+#include "fuzz/classes.h"
 #include "fuzz/engine/executor.h"
 #include "fuzz/engine/feedback.h"
 #include "fuzz/engine/lineage.h"
@@ -17,6 +18,8 @@ enum { PROBE_DELAY = 64, PROBE_ALLOWANCE = 2000, PROBE_SHARE = 16 };
 enum { STEPPED_ONE_IN = 3 };
 // The share of plausible mutations where corrupt ones are allowed.
 enum { PLAUSIBLE_ONE_IN = 3 };
+// How often to draw again for a mutation of a class that is on.
+enum { DRAWS_MAX = 256 };
 enum { WEIGHING_INTERVAL = 1 << 14, HEAP_SLACK_SIZE = 48 << 20 };
 
 static struct {
@@ -55,11 +58,22 @@ static void retire_if_bloated(void)
 	_exit(0);
 }
 
+/** Returns whether it dropped any. */
+static bool drop_off_classes(struct uwf_edits *edits)
+{
+	size_t count = edits->count;
+	for (size_t i = engine.shared->off_classes ? count : 0; i--;)
+		if (uwf_class_is_off(engine.shared->off_classes, edits->items[i].class))
+			uwf_edits_remove(edits, i);
+	return edits->count != count;
+}
+
 void uwf_engine_admit(const struct uwf_loaded_case *base, struct uwf_input *input)
 {
 	uwf_input_keep_valid(input, base->snapshot->arch);
 	if (!engine.shared->corrupt)
 		uwf_edits_drop_corrupt(&input->edits);
+	drop_off_classes(&input->edits);
 	for (size_t i = engine.executor->can_make ? input->edits.count : 0; i--;)
 		if (!engine.executor->can_make(&input->edits.items[i]))
 			uwf_edits_remove(&input->edits, i);
@@ -138,7 +152,7 @@ const struct uwf_loaded_case *uwf_engine_pick_step(const struct uwf_loaded_case 
 	return &engine.batch.cases[uwf_steps_pick(&engine.steps, base->snapshot, random)];
 }
 
-void uwf_engine_mutate(const struct uwf_mutant *mutant)
+static void mutate_once(const struct uwf_mutant *mutant)
 {
 	struct uwf_shared_state *shared = engine.shared;
 	if (shared->corrupt && !uwf_random_one_in(mutant->random, PLAUSIBLE_ONE_IN)) {
@@ -151,6 +165,25 @@ void uwf_engine_mutate(const struct uwf_mutant *mutant)
 	}
 	if (!uwf_mutate_with_hint(mutant, &engine.hints))
 		uwf_mutate(mutant);
+}
+
+void uwf_engine_mutate(const struct uwf_mutant *mutant)
+{
+	if (!engine.shared->off_classes) {
+		mutate_once(mutant);
+		return;
+	}
+	// Part of a mutation may mean nothing, so one that needs a class that is off is undone
+	// whole.
+	drop_off_classes(mutant->edits);
+	const struct uwf_edits before = *mutant->edits;
+	for (size_t i = 0; i < DRAWS_MAX; i++) {
+		mutate_once(mutant);
+		if (!drop_off_classes(mutant->edits) && mutant->edits->count)
+			return;
+		*mutant->edits = before;
+		engine.shared->blamed = 0;
+	}
 }
 
 static const struct uwf_result *run(const struct uwf_loaded_case *base,
@@ -235,6 +268,6 @@ static void execute(const struct uwf_loaded_case *base, const struct uwf_input *
 
 void uwf_engine_execute(const struct uwf_loaded_case *base, const struct uwf_input *input)
 {
-	execute(base, input, true);
+	execute(base, input, input->edits.count || !engine.shared->off_classes);
 	run_due_bases();
 }

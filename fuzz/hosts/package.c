@@ -94,6 +94,8 @@ static void add_options(struct package *package, const struct uwf_campaign_optio
 		add_argument(package, "--allow=%s", spec->allowed_calls);
 	if (options->seconds > 0)
 		add_argument(package, "--time=%.9g", options->seconds);
+	if (options->mutations)
+		add_argument(package, "--mutations=%s", options->mutations);
 	if (options->corrupt)
 		add_argument(package, "--corrupt");
 }
