@@ -8,6 +8,8 @@
 #define CROSS_PREFIX "/usr/aarch64-linux-gnu"
 // qemu's own way of signing pointers is many times as fast as the architecture's.
 #define CPU "max,pauth-impdef=on"
+// With SME but no SVE, qemu 11 cannot return from a signal handler.
+#define NO_SVE ",sve=off,sme=off"
 
 bool uwf_emulator_is_for(const struct uwf_arch *arch)
 {
@@ -63,7 +65,7 @@ struct uwf_error *uwf_emulator_init(struct uwf_emulator *emulator, const struct 
 	if (emulator->prefix)
 		add_option(&emulator->command, "-L", emulator->prefix);
 	if (!getenv("QEMU_CPU"))
-		add_option(&emulator->command, "-cpu", with_sve ? CPU : CPU ",sve=off");
+		add_option(&emulator->command, "-cpu", with_sve ? CPU : CPU NO_SVE);
 	return NULL;
 }
 

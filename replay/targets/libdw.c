@@ -4,7 +4,7 @@
 #include <elfutils/libdwfl.h>
 #include <string.h>
 
-enum { THREAD_ID = 1, SESSION_COUNT = 64, REGS_MAX = 64 };
+enum { THREAD_ID = 1, SESSION_COUNT = 64, REGS_MAX = 64, PAUTH_MASK_REG = -2 };
 
 /** A Dwfl holds the unwind tables that it has parsed, so there is one for each set of modules. */
 struct session {
@@ -61,6 +61,10 @@ static bool set_registers(Dwfl_Thread *thread, void *data)
 	unsigned count = uwf_snapshot_reg_count(current);
 	for (unsigned i = 0; i < count; i++)
 		values[i] = uwf_snapshot_reg(current, i);
+	// Which bits of a return address are its signature. Before 0.192, libdw refuses this.
+	if (uwf_snapshot_machine(current) == EM_AARCH64)
+		dwfl_thread_state_registers(thread, PAUTH_MASK_REG, 1,
+					    &(Dwarf_Word){UINT64_C(0x7f) << 48});
 	dwfl_thread_state_register_pc(thread, uwf_snapshot_pc(current));
 	return dwfl_thread_state_registers(thread, 0, count, values);
 }

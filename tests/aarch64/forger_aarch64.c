@@ -5,6 +5,7 @@
 
 #include <execinfo.h>
 #include <inttypes.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -12,6 +13,8 @@
 #include <ucontext.h>
 
 enum { DEPTH_MAX = 64, HANDLER_DEPTH = 2, STACK_KEPT_SIZE = 128 << 10 };
+
+extern const char program_start[] __asm__("__ehdr_start"), program_end[] __asm__("_end");
 
 static struct state state;
 /** Where the mappings really are, and how far each is moved. */
@@ -32,7 +35,6 @@ static void read_maps(void)
 {
 	FILE *maps = fopen("/proc/self/maps", "r");
 	char line[512], access[5];
-	uint64_t shift = 0;
 	for (struct mapping *at = state.mappings; fgets(line, sizeof(line), maps); at++) {
 		sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %255s",
 		       &at->start, &at->end, access, &at->file_off, &at->inode, at->name);
@@ -43,13 +45,31 @@ static void read_maps(void)
 			state.stack = at;
 			at->start = at->end - STACK_KEPT_SIZE;
 		}
-		if (at == state.mappings || at == state.stack)
-			shift = (at == state.stack ? 0xffff8e9c0000 : 0xaaaae0730000) - at->start;
 		moves[state.mapping_count].start = at->start;
-		moves[state.mapping_count].end = at->end;
-		moves[state.mapping_count++].shift = shift;
+		moves[state.mapping_count++].end = at->end;
 	}
 	fclose(maps);
+	// Whether the program lies above or below the rest depends on the version of qemu.
+	for (size_t i = 0; i < state.mapping_count; i++) {
+		bool is_program = moves[i].start >= (uint64_t)program_start &&
+				  moves[i].start < (uint64_t)program_end;
+		moves[i].shift = is_program ? 0xaaaae0730000 - (uint64_t)program_start
+					    : 0xffff8e9c0000 - state.stack->start;
+	}
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+	const struct mapping *first = left, *second = right;
+	return (first->start > second->start) - (first->start < second->start);
+}
+
+static void sort_mappings(void)
+{
+	struct mapping stack = *state.stack;
+	qsort(state.mappings, state.mapping_count, sizeof(stack), compare_starts);
+	state.stack =
+		bsearch(&stack, state.mappings, state.mapping_count, sizeof(stack), compare_starts);
 }
 
 static void move_mapping(struct mapping *mapping, uint64_t shift)
@@ -72,6 +92,7 @@ static void handler(int signal, siginfo_t *info, void *context)
 	read_maps();
 	for (size_t i = 0; i < state.mapping_count; i++)
 		move_mapping(&state.mappings[i], moves[i].shift);
+	sort_mappings();
 	state.info = info;
 	state.context = context;
 	memcpy(state.regs, (const char *)&state.context->uc_mcontext + 8, sizeof(state.regs));

@@ -17,7 +17,8 @@ test_callback_targets_need_no_emulator() {
 	export UNWINDFUZZ_QEMU=/nowhere
 	frames_match_witness libdw seen
 	expect 0 unwindfuzz replay -t "$PLUGINS/naive_walker.so" --json
-	holds 'all(.frames[-1].symbol == "_start")'
+	# It leaves the signatures on return addresses, which newer builds of libc have.
+	holds 'all(.frames | length > 4)'
 	expect 0 unwindfuzz fuzz -t frame-pointer --runs 5000 --seed 1 -o none --json
 	holds '.[-1] | .execs == 5000 and .mean_frames > 2'
 }
@@ -54,9 +55,10 @@ test_signed_return_addresses_are_unwound_as_recorded() {
 	expect 0 unwindfuzz record -- "$GUESTS/witness-signed" burst 3
 	mv out seen
 	frames_match_witness libgcc seen
-	# This libdw does not take signatures off, which shows that they are there.
 	unwindfuzz replay -t libdw -t frame-pointer --json >out || true
-	holds 'any(.target == "libdw" and any(.frames[].pc; length > 14))'
+	# Since 0.192, libdw takes signatures off.
+	holds 'any(.target == "libdw" and any(.frames[].pc; length > 14)) == $old' \
+		--argjson old "$(pkg-config --atleast-version 0.192 libdw && echo false || echo true)"
 	holds 'map(select(.target == "frame-pointer")) | all(.frames[-1].symbol == "_start")'
 	QEMU_CPU=cortex-a72 expect 2 unwindfuzz replay -t libgcc --json
 	holds 'all(.verdict == "incomplete")'
