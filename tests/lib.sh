@@ -138,10 +138,10 @@ sample_case() {
 	expect 0 unwindfuzz export -c sample-corpus "$(unwindfuzz ls -c sample-corpus --json | jq -r .id)" -o sample.uwf
 }
 
-# frames_match_witness TARGET FILE: every occurrence in `corpus` gives a stack that FILE lists.
+# frames_match_witness TARGET FILE [OPTION...]: every occurrence in `corpus` gives a stack that FILE lists.
 frames_match_witness() {
 	unwindfuzz ls --json >listing
-	expect 0 unwindfuzz replay -t "$1" --json
+	expect 0 unwindfuzz replay -t "$1" --json "${@:3}"
 	holds 'length > 0 and all(.verdict == "ok")'
 	jq -rn --slurpfile listing listing --slurpfile results out '
 		($results | INDEX(.id)) as $by_id | $listing[] | . as $case | .origins[]

@@ -2,7 +2,7 @@
 
 # build_deep NAME COMPILER FLAG...
 build_deep() {
-	"$2" -O1 -g -D_GNU_SOURCE -shared -fPIC -I"$ROOT/include" "${@:3}" "$ROOT/tests/plugins/deep.c" -o "$1.so"
+	"$2" -O1 -fno-optimize-sibling-calls -g -D_GNU_SOURCE -shared -fPIC -I"$ROOT/include" "${@:3}" "$ROOT/tests/plugins/deep.c" -o "$1.so"
 }
 
 test_init_writes_plugins_that_work() {
@@ -98,7 +98,8 @@ test_ubsan_findings_come_with_the_report() {
 test_bundled_targets_give_the_programs_own_frames() {
 	unwindfuzz record -- "$PROGRAMS/witness" burst 23 >printed
 	for target in libunwind libunwind-backtrace llvm-libunwind; do
-		frames_match_witness "$target" printed
+		# Debian builds newer versions of LLVM with a trace that an environment variable turns on.
+		frames_match_witness "$target" printed --allow getenv
 	done
 }
 
@@ -107,7 +108,7 @@ test_a_users_own_build_of_the_library() {
 	expect 0 unwindfuzz edit sample.uwf --set pc=0x423 -o bad.uwf
 	for pair in libgcc:libgcc_s.so.1 libunwind:libunwind.so.8 llvm-libunwind:libunwind.so.1 libdw:libdw.so.1; do
 		cp "$(cc -print-file-name="${pair#*:}")" "own-${pair%:*}.so"
-		expect 0 unwindfuzz replay -t "${pair%:*}" --library "own-${pair%:*}.so" sample.uwf
+		expect 0 unwindfuzz replay -t "${pair%:*}" --allow getenv --library "own-${pair%:*}.so" sample.uwf
 	done
 	expect 1 unwindfuzz replay -t libgcc --library own-libgcc.so --json bad.uwf
 	holds '.[0].fault.module == "own-libgcc.so"'
@@ -131,4 +132,23 @@ test_the_examples_guide() {
 	for example in chained_pc big_buffer lost_vectors; do
 		expect 0 unwindfuzz fuzz -t "build/examples/$example.so:mended" --runs 30000 -o none
 	done
+}
+
+test_a_call_through_an_address_that_a_constructor_kept_is_watched() {
+	cat >keeper.c <<-'END'
+		#include <stdlib.h>
+		#include <sys/mman.h>
+		static char *(*volatile kept)(const char *);
+		static _Alignas(4096) char guard[4096];
+		__attribute__((constructor)) static void keep(void)
+		{
+			kept = getenv;
+			mprotect(guard, sizeof(guard), PROT_NONE);
+		}
+		void handler(void) { kept("HOME"); }
+	END
+	cc -shared -fPIC keeper.c -o keeper.so
+	sample_case
+	expect 1 unwindfuzz replay -t ./keeper.so:handler sample.uwf
+	has out 'unsafe:getenv'
 }

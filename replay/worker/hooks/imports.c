@@ -5,7 +5,9 @@
 #include "replay/worker/host.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <link.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -54,17 +56,51 @@ static void *thunk_of(struct uwf_import import)
 	return uwf_host_thunk(index);
 }
 
-static bool redirect(void *unused, const char *name, void **slot)
+/** One module's imports that were redirected. */
+struct redirections {
+	const struct link_map *map;
+	struct redirection {
+		void *from, *to;
+	} * items;
+	size_t count;
+};
+
+static void overwrite(void **slot, void *value)
 {
-	(void)unused;
+	uintptr_t page_size = (uintptr_t)getpagesize();
+	if (mprotect((void *)((uintptr_t)slot & -page_size), page_size, PROT_READ | PROT_WRITE) ==
+	    0)
+		*slot = value;
+}
+
+static bool redirect(void *context, const char *name, void **slot)
+{
+	struct redirections *done = context;
 	has_coverage |= uwf_text_starts(name, "__sanitizer_cov_");
 	struct uwf_import import = {.name = name, .function = replacement_of(name, *slot)};
 	void *destination = choose_watcher(&import) ? thunk_of(import) : import.function;
-	uintptr_t page_size = (uintptr_t)getpagesize();
-	if (destination != *slot && mprotect((void *)((uintptr_t)slot & -page_size), page_size,
-					     PROT_READ | PROT_WRITE) == 0)
-		*slot = destination;
+	if (destination != *slot) {
+		*UWF_APPEND(done->items, done->count) = (struct redirection){*slot, destination};
+		overwrite(slot, destination);
+	}
 	return false;
+}
+
+/** A constructor may have kept an import's address, as libunwind 1.8 does with dl_iterate_phdr. */
+static void redirect_copies(const struct redirections *done, uintptr_t start, uintptr_t end)
+{
+	uintptr_t page_size = (uintptr_t)getpagesize();
+	for (uintptr_t page = start & -page_size; done->count && page < end; page += page_size) {
+		// It may also have made a guard page.
+		if (access((const char *)page, F_OK) != 0 && errno == EFAULT)
+			continue;
+		for (void **word = (void **)page; word < (void **)(page + page_size); word++) {
+			const struct redirection *found = UWF_FIND(
+				item, done->items, *word ? done->count : 0, item->from == *word);
+			if (found)
+				overwrite(word, found->to);
+		}
+	}
 }
 
 static uint64_t dynamic_value(const struct link_map *map, int64_t tag)
@@ -100,16 +136,20 @@ static bool each_import(const struct link_map *map,
 	return false;
 }
 
-static int adapt_module(struct dl_phdr_info *info, size_t size, void *map)
+static int adapt_module(struct dl_phdr_info *info, size_t size, void *context)
 {
 	(void)size;
-	if (info->dlpi_addr != ((const struct link_map *)map)->l_addr)
+	const struct redirections *done = context;
+	if (info->dlpi_addr != done->map->l_addr)
 		return 0;
 	for (const Elf64_Phdr *segment = info->dlpi_phdr;
-	     segment < info->dlpi_phdr + info->dlpi_phnum; segment++)
+	     segment < info->dlpi_phdr + info->dlpi_phnum; segment++) {
+		uintptr_t start = info->dlpi_addr + segment->p_vaddr;
 		if (segment->p_type == PT_LOAD && segment->p_flags == (PF_R | PF_X))
-			uwf_host_adapt_code((void *)(info->dlpi_addr + segment->p_vaddr),
-					    segment->p_filesz);
+			uwf_host_adapt_code((void *)start, segment->p_filesz);
+		if (segment->p_type == PT_LOAD && segment->p_flags == (PF_R | PF_W))
+			redirect_copies(done, start, start + segment->p_memsz);
+	}
 	return 1;
 }
 
@@ -121,8 +161,10 @@ void uwf_imports_redirect(uwf_import_chooser *choose)
 		last_done = map;
 		if (!strchr(map->l_name, '/') || uwf_library_is_runtime(uwf_path_name(map->l_name)))
 			continue;
-		each_import(map, redirect, NULL);
-		dl_iterate_phdr(adapt_module, (void *)map);
+		struct redirections done = {.map = map};
+		each_import(map, redirect, &done);
+		dl_iterate_phdr(adapt_module, &done);
+		free(done.items);
 	}
 }
 
