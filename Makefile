@@ -8,7 +8,8 @@ CLANG ?= clang
 # The rules below depend on what is installed, so `make deps GOAL` installs before it reads them.
 # The tests' packages include a JVM and an ssh server, so only the goals that need them get them.
 PACKAGE_LISTS := scripts/packages/product.txt \
-	$(if $(filter test% bench% lint% format fuzz-parsers,$(MAKECMDGOALS)),scripts/packages/tests.txt)
+	$(if $(filter test% bench% lint% format fuzz-parsers,$(MAKECMDGOALS)),scripts/packages/tests.txt) \
+	$(if $(filter test-long,$(MAKECMDGOALS)),scripts/packages/long.txt)
 ifneq ($(filter deps,$(MAKECMDGOALS)),)
 ifeq ($(findstring n,$(firstword -$(MAKEFLAGS))),)
 $(if $(shell scripts/install-deps $(PACKAGE_LISTS) >&2 || echo failed),$(error the packages could not be installed))

@@ -26,13 +26,13 @@ env:
 
 jobs:
   fuzz:
-    runs-on: ubuntu-22.04
+    runs-on: ubuntu-24.04
     timeout-minutes: 30
     defaults:
       run:
         shell: bash
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
 
       - name: Install unwindfuzz
         run: |
@@ -57,7 +57,7 @@ jobs:
           fi
 
       - name: Restore the campaign
-        uses: actions/cache/restore@v4
+        uses: actions/cache/restore@v5
         with:
           path: .unwindfuzz
           key: unwindfuzz-${{ github.run_id }}-${{ github.run_attempt }}
@@ -81,14 +81,14 @@ jobs:
 
       - name: Save the campaign
         if: always() && hashFiles('.unwindfuzz/corpus/packs/*') != ''
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v5
         with:
           path: .unwindfuzz
           key: unwindfuzz-${{ github.run_id }}-${{ github.run_attempt }}
 
       - name: Upload the findings
         if: failure()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: findings
           path: |

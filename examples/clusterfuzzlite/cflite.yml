@@ -9,7 +9,7 @@ jobs:
     runs-on: ubuntu-24.04
     steps:
       # The actions read base_os_version from this copy of project.yaml.
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           submodules: true
       - uses: google/clusterfuzzlite/actions/build_fuzzers@v1

@@ -24,6 +24,8 @@ test_a_copy_from_the_debian_package() {
 	for package in libc6 libdw1 libgcc-s1 libunwind8 "$(dpkg -S "*/$(cc -dumpmachine)/libunwind.so.1" | cut -d : -f 1)"; do
 		has depends "(^| )$package( |,|$)"
 	done
+	# Only an uploader can give the address that these two want.
+	expect 0 lintian --fail-on error,warning --suppress-tags malformed-contact,bogus-mail-host-in-debian-changelog made/*.deb
 	mkdir -p root/var/lib/dpkg/{info,updates}
 	cp /var/lib/dpkg/status root/var/lib/dpkg/
 	cp /var/lib/dpkg/info/format root/var/lib/dpkg/info/
@@ -51,4 +53,17 @@ test_the_clusterfuzzlite_recipe_builds_its_own_unwindfuzz() {
 	rm -r third_party work .clusterfuzzlite
 	expect 0 fuzzers/unwind_fuzzer -runs=200000
 	has err '^Done 200000 runs'
+}
+
+test_actionlint_accepts_the_example_workflows() {
+	local actionlint=actionlint
+	if ! command -v actionlint >/dev/null; then
+		command -v micromamba >/dev/null || skip "it needs actionlint, or micromamba to install that"
+		expect 0 micromamba create -y -p "$PWD/tools" -c conda-forge actionlint
+		actionlint=tools/bin/actionlint
+	fi
+	expect 0 "$actionlint" "$ROOT/examples/ci/github-actions.yml" "$ROOT/examples/clusterfuzzlite/cflite.yml"
+	sed 's/runs-on: .*/runs-on: ubuntu-16.04/' "$ROOT/examples/ci/github-actions.yml" >retired.yml
+	expect 1 "$actionlint" retired.yml
+	has out 'label "ubuntu-16.04" is unknown'
 }
