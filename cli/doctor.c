@@ -114,13 +114,17 @@ static struct uwf_error *check_target(const struct doctor *doctor,
 	if (runs)
 		UWF_TRY(uwf_runner_judge(runner, &doctor->bases.items[0].kase, 1,
 					 UWF_RIGOR_CONFIRMED, &result));
-	if (result.verdict != UWF_VERDICT_OK)
+	// Some builds of a library make an unsafe call in every walk. That is a finding, not a
+	// fault of ours.
+	bool is_unsafe = result.verdict == UWF_VERDICT_UNSAFE;
+	if (result.verdict != UWF_VERDICT_OK && !is_unsafe)
 		return uwf_error_hint(
 			uwf_error_create("an unedited snapshot gives '%s'",
 					 uwf_verdict_name(result.verdict)),
 			"Record a program and replay it with this target to see why.");
-	*success_out = uwf_alloc_format("%s %s", uwf_runner_target(runner)->library_path,
-					runs ? "unwinds a recorded shell" : "loads");
+	*success_out = uwf_alloc_format("%s %s%s", uwf_runner_target(runner)->library_path,
+					runs ? "unwinds a recorded shell" : "loads",
+					is_unsafe ? ", with an unsafe call" : "");
 	return NULL;
 }
 

@@ -143,5 +143,5 @@ test_libipt_and_a_program_on_packets() {
 	has out 'and [1-9][0-9]* of them compared'
 	# Some versions read past a stream that ends in a PSB, which is the only finding allowed.
 	unwindfuzz fuzz -t libipt jumps.uwf --runs 2000 --seed 1 --corrupt -o found --json >out 2>err || [ $? = 1 ]
-	holds '.[-1].execs == 2000 and (.[:-1] | all(.signature | test("^libipt:crash:.*sync_forward")))'
+	holds '.[-1].execs == 2000 and all(.[:-1][]; .signature | test("^libipt:crash:.*sync_forward"))'
 }

@@ -22,18 +22,19 @@ test_samples_and_frames_equal_perf_script() {
 	profile_workload data
 	expect 0 unwindfuzz import data
 	samples_match_perf_script data
-	# perf prints the offset in the file, and that of the call and not of the return address.
+	# perf prints the place of the call and not the return address: by its version, as an offset or an address.
 	perf script -i data --no-inline -F ip,dso | awk -v RS= '{
 		line = ""
 		for (i = 1; i < NF; i += 2) if ($i !~ /^ffffffff/) { name = $(i + 1); gsub(/.*\/|[()]/, "", name); line = line " " name "+" $i }
 		print line }' >by-perf
+	place=$(grep -qE 'libc.so.6\+[0-9a-f]{9}' by-perf && echo pc || echo offset)
 	unwindfuzz ls --json >listing
 	for target in libgcc libdw; do
 		expect 0 unwindfuzz replay -t "$target" --json
 		holds 'all(.verdict == "ok" or .verdict == "incomplete") and (map(select(.verdict == "ok")) | length) > length / 2'
-		jq -rn --slurpfile listing listing --slurpfile results out '($results | INDEX(.id)) as $by_id
+		jq -rn --arg place "$place" --slurpfile listing listing --slurpfile results out '($results | INDEX(.id)) as $by_id
 			| $listing[] | $by_id[.id] as $result | select($result.verdict == "ok" and $result.frames[-1].module == "busy")
-			| .origins[] | "\(.event) " + ($result.frames | map("\(.module) \(.offset)") | join(" "))' |
+			| .origins[] | "\(.event) " + ($result.frames | map("\(.module) \(.[$place])") | join(" "))' |
 			perl -lane 'print $F[0], map { sprintf " %s+%x", $F[2 * $_ - 1], hex($F[2 * $_]) - ($_ > 1) } 1 .. $#F / 2' >replayed
 		has replayed 'libm.so'
 		# perf's own unwinder gives up early at times, so its frames need only begin ours.

@@ -73,7 +73,7 @@ test_a_real_hs_err_agrees_with_gdb() {
 	agrees hs_err.log "${GENERAL[@]}"
 	holds '.[0] | .source == "hs_err" and .siginfo == {code: 1, addr: "0x5a10"}'
 	jq -r '.mappings[] | select(.name | endswith("libjvm.so")) | "\(.addr) \(.size)"' out >mapped
-	awk '/^ *0x.*libjvm.so$/ { print $1, $3 }' gdb.out | xargs printf '%s %d\n' | same - mapped
+	awk '/^ *0x.*libjvm.so *$/ { print $1, $3 }' gdb.out | xargs printf '0x%x %d\n' | same - mapped
 	has mapped 0x
 	memory_agrees
 	is_incomplete

@@ -17,7 +17,7 @@ signals_match_rr_dump() {
 			for (i = 1; i <= NF; i++) if ($i == "global_time" || $i == "tid") printf "%s ", $(i + 1)
 			getline
 			print
-		}' | sed 's/ *$//' | sort >dumped
+		}' | sed 's/ st0:.*//; s/ *$//' | sort >dumped
 	[ "$(wc -l <dumped)" -ge 25 ] || fail "the program took too few signals"
 	expect 0 unwindfuzz ls --json
 	jq -r '. as $case | .origins[] | "\(.event) \(.tid) " + (

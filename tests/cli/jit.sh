@@ -157,7 +157,7 @@ test_node_with_a_perf_map_or_a_jitdump() {
 		rm -rf corpus
 		record_runtime node "$flag" -e 'function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2) }; console.log(fib(37))'
 		has out '^24157817$'
-		has table '[*^]fib .*\(JIT code\)'
+		has table '[*^].?fib .*\(JIT code\)'
 		lacks notices 'not used|malformed'
 	done
 }
@@ -176,5 +176,5 @@ test_a_profile_has_the_names() {
 	unwindfuzz ls --json >listing
 	rm "/tmp/perf-$(jq -s '.[0].pid' listing).map"
 	expect 0 unwindfuzz ls
-	has out '[*^]fib .*\(JIT code\)'
+	has out '[*^].?fib .*\(JIT code\)'
 }

@@ -181,7 +181,7 @@ test_a_short_stack_is_wrong_only_if_it_is_silent() {
 
 test_several_targets_list_their_disagreements() {
 	sample_case
-	expect 0 unwindfuzz replay -t libgcc -t libdw -t libunwind -t libunwind-backtrace -t llvm-libunwind --json sample.uwf
+	expect 0 unwindfuzz replay -t libgcc -t libdw -t libunwind -t libunwind-backtrace -t llvm-libunwind --allow getenv --json sample.uwf
 	holds 'length == 5 and all(.verdict == "ok" and .disagreements == [])'
 	build_walker SHALLOW
 	expect 0 unwindfuzz replay -q -t libgcc -t SHALLOW.so sample.uwf

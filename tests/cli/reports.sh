@@ -238,7 +238,7 @@ test_a_damaged_history_costs_no_finding() {
 	refuses 'other.json is damaged' unwindfuzz report found -o r.md
 	jq '.format = 2' good.json >found/.campaign/history/other.json
 	refuses 'later format' unwindfuzz report found -o r.md
-	jq '.more = 1 | .samples = [[1e11, 9e15, 9e15, 4]]' good.json | sed 's/9e+15/9000000000000000/' >found/.campaign/history/other.json
+	jq '.more = 1 | .samples = [[1e11, 9e15, 9e15, 4]]' good.json | sed 's/9e+15/9000000000000000/I' >found/.campaign/history/other.json
 	expect 0 unwindfuzz report found -o r.html
 	lacks r.html '[MHV"](-?nan|-?inf)'
 }

@@ -22,6 +22,8 @@ __attribute__((noinline)) void outer(void)
 
 int main(void)
 {
+	// Ends the chain of frame records. Some versions of libc leave the address of argv here.
+	__asm__ volatile("xor %%ebp, %%ebp" : : : "rbp");
 	outer();
 	forgetful();
 	return 0;

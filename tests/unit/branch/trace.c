@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define CMOCKA_DISABLE_DEPRECATION_WARNINGS
 #include <cmocka.h>
 
 enum { TID = 7 };
