@@ -54,7 +54,7 @@ static int write_whole(void)
 	return status != 0;
 }
 
-__attribute__((noinline, noclone)) static void *spin(void *unused)
+__attribute__((noinline)) static void *spin(void *unused)
 {
 	while (access("stop", F_OK) != 0)
 		for (volatile int i = 0; i < 100000; i++)
