@@ -8,6 +8,7 @@
 #include "corpus/minidump/utf16.h"
 
 #include <inttypes.h>
+#include <signal.h>
 
 enum { STREAMS_MAX = 7 };
 
@@ -102,13 +103,20 @@ static void put_thread(struct writer *writer)
 	put_stream(writer, UWF_MINIDUMP_THREADS, list, sizeof(list));
 }
 
+/** lldb tries to resume the process after any other, and waits for ever. */
+static bool stops_lldb(uint32_t signal)
+{
+	return signal && signal <= SIGSYS && signal != SIGALRM && signal != SIGCHLD &&
+	       signal != SIGCONT && signal != SIGPROF && signal != SIGWINCH;
+}
+
 static void put_exception(struct writer *writer)
 {
 	const struct uwf_snapshot *view = writer->view;
 	uint8_t exception[UWF_MINIDUMP_EXCEPTION_SIZE] = {0};
 	uwf_le_store(exception, writer->tid, 4);
 	uwf_le_store(exception + UWF_MINIDUMP_EXCEPTION_SIGNAL,
-		     view->signal ? view->signal : UWF_MINIDUMP_NO_SIGNAL, 4);
+		     stops_lldb(view->signal) ? view->signal : UWF_MINIDUMP_NO_SIGNAL, 4);
 	if (view->has_siginfo) {
 		memcpy(exception + UWF_MINIDUMP_EXCEPTION_CODE,
 		       view->siginfo + UWF_MINIDUMP_SIGINFO_CODE, 4);

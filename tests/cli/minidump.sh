@@ -94,6 +94,9 @@ opens_alike() {
 test_an_exported_minidump_opens_to_the_same_stack() {
 	sample_case
 	opens_alike sample.uwf
+	# lldb does not stop for SIGPROF.
+	profiler_corpus corpus 3
+	opens_alike "$(unwindfuzz ls --json | jq -rs '.[0].id')"
 	expect 0 unwindfuzz record -c arm -- "$GUESTS/witness" once
 	only_case arm arm.uwf
 	opens_alike arm.uwf
