@@ -40,7 +40,7 @@ sources = $(filter-out $(OTHER_HOSTS),$(call all_sources,$(1)))
 FOLDERS := base core verdict corpus process capture replay minimize fuzz report cli
 # What a worker links. It needs no library but libc.
 LIBC_ONLY := $(call all_sources,base core verdict) $(addprefix process/,child.c launch.c pin.c proc.c program.c watchdog.c) \
-	replay/protocol.c
+	replay/program_end.c replay/protocol.c
 WORKER := $(LIBC_ONLY) $(filter-out %/main.c %/no_coverage.c,$(call sources,replay/worker))
 FUZZER := fuzz/input.c fuzz/shared_state.c $(call sources,fuzz/engine fuzz/mutations)
 # These are parts of other programs, or text that is built into this one.

@@ -1,5 +1,6 @@
 #include "cli/common/console.h"
 #include "cli/common/target_options.h"
+#include "replay/external/debuggers.h"
 #include "replay/input_kind.h"
 
 static void print_target(const struct uwf_cli *cli, const struct uwf_bundled_target *target)
@@ -10,6 +11,7 @@ static void print_target(const struct uwf_cli *cli, const struct uwf_bundled_tar
 	struct uwf_target_info info =
 		err ? (struct uwf_target_info){0} : *uwf_runner_target(runner);
 	const char *kind = target->native		       ? "native"
+			   : uwf_debugger_find(target->name)   ? "external"
 			   : uwf_target_is_decoder(info.flags) ? "decoder"
 							       : "callback";
 	if (cli->json) {

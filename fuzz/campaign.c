@@ -171,6 +171,7 @@ static struct uwf_error *on_death_in_target(struct campaign *campaign,
 
 static struct uwf_error *on_event(struct campaign *campaign, const struct uwf_worker_event *event)
 {
+	struct uwf_mailbox *box = &campaign->fuzzer.control->mailbox;
 	bool is_message = event->kind == UWF_WORKER_MESSAGE;
 	if (event->kind == UWF_WORKER_OVERWRITTEN) {
 		uwf_shared_state_restore(campaign->shared, campaign->fuzzer.control_fd);
@@ -179,7 +180,8 @@ static struct uwf_error *on_event(struct campaign *campaign, const struct uwf_wo
 	if (is_message && event->message.type == UWF_MESSAGE_CANDIDATE)
 		return on_candidate(campaign);
 	if (is_message && event->message.type == UWF_MESSAGE_REQUEST &&
-	    uwf_runner_serve_fuzzer(campaign->judge, &campaign->fuzzer.control->mailbox)) {
+	    uwf_runner_serve_fuzzer(campaign->judge, uwf_bases_find(campaign->bases, box->base_key),
+				    box)) {
 		uwf_supervisor_send(&campaign->fuzzer,
 				    (struct uwf_message){.type = UWF_MESSAGE_CONTINUE});
 		return NULL;

@@ -37,7 +37,8 @@ struct uwf_backend {
 						    const struct uwf_case *kase);
 	bool (*can_run)(const struct uwf_runner *runner, const struct uwf_case *kase);
 	bool (*may_run)(const struct uwf_runner *runner, const struct uwf_case *kase);
-	void (*serve_fuzzer)(struct uwf_runner *runner, struct uwf_mailbox *box);
+	void (*serve_fuzzer)(struct uwf_runner *runner, const struct uwf_case *base,
+			     struct uwf_mailbox *box);
 	struct uwf_error *(*finish_fuzzing)(struct uwf_runner *runner);
 };
 
@@ -45,3 +46,5 @@ struct uwf_backend {
 extern const struct uwf_backend uwf_backend_worker;
 /** The target is the recorded program's own handler. */
 extern const struct uwf_backend uwf_backend_in_place;
+/** The target is another program, which is given a core or a minidump and prints frames. */
+extern const struct uwf_backend uwf_backend_external;

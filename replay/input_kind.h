@@ -10,7 +10,7 @@ enum { UWF_TARGET_READS_TEXT = 1 << 29, UWF_TARGET_READS_PACKETS = 1 << 30 };
 #define UWF_PROGRAM_PREFIX "exec:"
 #define UWF_PROGRAM_HINT                                                                        \
 	"Give a command such as -t 'exec:./decoder @@'. @@ stands for the trace's file, which " \
-	"is also on standard input."
+	"is also on standard input. An unwinder takes {core} or {minidump} instead."
 
 static inline bool uwf_target_is_decoder(uint32_t flags)
 {

@@ -60,6 +60,7 @@ struct uwf_message {
 
 /** A fuzzer's first argument, in place of a shared object, if its supervisor does every run. */
 #define UWF_IN_PLACE_ARGUMENT "--in-place"
+#define UWF_EXTERNAL_ARGUMENT "--external"
 
 enum uwf_request_status {
 	UWF_REQUEST_DONE,

@@ -5,7 +5,8 @@
 #include "verdict/blame.h"
 #include "verdict/signature.h"
 
-static const struct uwf_backend *const backends[] = {&uwf_backend_worker, &uwf_backend_in_place};
+static const struct uwf_backend *const backends[] = {&uwf_backend_external, &uwf_backend_worker,
+						     &uwf_backend_in_place};
 
 static const struct uwf_backend *find_backend(const char *name)
 {
@@ -152,10 +153,11 @@ struct uwf_error *uwf_runner_start_fuzzer(struct uwf_runner *runner, struct uwf_
 	return runner->backend->start_fuzzer(runner, fuzzer, flags);
 }
 
-bool uwf_runner_serve_fuzzer(struct uwf_runner *runner, struct uwf_mailbox *box)
+bool uwf_runner_serve_fuzzer(struct uwf_runner *runner, const struct uwf_case *base,
+			     struct uwf_mailbox *box)
 {
 	if (runner->backend->serve_fuzzer)
-		runner->backend->serve_fuzzer(runner, box);
+		runner->backend->serve_fuzzer(runner, base, box);
 	return runner->backend->serve_fuzzer;
 }
 

@@ -59,7 +59,11 @@ UWF_CHECKED struct uwf_error *uwf_runner_debug(struct uwf_runner *runner, struct
 UWF_CHECKED struct uwf_error *uwf_runner_start_fuzzer(struct uwf_runner *runner,
 						      struct uwf_supervisor *fuzzer,
 						      const struct uwf_strings *flags);
-/** Answers its UWF_MESSAGE_REQUEST. Returns false if this target's fuzzer should never send one. */
-bool uwf_runner_serve_fuzzer(struct uwf_runner *runner, struct uwf_mailbox *box);
+/**
+ * Answers its UWF_MESSAGE_REQUEST, which is about @base, or NULL if there is no such case. Returns
+ * false if this target's fuzzer should never send one.
+ */
+bool uwf_runner_serve_fuzzer(struct uwf_runner *runner, const struct uwf_case *base,
+			     struct uwf_mailbox *box);
 /** After a campaign: what kept those requests from being done, if anything did. */
 UWF_CHECKED struct uwf_error *uwf_runner_finish_fuzzing(struct uwf_runner *runner);

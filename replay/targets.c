@@ -5,7 +5,7 @@
 
 #include "corpus/digest.h"
 
-/** Each is built from replay/targets/NAME.c. */
+/** Each is built from replay/targets/NAME.c, or is one of replay/external/debuggers.c. */
 static const struct uwf_bundled_target bundled[] = {
 	{"libgcc", true, "_Unwind_Backtrace(), which glibc's backtrace() and most profilers use",
 	 "libgcc-s1"},
@@ -19,6 +19,8 @@ static const struct uwf_bundled_target bundled[] = {
 	{"branch-trace", false, "the decoder of 'unwindfuzz decode', on branch text", "libc6"},
 	{"libipt", false, "Intel's pt_insn_next() and pt_blk_next(), on Intel PT packets",
 	 "libipt2"},
+	{"gdb", false, "the debugger's backtrace of a core", "gdb"},
+	{"lldb", false, "the debugger's backtrace of a minidump", "lldb"},
 };
 
 const struct uwf_bundled_target *uwf_bundled_target_at(size_t index)
@@ -79,7 +81,7 @@ struct uwf_error *uwf_target_remembered(const struct uwf_case *kase, const char 
 			uwf_error_create(
 				"case %s was found with '%s', which is not a bundled target",
 				uwf_case_short_id(kase).text, finding->target),
-			"Add -t with the path of that plug-in.");
+			"Add -t with the path of that plug-in, or with the exec: command.");
 	*name_out = uwf_bundled_target_find(finding->target)->name;
 	return NULL;
 }

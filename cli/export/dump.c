@@ -37,9 +37,9 @@ static struct uwf_error *export_dump(const struct uwf_export *export, uwf_dump_e
 	if (files.copy_count)
 		uwf_console.notice("%s has the %zu module%s that this machine lacks", folder,
 				   files.copy_count, uwf_plural(files.copy_count));
-	if (files.count && files.items[0].path)
+	if (files.count && files.items[files.program_index].path)
 		uwf_console.notice("the program to give %s with it is %s", debugger,
-				   files.items[0].path);
+				   files.items[files.program_index].path);
 	return NULL;
 }
 

@@ -56,10 +56,11 @@ static void put_status(const struct uwf_snapshot *view, uint32_t tid, struct uwf
 		 STATUS_REGS + count * UWF_WORD_SIZE + STATUS_TAIL_SIZE);
 }
 
-static void put_info(const struct uwf_layout *layout, uint32_t pid, struct uwf_bytes *out)
+static void put_info(const struct uwf_layout *layout, size_t program, uint32_t pid,
+		     struct uwf_bytes *out)
 {
 	char info[INFO_SIZE] = {0};
-	const char *path = layout->placement_count ? layout->placements[0].path : "";
+	const char *path = layout->placement_count ? layout->placements[program].path : "";
 	uwf_le_store((uint8_t *)info + INFO_PID, pid, 4);
 	snprintf(info + INFO_COMMAND, INFO_SIZE - INFO_COMMAND, "%s", path);
 	put_note(out, "CORE", NT_PRPSINFO, info, sizeof(info));
@@ -76,12 +77,13 @@ static void put_auxv(const struct uwf_layout *layout, const struct uwf_module_fi
 {
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes auxv = {0};
 	put_pair(&auxv, AT_PAGESZ, UWF_PAGE_SIZE);
-	if (files->count && files->items[0].entry_addr) {
-		const struct uwf_module_file *program = &files->items[0];
-		put_pair(&auxv, AT_PHDR, layout->placements[0].bias + program->facts.phdr_addr);
+	if (files->count && files->items[files->program_index].entry_addr) {
+		const struct uwf_module_file *program = &files->items[files->program_index];
+		uint64_t bias = layout->placements[files->program_index].bias;
+		put_pair(&auxv, AT_PHDR, bias + program->facts.phdr_addr);
 		put_pair(&auxv, AT_PHENT, sizeof(Elf64_Phdr));
 		put_pair(&auxv, AT_PHNUM, program->facts.phdr_count);
-		put_pair(&auxv, AT_ENTRY, layout->placements[0].bias + program->entry_addr);
+		put_pair(&auxv, AT_ENTRY, bias + program->entry_addr);
 	}
 	for (size_t i = 0; i < files->count; i++)
 		if (strcmp(layout->placements[i].path, "[vdso]") == 0 &&
@@ -148,7 +150,7 @@ void uwf_core_notes_put(const struct uwf_snapshot *view, const struct uwf_module
 			uint32_t pid, uint32_t tid, struct uwf_bytes *out)
 {
 	put_status(view, tid, out);
-	put_info(view->layout, pid, out);
+	put_info(view->layout, files->program_index, pid, out);
 	if (view->has_siginfo)
 		put_note(out, "CORE", NT_SIGINFO, view->siginfo, UWF_SIGINFO_SIZE);
 	put_auxv(view->layout, files, out);

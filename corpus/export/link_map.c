@@ -27,8 +27,10 @@ static void put_list(const struct uwf_snapshot *view, const struct uwf_module_fi
 		uwf_bytes_put_u64(out, debug[i]);
 	size_t previous_off = 0;
 	for (size_t i = 0; i < files->count; i++) {
-		const struct uwf_placement *placement = &view->layout->placements[i];
-		const struct uwf_module_file *file = &files->items[i];
+		// The program comes first, with no name.
+		size_t index = !i ? files->program_index : i - (i <= files->program_index);
+		const struct uwf_placement *placement = &view->layout->placements[index];
+		const struct uwf_module_file *file = &files->items[index];
 		if (i && (!file->path || !uwf_view_is_loaded(view, placement)))
 			continue;
 		size_t off = out->size;
@@ -40,7 +42,6 @@ static void put_list(const struct uwf_snapshot *view, const struct uwf_module_fi
 					  previous_off ? addr + previous_off : 0};
 		for (size_t word = 0; word < UWF_COUNT(entry); word++)
 			uwf_bytes_put_u64(out, entry[word]);
-		// The program comes first, with no name.
 		const char *name = i ? file->path : "";
 		uwf_bytes_put(out, name, strlen(name) + 1);
 		while (out->size % UWF_WORD_SIZE)
@@ -49,11 +50,10 @@ static void put_list(const struct uwf_snapshot *view, const struct uwf_module_fi
 	}
 }
 
-static void point_to_list(const struct uwf_snapshot *view, const struct uwf_module_file *program,
-			  uint64_t list_addr, struct uwf_memory *memory)
+static void point_to_list(uint64_t bias, const struct uwf_module_file *program, uint64_t list_addr,
+			  struct uwf_memory *memory)
 {
-	struct uwf_range range = {view->layout->placements[0].bias + program->facts.dynamic.start,
-				  program->dynamic.size};
+	struct uwf_range range = {bias + program->facts.dynamic.start, program->dynamic.size};
 	if (!uwf_range_is_valid(range))
 		return;
 	UWF_AUTO(uwf_freep) uint8_t *bytes = uwf_alloc_copy(program->dynamic.data, range.size);
@@ -71,7 +71,7 @@ static void point_to_list(const struct uwf_snapshot *view, const struct uwf_modu
 void uwf_link_map_add(const struct uwf_snapshot *view, const struct uwf_module_files *files,
 		      struct uwf_memory *memory)
 {
-	if (!files->count || !files->items[0].dynamic.size)
+	if (!files->count || !files->items[files->program_index].dynamic.size)
 		return;
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes list = {0};
 	put_list(view, files, 0, &list);
@@ -82,5 +82,6 @@ void uwf_link_map_add(const struct uwf_snapshot *view, const struct uwf_module_f
 	while (list.size % UWF_PAGE_SIZE)
 		uwf_bytes_put_u8(&list, 0);
 	uwf_memory_add(memory, (struct uwf_range){addr, list.size}, list.data);
-	point_to_list(view, &files->items[0], addr, memory);
+	point_to_list(view->layout->placements[files->program_index].bias,
+		      &files->items[files->program_index], addr, memory);
 }

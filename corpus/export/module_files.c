@@ -11,7 +11,19 @@
 
 enum { NAME_MAX_LENGTH = 100 };
 
-static void learn(struct uwf_module_file *file, const struct uwf_module *module)
+/** Bulky debug information may be missing from a module that is as it was captured. */
+static bool has_all_segments(const struct uwf_module *module, const struct uwf_elf_facts *facts)
+{
+	UWF_EACH(segment, facts->segments, facts->segment_count) {
+		const struct uwf_range *extent = uwf_module_find_extent(module, segment->file_off);
+		if (segment->file_size &&
+		    (!extent || !uwf_range_covers(*extent, segment->file_off, segment->file_size)))
+			return false;
+	}
+	return facts->segment_count && !module->kept_symbols.count;
+}
+
+bool uwf_module_file_learn(struct uwf_module_file *file, const struct uwf_module *module)
 {
 	uwf_elf_facts_deinit(&file->facts);
 	uwf_elf_facts_init(&file->facts, module);
@@ -28,6 +40,33 @@ static void learn(struct uwf_module_file *file, const struct uwf_module *module)
 		    uwf_range_covers(*extent, off, dynamic.size))
 			uwf_bytes_put(&file->dynamic, module->image + off, dynamic.size);
 	}
+	file->is_whole = has_all_segments(module, &file->facts);
+	return file->is_whole;
+}
+
+static bool has_debug_entry(const struct uwf_bytes *dynamic)
+{
+	for (size_t off = 0; off + sizeof(Elf64_Dyn) <= dynamic->size; off += sizeof(Elf64_Dyn))
+		if (uwf_le_load(dynamic->data + off, UWF_WORD_SIZE) == DT_DEBUG)
+			return true;
+	return false;
+}
+
+void uwf_module_files_find_program(struct uwf_module_files *files)
+{
+	// It usually lies lowest, but rr's page and a library of a fixed address may lie below it.
+	const struct uwf_module_file *program =
+		UWF_FIND(file, files->items, files->count, has_debug_entry(&file->dynamic));
+	files->program_index = program ? (size_t)(program - files->items) : 0;
+}
+
+char *uwf_module_file_name(const char *path)
+{
+	char *name = uwf_alloc_format("%.*s", NAME_MAX_LENGTH, uwf_path_name(path));
+	for (char *at = name; *at; at++)
+		if (!isalnum((unsigned char)*at) && !strchr(".+-", *at))
+			*at = '_';
+	return name;
 }
 
 static bool find_original(const struct uwf_placement *placement, struct uwf_module_file *file)
@@ -41,22 +80,10 @@ static bool find_original(const struct uwf_placement *placement, struct uwf_modu
 	uwf_error_destroy(uwf_module_read_path(placement->path, &local));
 	if (!local)
 		return false;
-	learn(file, local);
+	uwf_module_file_learn(file, local);
 	uwf_module_seal(local);
 	return *placement->build_id ? strcmp(file->facts.build_id, placement->build_id) == 0
 				    : uwf_id_compare(&local->id, &placement->module_id) == 0;
-}
-
-/** Bulky debug information may be missing from a module that is as it was captured. */
-static bool has_all_segments(const struct uwf_module *module, const struct uwf_elf_facts *facts)
-{
-	UWF_EACH(segment, facts->segments, facts->segment_count) {
-		const struct uwf_range *extent = uwf_module_find_extent(module, segment->file_off);
-		if (segment->file_size &&
-		    (!extent || !uwf_range_covers(*extent, segment->file_off, segment->file_size)))
-			return false;
-	}
-	return facts->segment_count && !module->kept_symbols.count;
 }
 
 static struct uwf_error *write_copy(const struct uwf_placement *placement, size_t index,
@@ -66,11 +93,8 @@ static struct uwf_error *write_copy(const struct uwf_placement *placement, size_
 	UWF_AUTO(uwf_freep) char *absolute = realpath(folder, NULL);
 	if (!absolute)
 		return uwf_error_from_errno("cannot find %s", folder);
-	UWF_FORMAT(name, "%zu-%.*s", index, NAME_MAX_LENGTH, uwf_path_name(placement->path));
-	for (char *at = name; *at; at++)
-		if (!isalnum((unsigned char)*at) && !strchr(".+-", *at))
-			*at = '_';
-	*path_out = uwf_alloc_format("%s/%s", absolute, name);
+	UWF_AUTO(uwf_freep) char *name = uwf_module_file_name(placement->path);
+	*path_out = uwf_alloc_format("%s/%zu-%s", absolute, index, name);
 	return uwf_file_write(*path_out, placement->module->image, placement->module->size);
 }
 
@@ -88,10 +112,10 @@ struct uwf_error *uwf_module_files_init(struct uwf_module_files *files,
 			file->path = uwf_alloc_string(placement->path);
 			continue;
 		}
-		learn(file, placement->module);
+		uwf_module_file_learn(file, placement->module);
 		if (strcmp(placement->path, "[vdso]") == 0)
 			continue;
-		if (has_all_segments(placement->module, &file->facts)) {
+		if (file->is_whole) {
 			UWF_TRY(write_copy(placement, i, folder, &file->path));
 			files->copy_count++;
 		} else {
@@ -101,6 +125,7 @@ struct uwf_error *uwf_module_files_init(struct uwf_module_files *files,
 				placement->path);
 		}
 	}
+	uwf_module_files_find_program(files);
 	return NULL;
 }
 

@@ -11,6 +11,8 @@ struct uwf_module_file {
 	/** Of that file, or else of what the case has. */
 	struct uwf_elf_facts facts;
 	uint64_t entry_addr;
+	/** Those facts come from all that the loader would map. */
+	bool is_whole;
 	/** Its dynamic section, as the file has it. */
 	struct uwf_bytes dynamic;
 };
@@ -18,6 +20,8 @@ struct uwf_module_file {
 struct uwf_module_files {
 	struct uwf_module_file *items;
 	size_t count, copy_count;
+	/** Which of them is the program, and no library. */
+	size_t program_index;
 };
 
 /**
@@ -29,6 +33,13 @@ UWF_CHECKED struct uwf_error *uwf_module_files_init(struct uwf_module_files *fil
 						    const char *folder,
 						    const struct uwf_observer *observer);
 void uwf_module_files_deinit(struct uwf_module_files *files);
+
+/** For a caller that writes the files itself: sets all but the path, and returns `is_whole`. */
+bool uwf_module_file_learn(struct uwf_module_file *file, const struct uwf_module *module);
+/** Sets `program_index`, once each file is learnt. */
+void uwf_module_files_find_program(struct uwf_module_files *files);
+/** The last part of a recorded @path, made fit to name a file. The caller frees it. */
+char *uwf_module_file_name(const char *path);
 
 /** Encodes a case in a format that refers to such files. */
 typedef struct uwf_error *uwf_dump_encoder(const struct uwf_case *kase,

@@ -101,8 +101,10 @@ static void run_due_bases(void)
 
 void uwf_engine_init(int argc, char **argv)
 {
-	bool is_in_place = argc > 1 && strcmp(argv[1], UWF_IN_PLACE_ARGUMENT) == 0;
-	engine.executor = is_in_place ? &uwf_executor_in_place : &uwf_executor_worker;
+	const char *target = argc > 1 ? argv[1] : "";
+	engine.executor = strcmp(target, UWF_IN_PLACE_ARGUMENT) == 0   ? &uwf_executor_in_place
+			  : strcmp(target, UWF_EXTERNAL_ARGUMENT) == 0 ? &uwf_executor_external
+								       : &uwf_executor_worker;
 	struct uwf_control *control = engine.executor->start(argc, argv);
 	uwf_channel_send(UWF_MESSAGE_READY, 0);
 	engine.shared = uwf_shared_state_of(control);

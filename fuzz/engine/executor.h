@@ -29,3 +29,5 @@ struct uwf_executor {
 extern const struct uwf_executor uwf_executor_worker;
 /** The supervisor runs a program's own handler. */
 extern const struct uwf_executor uwf_executor_in_place;
+/** The supervisor runs another program on a dump. */
+extern const struct uwf_executor uwf_executor_external;

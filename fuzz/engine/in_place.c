@@ -83,12 +83,7 @@ static const struct uwf_result *run(const struct uwf_loaded_case *base,
 				    const struct uwf_edits *edits, uint64_t *digest_out)
 {
 	struct uwf_mailbox *box = &schedule.control->mailbox;
-	uwf_mailbox_put(box, &base->id, edits);
-	schedule.control->beat++;
-	uwf_channel_send(UWF_MESSAGE_REQUEST, 0);
-	uwf_channel_receive();
-	if (box->status == UWF_REQUEST_FAILED)
-		_exit(0);
+	uwf_mailbox_ask_supervisor(schedule.control, &base->id, edits);
 	schedule.current->is_unfit = box->status == UWF_REQUEST_UNFIT;
 	*digest_out = box->write_digest;
 	return uwf_mailbox_result(box);

@@ -257,8 +257,10 @@ static struct uwf_error *do_request(struct in_place_runner *runner, struct uwf_m
 	return NULL;
 }
 
-static void serve_fuzzer(struct uwf_runner *self, struct uwf_mailbox *box)
+static void serve_fuzzer(struct uwf_runner *self, const struct uwf_case *base,
+			 struct uwf_mailbox *box)
 {
+	(void)base;
 	struct in_place_runner *runner = own(self);
 	if (!runner->failure)
 		runner->failure = do_request(runner, box);

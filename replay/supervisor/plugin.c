@@ -6,6 +6,7 @@
 #include "corpus/elf/symbols.h"
 #include "process/child.h"
 #include "process/program.h"
+#include "replay/external/command.h"
 #include "replay/input_kind.h"
 
 #include <stdio.h>
@@ -236,6 +237,10 @@ static struct uwf_error *locate(struct uwf_plugin *plugin, const struct uwf_targ
 struct uwf_error *uwf_plugin_init(struct uwf_plugin *plugin, const struct uwf_target_spec *spec)
 {
 	*plugin = (struct uwf_plugin){.arch = uwf_arch_host()};
+	if (uwf_external_command_claims(spec->name))
+		return uwf_error_hint(
+			uwf_error_create("an unwinder that is another program cannot be used here"),
+			"It works with 'replay', 'fuzz', 'sweep' and 'minimize', on this machine.");
 	UWF_TRY(uwf_decoder_target_check(spec));
 	if (uwf_text_starts(spec->name, UWF_PROGRAM_PREFIX)) {
 		plugin->path = uwf_alloc_string(spec->name);

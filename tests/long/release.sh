@@ -76,7 +76,7 @@ compare_verbs_on_the_corpus() {
 	old targets --json >old.json
 	expect 0 unwindfuzz targets --json
 	# The targets that are part of unwindfuzz have another path and build-id.
-	holds "$KEEPS keeps(\$old | map(del(.library, .build_id)))" --slurpfile old old.json
+	holds "$KEEPS map(select(.name | IN(\$old[].name))) | keeps(\$old | map(del(.library, .build_id)))" --slurpfile old old.json
 	mapfile -t ids < <(old ls --json | jq -rs 'sort_by(.source != "record" or .kind != "snapshot")[].id')
 	agree show "${ids[@]}"
 	agree diff "${ids[0]}" "${ids[1]}"

@@ -5,6 +5,7 @@
 #include "core/branch/edited_packets.h"
 #include "process/child.h"
 #include "process/program.h"
+#include "replay/program_end.h"
 #include "replay/worker/channel.h"
 #include "replay/worker/current.h"
 #include "replay/worker/decoder/decoding.h"
@@ -12,7 +13,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,7 +23,7 @@
 #include <unistd.h>
 #include <wordexp.h>
 
-enum { OUTPUT_MAX_SIZE = 128 << 20, MESSAGES_KEPT_SIZE = 64 << 10 };
+enum { MESSAGES_KEPT_SIZE = 64 << 10 };
 
 enum file { FILE_TRACE, FILE_OUTPUT, FILE_MESSAGES, FILE_CODE, FILE_COUNT };
 
@@ -94,51 +94,9 @@ static void watch(pid_t pid, size_t input_size, struct uwf_observation *seen)
 		if (uwf_pid_has_ended(pid))
 			return;
 		uwf_watchdog_update(&watchdog, pid, 0);
-		if (watchdog.memory_size > control->memory_limit_size) {
-			seen->ending = UWF_RUN_OVER_MEMORY;
-			uwf_observation_describe(
-				seen, "its memory grew past the limit of %" PRIu64 " MiB",
-				control->memory_limit_size >> 20);
-		} else if (size_of(FILE_OUTPUT) + size_of(FILE_MESSAGES) > OUTPUT_MAX_SIZE) {
-			seen->ending = UWF_RUN_OVER_OUTPUT;
-			uwf_observation_describe(seen, "it printed more than %d MiB",
-						 OUTPUT_MAX_SIZE >> 20);
-		} else if (watchdog.stalled_seconds * 1000 >= (double)limit_ms) {
-			seen->ending = UWF_RUN_OVER_TIME;
-			seen->detail = "it did not end in time";
-		}
+		uwf_program_check_limits(&watchdog, size_of(FILE_OUTPUT) + size_of(FILE_MESSAGES),
+					 control->memory_limit_size, limit_ms, seen);
 	}
-}
-
-static bool is_allowed(int exit_status)
-{
-	char wanted[16], list[sizeof(uwf_current.control->allowed_calls) + 2];
-	snprintf(wanted, sizeof(wanted), ",%d,", exit_status);
-	snprintf(list, sizeof(list), ",%s,", uwf_current.control->allowed_calls);
-	return strstr(list, wanted) || strstr(list, ",all,");
-}
-
-static void note_failure(int status, struct uwf_observation *seen)
-{
-	char *subject = seen->text.subject;
-	const char *messages = read_back(FILE_MESSAGES, MESSAGES_KEPT_SIZE);
-	UWF_AUTO(uwf_freep) char *place = uwf_program_failure_place(messages);
-	UWF_AUTO(uwf_freep) char *last_words = uwf_program_last_words(messages);
-	UWF_AUTO(uwf_freep) char *end = uwf_status_describe(status);
-	uint32_t signal = WIFSIGNALED(status) ? (uint32_t)WTERMSIG(status) : 0;
-	int length = signal ? snprintf(subject, sizeof(seen->text.subject), "%s",
-				       uwf_signal_format(signal).text)
-			    : snprintf(subject, sizeof(seen->text.subject), "exit-%d",
-				       WEXITSTATUS(status));
-	if (place)
-		snprintf(subject + length, sizeof(seen->text.subject) - (size_t)length, ":%s",
-			 place);
-	seen->ending = UWF_RUN_DIED;
-	seen->subject = subject;
-	seen->site_key = uwf_subject_key(subject);
-	seen->fault.signal = signal;
-	uwf_observation_describe(seen, "the program %s%s%s", end,
-				 *last_words ? ", after saying: " : "", last_words);
 }
 
 static void run_program(const struct uwf_snapshot *view)
@@ -161,14 +119,16 @@ static void run_program(const struct uwf_snapshot *view)
 	int status = uwf_pid_kill(pid);
 	if (seen->ending)
 		return;
-	if (WIFEXITED(status) && WEXITSTATUS(status) && is_allowed(WEXITSTATUS(status))) {
+	if (uwf_program_is_allowed(status, uwf_current.control->allowed_calls)) {
 		seen->site_key = 1;
 		uwf_observation_describe(seen, "it refused the trace, with status %d",
 					 WEXITSTATUS(status));
 	} else if (status) {
-		note_failure(status, seen);
+		uwf_program_note_failure(status, read_back(FILE_MESSAGES, MESSAGES_KEPT_SIZE),
+					 seen);
 	} else {
-		const char *output = read_back(FILE_OUTPUT, 2 * (size_t)OUTPUT_MAX_SIZE);
+		const char *output =
+			read_back(FILE_OUTPUT, 2 * (size_t)UWF_PROGRAM_OUTPUT_MAX_SIZE);
 		uwf_decoding_compare(uwf_program_report_output(output, program.buffer.size));
 	}
 }

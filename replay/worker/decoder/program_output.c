@@ -5,8 +5,6 @@
 #include "core/branch/perf/scan.h"
 #include "unwindfuzz.h"
 
-#include <regex.h>
-
 #define INFERRED " [inferred start time]"
 
 struct event {
@@ -155,46 +153,4 @@ bool uwf_program_report_output(const char *text, size_t size)
 		has_threads &= report_line(line, &name);
 	}
 	return has_threads;
-}
-
-/** The first or last match of @pattern, whose first group is a file and whose last is a line. */
-static char *find_place(const char *text, const char *pattern, bool wants_last)
-{
-	regex_t compiled;
-	if (regcomp(&compiled, pattern, REG_EXTENDED) != 0)
-		return NULL;
-	char *place = NULL;
-	regmatch_t groups[4];
-	for (;
-	     (!place || wants_last) && regexec(&compiled, text, UWF_COUNT(groups), groups, 0) == 0;
-	     text += groups[0].rm_eo) {
-		regmatch_t file = groups[1], line = groups[compiled.re_nsub];
-		uwf_freep(&place);
-		place = uwf_alloc_format("%.*s:%.*s", file.rm_eo - file.rm_so, text + file.rm_so,
-					 line.rm_eo - line.rm_so, text + line.rm_so);
-	}
-	regfree(&compiled);
-	return place;
-}
-
-char *uwf_program_failure_place(const char *messages)
-{
-	// Python lists the innermost frame last.
-	char *place = find_place(messages, "([A-Za-z0-9_.-]+)\", line ([0-9]+), in ", true);
-	return place ? place
-		     : find_place(
-			       messages,
-			       "([A-Za-z0-9_-]+\\.(c|cc|cpp|h|rs|go|ml|js|java|pl|rb|zig))\"?,?[: ]"
-			       "l?i?n?e? ?([0-9]+)",
-			       false);
-}
-
-char *uwf_program_last_words(const char *messages)
-{
-	size_t end = strlen(messages), start;
-	while (end && strchr(" \t\r\n", messages[end - 1]))
-		end--;
-	for (start = end; start && messages[start - 1] != '\n';)
-		start--;
-	return uwf_alloc_format("%.*s", (int)(end - start), messages + start);
 }

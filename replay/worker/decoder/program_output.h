@@ -9,9 +9,3 @@
  * "0xFROM => 0xTO". Other lines are ignored. Returns false if a span named no thread.
  */
 bool uwf_program_report_output(const char *text, size_t size);
-
-/** The source line that @messages blame, as "FILE:LINE", or NULL. The caller frees it. */
-char *uwf_program_failure_place(const char *messages);
-
-/** Their last line that is not blank. The caller frees it. */
-char *uwf_program_last_words(const char *messages);
