@@ -5,6 +5,7 @@
 #include "corpus/digest.h"
 #include "minimize/minimize.h"
 #include "minimize/passes.h"
+#include "minimize/private_data.h"
 
 #include <assert.h>
 #include <ctype.h>
@@ -119,6 +120,43 @@ static struct uwf_case *pad(struct uwf_runner *runner, const struct uwf_snapshot
 	return padded;
 }
 
+/** The stack that was put back, and the registers, may hold copies of the environment. */
+static struct uwf_error *remove_private_data(struct uwf_runner *runner, struct uwf_case *kase,
+					     const struct uwf_observer *observer)
+{
+	// Quick attempts can mislead. Then each is confirmed.
+	const enum uwf_rigor rigors[] = {UWF_RIGOR_UNCONFIRMED, UWF_RIGOR_CONFIRMED};
+	UWF_EACH(rigor, rigors, UWF_COUNT(rigors)) {
+		UWF_AUTO(uwf_reducer_deinit)
+		struct uwf_reducer reducer = {
+			.runner = runner, .observer = observer, .best = uwf_case_derive(kase)};
+		UWF_TRY(uwf_runner_judge(runner, &reducer.best, 1, UWF_RIGOR_CONFIRMED,
+					 &reducer.result));
+		reducer.rigor = *rigor;
+		uwf_drop_private_paths(&reducer);
+		size_t left_count = uwf_overwrite_private_words(&reducer);
+		reducer.rigor = UWF_RIGOR_CONFIRMED;
+		bool holds = uwf_reducer_try(&reducer, uwf_case_derive(reducer.best));
+		UWF_TRY(UWF_TAKE(reducer.err));
+		if (observer->interrupted())
+			return NULL;
+		if (!holds ||
+		    !uwf_result_has_signature(&reducer.result, kase->finding->result.signature))
+			continue;
+		if (left_count)
+			observer->notice("warning: the failure may depend on %zu word%s of the "
+					 "program's data, so the file has them",
+					 UWF_COUNTED(left_count));
+		uwf_snapshot_unref(kase->snapshot);
+		kase->snapshot = uwf_snapshot_ref(reducer.best->snapshot);
+		uwf_runner_attach_finding(runner, kase, &reducer.result);
+		return NULL;
+	}
+	return uwf_error_hint(
+		uwf_error_create("the target does not fail in the same way every time"),
+		"Check whether it depends on the clock, on threads or on its own addresses.");
+}
+
 static struct uwf_error *make_regression(struct uwf_runner *runner, const struct uwf_case *kase,
 					 const struct uwf_observer *observer,
 					 struct uwf_case **promoted_out)
@@ -141,6 +179,8 @@ static struct uwf_error *make_regression(struct uwf_runner *runner, const struct
 					 "and a fix may make it incomplete");
 		}
 	}
+	if (!small->snapshot->trace)
+		UWF_TRY(remove_private_data(runner, small, observer));
 	if (observer->interrupted())
 		return uwf_error_hint(uwf_error_create("interrupted"),
 				      "Run it again for the rest.");

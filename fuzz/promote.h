@@ -23,6 +23,7 @@ void uwf_promoted_deinit(struct uwf_promoted *promoted);
 /**
  * Minimizes @kase, and puts back what a mended target is likely to read: the captured memory, and
  * the module pages that a whole walk needs. Without them, the fix would make the case incomplete.
+ * Words that could be text are overwritten.
  * @input is the file of @saved, or NULL. @promoted starts zeroed, and always needs releasing.
  */
 UWF_CHECKED struct uwf_error *uwf_promote(const struct uwf_promotion *promotion,

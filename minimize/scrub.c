@@ -3,6 +3,7 @@
 #include "core/handler_entry.h"
 #include "corpus/digest.h"
 #include "minimize/passes.h"
+#include "minimize/private_data.h"
 
 /** Records from a later version may hold anything, and no target of this one can read them. */
 static bool try_without_unknown_records(struct uwf_reducer *reducer)
@@ -27,6 +28,7 @@ static bool run_passes(struct uwf_reducer *reducer)
 	uwf_shrink_memory(reducer);
 	uwf_shrink_context(reducer);
 	uwf_shrink_values(reducer);
+	uwf_drop_private_paths(reducer);
 	uwf_shrink_modules(reducer);
 	reducer->rigor = UWF_RIGOR_CONFIRMED;
 	return uwf_reducer_try(reducer, uwf_case_derive(reducer->best));

@@ -72,6 +72,59 @@ test_a_hang_and_an_incomplete_run_are_scrubbed_too() {
 	holds '.[1].verdict == "incomplete"'
 }
 
+test_a_promoted_file_has_no_secret_and_still_walks() {
+	secret_case
+	expect 0 unwindfuzz replay -t libgcc --json whole.uwf
+	mv out walk
+	expect 0 unwindfuzz edit whole.uwf --set pc=0x423 -o bad.uwf
+	expect 0 unwindfuzz promote -t libgcc bad.uwf -o promoted.uwf
+	lacks err warning
+	secrets_in promoted.uwf | is_empty
+	expect 1 unwindfuzz replay promoted.uwf
+	expect 0 unwindfuzz edit promoted.uwf --set "pc=$(jq -r '.frames[0].pc' walk)" -o mended.uwf
+	expect 0 unwindfuzz replay -t libgcc --json mended.uwf
+	equal "$(jq -c .frames out)" "$(jq -c .frames walk)"
+	# A failure that needs a lane to be in use does not need the secret in it.
+	expect 0 unwindfuzz edit whole.uwf --set r12=1 -o victim.uwf
+	expect 0 unwindfuzz promote -t "$PLUGINS/secret_wiper.so" victim.uwf -o wiped.uwf
+	secrets_in wiped.uwf | is_empty
+}
+
+# libc's string functions leave what they have read in vector registers, and the loader spills those.
+test_no_variable_or_argument_is_promoted_or_scrubbed() {
+	cat >reader.c <<-'END'
+		#include <fcntl.h>
+		#include <signal.h>
+		#include <stdlib.h>
+		#include <string.h>
+		#include <sys/mman.h>
+		int main(int argc, char **argv) {
+			char copies[2][128];
+			mmap(0, 1, PROT_READ, MAP_PRIVATE, open(argv[1], O_RDONLY), 0);
+			strcpy(copies[0] + 3, argv[1]);
+			strcpy(copies[1], getenv("TOKEN"));
+			if (__builtin_cpu_supports("avx")) __asm__ volatile("vmovups %0, %%ymm14" :: "m"(copies[1]));
+			if (__builtin_cpu_supports("avx512f")) __asm__ volatile("vmovups %0, %%zmm29" :: "m"(copies[1]));
+			return raise(SIGWINCH);
+		}
+	END
+	cc reader.c -o reader
+	local argument token
+	argument=$(printf 'Arg%.0s' {1..30}) token=$(printf 'Tok%.0s' {1..30})
+	echo data >"$argument"
+	TOKEN=$token expect 0 unwindfuzz record -- ./reader "$argument"
+	expect 0 unwindfuzz edit "$(unwindfuzz ls --json | jq -r .id)" --set pc=0x423 -o bad.uwf
+	expect 0 unwindfuzz show --json bad.uwf
+	holds '.[0] | (.xstate | test("546f6b546f6b")) and any(.mappings[]; .name | test("ArgArg"))'
+	expect 0 unwindfuzz promote -t libgcc bad.uwf -o promoted.uwf
+	expect 0 unwindfuzz export --scrub -t libgcc bad.uwf -o scrubbed.uwf
+	for file in promoted.uwf scrubbed.uwf; do
+		zstd -dc "$file" >content
+		lacks content 'ArgA|rgAr|TokT|okTo'
+		expect 1 unwindfuzz replay "$file"
+	done
+}
+
 test_bad_requests_write_nothing() {
 	sample_case
 	refuses 'no effect without --scrub' unwindfuzz export -t libgcc sample.uwf -o copy.uwf
