@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cli/common/cases.h"
+#include "cli/common/console.h"
 #include "cli/print/trace.h"
 #include "core/view.h"
 #include "report/describe/places.h"
@@ -51,6 +52,31 @@ static struct uwf_error *evaluate(const struct uwf_snapshot *view, char *text, u
 	return NULL;
 }
 
+/** Replay makes no edit in a page that a module lacks, since it must report that page as a gap. */
+static struct uwf_error *check_word(const struct uwf_snapshot *view, uint64_t addr)
+{
+	const uint64_t ends[] = {addr, addr + UWF_WORD_SIZE - 1};
+	UWF_EACH(end, ends, UWF_COUNT(ends)) {
+		const struct uwf_mapping *mapping = uwf_layout_find_mapping(view->layout, *end);
+		if (!uwf_view_is_mapped(view, *end) || *end < addr)
+			return uwf_error_hint(
+				uwf_error_create("the process had no memory at 0x%" PRIx64, addr),
+				"'unwindfuzz show' lists what the case holds.");
+		if (uwf_layout_backing(view->layout, mapping) &&
+		    !uwf_view_unedited_bytes(view, *end).size)
+			return uwf_error_hint(
+				uwf_error_create("the case lacks the page of %s at 0x%" PRIx64,
+						 mapping->name, *end),
+				"Edit the case that this one was minimized or scrubbed from.");
+	}
+	if (!uwf_view_peek_word(view, addr, &(uint64_t){0}))
+		uwf_console.notice(
+			"warning: the word at 0x%" PRIx64
+			" was not captured, so a run that reads on from it is incomplete",
+			addr);
+	return NULL;
+}
+
 static struct uwf_error *parse_place(const struct uwf_snapshot *view, char *text,
 				     struct uwf_edit *edit_out)
 {
@@ -62,10 +88,7 @@ static struct uwf_error *parse_place(const struct uwf_snapshot *view, char *text
 	text[strlen(text) - 1] = '\0';
 	uint64_t addr = 0;
 	UWF_TRY(evaluate(view, text + 1, &addr));
-	if (!uwf_view_is_mapped(view, addr) || !uwf_view_is_mapped(view, addr + UWF_WORD_SIZE - 1))
-		return uwf_error_hint(
-			uwf_error_create("the process had no memory at 0x%" PRIx64, addr),
-			"'unwindfuzz show' lists what the case holds.");
+	UWF_TRY(check_word(view, addr));
 	bool in_module =
 		uwf_layout_backing(view->layout, uwf_layout_find_mapping(view->layout, addr));
 	*edit_out = uwf_edit_word(addr, 0, in_module ? UWF_CLASS_CORRUPT : UWF_CLASS_MANUAL);
