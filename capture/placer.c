@@ -1,13 +1,12 @@
 #include "capture/placer.h"
 
 #include "base/file.h"
-#include "corpus/container.h"
+#include "capture/stamps.h"
 #include "corpus/digest.h"
 #include "corpus/elf/elf.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { DYNAMIC_MAX_SIZE = 64 << 10, STACK_GUARD_GAP = 1 << 20 };
 
@@ -19,6 +18,7 @@ struct known_file {
 	struct uwf_elf_facts facts;
 	/** Neither the file nor the process gave its code. */
 	bool lost;
+	bool is_go;
 };
 
 static void known_file_destroy(void *file)
@@ -32,22 +32,6 @@ void uwf_placer_deinit(struct uwf_placer *placer)
 	uwf_id_set_clear(&placer->files, known_file_destroy);
 }
 
-static bool is_same_file(const struct uwf_maps_entry *left, const struct uwf_maps_entry *right)
-{
-	return left->inode == right->inode && left->device == right->device &&
-	       strcmp(left->mapping.name, right->mapping.name) == 0;
-}
-
-static bool is_unwritten_part(const struct uwf_maps_entry *entry, const struct uwf_maps_entry *code)
-{
-	const struct uwf_mapping *mapping = &entry->mapping;
-	return is_same_file(entry, code) &&
-	       (mapping->flags & (UWF_MAP_READ | UWF_MAP_WRITE)) == UWF_MAP_READ &&
-	       mapping->file_off % UWF_PAGE_SIZE == 0 &&
-	       uwf_range_covers((struct uwf_range){0, UWF_FILE_MAX_SIZE}, mapping->file_off,
-				mapping->range.size);
-}
-
 /** For the vdso and deleted files: as much of the file as is mapped. NULL if it is not ELF. */
 static struct uwf_module *read_from_memory(const struct uwf_process *process,
 					   const struct uwf_maps *maps,
@@ -57,7 +41,7 @@ static struct uwf_module *read_from_memory(const struct uwf_process *process,
 	uint8_t magic[SELFMAG] = {0};
 	UWF_EACH(entry, maps->entries, maps->count) {
 		const struct uwf_mapping *mapping = &entry->mapping;
-		if (!is_unwritten_part(entry, code))
+		if (!uwf_maps_is_unwritten_part(entry, code))
 			continue;
 		size = uwf_max(size, mapping->file_off + mapping->range.size);
 		if (!mapping->file_off)
@@ -68,7 +52,7 @@ static struct uwf_module *read_from_memory(const struct uwf_process *process,
 	struct uwf_module *module = uwf_module_create(size);
 	for (size_t i = 0; i < maps->count; i++) {
 		const struct uwf_mapping *mapping = &maps->entries[i].mapping;
-		if (!is_unwritten_part(&maps->entries[i], code) ||
+		if (!uwf_maps_is_unwritten_part(&maps->entries[i], code) ||
 		    uwf_module_find_extent(module, mapping->file_off + mapping->range.size - 1))
 			continue;
 		size_t got = process->read(process->context, mapping->range.start,
@@ -80,20 +64,25 @@ static struct uwf_module *read_from_memory(const struct uwf_process *process,
 	return module;
 }
 
-static struct uwf_id file_key(int fd, const struct uwf_maps_entry *entry)
+static bool is_go(const struct uwf_module *module)
+{
+	UWF_AUTO(uwf_elf_closep) Elf *elf = uwf_elf_open(module);
+	GElf_Shdr header;
+	const char *name;
+	for (Elf_Scn *section = NULL; elf && uwf_elf_next_section(elf, &section, &header, &name);)
+		if (strcmp(name, ".go.buildinfo") == 0 || strcmp(name, ".note.go.buildid") == 0)
+			return true;
+	return false;
+}
+
+static struct uwf_id file_key(struct uwf_placer *placer, const struct uwf_process *process,
+			      const struct uwf_maps *maps, const struct uwf_maps_entry *code,
+			      int fd)
 {
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes key = {0};
-	struct stat status;
-	if (fd >= 0 && fstat(fd, &status) == 0) {
-		uint64_t fields[] = {status.st_dev, status.st_ino, (uint64_t)status.st_size,
-				     (uint64_t)status.st_mtim.tv_sec,
-				     (uint64_t)status.st_mtim.tv_nsec};
-		uwf_bytes_put(&key, fields, sizeof(fields));
-	} else {
-		uwf_bytes_put_u64(&key, entry->device);
-		uwf_bytes_put_u64(&key, entry->inode);
-		uwf_bytes_put_string(&key, entry->mapping.name);
-	}
+	// A file that may still change unseen gets a key that is never asked for again.
+	if (!uwf_stamp_file(process, maps, code, fd, &key))
+		uwf_bytes_put_u64(&key, ++placer->unsettled_count);
 	return uwf_digest(key.data, key.size);
 }
 
@@ -104,7 +93,7 @@ static struct uwf_error *learn_file(struct uwf_placer *placer, const struct uwf_
 	UWF_AUTO(uwf_fd_close)
 	int fd = code->inode && !process->numbers_files ? process->open_file(process->context, code)
 							: -1;
-	struct uwf_id key = file_key(fd, code);
+	struct uwf_id key = file_key(placer, process, maps, code, fd);
 	*file_out = uwf_id_set_find(&placer->files, &key);
 	if (*file_out)
 		return NULL;
@@ -132,6 +121,7 @@ static struct uwf_error *learn_file(struct uwf_placer *placer, const struct uwf_
 	if (!module)
 		return NULL;
 	uwf_elf_facts_init(&file->facts, module);
+	file->is_go = is_go(module);
 	file->module_id = module->id;
 	if (placer->kept_modules && !uwf_id_set_find(placer->kept_modules, &module->id))
 		uwf_id_set_add(placer->kept_modules, UWF_TAKE(module));
@@ -243,7 +233,7 @@ static void place(struct uwf_layout *layout, const struct uwf_process *process,
 	     i < layout->mapping_count && layout->mappings[i].range.start < uwf_range_end(range);
 	     i++) {
 		struct uwf_mapping *mapping = &layout->mappings[i];
-		if (!is_same_file(&maps->entries[i], &maps->entries[code_index]))
+		if (!uwf_maps_is_same_file(&maps->entries[i], &maps->entries[code_index]))
 			continue;
 		mapping->placement = index;
 		if (is_backed(mapping, facts, bias))
@@ -258,7 +248,7 @@ static void mark_lost(struct uwf_layout *layout, const struct uwf_maps *maps,
 {
 	for (size_t i = 0; i < maps->count; i++)
 		if (layout->mappings[i].flags & UWF_MAP_EXEC &&
-		    is_same_file(&maps->entries[i], code))
+		    uwf_maps_is_same_file(&maps->entries[i], code))
 			layout->mappings[i].flags |= UWF_MAP_LOST;
 }
 
@@ -297,6 +287,7 @@ struct uwf_error *uwf_placer_build(struct uwf_placer *placer, const struct uwf_p
 		const struct known_file *file;
 		UWF_TRY(learn_file(placer, process, &usable, &entries[i], &file));
 		place(layout, process, &usable, i, file);
+		layout->has_goroutines |= file->is_go;
 		if (file->lost)
 			mark_lost(layout, &usable, &entries[i]);
 	}

@@ -8,6 +8,7 @@
 struct uwf_placer {
 	struct uwf_capture *capture;
 	struct uwf_id_set files;
+	uint64_t unsettled_count;
 	/** If set, modules go here, and there need be no `capture`. */
 	struct uwf_id_set *kept_modules;
 };

@@ -9,6 +9,12 @@ enum {
 	FOREIGN_STACK_MAX_SIZE = 128 << 10,
 	// How far below its stack an overflow may have left sp.
 	OVERFLOW_MAX_SIZE = 16 << 20,
+	// How many pointers into a heap may be tried for a goroutine's stack.
+	GOROUTINE_TRIES_MAX = 1024,
+	// Go starts a goroutine with four spare words above its outermost frame.
+	GOROUTINE_TOP_SIZE = 32,
+	// The frame that leaves a goroutine's stack reaches below its frame pointer.
+	GOROUTINE_BOTTOM_SIZE = 256,
 };
 
 struct search {
@@ -17,6 +23,9 @@ struct search {
 	/** The stack pointers found so far. */
 	uint64_t sps[STACKS_MAX];
 	size_t sp_count;
+	/** The lowest addresses that are pointed to in the thread's stack, and in the main one. */
+	uint64_t lowest[2];
+	unsigned goroutine_try_count;
 };
 
 static bool is_main_stack(const struct uwf_mapping *mapping)
@@ -56,6 +65,15 @@ static uint64_t own_stack_end(const struct search *search, const struct uwf_mapp
 	return end > sp && uwf_range_has(mapping->range, end) ? end : uwf_range_end(mapping->range);
 }
 
+static void copy_range(const struct search *search, struct uwf_range range)
+{
+	range.size = uwf_min(range.size, OWN_STACK_MAX_SIZE);
+	UWF_AUTO(uwf_freep) uint8_t *bytes = uwf_alloc_resize(NULL, range.size, 1);
+	range.size =
+		search->process->read(search->process->context, range.start, bytes, range.size);
+	uwf_memory_add(&search->snapshot->memory, range, bytes);
+}
+
 /** Returns whether the stack is the thread's own, which leads nowhere else. */
 static bool capture_stack(struct search *search, uint64_t sp)
 {
@@ -70,12 +88,7 @@ static bool capture_stack(struct search *search, uint64_t sp)
 	uint64_t end = alternate ? uwf_range_end(snapshot->signal_stack)
 		       : own	 ? own_stack_end(search, mapping, sp)
 				 : start + FOREIGN_STACK_MAX_SIZE;
-	struct uwf_range range = uwf_range_overlap(uwf_range_between(start, end), mapping->range);
-	range.size = uwf_min(range.size, OWN_STACK_MAX_SIZE);
-	UWF_AUTO(uwf_freep) uint8_t *bytes = uwf_alloc_resize(NULL, range.size, 1);
-	range.size =
-		search->process->read(search->process->context, range.start, bytes, range.size);
-	uwf_memory_add(&snapshot->memory, range, bytes);
+	copy_range(search, uwf_range_overlap(uwf_range_between(start, end), mapping->range));
 	return own;
 }
 
@@ -108,36 +121,95 @@ void uwf_stacks_each_signal_frame(const struct uwf_arch *arch, struct uwf_region
 			visit(context, &frame);
 }
 
-static void lower_to_own_stack(const struct uwf_snapshot *snapshot, uint64_t value,
-			       uint64_t *lowest)
+/** Calls @visit with each register, and then with each word of @memory. */
+static void each_value(struct search *search, const struct uwf_memory *memory,
+		       void (*visit)(struct search *search, uint64_t value))
 {
-	const struct uwf_mapping *mapping = uwf_layout_find_mapping(snapshot->layout, value);
-	if (mapping && is_own_stack(snapshot, mapping))
-		lowest[is_main_stack(mapping)] = uwf_min(lowest[is_main_stack(mapping)], value);
+	for (unsigned reg = 0; reg < search->snapshot->arch->dwarf_reg_count; reg++)
+		visit(search, search->snapshot->regs.value[reg]);
+	UWF_EACH(region, memory->regions, memory->count)
+		for (uint64_t off = -region->range.start % UWF_WORD_SIZE;
+		     off + UWF_WORD_SIZE <= region->range.size; off += UWF_WORD_SIZE)
+			visit(search, uwf_le_load(region->bytes + off, UWF_WORD_SIZE));
+}
+
+static void lower_to_own_stack(struct search *search, uint64_t value)
+{
+	const struct uwf_mapping *mapping =
+		uwf_layout_find_mapping(search->snapshot->layout, value);
+	if (!mapping || !is_own_stack(search->snapshot, mapping))
+		return;
+	uint64_t *lowest = &search->lowest[is_main_stack(mapping)];
+	*lowest = uwf_min(*lowest, value);
 }
 
 /** Code that switches stacks, and has CFI for it, keeps the old sp in a register or a slot. */
 static void capture_switched_from(struct search *search)
 {
 	const struct uwf_snapshot *snapshot = search->snapshot;
-	// In the mapping of the thread pointer, and in the main stack.
-	uint64_t lowest[2] = {UINT64_MAX, UINT64_MAX};
-	for (unsigned reg = 0; reg < snapshot->arch->dwarf_reg_count; reg++)
-		lower_to_own_stack(snapshot, snapshot->regs.value[reg], lowest);
-	UWF_EACH(region, snapshot->memory.regions, snapshot->memory.count)
-		for (uint64_t off = -region->range.start % UWF_WORD_SIZE;
-		     off + UWF_WORD_SIZE <= region->range.size; off += UWF_WORD_SIZE)
-			lower_to_own_stack(snapshot,
-					   uwf_le_load(region->bytes + off, UWF_WORD_SIZE), lowest);
-	if (lowest[0] < snapshot->regs.value[snapshot->arch->thread_pointer_reg])
-		capture_stack(search, lowest[0]);
-	if (lowest[1] < search->process->initial_sp)
-		capture_stack(search, lowest[1]);
+	search->lowest[0] = search->lowest[1] = UINT64_MAX;
+	each_value(search, &snapshot->memory, lower_to_own_stack);
+	if (search->lowest[0] < snapshot->regs.value[snapshot->arch->thread_pointer_reg])
+		capture_stack(search, search->lowest[0]);
+	if (search->lowest[1] < search->process->initial_sp)
+		capture_stack(search, search->lowest[1]);
+}
+
+/** Whether a frame pointer and an address of code lie at @addr. */
+static bool read_frame_record(const struct search *search, uint64_t addr, uint64_t *next_out)
+{
+	uint8_t record[2 * UWF_WORD_SIZE];
+	if (search->process->read(search->process->context, addr, record, sizeof(record)) !=
+	    sizeof(record))
+		return false;
+	const struct uwf_mapping *code = uwf_layout_find_mapping(
+		search->snapshot->layout, uwf_le_load(record + UWF_WORD_SIZE, UWF_WORD_SIZE));
+	*next_out = uwf_le_load(record, UWF_WORD_SIZE);
+	return code && code->flags & UWF_MAP_EXEC;
+}
+
+/** If @fp starts a chain of frames in the heap, takes those frames and no more of the heap. */
+static void try_goroutine(struct search *search, uint64_t fp)
+{
+	const struct uwf_snapshot *snapshot = search->snapshot;
+	const struct uwf_mapping *heap = uwf_layout_find_mapping(snapshot->layout, fp);
+	if (!heap || !(heap->flags & UWF_MAP_WRITE) || heap->placement != UWF_NO_PLACEMENT ||
+	    fp % UWF_WORD_SIZE || uwf_memory_find(&snapshot->memory, fp) ||
+	    ++search->goroutine_try_count > GOROUTINE_TRIES_MAX)
+		return;
+	uint64_t last = fp, next;
+	for (uint64_t at = fp; read_frame_record(search, at, &next); at = next) {
+		last = at;
+		if (next <= at || next - fp > OWN_STACK_MAX_SIZE)
+			break;
+	}
+	// One record alone may be any object that holds a function's address.
+	if (last != fp)
+		copy_range(search, uwf_range_overlap(uwf_range_between(fp - GOROUTINE_BOTTOM_SIZE,
+								       last + 2 * UWF_WORD_SIZE +
+									       GOROUTINE_TOP_SIZE),
+						     heap->range));
+}
+
+/**
+ * Go runs C code, and parts of its runtime, on the thread's stack. The goroutine's is in the heap,
+ * and its frame pointer is in a register, or wherever a callee has saved that.
+ */
+static void capture_goroutines(struct search *search)
+{
+	UWF_AUTO(uwf_memory_deinit) struct uwf_memory stacks = {0};
+	UWF_EACH(region, search->snapshot->memory.regions, search->snapshot->memory.count) {
+		const struct uwf_mapping *mapping =
+			uwf_layout_find_mapping(search->snapshot->layout, region->range.start);
+		if (mapping && is_own_stack(search->snapshot, mapping))
+			uwf_memory_add(&stacks, region->range, region->bytes);
+	}
+	each_value(search, &stacks, try_goroutine);
 }
 
 void uwf_stacks_capture(struct uwf_snapshot *snapshot, const struct uwf_process *process)
 {
-	struct search search = {snapshot, process, {uwf_snapshot_sp(snapshot)}, 1};
+	struct search search = {snapshot, process, {uwf_snapshot_sp(snapshot)}, .sp_count = 1};
 	bool reached_own = false;
 	for (size_t i = 0; i < search.sp_count; i++) {
 		bool own = capture_stack(&search, search.sps[i]);
@@ -152,4 +224,25 @@ void uwf_stacks_capture(struct uwf_snapshot *snapshot, const struct uwf_process 
 	}
 	if (!reached_own)
 		capture_switched_from(&search);
+	if (snapshot->layout->has_goroutines)
+		capture_goroutines(&search);
+}
+
+bool uwf_stacks_may_return_to(const struct uwf_snapshot *snapshot, struct uwf_range code)
+{
+	const struct uwf_arch *arch = snapshot->arch;
+	uint64_t sp = uwf_snapshot_sp(snapshot), mask = ~arch->signature_mask;
+	unsigned link_reg;
+	if (uwf_arch_find_reg(arch, "lr", &link_reg) &&
+	    uwf_range_has(code, snapshot->regs.value[link_reg] & mask))
+		return true;
+	UWF_EACH(region, snapshot->memory.regions, snapshot->memory.count) {
+		uint64_t start = uwf_range_has(region->range, sp) ? sp : region->range.start;
+		for (uint64_t off = start - region->range.start + -start % UWF_WORD_SIZE;
+		     off + UWF_WORD_SIZE <= region->range.size; off += UWF_WORD_SIZE)
+			if (uwf_range_has(code,
+					  uwf_le_load(region->bytes + off, UWF_WORD_SIZE) & mask))
+				return true;
+	}
+	return false;
 }

@@ -6,9 +6,13 @@
 
 /**
  * Adds the stack at sp to a snapshot that has its registers and layout. If that is not the thread's
- * own stack, adds the stacks that it leads back to as well.
+ * own stack, adds the stacks that it leads back to as well. In a Go program, it also adds that of
+ * the goroutine.
  */
 void uwf_stacks_capture(struct uwf_snapshot *snapshot, const struct uwf_process *process);
+
+/** Whether the link register, or a word on the stacks other than below sp, points into @code. */
+bool uwf_stacks_may_return_to(const struct uwf_snapshot *snapshot, struct uwf_range code);
 
 /** Calls @visit for each signal frame in @region, from the lowest address up. */
 void uwf_stacks_each_signal_frame(const struct uwf_arch *arch, struct uwf_region region,

@@ -63,6 +63,7 @@ struct uwf_layout *uwf_layout_clone(const struct uwf_layout *layout)
 	struct uwf_layout *copy = uwf_layout_create();
 	copy->id = layout->id;
 	copy->partial = layout->partial;
+	copy->has_goroutines = layout->has_goroutines;
 	copy->stack_growth = layout->stack_growth;
 	UWF_EACH(mapping, layout->mappings, layout->mapping_count)
 		uwf_layout_add_mapping(copy, mapping);

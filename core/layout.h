@@ -50,6 +50,8 @@ struct uwf_layout {
 	size_t ref_count;
 	/** The source did not list every mapping, so a gap may not really be unmapped. */
 	bool partial;
+	/** It has Go's runtime. Only capturing asks this, so it is never stored. */
+	bool has_goroutines;
 	/** What the main stack would have grown into. May be empty. */
 	struct uwf_range stack_growth;
 	/** Both sorted and disjoint. */

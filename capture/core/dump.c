@@ -5,6 +5,7 @@
 #include "capture/initial_sp.h"
 #include "capture/maps_edit.h"
 #include "corpus/digest.h"
+#include "corpus/export/core_file.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -115,30 +116,65 @@ static void read_notes(struct uwf_core *core, struct uwf_range held, struct late
 	}
 }
 
-static void add_segment(struct uwf_core *core, const GElf_Phdr *header, struct uwf_range held)
+struct segment {
+	/** All of it, and the part that the file holds. */
+	struct uwf_range range, held;
+	uint32_t flags;
+};
+
+static int compare_segments(const void *left, const void *right)
 {
-	struct uwf_range range = {header->p_vaddr, header->p_memsz};
-	size_t count = core->maps.count;
-	if (!uwf_range_is_valid(range) || (range.start | range.size) % UWF_PAGE_SIZE ||
-	    (count && range.start < uwf_range_end(core->maps.entries[count - 1].mapping.range))) {
-		core->maps.partial = true;
-		return;
-	}
-	UWF_APPEND(core->maps.entries, core->maps.count)->mapping = (struct uwf_mapping){
-		.range = range,
-		.flags = (header->p_flags & PF_R ? UWF_MAP_READ : 0u) |
-			 (header->p_flags & PF_W ? UWF_MAP_WRITE : 0u) |
-			 (header->p_flags & PF_X ? UWF_MAP_EXEC : 0u),
-		.placement = UWF_NO_PLACEMENT,
-		.name = uwf_alloc_string(""),
-	};
-	if (held.size)
+	const struct segment *first = left, *second = right;
+	if (first->range.start != second->range.start)
+		return first->range.start < second->range.start ? -1 : 1;
+	return (first->held.start > second->held.start) - (first->held.start < second->held.start);
+}
+
+/** Segments come by address. Those that are not whole pages may share a page. */
+static void add_segment(struct uwf_core *core, const struct segment *segment)
+{
+	struct uwf_range pages = uwf_range_pages(segment->range);
+	uint64_t mapped_end =
+		core->maps.count
+			? uwf_range_end(core->maps.entries[core->maps.count - 1].mapping.range)
+			: 0;
+	core->maps.partial |= pages.size != segment->range.size;
+	pages = uwf_range_between(uwf_max(pages.start, mapped_end), uwf_range_end(pages));
+	if (pages.size)
+		UWF_APPEND(core->maps.entries, core->maps.count)->mapping = (struct uwf_mapping){
+			.range = pages,
+			.flags = (segment->flags & PF_R ? UWF_MAP_READ : 0u) |
+				 (segment->flags & PF_W ? UWF_MAP_WRITE : 0u) |
+				 (segment->flags & PF_X ? UWF_MAP_EXEC : 0u),
+			.placement = UWF_NO_PLACEMENT,
+			.name = uwf_alloc_string(""),
+		};
+	if (segment->held.size)
 		*UWF_APPEND(core->loads, core->load_count) = (struct uwf_core_load){
-			{range.start, uwf_min(held.size, range.size)}, held.start};
+			{segment->range.start, uwf_min(segment->held.size, segment->range.size)},
+			segment->held.start};
+}
+
+/** A core may list them in any order: Linux 6.12 puts the smallest first. */
+static void add_segments(struct uwf_core *core, struct segment *segments, size_t count)
+{
+	if (count)
+		qsort(segments, count, sizeof(*segments), compare_segments);
+	uint64_t end = 0;
+	UWF_EACH(segment, segments, count) {
+		if (!uwf_range_is_valid(segment->range) || segment->range.start < end) {
+			core->maps.partial = true;
+			continue;
+		}
+		add_segment(core, segment);
+		end = uwf_range_end(segment->range);
+	}
 }
 
 static void read_segments(struct uwf_core *core, size_t count, struct late_notes *late)
 {
+	UWF_AUTO(uwf_freep) struct segment *segments = NULL;
+	size_t load_count = 0;
 	uint64_t notes_room = NOTES_MAX_SIZE;
 	GElf_Phdr header;
 	for (size_t i = 0; i < count && gelf_getphdr(core->elf, (int)i, &header); i++) {
@@ -148,12 +184,16 @@ static void read_segments(struct uwf_core *core, size_t count, struct late_notes
 			core->whole_size = uwf_max(core->whole_size, uwf_range_end(stored));
 		}
 		if (header.p_type == PT_LOAD) {
-			add_segment(core, &header, held);
+			*UWF_APPEND(segments, load_count) = (struct segment){
+				{header.p_vaddr, header.p_memsz}, held, header.p_flags};
+			core->is_exported |= header.p_align == UWF_CORE_FILE_ALIGNMENT;
 		} else if (header.p_type == PT_NOTE && held.size && held.size <= notes_room) {
 			notes_room -= held.size;
 			read_notes(core, held, late);
 		}
 	}
+	core->maps.partial |= core->is_exported;
+	add_segments(core, segments, load_count);
 }
 
 static void name_files(struct uwf_core *core, struct uwf_reader note)

@@ -45,6 +45,8 @@ struct uwf_core {
 	/** Whether the core lists its files. If not, the next members locate the link map. */
 	bool lists_files;
 	uint64_t program_name_addr, program_phdr_addr;
+	/** `export` wrote it, so its memory is that of one snapshot, and of the modules. */
+	bool is_exported;
 	/** The file's size, and what its headers call for. */
 	uint64_t size, whole_size;
 };

@@ -2,12 +2,14 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "capture/core/files.h"
 #include "capture/core/interrupted.h"
 #include "capture/core/link_map.h"
 #include "capture/core/unpack.h"
 #include "capture/jit/jit.h"
 #include "capture/placer.h"
 #include "capture/stacks.h"
+#include "corpus/export/link_map.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -15,6 +17,7 @@
 
 // A handler that keeps faulting fills its stack with frames. The outermost shows the cause.
 enum { NESTING_MAX = 1 << 14, KEPT_AT_EACH_END = 16 };
+enum { EXPORTED_MAX_SIZE = 32 << 20 };
 
 struct import {
 	struct uwf_capture *capture;
@@ -31,7 +34,7 @@ struct import {
 
 static void import_deinit(struct import *import)
 {
-	uwf_core_walker_destroy(import->search.walker);
+	uwf_stack_walker_destroy(import->search.walker);
 	uwf_layout_unref(import->layout);
 	uwf_jit_deinit(&import->jit);
 	uwf_placer_deinit(&import->placer);
@@ -108,6 +111,25 @@ static void follow_handlers(struct import *import, struct chain *chain)
 	}
 }
 
+/** Such a core does not tell which mapping was a stack, but all that it holds was chosen before. */
+static void take_exported_memory(const struct import *import, struct uwf_snapshot *snapshot)
+{
+	uint64_t room = EXPORTED_MAX_SIZE;
+	UWF_EACH(load, import->core.loads, uwf_min(import->core.load_count, PN_XNUM)) {
+		struct uwf_range range = load->range;
+		const struct uwf_mapping *mapping =
+			uwf_layout_find_mapping(import->layout, range.start);
+		if (!mapping || mapping->flags & UWF_MAP_BACKED ||
+		    range.start == UWF_LINK_MAP_ADDR ||
+		    uwf_memory_touches(&import->layout->memory, range) || range.size > room)
+			continue;
+		room -= range.size;
+		UWF_AUTO(uwf_freep) uint8_t *bytes = uwf_alloc(range.size, 1);
+		range.size = uwf_core_read(&import->core, range.start, bytes, range.size);
+		uwf_memory_add(&snapshot->memory, range, bytes);
+	}
+}
+
 static struct uwf_error *take_snapshot(struct import *import, struct uwf_snapshot *snapshot,
 				       uint32_t tid)
 {
@@ -123,7 +145,10 @@ static struct uwf_error *take_snapshot(struct import *import, struct uwf_snapsho
 	    !uwf_capture_wants(import->capture, snapshot->signal, origin.pid, tid))
 		return NULL;
 	snapshot->layout = uwf_layout_ref(import->layout);
-	uwf_stacks_capture(snapshot, &import->process);
+	if (import->core.is_exported)
+		take_exported_memory(import, snapshot);
+	else
+		uwf_stacks_capture(snapshot, &import->process);
 	import->stackless_count += !snapshot->memory.count;
 	uwf_jit_capture(&import->jit, snapshot, &import->process, (pid_t)origin.pid);
 	struct uwf_error *err = uwf_capture_add(import->capture, snapshot, &origin);
@@ -214,7 +239,8 @@ struct uwf_error *uwf_core_import_fd(struct uwf_capture *capture, int fd, const 
 	uwf_core_infer_access(&import.core, &import.finder);
 	UWF_TRY(uwf_placer_build(&import.placer, &import.process, &import.core.maps,
 				 &import.layout));
-	import.search.walker = uwf_core_walker_create(&import.core, import.layout, &import.finder);
+	import.search.walker = uwf_stack_walker_create(import.core.arch, &import.process,
+						       &import.core.maps, import.layout);
 	UWF_TRY(take_threads(&import));
 	return uwf_error_first(report_cut(&import), UWF_TAKE(damage));
 }

@@ -151,7 +151,7 @@ bool uwf_core_find_interrupted(struct uwf_core_search *search, const struct uwf_
 			hunt.shape = shape;
 	if (!hunt.shape)
 		return false;
-	uwf_core_walk(search->walker, &inner->snapshot->regs, check_frame, &hunt);
+	uwf_stack_walk(search->walker, &inner->snapshot->regs, check_frame, &hunt);
 	if (!hunt.outer.snapshot)
 		scan(&hunt);
 	uwf_bytes_deinit(&hunt.buffer);

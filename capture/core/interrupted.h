@@ -4,7 +4,9 @@
  */
 #pragma once
 
-#include "capture/core/walk.h"
+#include "capture/core/dump.h"
+#include "capture/walk.h"
+#include "core/snapshot.h"
 
 /** A thread, or what one of its handlers interrupted. */
 struct uwf_core_context {
@@ -16,7 +18,7 @@ struct uwf_core_context {
 
 struct uwf_core_search {
 	const struct uwf_core *core;
-	struct uwf_core_walker *walker;
+	struct uwf_stack_walker *walker;
 	/** Signal frames that were skipped, since their handlers may have returned. */
 	uint64_t doubtful_count;
 };

@@ -30,6 +30,7 @@ struct recorder {
 	struct uwf_origin origin;
 	/** The emulator's mappings, and the program's. The first change when the second do. */
 	struct uwf_bytes host_maps;
+	struct uwf_stamps stamps;
 	struct uwf_layout *layout;
 };
 
@@ -39,6 +40,7 @@ static void recorder_deinit(struct recorder *recorder)
 	uwf_jit_deinit(&recorder->jit);
 	uwf_placer_deinit(&recorder->placer);
 	uwf_bytes_deinit(&recorder->host_maps);
+	uwf_stamps_deinit(&recorder->stamps);
 	uwf_layout_unref(recorder->layout);
 	free(recorder->origin.name);
 }
@@ -82,7 +84,8 @@ static struct uwf_error *refresh_layout(struct recorder *recorder, int fd, pid_t
 {
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
 	const char *now = uwf_proc_read(tid, "maps", &text);
-	if (now && recorder->layout && strcmp(now, uwf_bytes_text(&recorder->host_maps)) == 0)
+	if (now && recorder->layout && strcmp(now, uwf_bytes_text(&recorder->host_maps)) == 0 &&
+	    uwf_stamps_hold(&recorder->stamps, process))
 		return NULL;
 	uwf_layout_unref(UWF_TAKE(recorder->layout));
 	UWF_AUTO(uwf_maps_deinit) struct uwf_maps maps = {0};
@@ -90,6 +93,7 @@ static struct uwf_error *refresh_layout(struct recorder *recorder, int fd, pid_t
 		return NULL;
 	recorder->host_maps.size = 0;
 	uwf_bytes_put(&recorder->host_maps, text.data, text.size);
+	uwf_stamps_take(&recorder->stamps, process, &maps);
 	UWF_TRY(uwf_placer_build(&recorder->placer, process, &maps, &recorder->layout));
 	keep_trampoline(recorder->layout, process);
 	return NULL;

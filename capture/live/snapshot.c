@@ -53,6 +53,7 @@ struct uwf_process uwf_live_process(pid_t tid)
 void uwf_live_layout_deinit(struct uwf_live_layout *cache)
 {
 	uwf_bytes_deinit(&cache->maps_text);
+	uwf_stamps_deinit(&cache->stamps);
 	uwf_layout_unref(cache->layout);
 }
 
@@ -62,7 +63,8 @@ static struct uwf_error *refresh_layout(struct uwf_placer *placer, struct uwf_pr
 {
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
 	const char *now = uwf_proc_file_read(maps_file, tid, "maps", &text);
-	if (now && cache->layout && strcmp(now, uwf_bytes_text(&cache->maps_text)) == 0)
+	if (now && cache->layout && strcmp(now, uwf_bytes_text(&cache->maps_text)) == 0 &&
+	    uwf_stamps_hold(&cache->stamps, process))
 		return NULL;
 	uwf_layout_unref(UWF_TAKE(cache->layout));
 	if (!now || !*now)
@@ -75,6 +77,7 @@ static struct uwf_error *refresh_layout(struct uwf_placer *placer, struct uwf_pr
 		process->stack_limit = limit.rlim_cur;
 	UWF_AUTO(uwf_maps_deinit) struct uwf_maps maps = {0};
 	uwf_maps_add_text(&maps, now);
+	uwf_stamps_take(&cache->stamps, process, &maps);
 	return uwf_placer_build(placer, process, &maps, &cache->layout);
 }
 

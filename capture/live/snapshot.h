@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/placer.h"
+#include "capture/stamps.h"
 #include "process/proc.h"
 
 /** Reads through thread @tid. `initial_sp` and `stack_limit` are not looked up. */
@@ -10,6 +11,7 @@ struct uwf_process uwf_live_process(pid_t tid);
 /** The mappings that a process had at its last snapshot, and their layout. `{0}` has none. */
 struct uwf_live_layout {
 	struct uwf_bytes maps_text;
+	struct uwf_stamps stamps;
 	struct uwf_layout *layout;
 	uint64_t initial_sp;
 };

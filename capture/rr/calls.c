@@ -55,3 +55,25 @@ struct uwf_rr_call uwf_rr_call_decode(const struct uwf_rr_abi *abi, uint64_t num
 		call.arguments[i] = regs->value[abi->argument_regs[i]];
 	return call;
 }
+
+bool uwf_rr_buffer_has_call(const struct uwf_rr_abi *abi, struct uwf_rr_stream *data, uint64_t size,
+			    enum uwf_rr_call_kind kind)
+{
+	// rr's `struct syscallbuf_record`. The header before the records differs between versions,
+	// but starts with their size.
+	enum { RESULT = 0, NUMBER = 8, SIZE = 12, HEAD_SIZE = 16 };
+	uint64_t end = uwf_rr_stream_offset(data) + size;
+	uint8_t head[HEAD_SIZE];
+	if (size < HEAD_SIZE || !uwf_rr_stream_read(data, head, 4) ||
+	    uwf_le_load(head, 4) > size - 4)
+		return false;
+	for (uint64_t off = end - uwf_le_load(head, 4); off < end && end - off >= HEAD_SIZE;) {
+		if (!uwf_rr_stream_seek(data, off) || !uwf_rr_stream_read(data, head, HEAD_SIZE))
+			return false;
+		if (uwf_le_load(head + NUMBER, 2) == abi->numbers[kind] &&
+		    !uwf_le_load(head + RESULT, 8))
+			return true;
+		off += (uwf_max(uwf_le_load(head + SIZE, 4), HEAD_SIZE) + 7) & ~UINT64_C(7);
+	}
+	return false;
+}

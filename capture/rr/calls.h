@@ -1,6 +1,7 @@
 /** The system calls in an rr trace that bear on a snapshot, for each architecture. */
 #pragma once
 
+#include "capture/rr/stream.h"
 #include "core/arch/arch.h"
 
 enum uwf_rr_call_kind {
@@ -40,6 +41,10 @@ const struct uwf_rr_abi *uwf_rr_abi_find(uint64_t rr_arch);
 
 struct uwf_rr_call uwf_rr_call_decode(const struct uwf_rr_abi *abi, uint64_t number,
 				      const struct uwf_regs *regs);
+
+/** Reads from @data up to @size bytes of a syscall buffer. Did a call of @kind succeed in it? */
+bool uwf_rr_buffer_has_call(const struct uwf_rr_abi *abi, struct uwf_rr_stream *data, uint64_t size,
+			    enum uwf_rr_call_kind kind);
 
 /** Whether it maps memory at the program's request. What other calls map is rr's own. */
 static inline bool uwf_rr_call_maps(const struct uwf_rr_call *call)

@@ -205,6 +205,12 @@ static void note_mapped(struct scan *scan, struct task *task, struct uwf_capnp_s
 				    call ? call->kind : UWF_RR_CALL_OTHER);
 }
 
+static void note_new_signal_stack(struct uwf_rr_trace *trace, struct task *task)
+{
+	task->signal_stack = trace->signal_stack_count;
+	UWF_APPEND(trace->signal_stacks, trace->signal_stack_count)->known = false;
+}
+
 static void note_syscall(struct scan *scan, struct task *task, const struct uwf_rr_call *call)
 {
 	struct uwf_rr_trace *trace = scan->trace;
@@ -218,8 +224,7 @@ static void note_syscall(struct scan *scan, struct task *task, const struct uwf_
 					       call->arguments[1], task->image, *last};
 		*last = trace->action_count;
 	} else if (call->kind == UWF_RR_CALL_SIGALTSTACK && call->arguments[0]) {
-		task->signal_stack = trace->signal_stack_count;
-		UWF_APPEND(trace->signal_stacks, trace->signal_stack_count)->known = false;
+		note_new_signal_stack(trace, task);
 	} else if (call->kind != UWF_RR_CALL_SIGALTSTACK && call->kind != UWF_RR_CALL_OTHER) {
 		scan->maps_version++;
 		if (uwf_capnp_number(scan->events.next, FRAME_SYSCALL_STATE) == SYSCALL_EXITING)
@@ -317,6 +322,17 @@ static struct uwf_rr_call decode_call(struct uwf_capnp_struct frame, struct task
 	return call;
 }
 
+/** Since rr 5.9, sigaltstack() goes through the syscall buffer, and so is no event. */
+static void note_buffered_calls(struct scan *scan, struct task *task, const struct uwf_rr_abi *abi)
+{
+	// The buffer is the first thing that its flush writes.
+	struct uwf_capnp_struct writes = uwf_capnp_child(scan->events.next, FRAME_WRITES);
+	uint64_t size = writes.count ? uwf_capnp_number(uwf_capnp_item(writes, 0), WRITE_SIZE) : 0;
+	if (size && uwf_rr_stream_seek(&scan->data, scan->data_off) &&
+	    uwf_rr_buffer_has_call(abi, &scan->data, size, UWF_RR_CALL_SIGALTSTACK))
+		note_new_signal_stack(scan->trace, task);
+}
+
 static void note_event(struct scan *scan)
 {
 	struct uwf_capnp_struct frame = scan->events.next;
@@ -342,6 +358,8 @@ static void note_event(struct scan *scan)
 	note_mappings(scan, task, kind, is_call ? &call : NULL);
 	if (has_regs && is_call)
 		note_syscall(scan, task, &call);
+	if (abi && kind == KIND_FLUSH)
+		note_buffered_calls(scan, task, abi);
 	if (image && kind == KIND_SIGNAL)
 		note_signal(scan, task, raw_regs);
 	struct uwf_rr_signal *last =

@@ -2,12 +2,14 @@
 
 #include "base/text.h"
 #include "capture/jit/jit.h"
+#include "capture/maps_edit.h"
 #include "capture/placer.h"
 #include "capture/rr/events.h"
 #include "capture/rr/gdb_regs.h"
 #include "capture/rr/session.h"
 #include "capture/rr/unreplayed.h"
 #include "capture/stacks.h"
+#include "capture/walk.h"
 #include "process/pin.h"
 
 #include <fcntl.h>
@@ -40,9 +42,12 @@ struct replay {
 	const struct uwf_rr_signal *signal;
 
 	uint64_t maps_version;
-	struct uwf_bytes maps_text;
-	/** Of `maps_text`, without and with rr's own mappings. Each is built when first needed. */
+	struct uwf_maps maps;
+	/** Of `maps`, without and with rr's own mappings. Each is built when first needed. */
 	struct uwf_layout *layouts[2];
+	/** Built when first needed, for the layout with this id. */
+	struct uwf_stack_walker *walker;
+	struct uwf_id walker_layout_id;
 };
 
 static void forget_layouts(struct replay *replay)
@@ -55,7 +60,8 @@ static void replay_deinit(struct replay *replay)
 {
 	uwf_rr_session_stop(&replay->session);
 	uwf_rr_stream_close(&replay->data);
-	uwf_bytes_deinit(&replay->maps_text);
+	uwf_maps_deinit(&replay->maps);
+	uwf_stack_walker_destroy(replay->walker);
 	forget_layouts(replay);
 }
 
@@ -75,15 +81,17 @@ static int open_file(void *context, const struct uwf_maps_entry *entry)
 static struct uwf_error *set_layout(struct replay *replay, bool with_rr,
 				    struct uwf_snapshot *snapshot)
 {
-	if (!replay->maps_text.size || replay->maps_version != replay->signal->maps_version) {
+	if (!replay->maps.count || replay->maps_version != replay->signal->maps_version) {
 		forget_layouts(replay);
 		replay->maps_version = replay->signal->maps_version;
-		UWF_TRY(uwf_rr_session_maps(&replay->session, replay->image->pid,
-					    &replay->maps_text));
+		UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
+		UWF_TRY(uwf_rr_session_maps(&replay->session, replay->image->pid, &text));
+		uwf_maps_deinit(&replay->maps);
+		uwf_maps_add_text(&replay->maps, uwf_bytes_text(&text));
 	}
 	if (!replay->layouts[with_rr]) {
 		UWF_AUTO(uwf_maps_deinit) struct uwf_maps maps = {0};
-		uwf_maps_add_text(&maps, uwf_bytes_text(&replay->maps_text));
+		uwf_maps_copy(&maps, &replay->maps);
 		uwf_rr_trace_tidy_maps(&replay->import->trace, replay->image, with_rr, &maps);
 		UWF_TRY(uwf_placer_build(&replay->import->placer, &replay->process, &maps,
 					 &replay->layouts[with_rr]));
@@ -118,11 +126,41 @@ static bool may_be_inside_rr(const struct uwf_snapshot *snapshot)
 	return search.found;
 }
 
+static bool go_on(void *context, uint64_t pc, uint64_t sp)
+{
+	(void)context, (void)pc, (void)sp;
+	return true;
+}
+
+static bool unwinds_to_the_end(struct replay *replay, const struct uwf_snapshot *snapshot)
+{
+	if (!replay->walker || uwf_id_compare(&replay->walker_layout_id, &snapshot->layout->id)) {
+		uwf_stack_walker_destroy(replay->walker);
+		replay->walker = uwf_stack_walker_create(snapshot->arch, &replay->process,
+							 &replay->maps, snapshot->layout);
+		replay->walker_layout_id = snapshot->layout->id;
+	}
+	return uwf_stack_walk(replay->walker, &snapshot->regs, go_on, NULL);
+}
+
+/**
+ * rr's library wraps some functions of libc, and so is their caller. Most addresses of it on a
+ * stack are left over from finished calls, which shows when the stack unwinds without that library.
+ */
+static bool may_return_to_rr(struct replay *replay, const struct uwf_snapshot *snapshot)
+{
+	UWF_EACH(entry, replay->maps.entries, replay->maps.count)
+		if (entry->mapping.flags & UWF_MAP_EXEC && uwf_rr_is_own_library(&entry->mapping) &&
+		    uwf_stacks_may_return_to(snapshot, entry->mapping.range))
+			return !unwinds_to_the_end(replay, snapshot);
+	return false;
+}
+
 static struct uwf_error *take_memory(struct replay *replay, struct uwf_snapshot *snapshot)
 {
 	UWF_TRY(set_layout(replay, false, snapshot));
 	uwf_stacks_capture(snapshot, &replay->process);
-	if (!may_be_inside_rr(snapshot))
+	if (!may_be_inside_rr(snapshot) && !may_return_to_rr(replay, snapshot))
 		return NULL;
 	UWF_TRY(set_layout(replay, true, snapshot));
 	uwf_memory_deinit(&snapshot->memory);

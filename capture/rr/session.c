@@ -19,7 +19,7 @@ enum {
 	EXIT_PATIENCE_MS = 2000,
 	CHUNK_SIZE = 64 << 10,
 	REPLY_MAX_SIZE = 64 << 20,
-
+	ANSWER_SIZE = 64,
 };
 
 #define LOOPBACK "127.0.0.1"
@@ -182,24 +182,35 @@ bool uwf_rr_session_owns(const struct uwf_rr_session *session, pid_t tid)
 				      session->rr.pid);
 }
 
-static pid_t ask_live_tid(struct uwf_rr_session *session)
+#define TID_COMMAND "when-tid"
+
+/** Runs one of rr's own commands. @answer is left empty if that fails. */
+static void run_command(struct uwf_rr_session *session, const char *name, char answer[ANSWER_SIZE])
 {
-	// rr aborts on the wrong form of this request. It is known for these versions only.
-	const struct uwf_rr_tool *tool = session->tool;
-	if (tool->major != 5 || (tool->minor != 6 && tool->minor != 9))
-		return 0;
-	char command[2 * sizeof("when-tid")], answer[64] = "";
-	uwf_hex_encode("when-tid", strlen("when-tid"), command);
 	UWF_AUTO(uwf_error_destroyp)
 	struct uwf_error *err =
-		tool->minor == 6
-			? uwf_rr_session_request(session, "qRRCmd:%s", command)
-			: uwf_rr_session_request(session, "qRRCmd:when-tid:%" PRIu32, session->tid);
+		uwf_rr_session_request(session, "qRRCmd:%s:%010" PRIu32, name, session->tid);
+	size_t length = err ? 0 : uwf_min(session->reply.size / 2, ANSWER_SIZE - 1);
+	answer[uwf_hex_decode(uwf_bytes_text(&session->reply), length, answer) ? length : 0] = '\0';
+}
+
+/**
+ * An older rr takes the command's name and arguments in hex, and aborts on other text. A newer one
+ * takes a plain name, and aborts without a thread. Both survive a hex name with the thread after
+ * it, and the newer one then quotes that name as unknown.
+ */
+static pid_t ask_live_tid(struct uwf_rr_session *session)
+{
+	char hex_name[2 * sizeof(TID_COMMAND)], answer[ANSWER_SIZE] = "";
+	uwf_hex_encode(TID_COMMAND, strlen(TID_COMMAND), hex_name);
+	if (!session->takes_plain_names) {
+		run_command(session, hex_name, answer);
+		session->takes_plain_names = strstr(answer, hex_name);
+	}
+	if (session->takes_plain_names)
+		run_command(session, TID_COMMAND, answer);
 	pid_t tid = 0;
-	if (err ||
-	    !uwf_hex_decode(uwf_bytes_text(&session->reply),
-			    uwf_min(session->reply.size / 2, sizeof(answer) - 1), answer) ||
-	    sscanf(answer, "Current tid: %d", &tid) != 1 ||
+	if (sscanf(answer, "Current tid: %d", &tid) != 1 ||
 	    (tid != session->checked_tid && !uwf_rr_session_owns(session, tid)))
 		return 0;
 	return session->checked_tid = tid;

@@ -19,6 +19,8 @@ struct uwf_rr_session {
 	pid_t live_tid;
 	/** The last such thread that was confirmed to be traced by rr. */
 	pid_t checked_tid;
+	/** This rr has shown that it wants the names of its own commands as text, not in hex. */
+	bool takes_plain_names;
 	/** Of the last uwf_rr_session_seek(), or 0. */
 	uint64_t sought_event;
 	/** If set, it is called every few milliseconds for as long as a reply is awaited. */

@@ -93,7 +93,7 @@ bool uwf_rr_stream_read(struct uwf_rr_stream *stream, void *buf, size_t size)
 
 bool uwf_rr_stream_seek(struct uwf_rr_stream *stream, uint64_t off)
 {
-	if (off < stream->loaded_size - stream->rest.size)
+	if (off < uwf_rr_stream_offset(stream))
 		return fail(stream, "damaged");
 	while (stream->loaded_size <= off)
 		if (!next_block(stream, off))

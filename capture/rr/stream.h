@@ -24,6 +24,12 @@ UWF_CHECKED struct uwf_error *uwf_rr_stream_open(struct uwf_rr_stream *stream,
 						 const char *trace_path, const char *name);
 void uwf_rr_stream_close(struct uwf_rr_stream *stream);
 
+/** Of the next byte that will be read. */
+static inline uint64_t uwf_rr_stream_offset(const struct uwf_rr_stream *stream)
+{
+	return stream->loaded_size - stream->rest.size;
+}
+
 bool uwf_rr_stream_at_end(struct uwf_rr_stream *stream);
 
 /** These return false, and set `damage`, if the stream ends first. Seeking only goes forward. */

@@ -142,14 +142,19 @@ const struct uwf_rr_file *uwf_rr_trace_find_file(const struct uwf_rr_trace *trac
 	return NULL;
 }
 
-static bool is_rrs_own(const struct uwf_rr_trace *trace, const struct uwf_mapping *mapping)
+bool uwf_rr_is_own_library(const struct uwf_mapping *mapping)
 {
 	const char *name = uwf_path_name(mapping->name);
-	if (uwf_text_starts(name, "librrp") || uwf_text_starts(name, "rr_page_") ||
-	    uwf_text_starts(name, "rr-shared-"))
+	return uwf_text_starts(name, "librrp") || uwf_text_starts(name, "rr_page_");
+}
+
+static bool is_rrs_own(const struct uwf_rr_trace *trace, const struct uwf_mapping *mapping)
+{
+	if (uwf_rr_is_own_library(mapping) ||
+	    uwf_text_starts(uwf_path_name(mapping->name), "rr-shared-"))
 		return true;
 	bool may_be_scratch =
-		!*name && mapping->flags & UWF_MAP_EXEC && mapping->flags & UWF_MAP_WRITE;
+		!*mapping->name && mapping->flags & UWF_MAP_EXEC && mapping->flags & UWF_MAP_WRITE;
 	for (size_t i = 0; may_be_scratch && i < trace->scratch_count; i++)
 		if (uwf_range_has(trace->scratches[i], mapping->range.start))
 			return true;

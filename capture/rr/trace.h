@@ -106,6 +106,8 @@ const struct uwf_rr_file *uwf_rr_trace_find_file(const struct uwf_rr_trace *trac
 						 const struct uwf_maps_entry *entry,
 						 uint64_t event);
 
+bool uwf_rr_is_own_library(const struct uwf_mapping *mapping);
+
 /** Converts rr's mappings to the kernel's form. rr's own are kept only @with_rr. */
 void uwf_rr_trace_tidy_maps(const struct uwf_rr_trace *trace, const struct uwf_rr_image *image,
 			    bool with_rr, struct uwf_maps *maps);

@@ -7,20 +7,19 @@
 
 #include <string.h>
 
-static void put_header(const struct uwf_arch *arch, size_t segment_count, struct uwf_bytes *out)
+Elf64_Ehdr uwf_core_file_header(const struct uwf_arch *arch, size_t segment_count)
 {
-	Elf64_Ehdr header = {
+	return (Elf64_Ehdr){
 		.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
 			    EV_CURRENT},
 		.e_type = ET_CORE,
 		.e_machine = arch->machine,
 		.e_version = EV_CURRENT,
-		.e_phoff = sizeof(header),
-		.e_ehsize = sizeof(header),
+		.e_phoff = segment_count ? sizeof(Elf64_Ehdr) : 0,
+		.e_ehsize = sizeof(Elf64_Ehdr),
 		.e_phentsize = sizeof(Elf64_Phdr),
 		.e_phnum = (uint16_t)segment_count,
 	};
-	uwf_bytes_put(out, &header, sizeof(header));
 }
 
 static uint32_t segment_flags(const struct uwf_layout *layout, uint64_t addr)
@@ -34,7 +33,7 @@ static uint32_t segment_flags(const struct uwf_layout *layout, uint64_t addr)
 static void put_segment(struct uwf_bytes *out, size_t index, Elf64_Phdr segment,
 			const uint8_t *bytes)
 {
-	if ((out->size ^ segment.p_vaddr) % 2)
+	if ((out->size ^ segment.p_vaddr) % UWF_CORE_FILE_ALIGNMENT)
 		uwf_bytes_put_u8(out, 0);
 	segment.p_offset = out->size;
 	memcpy(out->data + sizeof(Elf64_Ehdr) + index * sizeof(segment), &segment, sizeof(segment));
@@ -61,20 +60,19 @@ struct uwf_error *uwf_core_file_encode(const struct uwf_case *kase,
 	uwf_core_notes_put(&view, files, pid, origin.tid ? origin.tid : pid, &notes);
 
 	out->size = 0;
-	put_header(view.arch, 1 + memory.count, out);
+	Elf64_Ehdr header = uwf_core_file_header(view.arch, 1 + memory.count);
+	uwf_bytes_put(out, &header, sizeof(header));
 	uwf_bytes_extend(out, (1 + memory.count) * sizeof(Elf64_Phdr));
 	put_segment(out, 0, (Elf64_Phdr){.p_type = PT_NOTE, .p_filesz = notes.size, .p_align = 4},
 		    notes.data);
 	for (size_t i = 0; i < memory.count; i++) {
 		struct uwf_range range = memory.regions[i].range;
-		// Captured memory starts in mid-page. libdw rounds each address down to the least
-		// alignment above 1, or else to a page, and would then read the wrong bytes.
 		Elf64_Phdr segment = {.p_type = PT_LOAD,
 				      .p_flags = segment_flags(view.layout, range.start),
 				      .p_vaddr = range.start,
 				      .p_filesz = range.size,
 				      .p_memsz = range.size,
-				      .p_align = 2};
+				      .p_align = UWF_CORE_FILE_ALIGNMENT};
 		put_segment(out, 1 + i, segment, memory.regions[i].bytes);
 	}
 	return NULL;

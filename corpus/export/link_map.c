@@ -7,12 +7,9 @@
 // struct r_debug and struct link_map of <link.h>, for a 64-bit process.
 enum { DEBUG_SIZE = 40, ENTRY_SIZE = 40 };
 
-/** Far from where Linux puts anything, and from the small numbers that a bad pointer has. */
-#define PREFERRED_ADDR UINT64_C(0x2bad00000000)
-
 static uint64_t find_room(const struct uwf_layout *layout, uint64_t size)
 {
-	uint64_t addr = PREFERRED_ADDR;
+	uint64_t addr = UWF_LINK_MAP_ADDR;
 	UWF_EACH(mapping, layout->mappings, layout->mapping_count)
 		if (uwf_range_overlap(mapping->range, (struct uwf_range){addr, size}).size)
 			addr = uwf_range_end(mapping->range);

@@ -101,16 +101,6 @@ test_importing_twice_changes_nothing() {
 	equal "$(jq -s 'map(.occurrences) | add' first)" 50
 }
 
-test_an_rr_of_unknown_version_gives_the_same_snapshots() {
-	record_printing trace "$PROGRAMS/witness" handled
-	expect 0 unwindfuzz import trace -c direct
-	# shellcheck disable=SC2016 # the script expands these
-	printf '#!/bin/sh\n[ "$1" != --version ] || exec echo rr version 5.42.0\nexec "%s" "$@"\n' "$RR" >other-rr
-	chmod +x other-rr
-	UNWINDFUZZ_RR=./other-rr expect 0 unwindfuzz import trace -c by-protocol
-	same_tree direct by-protocol
-}
-
 test_missing_or_unsuitable_rr() {
 	record_printing trace "$PROGRAMS/witness" once
 	UNWINDFUZZ_RR=/no/such/rr refuses 'cannot run /no/such/rr' unwindfuzz import trace

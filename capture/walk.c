@@ -1,18 +1,24 @@
-#include "capture/core/walk.h"
+#include "capture/walk.h"
 
 #include "base/file.h"
+#include "capture/maps_edit.h"
 #include "corpus/elf/symbols.h"
+#include "corpus/export/core_file.h"
 
 #include <elfutils/libdwfl.h>
 #include <stdlib.h>
 
 enum { THREAD_ID = 1, FRAMES_MAX = 1 << 20 };
 
-struct uwf_core_walker {
-	const struct uwf_core *core;
+struct uwf_stack_walker {
+	const struct uwf_arch *arch;
+	const struct uwf_process *process;
+	/** All that libdw needs of a core file, which is its architecture. */
+	Elf64_Ehdr header;
+	Elf *elf;
 	Dwfl *dwfl;
 	const struct uwf_regs *regs;
-	uwf_core_frame_visitor *visit;
+	uwf_stack_visitor *visit;
 	void *context;
 	size_t frame_count;
 };
@@ -29,24 +35,25 @@ static pid_t next_thread(Dwfl *dwfl, void *walker, void **thread_data)
 static bool read_word(Dwfl *dwfl, Dwarf_Addr addr, Dwarf_Word *word_out, void *context)
 {
 	(void)dwfl;
-	const struct uwf_core_walker *walker = context;
+	const struct uwf_stack_walker *walker = context;
 	uint8_t bytes[UWF_WORD_SIZE] = {0};
-	size_t size = uwf_core_read(walker->core, addr, bytes, sizeof(bytes));
+	size_t size = walker->process->read(walker->process->context, addr, bytes, sizeof(bytes));
 	*word_out = uwf_le_load(bytes, sizeof(bytes));
 	return size == sizeof(bytes);
 }
 
 static bool set_registers(Dwfl_Thread *thread, void *context)
 {
-	const struct uwf_core_walker *walker = context;
-	const struct uwf_arch *arch = walker->core->arch;
+	const struct uwf_stack_walker *walker = context;
+	const struct uwf_arch *arch = walker->arch;
 	dwfl_thread_state_register_pc(thread, walker->regs->value[arch->pc_reg]);
 	return dwfl_thread_state_registers(thread, 0, arch->dwarf_reg_count, walker->regs->value);
 }
 
-struct uwf_core_walker *uwf_core_walker_create(const struct uwf_core *core,
-					       const struct uwf_layout *layout,
-					       struct uwf_finder *finder)
+struct uwf_stack_walker *uwf_stack_walker_create(const struct uwf_arch *arch,
+						 const struct uwf_process *process,
+						 const struct uwf_maps *maps,
+						 const struct uwf_layout *layout)
 {
 	static const Dwfl_Callbacks files = {.find_debuginfo = uwf_find_no_debuginfo};
 	static const Dwfl_Thread_Callbacks threads = {
@@ -54,23 +61,30 @@ struct uwf_core_walker *uwf_core_walker_create(const struct uwf_core *core,
 		.memory_read = read_word,
 		.set_initial_registers = set_registers,
 	};
-	struct uwf_core_walker *walker = uwf_alloc(1, sizeof(*walker));
-	*walker = (struct uwf_core_walker){.core = core, .dwfl = dwfl_begin(&files)};
+	struct uwf_stack_walker *walker = uwf_alloc(1, sizeof(*walker));
+	*walker = (struct uwf_stack_walker){.arch = arch,
+					    .process = process,
+					    .header = uwf_core_file_header(arch, 0),
+					    .dwfl = dwfl_begin(&files)};
+	walker->elf = elf_memory((char *)&walker->header, sizeof(walker->header));
 	UWF_EACH(placement, layout->placements, layout->placement_count) {
-		int fd = uwf_core_open_file(core, finder, placement->range.start);
+		const struct uwf_maps_entry *entry = uwf_maps_find(maps, placement->range.start);
+		int fd = entry && entry->inode ? process->open_file(process->context, entry) : -1;
 		if (fd >= 0 && !dwfl_report_elf(walker->dwfl, placement->path, placement->path, fd,
 						placement->bias, true))
 			uwf_fd_close(&fd);
 	}
 	dwfl_report_end(walker->dwfl, NULL, NULL);
-	dwfl_attach_state(walker->dwfl, core->elf, THREAD_ID, &threads, walker);
+	dwfl_attach_state(walker->dwfl, walker->elf, THREAD_ID, &threads, walker);
 	return walker;
 }
 
-void uwf_core_walker_destroy(struct uwf_core_walker *walker)
+void uwf_stack_walker_destroy(struct uwf_stack_walker *walker)
 {
-	if (walker)
-		dwfl_end(walker->dwfl);
+	if (!walker)
+		return;
+	dwfl_end(walker->dwfl);
+	elf_end(walker->elf);
 	free(walker);
 }
 
@@ -88,11 +102,11 @@ static bool has_unwind_table(Dwfl *dwfl, uint64_t pc)
 
 static int visit_frame(Dwfl_Frame *frame, void *context)
 {
-	struct uwf_core_walker *walker = context;
+	struct uwf_stack_walker *walker = context;
 	Dwarf_Addr pc;
 	Dwarf_Word sp;
 	if (!dwfl_frame_pc(frame, &pc, NULL) ||
-	    dwfl_frame_reg(frame, walker->core->arch->sp_reg, &sp) != 0)
+	    dwfl_frame_reg(frame, walker->arch->sp_reg, &sp) != 0)
 		return DWARF_CB_ABORT;
 	bool is_caller = walker->frame_count++;
 	bool goes_on = walker->visit(walker->context, pc, sp) && walker->frame_count < FRAMES_MAX &&
@@ -100,12 +114,12 @@ static int visit_frame(Dwfl_Frame *frame, void *context)
 	return goes_on ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
-void uwf_core_walk(struct uwf_core_walker *walker, const struct uwf_regs *regs,
-		   uwf_core_frame_visitor *visit, void *context)
+bool uwf_stack_walk(struct uwf_stack_walker *walker, const struct uwf_regs *regs,
+		    uwf_stack_visitor *visit, void *context)
 {
 	walker->regs = regs;
 	walker->visit = visit;
 	walker->context = context;
 	walker->frame_count = 0;
-	dwfl_getthread_frames(walker->dwfl, THREAD_ID, visit_frame, walker);
+	return dwfl_getthread_frames(walker->dwfl, THREAD_ID, visit_frame, walker) == 0;
 }

@@ -1,0 +1,67 @@
+# shellcheck shell=bash
+# shellcheck source=tests/sources.sh
+. "$ROOT/tests/sources.sh"
+# shellcheck source=tests/faithful.sh
+. "$ROOT/tests/faithful.sh"
+
+# use_rr_of SUITE: makes $RR that Debian release's rr, unpacked beside its own libraries. It comes
+# from the archive that this machine's apt uses, and nothing is installed.
+use_rr_of() {
+	need_rr
+	need_paranoia_at_most 1
+	local archive packages
+	# shellcheck disable=SC2016 # apt expands it
+	archive=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+	[ -n "$archive" ] || skip "apt has no Debian archive; run 'apt-get update'"
+	mkdir -p apt/{lists/partial,none} debs
+	echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $archive $1 main" >apt/sources.list
+	local apt=(-o "Dir::Etc::sourcelist=$PWD/apt/sources.list" -o "Dir::Etc::sourceparts=$PWD/apt/none"
+		-o "Dir::State::lists=$PWD/apt/lists" -o Dir::State::status=/dev/null -o "Dir::Cache=$PWD/apt")
+	expect 0 apt-get "${apt[@]}" update
+	mapfile -t packages < <(apt-cache "${apt[@]}" depends rr | awk '$1 == "Depends:" && $2 ~ /^z?lib/ && $2 !~ /i386/ { print $2 }')
+	(cd debs && expect 0 apt-get "${apt[@]}" download rr "${packages[@]}")
+	for deb in debs/*.deb; do
+		dpkg-deb -x "$deb" tree
+	done
+	local libraries
+	libraries=$PWD/tree/usr/lib/$(cc -print-multiarch)
+	# rr finds its helpers from its own path, which is now that of the loader.
+	cp "$libraries"/ld-linux* tree/usr/bin/loader
+	# A script's shell would use up the frozen counter's LD_PRELOAD. A static program does not.
+	cc -static -x c - -o unpacked-rr <<-END
+		#include <string.h>
+		#include <unistd.h>
+		int main(int argc, char **argv) {
+			char *words[256] = {"$PWD/tree/usr/bin/loader", "--library-path", "$libraries", "$PWD/tree/usr/bin/rr"};
+			memcpy(words + 4, argv + 1, (argc - 1) * sizeof(*argv));
+			return execv(words[0], words);
+		}
+	END
+	export RR_REAL=$PWD/unpacked-rr
+	[[ $RR = */rr-frozen ]] || RR=$RR_REAL
+	export RR UNWINDFUZZ_RR=$RR
+}
+
+imports_faithfully() {
+	imports_the_alternate_stack
+	imports_a_caller_inside_rr
+	imports_a_replaced_library
+	reads_stacks_directly
+	rr_record trace --always-switch "$PROGRAMS/witness" handled >printed
+	expect 0 unwindfuzz import trace
+	frames_match_witness libgcc printed
+}
+
+test_the_rr_of_debian_13() {
+	use_rr_of trixie
+	expect 0 "$RR" --version
+	has out 'rr version 5\.9\.'
+	imports_faithfully
+}
+
+test_the_rr_of_debian_testing() {
+	use_rr_of testing
+	expect 0 "$RR" --version
+	lacks out 'rr version 5\.[0-9]\.'
+	imports_faithfully
+}
