@@ -14,6 +14,8 @@ enum {
 	XSAVE_X87 = 1,
 	XSAVE_SSE = 2,
 	XSAVE_AVX = 4,
+	XSAVE_TILE_DATA = 1 << 18,
+	TILE_DATA_SIZE = 8192,
 };
 
 static const char *const reg_names[UWF_X86_64_REG_COUNT] = {
@@ -94,6 +96,18 @@ static bool parse_signal_frame(struct uwf_reader bytes, uint64_t addr,
 }
 
 /**
+ * ptrace and cores give room for AMX's tiles, which come last, to every thread. A signal frame has
+ * it only once the thread has used them (Documentation/arch/x86/xstate.rst).
+ */
+static bool has_unused_tiles(struct uwf_reader xstate)
+{
+	return xstate.size >= UWF_XSAVE_YMM_END + TILE_DATA_SIZE &&
+	       uwf_reader_peek(xstate, UWF_XSAVE_SOFTWARE, 4) != XSTATE_MAGIC1 &&
+	       uwf_reader_peek(xstate, UWF_XSAVE_SOFTWARE, 8) & XSAVE_TILE_DATA &&
+	       !(uwf_reader_peek(xstate, UWF_XSAVE_HEADER, 8) & XSAVE_TILE_DATA);
+}
+
+/**
  * XSAVE does not write a component that is in its initial state, nor the reserved bytes, so they
  * hold whatever the stack held. Offsets past the ymm halves differ between CPUs, and are kept.
  */
@@ -101,7 +115,8 @@ static void clean_xstate(struct uwf_reader xstate, struct uwf_bytes *out)
 {
 	if (xstate.size < UWF_XSAVE_HEADER)
 		return;
-	size_t size = xstate.size;
+	bool drops_tiles = has_unused_tiles(xstate);
+	size_t size = xstate.size - (drops_tiles ? TILE_DATA_SIZE : 0);
 	uint8_t *area = memcpy(uwf_bytes_extend(out, size), xstate.data, size);
 	memset(area + UWF_XSAVE_RESERVED, 0, UWF_XSAVE_HEADER - UWF_XSAVE_RESERVED);
 	if (size < UWF_XSAVE_YMM)
@@ -109,6 +124,8 @@ static void clean_xstate(struct uwf_reader xstate, struct uwf_bytes *out)
 	// A signal frame gives the enabled components after its magic, ptrace in its place.
 	bool from_frame = uwf_reader_peek(xstate, UWF_XSAVE_SOFTWARE, 4) == XSTATE_MAGIC1;
 	uint64_t enabled = uwf_reader_peek(xstate, UWF_XSAVE_SOFTWARE + (from_frame ? 8 : 0), 8);
+	if (drops_tiles)
+		enabled &= ~(uint64_t)XSAVE_TILE_DATA;
 	uwf_le_store(area + UWF_XSAVE_SOFTWARE, enabled, 8);
 	memset(area + UWF_XSAVE_HEADER + 8, 0, XSAVE_HEADER_SIZE - 8);
 	if (!(area[UWF_XSAVE_HEADER] & XSAVE_AVX))
