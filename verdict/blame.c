@@ -1,6 +1,7 @@
 #include "verdict/blame.h"
 
 #include "base/text.h"
+#include "verdict/true_stack.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -46,7 +47,7 @@ void uwf_blame_wrong(const struct uwf_snapshot *snapshot, uwf_locator *locate,
 		return;
 	const struct uwf_true_frame *from = &snapshot->true_frames[index ? index - 1 : 0];
 	bool cfi = index && opinion && gets_past(snapshot, opinion, index - 1) &&
-		   !gets_past(snapshot, opinion, index);
+		   !gets_past(snapshot, opinion, index) && !uwf_is_wild_call(snapshot, from);
 	if (index && opinion && opinion->verdict == UWF_VERDICT_INCOMPLETE &&
 	    !gets_past(snapshot, opinion, index)) {
 		result->verdict = UWF_VERDICT_INCOMPLETE;
@@ -68,6 +69,9 @@ void uwf_blame_wrong(const struct uwf_snapshot *snapshot, uwf_locator *locate,
 		: !opinion ? "the target, since the frame pointers are right"
 		: gets_past(snapshot, opinion, index)
 			? "the target, since a second unwinder gets it right"
+		: index && uwf_is_wild_call(snapshot, from)
+			? "the target, since the wild call left its return address in the usual "
+			  "place"
 			: "unknown, since a second unwinder does not get that far");
 	free(result->subject);
 	result->subject = cfi ? cfi_subject(snapshot, locate, from) : NULL;

@@ -17,6 +17,14 @@ static bool has_frame_pointers(const struct uwf_snapshot *view, size_t index)
 	return true;
 }
 
+bool uwf_is_wild_call(const struct uwf_snapshot *view, const struct uwf_true_frame *callee)
+{
+	const struct uwf_mapping *mapping = uwf_layout_find_mapping(view->layout, callee->pc);
+	return callee->interrupted && !callee[1].interrupted &&
+	       callee[1].sp == callee->sp + view->arch->call_push_size &&
+	       (mapping ? !(mapping->flags & UWF_MAP_EXEC) : !view->layout->partial);
+}
+
 /** Whether the target had what it @needs to get from the frame before @index to that one. */
 static bool could_reach(const struct uwf_snapshot *view, uint64_t needs, size_t index)
 {
@@ -24,7 +32,8 @@ static bool could_reach(const struct uwf_snapshot *view, uint64_t needs, size_t 
 	struct uwf_cfi cfi;
 	return (needs & UWF_TARGET_NEEDS_FRAME_POINTERS && has_frame_pointers(view, index)) ||
 	       (needs & UWF_TARGET_NEEDS_CFI &&
-		uwf_cfi_find(view, callee->pc - !callee->interrupted, &cfi));
+		(uwf_is_wild_call(view, callee) ||
+		 uwf_cfi_find(view, callee->pc - !callee->interrupted, &cfi)));
 }
 
 bool uwf_walk_is_wrong(const struct uwf_walk *walk, const struct uwf_snapshot *view,
