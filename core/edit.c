@@ -34,6 +34,8 @@ bool uwf_edit_is_valid(const struct uwf_edit *edit, const struct uwf_arch *arch)
 		return !edit->where;
 	case UWF_EDIT_LOCK:
 		return edit->where < UWF_LOCK_COUNT;
+	case UWF_EDIT_REENTER:
+		return edit->value <= UWF_REENTRY_STEPS_MAX;
 	case UWF_EDIT_UNMAP:
 	case UWF_EDIT_UNLOAD:
 		return uwf_range_is_valid((struct uwf_range){edit->where, edit->value}) &&
@@ -62,6 +64,10 @@ const char *uwf_edit_class_describe(uint8_t class)
 		return "a signal that arrives while a lock is held";
 	case UWF_CLASS_MODULE_GONE:
 		return "a module that is being unloaded";
+	case UWF_CLASS_REENTRY:
+		return "a signal that comes again while its handler runs";
+	case UWF_CLASS_GUARD_EDGE:
+		return "a frame record across the edge of a guard page";
 	case UWF_CLASS_LINK_REGISTER:
 		return "a leaf frame, or a stale link register";
 	case UWF_CLASS_SIGNATURE:
@@ -127,7 +133,7 @@ bool uwf_edits_keep_true_stack(const struct uwf_edits *edits)
 	UWF_EACH(edit, edits->items, edits->count) {
 		uint8_t kind = edit->kind;
 		if (kind != UWF_EDIT_VECTOR && kind != UWF_EDIT_CPU && kind != UWF_EDIT_ROOM &&
-		    kind != UWF_EDIT_LOCK)
+		    kind != UWF_EDIT_LOCK && kind != UWF_EDIT_REENTER)
 			return false;
 	}
 	return true;

@@ -23,6 +23,11 @@ enum uwf_edit_kind {
 	UWF_EDIT_UNMAP = 8,
 	/** The same, and the loader no longer lists the module that started at `where`. */
 	UWF_EDIT_UNLOAD = 9,
+	/**
+	 * The signal comes again, when its handler has made `where` system calls and then run
+	 * `value` instructions. It waits while it is blocked. Only a run in place does this.
+	 */
+	UWF_EDIT_REENTER = 10,
 
 	// Of a branch trace's records. `where` counts the unedited ones, from 0.
 	/** Only the `value` records from `where` on are kept. */
@@ -75,7 +80,7 @@ enum uwf_edit_kind {
 
 enum uwf_lock { UWF_LOCK_LOADER, UWF_LOCK_ALLOCATOR, UWF_LOCK_TARGET, UWF_LOCK_COUNT };
 
-enum { UWF_ARGUMENT_COUNT = 3, UWF_VECTOR_WORD_COUNT = 8 };
+enum { UWF_ARGUMENT_COUNT = 3, UWF_VECTOR_WORD_COUNT = 8, UWF_REENTRY_STEPS_MAX = 1 << 16 };
 
 /** Why an edit is believable: the kinds of damage that are seen in the field. */
 enum uwf_edit_class {
@@ -87,6 +92,8 @@ enum uwf_edit_class {
 	UWF_CLASS_LITTLE_ROOM = 'F',
 	UWF_CLASS_LOCK_HELD = 'H',
 	UWF_CLASS_MODULE_GONE = 'K',
+	UWF_CLASS_REENTRY = 'N',
+	UWF_CLASS_GUARD_EDGE = 'W',
 	UWF_CLASS_LINK_REGISTER = 'R',
 	UWF_CLASS_SIGNATURE = 'P',
 	UWF_CLASS_CHAINED = 'S',

@@ -35,6 +35,7 @@ void uwf_handler_entry_put(const struct uwf_handler_entry *entry, struct uwf_sna
 	uwf_members_put(out, members, entry);
 	uwf_bytes_put_string(out, entry->name);
 	uwf_bytes_put_string(out, entry->trace_path);
+	uwf_bytes_put_u8(out, entry->stays_installed);
 	uwf_record_end(out, body_off);
 }
 
@@ -50,6 +51,7 @@ static bool decode(struct uwf_reader *body, struct uwf_handler_entry *entry)
 	uwf_members_read(body, members, entry);
 	read_text(body, entry->name, sizeof(entry->name));
 	read_text(body, entry->trace_path, sizeof(entry->trace_path));
+	entry->stays_installed = body->size && *body->data;
 	return !body->failed;
 }
 
@@ -72,6 +74,7 @@ bool uwf_edit_works_in_place(const struct uwf_edit *edit)
 	case UWF_EDIT_VECTOR:
 	case UWF_EDIT_CPU:
 	case UWF_EDIT_ROOM:
+	case UWF_EDIT_REENTER:
 	case UWF_EDIT_INVERT:
 		return true;
 	default:

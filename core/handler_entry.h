@@ -44,6 +44,8 @@ struct uwf_handler_entry {
 	char name[256];
 	/** The rr trace that holds the process. Empty if the case itself does. */
 	char trace_path[4096];
+	/** The handler is known to be still installed while it runs: it has no SA_RESETHAND. */
+	bool stays_installed;
 };
 
 /** For a snapshot that has none yet, and is to be sealed afterwards. */
@@ -52,5 +54,6 @@ void uwf_handler_entry_put(const struct uwf_handler_entry *entry, struct uwf_sna
 /** Returns false if @snapshot has none, or a malformed one. */
 bool uwf_handler_entry_find(const struct uwf_snapshot *snapshot, struct uwf_handler_entry *entry);
 
-/** Whether @edit changes only the signal frame, the handler's arguments, its room or memory. */
+/** Whether @edit changes only the signal frame, the handler's arguments, its room, memory or
+ * signals. */
 bool uwf_edit_works_in_place(const struct uwf_edit *edit);

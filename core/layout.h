@@ -13,7 +13,30 @@ enum uwf_mapping_flags {
 	UWF_MAP_BACKED = 1 << 4,
 	/** Code of a file that was not found. Nothing tells how to unwind a frame in it. */
 	UWF_MAP_LOST = 1 << 5,
+	/** Holes, which allow no access although the kernel lists them as part of a mapping. */
+	UWF_MAP_GUARD = 1 << 6,
+	UWF_MAP_PAST_END = 1 << 7,
+
+	UWF_MAP_ACCESS = UWF_MAP_READ | UWF_MAP_WRITE | UWF_MAP_EXEC,
+	UWF_MAP_HOLE = UWF_MAP_GUARD | UWF_MAP_PAST_END,
 };
+
+/** A hole's flags have the access that the kernel lists for it, moved up by this. */
+enum { UWF_MAP_LISTED_SHIFT = 8 };
+
+/** The flags for a hole of @kind, in a mapping that has @flags. */
+static inline uint32_t uwf_hole_flags(uint32_t flags, uint32_t kind)
+{
+	return (flags & ~(uint32_t)UWF_MAP_ACCESS) | kind |
+	       (flags & UWF_MAP_ACCESS) << UWF_MAP_LISTED_SHIFT;
+}
+
+/** The access and the sharing that /proc/PID/maps shows. */
+static inline uint32_t uwf_listed_flags(uint32_t flags)
+{
+	return (flags & (UWF_MAP_ACCESS | UWF_MAP_SHARED)) |
+	       (flags >> UWF_MAP_LISTED_SHIFT & UWF_MAP_ACCESS);
+}
 
 #define UWF_NO_PLACEMENT UINT32_MAX
 

@@ -1,6 +1,7 @@
 #include "core/view.h"
 
 #include "base/random.h"
+#include "core/arch/xstate.h"
 
 #include <string.h>
 
@@ -51,7 +52,10 @@ bool uwf_view_is_mapped(const struct uwf_snapshot *view, uint64_t addr)
 	if (uwf_edits_unmap(view->edits, addr))
 		return false;
 	if (mapping)
-		return mapping->flags & (UWF_MAP_READ | UWF_MAP_WRITE);
+		return mapping->flags & (UWF_MAP_READ | UWF_MAP_WRITE) ||
+		       (mapping->flags & UWF_MAP_EXEC && addr < view->arch->user_end_addr &&
+			uwf_xstate_lacks_keys(
+				view->arch, uwf_reader_over(view->xstate.data, view->xstate.size)));
 	if (view->layout->partial)
 		return addr >= LOWEST_MAPPABLE_ADDR && addr < view->arch->user_end_addr;
 	return uwf_range_has(view->layout->stack_growth, addr);

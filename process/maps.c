@@ -59,3 +59,23 @@ void uwf_maps_remove(struct uwf_maps *maps, size_t index)
 	free(entry->mapping.name);
 	memmove(entry, entry + 1, (--maps->count - index) * sizeof(*entry));
 }
+
+char *uwf_maps_find_file(pid_t tid, const struct uwf_maps_entry *entry, struct stat *status_out)
+{
+	// map_files needs root, and `exe` is only the program, but both find deleted files.
+	char *names[] = {
+		uwf_alloc_format("map_files/%" PRIx64 "-%" PRIx64, entry->mapping.range.start,
+				 uwf_range_end(entry->mapping.range)),
+		uwf_alloc_format("root/%s", entry->mapping.name),
+		uwf_alloc_string("exe"),
+	};
+	char *found = NULL;
+	for (size_t i = 0; i < UWF_COUNT(names); i++) {
+		UWF_AUTO(uwf_freep) char *path = uwf_proc_path(tid, names[i]);
+		if (!found && stat(path, status_out) == 0 && S_ISREG(status_out->st_mode) &&
+		    status_out->st_ino == entry->inode)
+			found = UWF_TAKE(path);
+		free(names[i]);
+	}
+	return found;
+}

@@ -1,6 +1,7 @@
 #include "report/reproducer_data.h"
 
 #include "core/arch/arch_x86_64.h"
+#include "core/runtime/pages.h"
 #include "core/view.h"
 #include "corpus/export/flatten.h"
 
@@ -100,6 +101,50 @@ static void put_modules(const struct uwf_snapshot *view, struct uwf_bytes *out)
 	uwf_bytes_printf(out, "\t{0},\n};\n\n");
 }
 
+/** Lists @range, unless it continues @pending, which is what has yet to be listed. */
+static void put_area(struct uwf_range *pending, struct uwf_range range, struct uwf_bytes *out)
+{
+	if (pending->size && range.start >= pending->start &&
+	    range.start <= uwf_range_end(*pending)) {
+		pending->size = uwf_max(pending->size, uwf_range_end(range) - pending->start);
+		return;
+	}
+	if (pending->size)
+		uwf_bytes_printf(out, "\t{0x%" PRIx64 ", 0x%" PRIx64 ", NULL},\n", pending->start,
+				 pending->size);
+	*pending = range;
+}
+
+static void end_areas(struct uwf_range *pending, struct uwf_bytes *out)
+{
+	put_area(pending, (struct uwf_range){0}, out);
+	uwf_bytes_printf(out, "\t{0},\n};\n\n");
+}
+
+/** The rest of the process's mappings, outside the sorted @kept ones. A target may probe them. */
+static void put_blanks(const struct uwf_snapshot *view, const struct uwf_range *kept,
+		       size_t kept_count, bool readable, struct uwf_bytes *out)
+{
+	uwf_bytes_printf(out, "static const struct area %s[] = {\n",
+			 readable ? "blanks" : "guards");
+	struct uwf_range pending = {0};
+	size_t next = 0;
+	uint64_t addr = 0;
+	UWF_EACH(mapping, view->layout->mappings, view->layout->mapping_count) {
+		uint64_t end = uwf_range_end(mapping->range);
+		if (!uwf_page_flags(view, mapping->range.start, 0) ||
+		    uwf_view_is_mapped(view, mapping->range.start) != readable)
+			continue;
+		for (addr = uwf_max(addr, mapping->range.start); addr < end;) {
+			uint64_t stop = next < kept_count ? uwf_min(kept[next].start, end) : end;
+			if (stop > addr)
+				put_area(&pending, uwf_range_between(addr, stop), out);
+			addr = stop < end ? uwf_max(addr, uwf_range_end(kept[next++])) : end;
+		}
+	}
+	end_areas(&pending, out);
+}
+
 /** The pages that hold any of @memory, and modules' data, which a replay gives as filler. */
 static void put_mappings(const struct uwf_snapshot *view, const struct uwf_memory *memory,
 			 struct uwf_bytes *out)
@@ -114,14 +159,12 @@ static void put_mappings(const struct uwf_snapshot *view, const struct uwf_memor
 			*UWF_APPEND(ranges, count) = mapping->range;
 	UWF_SORT(ranges, count, uwf_range_compare);
 	uwf_bytes_printf(out, "static const struct area mappings[] = {\n");
-	for (size_t i = 0; i < count;) {
-		uint64_t start = ranges[i].start, end = start;
-		for (; i < count && ranges[i].start <= end; i++)
-			end = uwf_max(end, uwf_range_end(ranges[i]));
-		uwf_bytes_printf(out, "\t{0x%" PRIx64 ", 0x%" PRIx64 ", NULL},\n", start,
-				 end - start);
-	}
-	uwf_bytes_printf(out, "\t{0},\n};\n\n");
+	struct uwf_range pending = {0};
+	UWF_EACH(range, ranges, count)
+		put_area(&pending, *range, out);
+	end_areas(&pending, out);
+	put_blanks(view, ranges, count, true, out);
+	put_blanks(view, ranges, count, false, out);
 }
 
 static void put_contents(const struct uwf_snapshot *view, const struct uwf_memory *memory,
@@ -170,8 +213,8 @@ void uwf_reproducer_put_data(const struct uwf_case *kase, struct uwf_bytes *out)
 	     i++)
 		uwf_bytes_printf(out, "0x%" PRIx64 ", ", view.true_frames[i].pc);
 	uwf_bytes_printf(out,
-			 "0};\n\nconst struct recording recording = {mappings, contents, modules, "
-			 "true_pcs, %" PRIu64 ", %" PRIu64 "};\n",
+			 "0};\n\nconst struct recording recording = {mappings, blanks, guards, "
+			 "contents, modules, true_pcs, %" PRIu64 ", %" PRIu64 "};\n",
 			 stack_size(&view, finding),
 			 finding->result.verdict == UWF_VERDICT_HANG
 				 ? finding->timeout_ms / 1000 + 1

@@ -5,7 +5,6 @@
 #include "process/ptrace/ptrace.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
@@ -22,24 +21,10 @@ static size_t read_memory(void *context, uint64_t addr, uint8_t *buf, size_t siz
 
 static int open_file(void *context, const struct uwf_maps_entry *entry)
 {
-	// map_files needs root, and `exe` is only the program, but both find deleted files.
-	pid_t tid = (pid_t)(intptr_t)context;
-	char *names[] = {
-		uwf_alloc_format("map_files/%" PRIx64 "-%" PRIx64, entry->mapping.range.start,
-				 uwf_range_end(entry->mapping.range)),
-		uwf_alloc_format("root/%s", entry->mapping.name),
-		uwf_alloc_string("exe"),
-	};
-	int fd = -1;
-	for (size_t i = 0; i < UWF_COUNT(names); i++) {
-		UWF_AUTO(uwf_freep) char *path = uwf_proc_path(tid, names[i]);
-		struct stat status;
-		if (fd < 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-		    status.st_ino == entry->inode)
-			fd = open(path, O_RDONLY | O_CLOEXEC);
-		free(names[i]);
-	}
-	return fd;
+	struct stat status;
+	UWF_AUTO(uwf_freep)
+	char *path = uwf_maps_find_file((pid_t)(intptr_t)context, entry, &status);
+	return path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
 }
 
 struct uwf_process uwf_live_process(pid_t tid)
@@ -54,6 +39,7 @@ void uwf_live_layout_deinit(struct uwf_live_layout *cache)
 {
 	uwf_bytes_deinit(&cache->maps_text);
 	uwf_stamps_deinit(&cache->stamps);
+	uwf_holes_deinit(&cache->holes);
 	uwf_layout_unref(cache->layout);
 }
 
@@ -63,8 +49,10 @@ static struct uwf_error *refresh_layout(struct uwf_placer *placer, struct uwf_pr
 {
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
 	const char *now = uwf_proc_file_read(maps_file, tid, "maps", &text);
-	if (now && cache->layout && strcmp(now, uwf_bytes_text(&cache->maps_text)) == 0 &&
-	    uwf_stamps_hold(&cache->stamps, process))
+	bool is_same = now && cache->layout &&
+		       strcmp(now, uwf_bytes_text(&cache->maps_text)) == 0 &&
+		       uwf_stamps_hold(&cache->stamps, process);
+	if (now && *now && !uwf_holes_update(&cache->holes, tid, is_same ? NULL : now))
 		return NULL;
 	uwf_layout_unref(UWF_TAKE(cache->layout));
 	if (!now || !*now)
@@ -76,8 +64,8 @@ static struct uwf_error *refresh_layout(struct uwf_placer *placer, struct uwf_pr
 	if (prlimit(tid, RLIMIT_STACK, NULL, &limit) == 0)
 		process->stack_limit = limit.rlim_cur;
 	UWF_AUTO(uwf_maps_deinit) struct uwf_maps maps = {0};
-	uwf_maps_add_text(&maps, now);
-	uwf_stamps_take(&cache->stamps, process, &maps);
+	uwf_stamps_take(&cache->stamps, process, &cache->holes.maps);
+	uwf_holes_split(&cache->holes, &maps);
 	return uwf_placer_build(placer, process, &maps, &cache->layout);
 }
 

@@ -3,6 +3,7 @@
 
 #include "capture/placer.h"
 #include "capture/stamps.h"
+#include "process/holes.h"
 #include "process/proc.h"
 
 /** Reads through thread @tid. `initial_sp` and `stack_limit` are not looked up. */
@@ -12,6 +13,7 @@ struct uwf_process uwf_live_process(pid_t tid);
 struct uwf_live_layout {
 	struct uwf_bytes maps_text;
 	struct uwf_stamps stamps;
+	struct uwf_holes holes;
 	struct uwf_layout *layout;
 	uint64_t initial_sp;
 };

@@ -259,3 +259,10 @@ struct uwf_range uwf_xstate_description(const struct uwf_arch *arch, struct uwf_
 		return (struct uwf_range){0};
 	return uwf_range_between(UWF_XSAVE_SOFTWARE, uwf_min(area.size, UWF_XSAVE_YMM));
 }
+
+bool uwf_xstate_lacks_keys(const struct uwf_arch *arch, struct uwf_reader area)
+{
+	uint64_t enabled = uwf_reader_peek(area, UWF_XSAVE_SOFTWARE, 8);
+	return is_xsave(arch, area) && (enabled & LEGACY_MASK) == LEGACY_MASK &&
+	       !(enabled >> PKRU & 1);
+}

@@ -40,3 +40,7 @@ uint8_t *uwf_xstate_open_lane(const struct uwf_arch *arch, uint8_t *area, size_t
 
 /** The bytes that say how @area is laid out, and hold no data of the program. May be empty. */
 struct uwf_range uwf_xstate_description(const struct uwf_arch *arch, struct uwf_reader area);
+
+/** Whether @area is of an x86-64 CPU with no protection keys, which can read all that it can run.
+ */
+bool uwf_xstate_lacks_keys(const struct uwf_arch *arch, struct uwf_reader area);

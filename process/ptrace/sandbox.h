@@ -118,3 +118,7 @@ bool uwf_sandbox_map(struct uwf_sandbox *sandbox, struct uwf_range range, uint64
 /** Copies the x87, SSE and AVX registers to or from @area, of UWF_XSAVE_YMM_END bytes. */
 void uwf_sandbox_save_vectors(struct uwf_sandbox *sandbox, uint8_t *area);
 void uwf_sandbox_load_vectors(struct uwf_sandbox *sandbox, const uint8_t *area);
+
+/** Keeps those and the AVX-512 registers in the process, or puts them back. */
+void uwf_sandbox_stash_vectors(struct uwf_sandbox *sandbox);
+void uwf_sandbox_unstash_vectors(struct uwf_sandbox *sandbox);

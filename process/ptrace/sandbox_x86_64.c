@@ -13,7 +13,8 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-enum { PLACE_COUNT = 32, XSAVE_X87_SSE_AVX = 7 };
+enum { PLACE_COUNT = 32, XSAVE_X87_SSE_AVX = 7, XSAVE_UP_TO_AVX512 = 0xe7 };
+enum { STASH_OFF = UWF_STUBS_SCRATCH + UWF_PAGE_SIZE };
 #define FIRST_PLACE_ADDR UINT64_C(0x660000000000)
 
 extern const uint8_t uwf_stubs_code[] __attribute__((visibility("hidden")));
@@ -178,4 +179,16 @@ void uwf_sandbox_save_vectors(struct uwf_sandbox *sandbox, uint8_t *area)
 void uwf_sandbox_load_vectors(struct uwf_sandbox *sandbox, const uint8_t *area)
 {
 	move_vectors(sandbox, UWF_STUB_LOAD, area);
+}
+
+void uwf_sandbox_stash_vectors(struct uwf_sandbox *sandbox)
+{
+	run_stub(sandbox, UWF_STUB_SAVE, XSAVE_UP_TO_AVX512,
+		 (const uint64_t[UWF_CALL_ARGUMENT_COUNT]){sandbox->stubs_addr + STASH_OFF});
+}
+
+void uwf_sandbox_unstash_vectors(struct uwf_sandbox *sandbox)
+{
+	run_stub(sandbox, UWF_STUB_LOAD, XSAVE_UP_TO_AVX512,
+		 (const uint64_t[UWF_CALL_ARGUMENT_COUNT]){sandbox->stubs_addr + STASH_OFF});
 }

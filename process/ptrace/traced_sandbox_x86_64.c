@@ -3,6 +3,7 @@
 #include "core/arch/arch_x86_64.h"
 #include "core/handler_entry.h"
 #include "process/launch.h"
+#include "process/maps.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -125,6 +126,27 @@ static void __attribute__((noreturn)) stop_for_tracer(void)
 	_exit(1);
 }
 
+/**
+ * Sealed mappings have to stay, as the vdso does where the kernel seals it. That is harmless unless
+ * one is shared and writable.
+ */
+static int64_t unmap_unsealed(struct uwf_sandbox *sandbox, pid_t pid, struct uwf_range range)
+{
+	int64_t result = UWF_SANDBOX_CALL(sandbox, SYS_munmap, range.start, range.size);
+	UWF_AUTO(uwf_maps_deinit) struct uwf_maps maps = {0};
+	if (result != -EPERM || !uwf_maps_add_thread(&maps, pid))
+		return result;
+	UWF_EACH(entry, maps.entries, maps.count) {
+		struct uwf_range part = uwf_range_overlap(entry->mapping.range, range);
+		bool may_stay = ~entry->mapping.flags & (UWF_MAP_SHARED | UWF_MAP_WRITE);
+		result = part.size ? UWF_SANDBOX_CALL(sandbox, SYS_munmap, part.start, part.size)
+				   : 0;
+		if (result && (result != -EPERM || !may_stay))
+			return result;
+	}
+	return 0;
+}
+
 struct uwf_error *uwf_traced_create_empty(uint64_t stubs_addr, struct uwf_sandbox **sandbox_out)
 {
 	sigset_t all, old;
@@ -149,9 +171,9 @@ struct uwf_error *uwf_traced_create_empty(uint64_t stubs_addr, struct uwf_sandbo
 	UWF_TRY(uwf_traced_create(&process, stubs_addr, &sandbox));
 	// Until this is done, the process shares memory with this one.
 	uint64_t end = stubs_addr + UWF_STUBS_SIZE;
-	int64_t result = UWF_SANDBOX_CALL(sandbox, SYS_munmap, 0, stubs_addr);
+	int64_t result = unmap_unsealed(sandbox, pid, uwf_range_between(0, stubs_addr));
 	if (!result)
-		result = UWF_SANDBOX_CALL(sandbox, SYS_munmap, end, USER_END_ADDR - end);
+		result = unmap_unsealed(sandbox, pid, uwf_range_between(end, USER_END_ADDR));
 	if (result)
 		return call_error("empty", result);
 	*sandbox_out = UWF_TAKE(sandbox);

@@ -66,7 +66,7 @@ static struct uwf_error *complete(struct uwf_confirmer *confirmer, struct uwf_co
 	struct uwf_copy *copy = NULL;
 	uwf_pages_cool(&fork->pages);
 	UWF_TRY(uwf_copies_rebuild(&confirmer->copies, fork->snapshot, true, &copy));
-	copy->pages.source = fork->sandbox;
+	copy->pages.source = fork->sealed ? fork->sealed : fork->sandbox;
 	struct uwf_error *err = touch_all(copy, confirmer->copies.spec, &kase->edits);
 	copy->pages.source = NULL;
 	UWF_TRY(err);

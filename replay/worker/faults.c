@@ -1,6 +1,7 @@
 #include "replay/worker/faults.h"
 
 #include "base/random.h"
+#include "core/runtime/pages.h"
 #include "core/view.h"
 #include "replay/worker/current.h"
 #include "replay/worker/host.h"
@@ -131,10 +132,14 @@ static void on_fault(int signal, siginfo_t *info, void *context)
 	}
 	if (has_addr && is_missing(addr))
 		uwf_current_abandon(UWF_RUN_UNTESTABLE, NULL, at.pc, at.sp, true);
-	if (offer_to_target(signal, info, context))
+	struct uwf_fault fault = {(uint32_t)signal, info->si_code, has_addr, addr};
+	if (has_addr && uwf_current.native && !uwf_space_is_own(addr))
+		uwf_page_correct_fault(uwf_page_flags(&uwf_current.view, addr, at.sp), &fault);
+	info->si_signo = (int)fault.signal;
+	info->si_code = fault.code;
+	if (offer_to_target(info->si_signo, info, context))
 		return;
-	uwf_current.seen.fault =
-		(struct uwf_fault){(uint32_t)signal, info->si_code, has_addr, addr};
+	uwf_current.seen.fault = fault;
 	uwf_current_abandon(UWF_RUN_DIED, NULL, at.pc, at.sp, true);
 }
 

@@ -1,9 +1,11 @@
 #include "report/describe/places.h"
 
+#include "base/text.h"
 #include "core/arch/xstate.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <strings.h>
 
 static const struct {
@@ -34,6 +36,8 @@ char *uwf_place_name(const struct uwf_arch *arch, const struct uwf_edit *edit)
 			edit->where / UWF_VECTOR_WORD_COUNT, edit->where % UWF_VECTOR_WORD_COUNT);
 	case UWF_EDIT_CPU:
 		return uwf_alloc_string("xstate_size");
+	case UWF_EDIT_REENTER:
+		return uwf_alloc_format("reentry_steps_after_call_%" PRIu64, edit->where);
 	case UWF_EDIT_UNMAP:
 	case UWF_EDIT_UNLOAD:
 		return uwf_alloc_format("%s[0x%" PRIx64 "]", uwf_place_kind_name(edit),
@@ -50,7 +54,7 @@ const char *uwf_place_kind_name(const struct uwf_edit *edit)
 		[UWF_EDIT_ARGUMENT] = "argument", [UWF_EDIT_VECTOR] = "vector",
 		[UWF_EDIT_CPU] = "cpu",		  [UWF_EDIT_ROOM] = "room",
 		[UWF_EDIT_LOCK] = "lock",	  [UWF_EDIT_UNMAP] = "unmap",
-		[UWF_EDIT_UNLOAD] = "unload",
+		[UWF_EDIT_UNLOAD] = "unload",	  [UWF_EDIT_REENTER] = "reentry",
 	};
 	return names[edit->kind];
 }
@@ -88,6 +92,13 @@ bool uwf_place_find(const struct uwf_arch *arch, const char *name, struct uwf_ed
 				uwf_edit_other(named[i].kind, named[i].where, 0, UWF_CLASS_MANUAL);
 			return true;
 		}
+	}
+	static const char reentry[] = "reentry_steps_after_call_";
+	uint64_t call_count;
+	if (uwf_text_starts(name, reentry) &&
+	    uwf_number_parse(name + strlen(reentry), &call_count)) {
+		*edit_out = uwf_edit_other(UWF_EDIT_REENTER, call_count, 0, UWF_CLASS_MANUAL);
+		return true;
 	}
 	return find_vector_word(arch, name, edit_out);
 }

@@ -27,8 +27,11 @@ struct module {
 };
 
 struct recording {
-	/** Each list ends with zeros. */
-	const struct area *mappings, *contents;
+	/**
+	 * Each list ends with zeros. Blanks could be read, but their bytes were not recorded.
+	 * Guards were mapped, and could not be read.
+	 */
+	const struct area *mappings, *blanks, *guards, *contents;
 	const struct module *modules;
 	/** The frames that the program really had, if the walk is said to be wrong. */
 	const uintptr_t *true_pcs;
@@ -48,6 +51,7 @@ bool uwf_frame_report(uint64_t pc, uint64_t sp);
 void uwf_walk_give_up(void);
 
 enum { FRAMES_MAX = 200000, SHOWN_COUNT = 32, GUARD_SIZE = 8 << 20, TRIES_MAX = 20 };
+enum { POPULATED_MAX_SIZE = 256 << 20 };
 
 static bool is_unwinding, gave_up;
 static size_t frame_count;
@@ -140,22 +144,42 @@ int dl_iterate_phdr(int (*visit)(struct dl_phdr_info *, size_t, void *), void *d
 	return status;
 }
 
+/** Returns false if any of them is taken. */
+static bool map_areas(const struct area *areas, int protection)
+{
+	bool is_whole = true;
+	for (const struct area *area = areas; area->size; area++) {
+		int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE | MAP_NORESERVE;
+		// mincore() is to say that the pages are in memory.
+		if (protection && area->size <= POPULATED_MAX_SIZE)
+			flags |= MAP_POPULATE;
+		is_whole &= mmap((void *)area->addr, area->size, protection, flags, -1, 0) ==
+			    (void *)area->addr;
+	}
+	return is_whole;
+}
+
 /** If this process happens to use a recorded address itself, another start moves it. */
+static void start_again(char **argv)
+{
+	char tries[TRIES_MAX + 1];
+	const char *before = getenv("REPRODUCER_TRIES");
+	if (snprintf(tries, sizeof(tries), "%s.", before ? before : "") < TRIES_MAX &&
+	    setenv("REPRODUCER_TRIES", tries, 1) == 0)
+		execv("/proc/self/exe", argv);
+}
+
 static void map_recording(char **argv)
 {
-	for (const struct area *area = recording.mappings; area->size; area++) {
-		if (mmap((void *)area->addr, area->size, PROT_READ | PROT_WRITE,
-			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1,
-			 0) == (void *)area->addr)
-			continue;
-		char tries[TRIES_MAX + 1];
-		const char *before = getenv("REPRODUCER_TRIES");
-		if (snprintf(tries, sizeof(tries), "%s.", before ? before : "") < TRIES_MAX &&
-		    setenv("REPRODUCER_TRIES", tries, 1) == 0)
-			execv("/proc/self/exe", argv);
+	if (!map_areas(recording.mappings, PROT_READ | PROT_WRITE)) {
+		start_again(argv);
 		say("A recorded address is taken. In gdb, use 'set disable-randomization off'.\n");
 		exit(2);
 	}
+	// Only a probe of one of these can tell if it is missing, so the last try goes on without.
+	bool has_blanks = map_areas(recording.blanks, PROT_READ);
+	if (!map_areas(recording.guards, PROT_NONE) || !has_blanks)
+		start_again(argv);
 	for (const struct area *area = recording.contents; area->size; area++)
 		memcpy((void *)area->addr, area->bytes, area->size);
 }

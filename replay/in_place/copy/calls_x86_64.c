@@ -104,17 +104,35 @@ static int64_t read_byte(const struct call *call)
 	return call->args[2] == 1 ? -EAGAIN : refuse(call);
 }
 
+/** Bytes that were passed only to learn whether they can be read name no file. */
+static int64_t probe_path(const struct call *call)
+{
+	bool is_first =
+		call->number == SYS_access || call->number == SYS_stat || call->number == SYS_open;
+	uint64_t addr = call->args[!is_first];
+	bool is_text = true, is_absolute = false;
+	size_t size = 0;
+	for (uint8_t part[UWF_PAGE_SIZE], *end = NULL; !end;) {
+		size_t part_size = UWF_PAGE_SIZE - (addr + size) % UWF_PAGE_SIZE;
+		if (size >= PATH_MAX)
+			return -ENAMETOOLONG;
+		if (get(call, addr + size, part, part_size))
+			return -EFAULT;
+		is_absolute |= !size && *part == '/';
+		end = memchr(part, 0, part_size);
+		for (size_t i = 0; i < part_size && part[i]; i++, size++)
+			is_text &= part[i] >= ' ' && part[i] <= '~';
+	}
+	return size && (is_text || is_absolute) ? refuse(call) : -ENOENT;
+}
+
 static int64_t open_to_write(const struct call *call)
 {
 	const uint64_t *args = call->args + (call->number == SYS_openat);
 	if (get(call, args[0], NULL, 1))
 		return -EFAULT;
-	return (args[1] & O_ACCMODE) == O_WRONLY || args[1] & O_TRUNC ? MADE_UP_FD : refuse(call);
-}
-
-static int64_t probe_path(const struct call *call)
-{
-	return get(call, call->args[0], NULL, 1) ? -EFAULT : refuse(call);
+	return (args[1] & O_ACCMODE) == O_WRONLY || args[1] & O_TRUNC ? MADE_UP_FD
+								      : probe_path(call);
 }
 
 /** stdio asks this before it first writes to a stream. */
@@ -124,7 +142,7 @@ static int64_t describe_fd(const struct call *call)
 	if (call->number == SYS_fstat)
 		return put(call, call->args[1], &status, sizeof(status));
 	return call->args[3] & AT_EMPTY_PATH ? put(call, call->args[2], &status, sizeof(status))
-					     : refuse(call);
+					     : probe_path(call);
 }
 
 static int64_t control_fd(const struct call *call)
@@ -314,18 +332,10 @@ static int64_t refuse_remapping(const struct call *call)
 	return -EPERM;
 }
 
-static int64_t map_memory(const struct call *call)
+static uint32_t access_of(uint64_t protection)
 {
-	if (call->args[3] & MAP_FIXED)
-		return refuse_remapping(call);
-	if (!(call->args[3] & MAP_ANONYMOUS) || call->args[2] & PROT_EXEC)
-		return refuse(call);
-	if (!call->args[1])
-		return -EINVAL;
-	uint64_t addr = hold(call, call->args[2] & PROT_WRITE ? call->args[1] : 0)
-				? uwf_pages_allocate(call->pages, call->args[1])
-				: 0;
-	return addr ? (int64_t)addr : refuse(call);
+	return (protection & PROT_READ ? UWF_MAP_READ : 0u) |
+	       (protection & PROT_WRITE ? UWF_MAP_WRITE : 0u);
 }
 
 static bool is_own_memory(const struct call *call)
@@ -333,21 +343,70 @@ static bool is_own_memory(const struct call *call)
 	return uwf_range_covers(uwf_pages_arena(call->pages), call->args[0], call->args[1]);
 }
 
+static struct uwf_range pages_of(const struct call *call)
+{
+	return (struct uwf_range){call->args[0], uwf_page_ceil(call->args[1])};
+}
+
+/** Notes what a real call did to the handler's own memory, unless its @result is an error. */
+static int64_t note_change(const struct call *call, int64_t result, uint32_t mask, uint32_t flags)
+{
+	if (result >= 0)
+		uwf_pages_note_change(call->pages,
+				      (struct uwf_page_change){pages_of(call), mask, flags});
+	return result;
+}
+
+/** Only for the handler's own memory. */
+static int64_t pass_on(const struct call *call)
+{
+	return uwf_sandbox_call(call->run->sandbox, (long)call->number, call->args);
+}
+
+static int64_t map_memory(const struct call *call)
+{
+	bool is_fixed = call->args[3] & MAP_FIXED;
+	if (is_fixed && !is_own_memory(call))
+		return refuse_remapping(call);
+	if (!(call->args[3] & MAP_ANONYMOUS) || call->args[2] & PROT_EXEC)
+		return refuse(call);
+	if (!call->args[1])
+		return -EINVAL;
+	if (!hold(call, call->args[2] & PROT_WRITE ? call->args[1] : 0))
+		return refuse(call);
+	uint32_t access = access_of(call->args[2]);
+	if (is_fixed) {
+		bool is_done = uwf_sandbox_map(call->run->sandbox, pages_of(call),
+					       call->args[2] & (PROT_READ | PROT_WRITE));
+		return note_change(call, is_done ? (int64_t)call->args[0] : -EINVAL, UINT32_MAX,
+				   access | UWF_PAGE_EXISTS);
+	}
+	uint64_t addr = uwf_pages_allocate(call->pages, call->args[1], access);
+	return addr ? (int64_t)addr : refuse(call);
+}
+
 static int64_t protect_memory(const struct call *call)
 {
 	if (!is_own_memory(call) || call->args[2] & PROT_EXEC)
 		return refuse_remapping(call);
 	hold(call, call->args[2] & PROT_WRITE ? call->args[1] : 0);
-	return 0;
+	return note_change(call, pass_on(call), UWF_MAP_ACCESS, access_of(call->args[2]));
 }
 
 static int64_t unmap_memory(const struct call *call)
 {
-	if (!is_own_memory(call))
-		return 0;
-	call->run->held_size -= uwf_min(call->run->held_size, call->args[1]);
-	return UWF_SANDBOX_CALL(call->run->sandbox, SYS_madvise, call->args[0], call->args[1],
-				MADV_DONTNEED);
+	struct uwf_range range = pages_of(call);
+	if (is_own_memory(call)) {
+		call->run->held_size -= uwf_min(call->run->held_size, call->args[1]);
+		return note_change(call, pass_on(call), UINT32_MAX, 0);
+	}
+	if (range.start % UWF_PAGE_SIZE || !uwf_range_is_valid(range) ||
+	    uwf_range_end(range) > uwf_arch_x86_64.user_end_addr)
+		return -EINVAL;
+	if (uwf_range_overlap(range, uwf_pages_arena(call->pages)).size)
+		return refuse_remapping(call);
+	uwf_pages_unmap(call->pages, range);
+	return 0;
 }
 
 /** malloc() goes on with mmap() when it is refused these. */
@@ -357,22 +416,37 @@ static int64_t refuse_growth(const struct call *call)
 	return call->number == SYS_brk ? 0 : -ENOMEM;
 }
 
-/** msync(), madvise() and mincore(), which unwinders use to learn whether memory is mapped. */
+/** The calls that unwinders use to learn whether memory is mapped. */
 static int64_t probe_memory(const struct call *call)
 {
-	uint64_t addr = call->args[0], count = uwf_page_ceil(call->args[1]) / UWF_PAGE_SIZE;
-	if (addr % UWF_PAGE_SIZE)
+	uint64_t addr = call->args[0], off = addr % UWF_PAGE_SIZE;
+	uint64_t count = uwf_page_ceil(call->args[1] + off) / UWF_PAGE_SIZE;
+	if (off && call->number != SYS_munlock)
 		return -EINVAL;
-	if (count > PROBE_MAX_SIZE)
-		return call->number == SYS_mincore ? refuse(call) : 0;
-	for (uint64_t i = 0; i < count; i++, addr += UWF_PAGE_SIZE)
-		if (!uwf_pages_flags(call->pages, addr) &&
-		    !uwf_layout_find_mapping(call->pages->snapshot->layout, addr))
-			return -ENOMEM;
+	bool populates =
+		call->number == SYS_madvise && (int)call->args[2] == UWF_MADV_POPULATE_READ;
 	uint8_t resident[PROBE_MAX_SIZE];
-	return call->number == SYS_mincore
-		       ? put(call, call->args[2], memset(resident, 1, count), count)
-		       : 0;
+	for (uint64_t i = 0; i < uwf_min(count, PROBE_MAX_SIZE); i++, addr += UWF_PAGE_SIZE) {
+		uint32_t flags = uwf_pages_describe(call->pages, addr);
+		int error = uwf_page_test(populates ? UWF_TEST_POPULATE : UWF_TEST_MAPPING, flags);
+		if (error)
+			return -error;
+		resident[i] = uwf_page_is_resident(flags);
+	}
+	if (call->number != SYS_mincore)
+		return 0;
+	return count > PROBE_MAX_SIZE ? refuse(call) : put(call, call->args[2], resident, count);
+}
+
+static int64_t advise(const struct call *call)
+{
+	int advice = (int)call->args[2];
+	bool guards = advice == UWF_MADV_GUARD_INSTALL;
+	if (guards || advice == UWF_MADV_GUARD_REMOVE)
+		return is_own_memory(call) ? note_change(call, pass_on(call), UWF_MAP_GUARD,
+							 guards ? UWF_MAP_GUARD : 0)
+					   : refuse_remapping(call);
+	return advice == MADV_DONTNEED && is_own_memory(call) ? pass_on(call) : probe_memory(call);
 }
 
 static int64_t read_own_memory(const struct call *call)
@@ -392,7 +466,9 @@ static int64_t read_own_memory(const struct call *call)
 			uint8_t buf[UWF_PAGE_SIZE];
 			size = uwf_min(uwf_min(from[1], to[1] - done),
 				       UWF_PAGE_SIZE - from[0] % UWF_PAGE_SIZE);
-			if (get(call, from[0], buf, size) || put(call, to[0] + done, buf, size))
+			if (uwf_page_test(UWF_TEST_REMOTE_READ,
+					  uwf_pages_describe(call->pages, from[0])) ||
+			    get(call, from[0], buf, size) || put(call, to[0] + done, buf, size))
 				return done ? (int64_t)done : -EFAULT;
 			done += size;
 		}
@@ -436,7 +512,9 @@ static const struct {
 	ROW(clock_nanosleep, pause_thread), ROW(futex, use_futex), ROW(exit, end_process),
 	ROW(exit_group, end_process), ROW(mmap, map_memory), ROW(mprotect, protect_memory),
 	ROW(munmap, unmap_memory), ROW(brk, refuse_growth), ROW(mremap, refuse_growth),
-	ROW(msync, probe_memory), ROW(madvise, probe_memory), ROW(mincore, probe_memory),
+	ROW(msync, probe_memory), ROW(madvise, advise), ROW(mincore, probe_memory),
+	ROW(munlock, probe_memory), ROW(faccessat, probe_path), ROW(faccessat2, probe_path),
+	ROW(stat, probe_path),
 	ROW(process_vm_readv, read_own_memory), ROW(access, probe_path), ROW(read, read_byte),
 	ROW(fstat, describe_fd), ROW(newfstatat, describe_fd),
 	// These are here only for their names.

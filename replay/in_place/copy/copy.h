@@ -12,6 +12,8 @@ struct uwf_return_slot {
 
 struct uwf_copy {
 	struct uwf_sandbox *sandbox;
+	/** A process with sealed memory cannot be restored, so `sandbox` gets its pages from it. */
+	struct uwf_sandbox *sealed;
 	/** A reference. */
 	struct uwf_snapshot *snapshot;
 	struct uwf_handler_entry entry;

@@ -1,11 +1,26 @@
 #include "replay/in_place/copy/copy.h"
 
 #include "base/random.h"
+#include "process/ptrace/traced_sandbox.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { SLOTS_MAX = 4096 };
+
+static struct uwf_error *protect(struct uwf_copy *copy)
+{
+	bool is_sealed = false;
+	struct uwf_error *err = uwf_pages_protect(&copy->pages, &is_sealed);
+	UWF_TRY(uwf_error_first(UWF_TAKE(copy->sandbox->err), err));
+	if (!is_sealed)
+		return NULL;
+	copy->pages.source = copy->sealed = UWF_TAKE(copy->sandbox);
+	UWF_TRY(uwf_traced_create_empty(copy->sealed->stubs_addr, &copy->sandbox));
+	copy->pages.sandbox = copy->sandbox;
+	copy->pages.on_demand = true;
+	return NULL;
+}
 
 struct uwf_error *uwf_copy_create(struct uwf_sandbox *sandbox, bool on_demand,
 				  struct uwf_snapshot *snapshot, const char *allowed_calls,
@@ -17,10 +32,8 @@ struct uwf_error *uwf_copy_create(struct uwf_sandbox *sandbox, bool on_demand,
 		.sandbox = sandbox, .traps = &copy->traps, .on_demand = on_demand};
 	uwf_copy_rebind(copy, snapshot);
 	uwf_traps_init(&copy->traps, snapshot->layout, allowed_calls, cache);
-	if (!on_demand) {
-		struct uwf_error *err = uwf_pages_protect(&copy->pages);
-		UWF_TRY(uwf_error_first(UWF_TAKE(sandbox->err), err));
-	}
+	if (!on_demand)
+		UWF_TRY(protect(copy));
 	*copy_out = UWF_TAKE(copy);
 	return NULL;
 }
@@ -30,6 +43,7 @@ void uwf_copy_destroy(struct uwf_copy *copy)
 	if (!copy)
 		return;
 	uwf_sandbox_destroy(copy->sandbox);
+	uwf_sandbox_destroy(copy->sealed);
 	uwf_snapshot_unref(copy->snapshot);
 	uwf_traps_deinit(&copy->traps);
 	uwf_pages_deinit(&copy->pages);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/handler_entry.h"
+#include "process/ptrace/sandbox.h"
 
 /** Where the frame has the mask to go back to. */
 enum { UWF_FRAME_MASK_OFF = 304 };
@@ -30,3 +31,6 @@ void uwf_handler_start_build(struct uwf_handler_start *start,
 			     const struct uwf_signal_frame *context, uint64_t top,
 			     const struct uwf_action *action, const void *info,
 			     uint64_t interrupted_mask);
+
+/** Makes @sandbox go to the handler when it is resumed. The frame must be in place. */
+void uwf_handler_start_enter(const struct uwf_handler_start *start, struct uwf_sandbox *sandbox);

@@ -42,6 +42,13 @@ void uwf_handler_start_build(struct uwf_handler_start *start,
 	value[UWF_EFLAGS] = INITIAL_FLAGS;
 }
 
+void uwf_handler_start_enter(const struct uwf_handler_start *start, struct uwf_sandbox *sandbox)
+{
+	sandbox->regs = start->regs;
+	sandbox->regs.value[UWF_R11] = start->regs.value[UWF_RIP];
+	sandbox->regs.value[UWF_RIP] = uwf_stub_addr(sandbox, UWF_STUB_ENTER);
+}
+
 /** All of the stack that the thread was on, as far as anything tells. */
 static struct uwf_range interrupted_stack(const struct uwf_snapshot *view, uint64_t sp)
 {

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "core/arch/arch_x86_64.h"
 #include "corpus/elf/symbols.h"
+#include "replay/in_place/copy/reentry.h"
 #include "replay/in_place/copy/run.h"
 #include "verdict/judge.h"
 
@@ -84,6 +85,7 @@ static struct uwf_trap *on_fault(struct uwf_handler_run *run, struct uwf_fault f
 	if (is_stack)
 		note_depth(run, fault.addr);
 	enum uwf_fault_cause cause = uwf_pages_mend(&copy->pages, fault, is_stack);
+	uwf_page_correct_fault(uwf_pages_describe(&copy->pages, fault.addr), &fault);
 	if (cause == UWF_FAULT_REAL && is_stack)
 		uwf_run_end(run, UWF_RUN_OVER_STACK, "it ran off the end of its stack");
 	else if (cause == UWF_FAULT_REAL)
@@ -107,14 +109,17 @@ static void drive(struct uwf_handler_run *run, uint64_t limit_microseconds)
 {
 	struct uwf_sandbox *sandbox = run->sandbox;
 	for (struct uwf_trap *stepped = NULL; !run->over && !run->copy->pages.gap.found;) {
-		struct uwf_halt halt =
-			sandbox->resume(sandbox, stepped ? UWF_SANDBOX_STEP : UWF_SANDBOX_RUN);
+		bool counts_steps = uwf_reentry_needs_steps(run);
+		uint64_t pc = uwf_run_reg(run, UWF_RIP);
+		struct uwf_halt halt = sandbox->resume(
+			sandbox, stepped || counts_steps ? UWF_SANDBOX_STEP : UWF_SANDBOX_RUN);
 		if (halt.kind == UWF_HALT_LOST)
 			return;
 		if (stepped && uwf_run_reg(run, UWF_RIP) != stepped->range.start)
 			uwf_trap_lift(UWF_TAKE(stepped), sandbox, false);
-		run->busy_microseconds +=
-			halt.kind == UWF_HALT_TICK ? UWF_TICK_MICROSECONDS : HALT_MICROSECONDS;
+		if (!counts_steps || halt.kind == UWF_HALT_FAULT)
+			run->busy_microseconds += halt.kind == UWF_HALT_TICK ? UWF_TICK_MICROSECONDS
+									     : HALT_MICROSECONDS;
 		// The program's handler for a fault has jumped out of it.
 		if (!uwf_range_has(run->fault_stack, uwf_run_reg(run, UWF_RSP)) &&
 		    !uwf_run_has_switched_stacks(run))
@@ -125,6 +130,8 @@ static void drive(struct uwf_handler_run *run, uint64_t limit_microseconds)
 			uwf_run_answer_call(run);
 		else if (halt.kind == UWF_HALT_FAULT)
 			stepped = on_fault(run, halt.fault, stepped);
+		if (!run->over)
+			uwf_reentry_advance(run, halt.kind, pc);
 		if (!run->over)
 			uwf_run_check_limits(run, limit_microseconds);
 	}
@@ -172,9 +179,8 @@ static void prepare_case(struct uwf_handler_run *run, const struct uwf_edits *ed
 	if (errno_range.start && uwf_range_is_valid(errno_range))
 		prepare_bytes(&copy->pages, errno_range, (const uint8_t *)&mark, false);
 	uwf_pages_commit(&copy->pages);
-	run->sandbox->regs = start->regs;
-	run->sandbox->regs.value[UWF_R11] = start->regs.value[UWF_RIP];
-	run->sandbox->regs.value[UWF_RIP] = uwf_stub_addr(run->sandbox, UWF_STUB_ENTER);
+	uwf_handler_start_enter(start, run->sandbox);
+	uwf_reentry_plan(run, edits);
 }
 
 static uint64_t time_limit(const struct uwf_copy *copy, const struct uwf_target_spec *limits,

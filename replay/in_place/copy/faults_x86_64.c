@@ -1,4 +1,4 @@
-// Runs the program's own handlers for faults, which may well recover.
+// Runs the program's handlers for signals that come during a run. One for a fault may well recover.
 
 #include "base/random.h"
 #include "core/arch/arch_x86_64.h"
@@ -9,26 +9,38 @@
 // A handler that changed nothing gets one more chance.
 enum { REPEATS_MAX = 2, FAULT_STACK_MAX_SIZE = 8 << 20, TRAP_GENERAL = 13, TRAP_PAGE = 14 };
 
+/** The handler's own state. It points to @vectors, of UWF_XSAVE_YMM_END bytes. */
+static struct uwf_signal_frame save_context(const struct uwf_handler_run *run, uint8_t *vectors)
+{
+	uwf_sandbox_save_vectors(run->sandbox, vectors);
+	struct uwf_signal_frame context = {.regs = run->sandbox->regs,
+					   .signal_stack = run->signal_stack,
+					   .xstate = uwf_reader_over(vectors, UWF_XSAVE_YMM_END)};
+	context.regs.value[UWF_CS] = run->copy->start.regs.value[UWF_CS];
+	context.regs.value[UWF_SS] = run->copy->start.regs.value[UWF_SS];
+	return context;
+}
+
+static void start_handler(struct uwf_handler_run *run, const struct uwf_handler_start *start)
+{
+	run->delivery_count++;
+	uwf_handler_start_enter(start, run->sandbox);
+}
+
 static void describe(const struct uwf_handler_run *run, struct uwf_fault fault,
 		     struct uwf_signal_frame *context, siginfo_t *info)
 {
 	*info = (siginfo_t){.si_signo = (int)fault.signal, .si_code = fault.code};
 	bool is_of_code = fault.signal == SIGILL || fault.signal == SIGFPE;
 	info->si_addr = (void *)(is_of_code ? uwf_run_reg(run, UWF_RIP) : fault.addr);
-	context->regs = run->sandbox->regs;
-	context->regs.value[UWF_CS] = run->copy->start.regs.value[UWF_CS];
-	context->regs.value[UWF_SS] = run->copy->start.regs.value[UWF_SS];
 	context->regs.value[UWF_TRAPNO] = fault.has_addr ? TRAP_PAGE : TRAP_GENERAL;
 	context->regs.value[UWF_CR2] = fault.addr;
-	context->signal_stack = run->signal_stack;
 }
 
 static void enter(struct uwf_handler_run *run, struct uwf_fault fault, struct uwf_action action)
 {
-	struct uwf_sandbox *sandbox = run->sandbox;
 	uint8_t vectors[UWF_XSAVE_YMM_END];
-	uwf_sandbox_save_vectors(sandbox, vectors);
-	struct uwf_signal_frame context = {.xstate = uwf_reader_over(vectors, sizeof(vectors))};
+	struct uwf_signal_frame context = save_context(run, vectors);
 	siginfo_t info;
 	describe(run, fault, &context, &info);
 	uint64_t sp = uwf_run_reg(run, UWF_RSP);
@@ -53,11 +65,33 @@ static void enter(struct uwf_handler_run *run, struct uwf_fault fault, struct uw
 						   : end - uwf_min(end, FAULT_STACK_MAX_SIZE),
 					  end);
 	}
-	run->delivery_count++;
 	run->mask |= action.mask | (action.flags & SA_NODEFER ? 0 : uwf_signal_bit(fault.signal));
-	sandbox->regs = start.regs;
-	sandbox->regs.value[UWF_R11] = action.handler_addr;
-	sandbox->regs.value[UWF_RIP] = uwf_stub_addr(sandbox, UWF_STUB_ENTER);
+	start_handler(run, &start);
+}
+
+void uwf_run_reenter(struct uwf_handler_run *run)
+{
+	struct uwf_copy *copy = run->copy;
+	const struct uwf_handler_start *outer = &copy->start;
+	uint8_t vectors[UWF_XSAVE_YMM_END];
+	struct uwf_signal_frame context = save_context(run, vectors);
+	// The kernel's frame would be as large as the first, with state that is stashed here.
+	size_t size = uwf_x86_64_signal_frame_size(&context);
+	uint64_t top = uwf_run_reg(run, UWF_RSP) - uwf_arch_x86_64.red_zone_size -
+		       (outer->frame.size - uwf_min(outer->frame.size, size));
+	UWF_AUTO(uwf_handler_start_deinit) struct uwf_handler_start start = {0};
+	uwf_handler_start_build(
+		&start, &context, top,
+		&(struct uwf_action){copy->entry.handler_addr, 0, copy->entry.restorer_addr, 0},
+		outer->frame.data + UWF_X86_64_FRAME_SIGINFO, run->mask);
+	if (outer->frame_addr - start.frame_addr > outer->free_size - UWF_LEAST_ROOM_SIZE ||
+	    uwf_pages_write(&copy->pages, start.frame_addr, start.frame.data, start.frame.size,
+			    true) != UWF_MEM_PRESENT)
+		return;
+	uwf_sandbox_stash_vectors(run->sandbox);
+	run->nested_frame_addr = start.frame_addr;
+	run->mask |= copy->entry.mask;
+	start_handler(run, &start);
 }
 
 void uwf_run_deliver_fault(struct uwf_handler_run *run, struct uwf_fault fault)
@@ -99,6 +133,8 @@ void uwf_run_return(struct uwf_handler_run *run)
 	}
 	struct uwf_signal_frame frame;
 	uwf_arch_x86_64.read_signal_frame(uwf_reader_over(bytes, sizeof(bytes)), &frame);
+	if (addr == run->nested_frame_addr)
+		uwf_sandbox_unstash_vectors(sandbox);
 	uwf_sandbox_load_vectors(sandbox, bytes + UWF_X86_64_FRAME_SIZE);
 	for (unsigned reg = 0; reg <= UWF_EFLAGS; reg++)
 		sandbox->regs.value[reg] = frame.regs.value[reg];

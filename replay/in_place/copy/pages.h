@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "core/runtime/pages.h"
 #include "replay/in_place/copy/traps.h"
 
 struct uwf_hot_page {
@@ -14,6 +15,12 @@ struct uwf_hot_page {
 	bool is_stack;
 	/** Its bytes at the signal, at the start of this run, and now. */
 	uint8_t original[UWF_PAGE_SIZE], before[UWF_PAGE_SIZE], now[UWF_PAGE_SIZE];
+};
+
+/** What a run has done to the mappings: in `range`, the bits of `mask` have become `flags`. */
+struct uwf_page_change {
+	struct uwf_range range;
+	uint32_t mask, flags;
 };
 
 /** Set the first five members and leave the rest zero. */
@@ -35,12 +42,18 @@ struct uwf_pages {
 	size_t resident_count;
 	/** How much of the arena this run has mapped. */
 	uint64_t arena_size;
+	/** In order. */
+	struct uwf_page_change *changes;
+	size_t change_count;
 };
 
 void uwf_pages_deinit(struct uwf_pages *pages);
 
-/** For a sandbox that has the whole process: write-protects it, and takes its clock away. */
-UWF_CHECKED struct uwf_error *uwf_pages_protect(struct uwf_pages *pages);
+/**
+ * For a sandbox that has the whole process: write-protects it, and takes its clock away. If mseal()
+ * forbids that, the sandbox is fit only to be a `source`.
+ */
+UWF_CHECKED struct uwf_error *uwf_pages_protect(struct uwf_pages *pages, bool *is_sealed_out);
 
 /** Restores every page and leaves none hot. Takes in any change of `snapshot` or `filler`. */
 void uwf_pages_cool(struct uwf_pages *pages);
@@ -57,6 +70,9 @@ void uwf_pages_collect(struct uwf_pages *pages);
 
 /** What the program may do at @addr: enum uwf_mapping_flags. */
 uint32_t uwf_pages_flags(const struct uwf_pages *pages, uint64_t addr);
+
+/** As uwf_page_flags(), with what this run has changed. */
+uint32_t uwf_pages_describe(const struct uwf_pages *pages, uint64_t addr);
 
 enum uwf_fault_cause {
 	/** Our write protection or an unloaded page caused it. It will not repeat. */
@@ -76,7 +92,13 @@ enum uwf_mem_status uwf_pages_write(struct uwf_pages *pages, uint64_t addr, cons
 				    uint64_t size, bool is_stack);
 
 /** New memory, which lasts for this run. Returns its address, or 0. */
-uint64_t uwf_pages_allocate(struct uwf_pages *pages, uint64_t size);
+uint64_t uwf_pages_allocate(struct uwf_pages *pages, uint64_t size, uint32_t flags);
+
+/** Notes a change that has been made in the arena. */
+void uwf_pages_note_change(struct uwf_pages *pages, struct uwf_page_change change);
+
+/** Takes the program's memory in @range away, for this run. */
+void uwf_pages_unmap(struct uwf_pages *pages, struct uwf_range range);
 
 static inline struct uwf_range uwf_pages_arena(const struct uwf_pages *pages)
 {

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "capture/process.h"
+#include "core/arch/arch_x86_64.h"
 #include "core/view.h"
 
 #include <errno.h>
@@ -22,6 +23,7 @@ void uwf_pages_deinit(struct uwf_pages *pages)
 		free(pages->hot[--pages->hot_count]);
 	free(pages->hot);
 	free(pages->resident);
+	free(pages->changes);
 	uwf_memory_deinit(&pages->fetched);
 }
 
@@ -41,7 +43,13 @@ static uint64_t cold_protection_of(uint32_t flags)
 	return protection_of(flags) & ~(uint64_t)PROT_WRITE;
 }
 
-struct uwf_error *uwf_pages_protect(struct uwf_pages *pages)
+/** With zeros there, the vdso makes a system call for the time. */
+static bool is_clock(const struct uwf_mapping *mapping)
+{
+	return mapping && uwf_text_starts(mapping->name, "[vvar");
+}
+
+struct uwf_error *uwf_pages_protect(struct uwf_pages *pages, bool *is_sealed_out)
 {
 	// The kernel's own list decides here, since a shared page that was missed would be written.
 	struct uwf_sandbox *sandbox = pages->sandbox;
@@ -53,14 +61,17 @@ struct uwf_error *uwf_pages_protect(struct uwf_pages *pages)
 	UWF_EACH(entry, maps.entries, maps.count) {
 		const struct uwf_mapping *mapping = &entry->mapping;
 		struct uwf_range range = mapping->range;
-		// With zeros there, the vdso makes a system call for the time.
-		if (uwf_text_starts(mapping->name, "[vvar"))
-			uwf_sandbox_map(sandbox, range, PROT_READ);
+		*is_sealed_out = is_clock(mapping) && !uwf_sandbox_map(sandbox, range, PROT_READ);
+		if (*is_sealed_out)
+			return NULL;
 		if (!(mapping->flags & UWF_MAP_WRITE) ||
 		    range.start - sandbox->stubs_addr < UWF_STUBS_SIZE)
 			continue;
 		errno = -(int)UWF_SANDBOX_CALL(sandbox, SYS_mprotect, range.start, range.size,
 					       cold_protection_of(mapping->flags));
+		*is_sealed_out = errno == EPERM;
+		if (*is_sealed_out)
+			return NULL;
 		if (errno)
 			return uwf_error_from_errno("cannot write-protect 0x%" PRIx64
 						    " in the program's copy",
@@ -70,15 +81,28 @@ struct uwf_error *uwf_pages_protect(struct uwf_pages *pages)
 	return NULL;
 }
 
+static uint32_t apply_changes(const struct uwf_pages *pages, uint64_t addr, uint32_t flags)
+{
+	UWF_EACH(change, pages->changes, pages->change_count)
+		if (uwf_range_has(change->range, addr))
+			flags = (flags & ~change->mask) | change->flags;
+	return flags & UWF_MAP_GUARD ? uwf_hole_flags(flags, UWF_MAP_GUARD) : flags;
+}
+
+uint32_t uwf_pages_describe(const struct uwf_pages *pages, uint64_t addr)
+{
+	uint64_t sp = pages->sandbox->regs.value[UWF_RSP];
+	return apply_changes(pages, addr, uwf_page_flags(pages->snapshot, addr, sp));
+}
+
 uint32_t uwf_pages_flags(const struct uwf_pages *pages, uint64_t addr)
 {
-	const struct uwf_layout *layout = pages->snapshot->layout;
-	const struct uwf_mapping *mapping = uwf_layout_find_mapping(layout, addr);
-	if (mapping)
-		return protection_of(mapping->flags) ? mapping->flags : 0;
-	bool is_new = uwf_range_has(layout->stack_growth, addr) ||
-		      uwf_range_has(uwf_pages_arena(pages), addr);
-	return is_new ? UWF_MAP_READ | UWF_MAP_WRITE : 0;
+	// The stack grows to wherever it is touched.
+	uint32_t flags = uwf_page_flags(pages->snapshot, addr, addr);
+	if ((flags & UWF_MAP_ACCESS) == UWF_MAP_EXEC && uwf_view_is_mapped(pages->snapshot, addr))
+		flags |= UWF_MAP_READ;
+	flags = apply_changes(pages, addr, flags);
+	return flags & UWF_MAP_ACCESS ? flags & ~(uint32_t)UWF_PAGE_EXISTS : 0;
 }
 
 static void note_gap(struct uwf_pages *pages, uint64_t addr)
@@ -107,6 +131,10 @@ static bool read_recorded_page(struct uwf_pages *pages, struct uwf_range page, b
 	const struct uwf_module *module = uwf_layout_backing(snapshot->layout, mapping);
 	if (module)
 		return read_module_page(mapping, module, page, buf);
+	if (is_clock(mapping)) {
+		memset(buf, 0, UWF_PAGE_SIZE);
+		return true;
+	}
 	bool is_captured = uwf_memory_touches(&snapshot->memory, page) ||
 			   uwf_memory_touches(&snapshot->layout->memory, page);
 	memset(buf, pages->filler, UWF_PAGE_SIZE);
@@ -229,9 +257,49 @@ void uwf_pages_cool(struct uwf_pages *pages)
 	reload(pages);
 }
 
+static void set_protection(struct uwf_pages *pages, struct uwf_range range, uint64_t protection)
+{
+	if (range.size)
+		UWF_SANDBOX_CALL(pages->sandbox, SYS_mprotect, range.start, range.size, protection);
+}
+
+/** Denies all access to the program's memory in @range, or gives back what it had. */
+static void hide(struct uwf_pages *pages, struct uwf_range range, bool hidden)
+{
+	const struct uwf_layout *layout = pages->snapshot->layout;
+	UWF_EACH(mapping, layout->mappings, layout->mapping_count) {
+		struct uwf_range part = uwf_range_overlap(mapping->range, range);
+		uint64_t protection = hidden ? PROT_NONE : cold_protection_of(mapping->flags);
+		if (!part.size || !protection_of(mapping->flags))
+			continue;
+		if (!pages->on_demand)
+			set_protection(pages, part, protection);
+		UWF_EACH(addr, pages->resident, pages->resident_count)
+			set_protection(pages, uwf_range_overlap(page_at(*addr), part), protection);
+	}
+	for (size_t i = 0; !hidden && i < pages->hot_count; i++)
+		set_protection(pages, uwf_range_overlap(page_at(pages->hot[i]->addr), range),
+			       protection_of(pages->hot[i]->flags));
+}
+
+void uwf_pages_note_change(struct uwf_pages *pages, struct uwf_page_change change)
+{
+	*UWF_APPEND(pages->changes, pages->change_count) = change;
+}
+
+void uwf_pages_unmap(struct uwf_pages *pages, struct uwf_range range)
+{
+	hide(pages, range, true);
+	uwf_pages_note_change(pages, (struct uwf_page_change){range, UINT32_MAX, 0});
+}
+
 void uwf_pages_begin(struct uwf_pages *pages)
 {
 	struct uwf_range arena = uwf_pages_arena(pages);
+	UWF_EACH(change, pages->changes, pages->change_count)
+		if (!uwf_range_covers(arena, change->range.start, change->range.size))
+			hide(pages, change->range, false);
+	pages->change_count = 0;
 	if (arena.size)
 		UWF_SANDBOX_CALL(pages->sandbox, SYS_munmap, arena.start, arena.size);
 	pages->arena_size = 0;
@@ -311,7 +379,11 @@ static bool allows(const struct uwf_pages *pages, struct uwf_range range, uint32
 			return false;
 		const struct uwf_mapping *mapping =
 			uwf_layout_find_mapping(pages->snapshot->layout, addr);
-		addr = uwf_range_end(mapping ? mapping->range : page_at(addr));
+		uint64_t end = uwf_range_end(mapping ? mapping->range : page_at(addr));
+		UWF_EACH(change, pages->changes, pages->change_count)
+			if (change->range.start > addr)
+				end = uwf_min(end, change->range.start);
+		addr = end;
 	}
 	return true;
 }
@@ -340,12 +412,14 @@ enum uwf_mem_status uwf_pages_write(struct uwf_pages *pages, uint64_t addr, cons
 	return UWF_MEM_PRESENT;
 }
 
-uint64_t uwf_pages_allocate(struct uwf_pages *pages, uint64_t size)
+uint64_t uwf_pages_allocate(struct uwf_pages *pages, uint64_t size, uint32_t flags)
 {
 	struct uwf_range range = {uwf_range_end(uwf_pages_arena(pages)), uwf_page_ceil(size)};
 	if (!range.size || range.size > UWF_STUBS_SPAN - UWF_STUBS_ARENA - pages->arena_size ||
-	    !uwf_sandbox_map(pages->sandbox, range, PROT_READ | PROT_WRITE))
+	    !uwf_sandbox_map(pages->sandbox, range, protection_of(flags)))
 		return 0;
+	uwf_pages_note_change(pages,
+			      (struct uwf_page_change){range, UINT32_MAX, flags | UWF_PAGE_EXISTS});
 	pages->arena_size += range.size;
 	return range.start;
 }

@@ -38,6 +38,12 @@ struct uwf_handler_run {
 	struct uwf_range fault_stack;
 	uint64_t last_fault_key, repeat_count, delivery_count;
 
+	/** The signal is to come again, after this many more system calls and then instructions. */
+	bool awaits_reentry;
+	uint64_t calls_left, steps_left;
+	/** Its frame, once it has come. */
+	uint64_t nested_frame_addr;
+
 	struct uwf_incident ending_incident, unsafe_incident, deepest_incident;
 	uint64_t deepest_addr;
 };
@@ -74,6 +80,8 @@ void uwf_run_answer_call(struct uwf_handler_run *run);
 
 /** Hands a real fault to the program's handler for it, or ends the run. */
 void uwf_run_deliver_fault(struct uwf_handler_run *run, struct uwf_fault fault);
+/** Starts the handler again from where it is, unless no handler would have room there. */
+void uwf_run_reenter(struct uwf_handler_run *run);
 /** For rt_sigreturn. */
 void uwf_run_return(struct uwf_handler_run *run);
 

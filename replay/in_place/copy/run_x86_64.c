@@ -119,5 +119,9 @@ bool uwf_run_is_stack(const struct uwf_handler_run *run, uint64_t addr)
 
 uint64_t uwf_run_allowed_size(const struct uwf_handler_run *run)
 {
-	return uwf_min(run->copy->start.free_size, run->limits->stack_budget_size);
+	// A handler that has been entered again has a budget of its own.
+	const struct uwf_handler_start *start = &run->copy->start;
+	uint64_t outer_size =
+		run->nested_frame_addr ? start->frame_addr - run->nested_frame_addr : 0;
+	return uwf_min(start->free_size, outer_size + run->limits->stack_budget_size);
 }

@@ -132,6 +132,8 @@ static struct uwf_error *describe(struct uwf_handler_cases *cases, const struct 
 	entry->tid = fork->tid;
 	entry->thread_count = taken->thread_count;
 	entry->mask = fork->mask;
+	entry->stays_installed = uwf_proc_status_number(fork->process.tid, "SigCgt", 16) &
+				 uwf_signal_bit(snapshot->signal);
 	*snapshot_out = UWF_TAKE(snapshot);
 	return NULL;
 }

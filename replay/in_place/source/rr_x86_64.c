@@ -222,6 +222,8 @@ static struct uwf_error *take(struct collection *collection, struct uwf_case **c
 		UWF_TRY(read_action(collection, (uint64_t)uwf_fault_signals[i],
 				    &entry.fault_actions[i]));
 	UWF_TRY(read_action(collection, snapshot->signal, &own));
+	entry.stays_installed =
+		own.handler_addr != UWF_HANDLER_UNKNOWN && !(own.flags & SA_RESETHAND);
 
 	struct uwf_regs regs = {0};
 	struct uwf_process process = {collection,	 read_memory,

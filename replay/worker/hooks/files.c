@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "replay/worker/current.h"
+#include "replay/worker/hooks/probes.h"
 #include "replay/worker/memory/space.h"
 
 #include <fcntl.h>
@@ -15,10 +16,25 @@
 
 enum { MAPS_MAX_SIZE = 64 << 20 };
 
-static void put_mapping(const struct uwf_mapping *mapping, struct uwf_bytes *text)
+/** Whether the kernel lists @next as more of the mapping before it, since one is a hole. */
+static bool continues(const struct uwf_mapping *next)
+{
+	const struct uwf_mapping *last = next - 1;
+	return (last->flags | next->flags) & UWF_MAP_HOLE &&
+	       uwf_range_end(last->range) == next->range.start &&
+	       uwf_listed_flags(last->flags) == uwf_listed_flags(next->flags) &&
+	       strcmp(last->name, next->name) == 0;
+}
+
+/** Lists the mapping at @index, and returns the index of the next. */
+static size_t put_mapping(size_t index, struct uwf_bytes *text)
 {
 	const struct uwf_snapshot *view = &uwf_current.view;
+	const struct uwf_layout *layout = view->layout;
+	const struct uwf_mapping *mapping = &layout->mappings[index];
 	struct uwf_range range = mapping->range;
+	while (++index < layout->mapping_count && continues(&layout->mappings[index]))
+		range.size += layout->mappings[index].range.size;
 	while (range.size && uwf_edits_unmap(view->edits, uwf_range_end(range) - 1))
 		range.size -= UWF_PAGE_SIZE;
 	// Programs take an inode of 0 to mean that there is no file.
@@ -26,8 +42,10 @@ static void put_mapping(const struct uwf_mapping *mapping, struct uwf_bytes *tex
 	if (range.size)
 		uwf_bytes_printf(
 			text, "%08" PRIx64 "-%08" PRIx64 " %s %08" PRIx64 " %s %-26" PRIu32 " %s\n",
-			range.start, uwf_range_end(range), UWF_ACCESS_TEXT(mapping->flags),
-			mapping->file_off, inode ? "08:01" : "00:00", inode, mapping->name);
+			range.start, uwf_range_end(range),
+			UWF_ACCESS_TEXT(uwf_listed_flags(mapping->flags)), mapping->file_off,
+			inode ? "08:01" : "00:00", inode, mapping->name);
+	return index;
 }
 
 /** The recorded mappings, and among them those that the worker and the target need. */
@@ -42,7 +60,7 @@ static void fill_maps(int fd)
 		const char *line = strsep(&rest, "\n");
 		uint64_t start = *line ? strtoull(line, NULL, 16) : UINT64_MAX;
 		while (next < layout->mapping_count && layout->mappings[next].range.start <= start)
-			put_mapping(&layout->mappings[next++], &text);
+			next = put_mapping(next, &text);
 		// There is only one [stack], [heap] or [vdso], and it is the recorded one.
 		if (*line && !uwf_space_find(start) && !uwf_text_ends(line, "]"))
 			uwf_bytes_printf(&text, "%s\n", line);
@@ -71,7 +89,7 @@ static bool is_own_maps(const char *path)
 /** -1 if @path is nothing that the case stands in for. */
 static int open_recorded(const char *path)
 {
-	if (!uwf_current_is_replaying())
+	if (!uwf_current_is_replaying() || !uwf_probes_touch_path(path))
 		return -1;
 	const struct uwf_layout *layout = uwf_current.view.layout;
 	const struct uwf_module *module = NULL;
