@@ -2,6 +2,7 @@
 #include "cli/common/cases.h"
 #include "cli/common/console.h"
 #include "cli/print/trace.h"
+#include "core/runtime/plausible.h"
 #include "core/view.h"
 #include "report/describe/places.h"
 
@@ -110,6 +111,12 @@ static struct uwf_error *apply(struct uwf_case *kase, const char *setting)
 	uwf_view_init(&view, kase->snapshot, &kase->edits, 0);
 	UWF_TRY(parse_place(&view, text, &edit));
 	UWF_TRY(evaluate(&view, value, &edit.value));
+	if (!uwf_edit_is_valid(&edit, view.arch))
+		return uwf_error_hint(uwf_error_create("the value is too large"),
+				      "Give a smaller one.");
+	struct uwf_runtime_facts facts = uwf_runtime_facts_of(kase->snapshot);
+	if (!uwf_edit_can_happen(kase->snapshot, &facts, &edit))
+		edit.class = UWF_CLASS_CORRUPT;
 	if (uwf_edits_put(&kase->edits, edit))
 		return NULL;
 	return uwf_error_hint(uwf_error_create("a case can have at most %d edits", UWF_EDITS_MAX),

@@ -16,10 +16,12 @@ static const struct named_class {
 	{"signal-frame", UWF_CLASS_SIGRETURN},
 	{"lock-held", UWF_CLASS_LOCK_HELD},
 	{"module-gone", UWF_CLASS_MODULE_GONE},
+	{"reentry", UWF_CLASS_REENTRY},
 	{"signed-pointer", UWF_CLASS_SIGNATURE},
 	{"link-register", UWF_CLASS_LINK_REGISTER},
 	{"arguments", UWF_CLASS_CHAINED},
 	{"vectors", UWF_CLASS_VECTORS},
+	{"guard-edge", UWF_CLASS_GUARD_EDGE},
 };
 
 static struct uwf_error *unknown_error(const char *name)

@@ -130,13 +130,13 @@ static void move_to_registers(struct uwf_reducer *reducer)
 	}
 }
 
-/** A handler that chains passes on some signal's number, and NULL or a pointer that can be read. */
+/** A handler that chains passes on a timer's signal, and NULL or a pointer that can be read. */
 static bool keeps_grade(const struct uwf_edit *edit, uint64_t value)
 {
 	if (edit->kind != UWF_EDIT_ARGUMENT || edit->class == UWF_CLASS_CORRUPT)
 		return true;
 	bool is_pointer = edit->where != 0;
-	return is_pointer ? value == 0 : value != 0;
+	return is_pointer && value == 0;
 }
 
 static bool try_value(struct uwf_reducer *reducer, size_t index, uint64_t value)

@@ -1,5 +1,6 @@
 #include "fuzz/mutations/aim.h"
 
+#include "core/handler_entry.h"
 #include "core/view.h"
 #include "fuzz/mutations/trampoline.h"
 
@@ -39,6 +40,13 @@ static void start(struct uwf_aim *aim, const struct uwf_snapshot *snapshot)
 	const struct uwf_arch *arch = snapshot->arch;
 	uwf_aim_deinit(aim);
 	aim->trampoline_addr = uwf_trampoline_find(snapshot);
+	aim->facts = uwf_runtime_facts_of(snapshot);
+	struct uwf_handler_entry entry;
+	if (uwf_handler_entry_find(snapshot, &entry) && entry.stays_installed &&
+	    uwf_signal_is_asynchronous(snapshot->signal))
+		aim->reentry = entry.mask & uwf_signal_bit(snapshot->signal)
+				       ? UWF_REENTRY_IF_UNBLOCKED
+				       : UWF_REENTRY_ANYWHERE;
 	add(aim, UWF_ROLE_CODE, reg_place(snapshot, arch->pc_reg));
 	add(aim, UWF_ROLE_STACK, reg_place(snapshot, arch->sp_reg));
 	add(aim, UWF_ROLE_STACK, reg_place(snapshot, arch->fp_reg));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/result.h"
+#include "core/runtime/plausible.h"
 
 enum uwf_role {
 	/** A pc or a return address. */
@@ -25,6 +26,9 @@ struct uwf_aim {
 	struct uwf_places places[UWF_ROLE_COUNT];
 	/** Where a signal handler returns to, or 0 if that was not found. */
 	uint64_t trampoline_addr;
+	struct uwf_runtime_facts facts;
+	/** Whether the signal can interrupt the program's own handler for it. */
+	enum { UWF_REENTRY_NEVER, UWF_REENTRY_IF_UNBLOCKED, UWF_REENTRY_ANYWHERE } reentry;
 };
 
 void uwf_aim_deinit(struct uwf_aim *aim);

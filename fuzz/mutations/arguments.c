@@ -1,6 +1,8 @@
 // A handler that is called by another, which passes on only the signal's number, or NULL.
 #include "fuzz/mutations/mutation.h"
 
+#include <signal.h>
+
 enum { ARGUMENT_SIGNAL, ARGUMENT_INFO, ARGUMENT_CONTEXT, CONTEXT_MAX_SIZE = 1024 };
 
 /** What such a caller leaves in the registers mostly points to its own stack. NULL if none fits. */
@@ -16,12 +18,14 @@ static uint64_t stale_stack(const struct uwf_mutant *mutant)
 
 static void apply(const struct uwf_mutant *mutant)
 {
-	uint64_t argument = uwf_mutant_below(mutant, UWF_ARGUMENT_COUNT);
+	static const uint8_t timers[] = {SIGALRM, SIGVTALRM, SIGPROF, SIGURG, SIGIO};
+	uint64_t first = mutant->aim->facts.has_handler ? ARGUMENT_INFO : ARGUMENT_SIGNAL;
+	uint64_t argument = first + uwf_mutant_below(mutant, UWF_ARGUMENT_COUNT - first);
 	uint64_t value = uwf_random_one_in(mutant->random, 2) ? stale_stack(mutant) : 0;
 	if (argument == ARGUMENT_SIGNAL)
-		value = 1 + uwf_mutant_below(mutant, 64);
-	uwf_edits_put(mutant->edits,
-		      uwf_edit_other(UWF_EDIT_ARGUMENT, argument, value, UWF_CLASS_CHAINED));
+		value = timers[uwf_mutant_below(mutant, UWF_COUNT(timers))];
+	uwf_mutant_put(mutant,
+		       uwf_edit_other(UWF_EDIT_ARGUMENT, argument, value, UWF_CLASS_CHAINED));
 }
 
 /** No handler that uses its arguments at all can be expected to survive these. */
@@ -29,9 +33,11 @@ static void apply_wild(const struct uwf_mutant *mutant)
 {
 	uint64_t value = uwf_random_one_in(mutant->random, 2) ? uwf_pick_small(mutant)
 							      : uwf_pick_edge(mutant);
+	uint64_t argument = uwf_mutant_below(mutant, UWF_ARGUMENT_COUNT);
+	if (argument == ARGUMENT_SIGNAL)
+		value = 1 + uwf_mutant_below(mutant, 64);
 	uwf_edits_put(mutant->edits,
-		      uwf_edit_other(UWF_EDIT_ARGUMENT, ARGUMENT_INFO + uwf_mutant_below(mutant, 2),
-				     value, UWF_CLASS_CORRUPT));
+		      uwf_edit_other(UWF_EDIT_ARGUMENT, argument, value, UWF_CLASS_CORRUPT));
 }
 
 const struct uwf_mutation uwf_mutation_arguments = {1, apply};

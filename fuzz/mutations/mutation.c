@@ -4,6 +4,13 @@
 
 enum { NEAR_WORD_COUNT = 16, TRIES_MAX = 8 };
 
+void uwf_mutant_put(const struct uwf_mutant *mutant, struct uwf_edit edit)
+{
+	if (!uwf_edit_can_happen(mutant->snapshot, &mutant->aim->facts, &edit))
+		edit.class = UWF_CLASS_CORRUPT;
+	uwf_edits_put(mutant->edits, edit);
+}
+
 void uwf_mutant_set(const struct uwf_mutant *mutant, struct uwf_edit place, uint64_t value,
 		    uint8_t class)
 {
@@ -11,7 +18,7 @@ void uwf_mutant_set(const struct uwf_mutant *mutant, struct uwf_edit place, uint
 	place.class = class;
 	if (uwf_edit_is_valid(&place, mutant->snapshot->arch) &&
 	    (place.kind == UWF_EDIT_REG || uwf_memory_find(&mutant->snapshot->memory, place.where)))
-		uwf_edits_put(mutant->edits, place);
+		uwf_mutant_put(mutant, place);
 }
 
 uint64_t uwf_mutant_reg(const struct uwf_mutant *mutant, unsigned reg)

@@ -21,7 +21,10 @@ struct uwf_mutation {
 extern const struct uwf_mutation uwf_mutation_bad_pc, uwf_mutation_junk_pointer,
 	uwf_mutation_odd_code, uwf_mutation_cycle, uwf_mutation_sigreturn,
 	uwf_mutation_surroundings, uwf_mutation_module_gone, uwf_mutation_arguments,
-	uwf_mutation_vectors;
+	uwf_mutation_vectors, uwf_mutation_guard_edge;
+
+/** This is for a handler that runs in place. */
+extern const struct uwf_mutation uwf_mutation_reentry;
 
 /** These are for aarch64 alone. */
 extern const struct uwf_mutation uwf_mutation_link_register, uwf_mutation_frame_record,
@@ -37,6 +40,9 @@ static inline uint64_t uwf_mutant_below(const struct uwf_mutant *mutant, uint64_
 {
 	return uwf_random_below(mutant->random, limit);
 }
+
+/** Appends @edit, as a corrupt one if it is nothing that can happen. */
+void uwf_mutant_put(const struct uwf_mutant *mutant, struct uwf_edit edit);
 
 /** Sets @place, one of those from uwf_pick_place(), to @value. */
 void uwf_mutant_set(const struct uwf_mutant *mutant, struct uwf_edit place, uint64_t value,

@@ -2,11 +2,14 @@
 
 // A walk ends at the first edit that derails it, so long lists mostly hold edits that do nothing.
 enum { EDITS_USUAL_MAX = 6 };
+// Few handlers unblock their own signal.
+enum { REENTRY_ONE_IN = 8, BLOCKED_REENTRY_ONE_IN = 128 };
 
 static const struct uwf_mutation *const mutations[] = {
 	&uwf_mutation_bad_pc,	   &uwf_mutation_junk_pointer, &uwf_mutation_odd_code,
 	&uwf_mutation_cycle,	   &uwf_mutation_sigreturn,    &uwf_mutation_surroundings,
 	&uwf_mutation_module_gone, &uwf_mutation_arguments,    &uwf_mutation_vectors,
+	&uwf_mutation_guard_edge,
 };
 
 static const struct uwf_mutation *const aarch64_mutations[] = {
@@ -62,10 +65,21 @@ static void make_room(const struct uwf_mutant *mutant)
 	}
 }
 
+static bool reenters(const struct uwf_mutant *mutant)
+{
+	bool is_blocked = mutant->aim->reentry == UWF_REENTRY_IF_UNBLOCKED;
+	return mutant->aim->reentry != UWF_REENTRY_NEVER &&
+	       uwf_random_one_in(mutant->random,
+				 is_blocked ? BLOCKED_REENTRY_ONE_IN : REENTRY_ONE_IN);
+}
+
 void uwf_mutate(const struct uwf_mutant *mutant)
 {
 	make_room(mutant);
-	if (mutant->snapshot->arch == &uwf_arch_aarch64 && uwf_random_one_in(mutant->random, 4))
+	if (reenters(mutant))
+		uwf_mutation_reentry.apply(mutant);
+	else if (mutant->snapshot->arch == &uwf_arch_aarch64 &&
+		 uwf_random_one_in(mutant->random, 4))
 		aarch64_mutations[choose(aarch64_mutations, UWF_COUNT(aarch64_mutations),
 					 mutant->random)]
 			->apply(mutant);

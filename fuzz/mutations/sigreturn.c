@@ -115,9 +115,11 @@ static void splice(const struct uwf_mutant *mutant, struct frame *frame)
 	const struct uwf_edit *slot = &callers->items[index];
 	const struct uwf_edit *resumed = slot + uwf_mutant_below(mutant, callers->count - index);
 	const struct uwf_region *region = uwf_memory_find(&mutant->snapshot->memory, slot->where);
+	struct uwf_edit last =
+		uwf_edit_word(slot->where + frame->trampoline->reg_off(arch->pc_reg), 0, 0);
 	if (slot->kind != UWF_EDIT_MEM || !region ||
-	    !uwf_range_covers(region->range, slot->where,
-			      frame->trampoline->reg_off(arch->pc_reg) + UWF_WORD_SIZE)) {
+	    !uwf_range_covers(region->range, last.where, UWF_WORD_SIZE) ||
+	    !uwf_edit_can_happen(mutant->snapshot, &mutant->aim->facts, &last)) {
 		push(mutant, frame);
 		return;
 	}

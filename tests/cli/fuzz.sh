@@ -17,7 +17,8 @@ test_from_an_rr_trace_to_a_crash_that_repeats() {
 	while read -r file signature; do
 		sha256sum "$file" >sum
 		expect 0 unwindfuzz minimize "$file" -o small.uwf --json
-		holds '.[0] | (.edits | length) <= 2 and .bytes <= 65536'
+		# A record across a guard's edge also needs the word in its readable half.
+		holds '.[0] | (.edits | map(select(.class != "W" or .kind != "memory")) | length) <= 2 and .bytes <= 65536'
 		[ "$(zstd -dc small.uwf | wc -c)" -le 65536 ] || fail "over 64 KiB before compression"
 		sha256sum --quiet -c sum
 		pc=$(jq -r 'if (.edits | length) == 1 then .regs.pc else "other" end' out)

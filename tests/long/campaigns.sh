@@ -20,7 +20,8 @@ test_every_libgcc_crash_of_many_campaigns_minimizes_and_repeats() {
 	for file in */crash-*.uwf; do
 		expect 0 unwindfuzz minimize "$file" -o small.uwf --json
 		jq -c '{signature, bytes, edits}' out >brief && mv brief out
-		holds '.[0] | (.edits | length) <= 2 and .bytes <= 65536'
+		# A record across a guard's edge also needs the word in its readable half.
+		holds '.[0] | (.edits | map(select(.class != "W" or .kind != "memory")) | length) <= 2 and .bytes <= 65536'
 		[ "$(zstd -dc small.uwf | wc -c)" -le 65536 ] || fail "$file is over 64 KiB before compression"
 		expect 1 unwindfuzz replay --json "$file" small.uwf small.uwf
 		holds '.[0].signature == .[1].signature and .[1] == .[2]'

@@ -59,7 +59,7 @@ static void edits_follow_the_frame_and_leave_pc_and_sp_alone(void **state)
 				   uwf_edit_reg(arch->sp_reg, 1, UWF_CLASS_JUNK_POINTER),
 				   uwf_edit_reg(arch->fp_reg, SAMPLE_SP, UWF_CLASS_CYCLE),
 				   uwf_edit_word(SAMPLE_SP + 24, 0x423, UWF_CLASS_BAD_PC)}};
-	uwf_steps_carry_edits(&(struct uwf_mutant){.snapshot = entry, .edits = &taken},
+	uwf_steps_carry_edits(&(struct uwf_mutant){entry, &(struct uwf_aim){0}, &taken, NULL},
 			      &(struct uwf_mutant){.snapshot = body, .edits = &given});
 	assert_int_equal(taken.count, 2);
 	assert_int_equal(taken.items[0].value, SAMPLE_SP + 16);
