@@ -22,6 +22,10 @@ enum {
 	UWF_WORKER_FD_COUNT = UWF_FD_CONTROL - UWF_FD_MESSAGES + 1,
 };
 
+/** Linux puts libraries in the top TiB. This far below, an address differs from theirs in two bits.
+ */
+#define UWF_CLEARING_SIZE (UINT64_C(6) << 40)
+
 enum uwf_message_type {
 	/** From the worker: the target is loaded and described in the control block. */
 	UWF_MESSAGE_READY = 1,

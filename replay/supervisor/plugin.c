@@ -8,10 +8,13 @@
 #include "process/program.h"
 #include "replay/external/command.h"
 #include "replay/input_kind.h"
+#include "replay/protocol.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 enum { COMPILER_PATIENCE_MS = 30000 };
 
@@ -157,6 +160,21 @@ static struct uwf_error *plan_emulation(struct uwf_plugin *plugin, const struct 
 	return NULL;
 }
 
+/**
+ * A newer ASan reserves 4 TiB just below the worker's libraries, which is where recorded ones often
+ * are. Linux starts to map below the room that the stack's limit asks for.
+ */
+static void plan_room_for_asan(struct uwf_plugin *plugin)
+{
+	struct rlimit limit;
+	UWF_AUTO(uwf_freep) char *prlimit = uwf_program_find("prlimit");
+	if (!prlimit || plugin->arch != &uwf_arch_x86_64 || getrlimit(RLIMIT_STACK, &limit) != 0 ||
+	    limit.rlim_max < UWF_CLEARING_SIZE)
+		return;
+	uwf_strings_add_copy(&plugin->launcher, prlimit);
+	UWF_STRINGS_PRINTF(&plugin->launcher, "--stack=%" PRIu64 ":", UWF_CLEARING_SIZE);
+}
+
 static struct uwf_error *plan_launch(struct uwf_plugin *plugin, struct needs *needs)
 {
 	if (plugin->arch != uwf_arch_host())
@@ -166,6 +184,8 @@ static struct uwf_error *plan_launch(struct uwf_plugin *plugin, struct needs *ne
 	if (!needs->runtime)
 		UWF_TRY(find_clang_runtime(needs->asan ? "asan" : "ubsan_standalone",
 					   &needs->runtime));
+	if (needs->asan)
+		plan_room_for_asan(plugin);
 	char *words[] = {
 		uwf_alloc_string("env"),
 		uwf_alloc_string("ASAN_OPTIONS=" ASAN_OPTIONS),

@@ -152,3 +152,12 @@ test_a_call_through_an_address_that_a_constructor_kept_is_watched() {
 	expect 1 unwindfuzz replay -t ./keeper.so:handler sample.uwf
 	has out 'unsafe:getenv'
 }
+
+test_asan_leaves_room_for_libraries_at_any_address() {
+	build_deep gcc gcc -DWITH_ASAN -fsanitize=address
+	for _ in {1..40}; do
+		expect 0 unwindfuzz record -- "$PROGRAMS/witness" once
+	done
+	expect 0 unwindfuzz replay -t gcc.so --json
+	holds 'length == 40 and all(.verdict == "ok")'
+}

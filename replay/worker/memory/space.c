@@ -4,16 +4,16 @@
 #include "replay/protocol.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 // Well under vm.max_map_count. Half of it is kept free for the case that is being loaded.
 enum { RESIDENT_MAX = 32768 };
-
-// Linux puts libraries in the top TiB. An address this far below differs from theirs in two bits.
-#define CLEARING_SIZE (UINT64_C(6) << 40)
+enum { USUAL_STACK_SIZE = 8 << 20 };
 
 struct resident {
 	struct uwf_mapped_range span;
@@ -38,10 +38,27 @@ static struct {
 	uint64_t clearing_addr;
 } space;
 
+/** Such a limit served only to move the mappings: see plugin.c. Threads would get stacks that
+ * large. */
+static void restore_stack_limit(void)
+{
+	struct rlimit limit;
+	pthread_attr_t attributes;
+	if (getrlimit(RLIMIT_STACK, &limit) != 0 || limit.rlim_cur != UWF_CLEARING_SIZE)
+		return;
+	limit.rlim_cur = USUAL_STACK_SIZE;
+	setrlimit(RLIMIT_STACK, &limit);
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, USUAL_STACK_SIZE);
+	pthread_setattr_default_np(&attributes);
+	pthread_attr_destroy(&attributes);
+}
+
 void uwf_space_keep_clear(void)
 {
+	restore_stack_limit();
 	// A sanitizer's mmap() would go through the shadow of all of it.
-	long addr = syscall(SYS_mmap, NULL, CLEARING_SIZE, PROT_NONE,
+	long addr = syscall(SYS_mmap, NULL, UWF_CLEARING_SIZE, PROT_NONE,
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	space.clearing_addr = addr == -1 ? 0 : (uint64_t)addr;
 }
@@ -202,7 +219,7 @@ bool uwf_space_load(const struct uwf_loaded_case *loaded, uint8_t filler, bool e
 		    uint64_t *collision_addr_out)
 {
 	if (space.clearing_addr)
-		syscall(SYS_munmap, space.clearing_addr, CLEARING_SIZE);
+		syscall(SYS_munmap, space.clearing_addr, UWF_CLEARING_SIZE);
 	space.clearing_addr = 0;
 	space.filler = filler;
 	if (exact || space.count > RESIDENT_MAX / 2)
