@@ -338,6 +338,8 @@ static void handle_stop(struct uwf_tracer *tracer, struct uwf_thread *thread, st
 	bool has_entered = thread->enters_handler && uwf_stop_ends_step(&stop), is_caught = false;
 	bool is_clients = client->on_stop && client->on_stop(tracer->context, thread, &stop);
 	thread->enters_handler = false;
+	thread->is_between_repairs =
+		tracer->phase != UWF_TRACER_FOLLOWING && uwf_repair_is_under_way(&thread->repair);
 	if (has_entered) {
 		client->on_handler(tracer->context, thread);
 		stop.signal = 0;
@@ -380,7 +382,8 @@ static double time_until(void *deadline)
 static const struct uwf_thread *find_repair(const struct uwf_tracer *tracer)
 {
 	for (size_t i = 0; i < tracer->thread_count; i++)
-		if (uwf_repair_is_under_way(&tracer->threads[i]->repair))
+		if (uwf_repair_is_under_way(&tracer->threads[i]->repair) ||
+		    tracer->threads[i]->is_between_repairs)
 			return tracer->threads[i];
 	return NULL;
 }

@@ -20,6 +20,8 @@ struct uwf_thread {
 	/** It is being stepped into a signal handler. */
 	bool enters_handler;
 	struct uwf_repair repair;
+	/** While detaching: a repair ended at its last stop, and may begin again at the next. */
+	bool is_between_repairs;
 };
 
 /** Each member may be NULL. The thread is stopped during each call, except the last two. */

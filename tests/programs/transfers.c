@@ -165,6 +165,9 @@ static bool waits_for_file(const char *name)
 		kill(getppid(), SIGWINCH);
 		while (access("go", F_OK) != 0)
 			usleep(1000);
+		// This one comes while a tracer waits to let go.
+		kill(getppid(), SIGWINCH);
+		usleep(20000);
 		_exit(write(ends[1], name, 1) != 1);
 	}
 	return recv(ends[0], buffer, 2, MSG_WAITALL) == 2;
