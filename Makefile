@@ -24,7 +24,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wvla -Wstrict-prototypes -Wmiss
 	-Wformat=2 $(if $(WERROR),-Werror)
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DUWF_VERSION='"$(VERSION)"' -I. -Iinclude
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
-LIBS := -ldw -lelf -ldebuginfod -lcapstone -lzstd -lbrotlidec -lnettle -ljansson -lstdc++
+LIBS := -ldw -lelf -ldebuginfod -lcapstone -lzstd -lbrotlidec -lnettle -ljansson -liberty
 
 # With SANITIZE=1. A worker gets no ASan, whose shadow memory covers recorded addresses.
 ifdef SANITIZE

@@ -78,7 +78,7 @@ static void on_progress(const struct uwf_campaign_options *options,
 static void on_finding(void *context, const char *path, const struct uwf_case *kase)
 {
 	struct fuzzing *fuzzing = context;
-	const char *reason = uwf_known_meet(&fuzzing->known, kase->finding->result.signature);
+	const char *reason = uwf_known_meet(&fuzzing->known, &kase->finding->result);
 	fuzzing->cli->found |= !reason;
 	uwf_campaign_log_finding(&fuzzing->log, path, kase, reason);
 	uwf_campaign_print_finding(path, kase, reason, fuzzing->cli->json);
@@ -300,12 +300,7 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 	struct fuzzing fuzzing = {.cli = cli, .log.outputs = &options->reports};
 	UWF_TRY(uwf_report_begin(&fuzzing.log.report, &options->reports, cli));
 	struct uwf_error *err = fuzz(&fuzzing, options);
-	fflush(stdout);
-	if (!uwf_console.interrupted() && uwf_program_is_running(&fuzzing.program))
-		uwf_console.notice("waiting for the program, process %d, to end",
-				   fuzzing.program.running_pid);
-	uwf_program_await(&fuzzing.program);
-	uwf_program_report(&fuzzing.program);
+	uwf_program_see_out(&fuzzing.program);
 	return uwf_report_end(&fuzzing.log.report, &options->reports, &fuzzing.known, err);
 }
 

@@ -9,10 +9,11 @@
 enum { STATUS_CLEAN, STATUS_FOUND, STATUS_FAILED };
 
 static const struct uwf_verb *const verbs[] = {
-	&uwf_verb_import,  &uwf_verb_record,  &uwf_verb_ls,    &uwf_verb_show,	   &uwf_verb_diff,
-	&uwf_verb_edit,	   &uwf_verb_replay,  &uwf_verb_fuzz,  &uwf_verb_minimize, &uwf_verb_export,
-	&uwf_verb_promote, &uwf_verb_prune,   &uwf_verb_merge, &uwf_verb_verify,   &uwf_verb_report,
-	&uwf_verb_decode,  &uwf_verb_targets, &uwf_verb_init,  &uwf_verb_harness,  &uwf_verb_doctor,
+	&uwf_verb_sweep,  &uwf_verb_import,  &uwf_verb_record,	&uwf_verb_ls,	 &uwf_verb_show,
+	&uwf_verb_diff,	  &uwf_verb_edit,    &uwf_verb_replay,	&uwf_verb_fuzz,	 &uwf_verb_minimize,
+	&uwf_verb_export, &uwf_verb_promote, &uwf_verb_prune,	&uwf_verb_merge, &uwf_verb_verify,
+	&uwf_verb_report, &uwf_verb_decode,  &uwf_verb_targets, &uwf_verb_init,	 &uwf_verb_harness,
+	&uwf_verb_doctor,
 };
 
 static const struct uwf_verbs all_verbs = {verbs, UWF_COUNT(verbs)};
@@ -54,6 +55,7 @@ static bool run_verb(const struct uwf_verb *verb, int argc, char **argv, bool on
 		end++;
 	UWF_AUTO(uwf_freep) void *options = uwf_alloc(1, end ? end->offset : 0);
 	struct uwf_error *err = uwf_args_parse(verb, argc, argv, &cli, options);
+	cli.names_corpus = cli.corpus_path;
 	if (!cli.corpus_path)
 		cli.corpus_path = "corpus";
 	if (!err && cli.help)

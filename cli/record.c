@@ -46,7 +46,8 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 	const struct options *options = parsed;
 	UWF_TRY(check(cli, options));
 	if (options->pid)
-		UWF_TRY(uwf_tracer_child_start());
+		UWF_TRY(options->step ? uwf_tracer_child_start_with_traps((pid_t)options->pid)
+				      : uwf_tracer_child_start());
 	// A program that was started here has the terminal to itself.
 	struct uwf_observer observer = uwf_console;
 	if (!options->pid)

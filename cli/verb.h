@@ -57,6 +57,8 @@ struct uwf_option {
 struct uwf_cli {
 	bool json, help;
 	const char *corpus_path;
+	/** It was given, and is not just the default. */
+	bool names_corpus;
 	/** Lists of words borrow the program's arguments. */
 	struct uwf_strings operands;
 	/** What follows `--`, ended by NULL, for a verb that takes it. */
@@ -83,7 +85,7 @@ extern const struct uwf_verb uwf_verb_import, uwf_verb_record, uwf_verb_ls, uwf_
 	uwf_verb_edit, uwf_verb_replay, uwf_verb_fuzz, uwf_verb_minimize, uwf_verb_export,
 	uwf_verb_diff, uwf_verb_prune, uwf_verb_merge, uwf_verb_verify, uwf_verb_decode,
 	uwf_verb_targets, uwf_verb_init, uwf_verb_doctor, uwf_verb_promote, uwf_verb_harness,
-	uwf_verb_report;
+	uwf_verb_report, uwf_verb_sweep;
 
 /** An error about the command line, whose hint points to the verb's help. */
 UWF_CHECKED struct uwf_error *uwf_usage_error(const struct uwf_verb *verb, const char *format, ...)

@@ -57,12 +57,9 @@ static bool decode(struct uwf_reader *body, struct uwf_handler_entry *entry)
 
 bool uwf_handler_entry_find(const struct uwf_snapshot *snapshot, struct uwf_handler_entry *entry)
 {
-	struct uwf_reader records =
-		uwf_reader_over(snapshot->unknown_records.data, snapshot->unknown_records.size);
-	for (struct uwf_record record; uwf_record_next(&records, &record);)
-		if (record.tag == UWF_TAG_HANDLER_ENTRY)
-			return decode(&record.body, entry);
-	return false;
+	struct uwf_reader body;
+	return uwf_snapshot_find_record(snapshot, UWF_TAG_HANDLER_ENTRY, &body) &&
+	       decode(&body, entry);
 }
 
 bool uwf_edit_works_in_place(const struct uwf_edit *edit)

@@ -45,6 +45,7 @@ enum uwf_tag {
 	UWF_TAG_SITE = 0x407,
 	UWF_TAG_EVIDENCE = 0x408,
 	UWF_TAG_CONDITIONS = 0x40a,
+	UWF_TAG_CAUSE = 0x410,
 	UWF_TAG_EXCERPT = 0x900,
 
 	// In a snapshot that is a branch trace.

@@ -32,6 +32,8 @@ void uwf_result_deinit(struct uwf_result *result)
 		free(site->module);
 		free(site->symbol);
 		free(site->code);
+		free(site->path);
+		free(site->build_id);
 	}
 	free(result->sites);
 	free(result->frames);
@@ -39,6 +41,7 @@ void uwf_result_deinit(struct uwf_result *result)
 	free(result->subject);
 	free(result->report);
 	free(result->signature);
+	uwf_cause_deinit(&result->cause);
 	*result = (struct uwf_result){0};
 }
 
@@ -96,6 +99,7 @@ void uwf_result_encode(const struct uwf_result *result, struct uwf_bytes *out)
 		uwf_record_put_members(out, UWF_TAG_SITE, site_members, site);
 		uwf_excerpt_encode(site->code, out);
 	}
+	uwf_cause_encode(&result->cause, out);
 }
 
 struct uwf_error *uwf_result_decode_record(void *context, struct uwf_record *record)
@@ -113,6 +117,8 @@ struct uwf_error *uwf_result_decode_record(void *context, struct uwf_record *rec
 		result->frame_count = body->size / sizeof(*result->frames);
 		result->frames =
 			uwf_alloc_copy(body->data, result->frame_count * sizeof(*result->frames));
+	} else if (record->tag == UWF_TAG_CAUSE) {
+		uwf_cause_decode(body, &result->cause);
 	} else if (record->tag == UWF_TAG_SITE) {
 		uwf_members_read(body, site_members, UWF_APPEND(result->sites, result->site_count));
 	} else if (record->tag == UWF_TAG_EXCERPT && result->site_count) {

@@ -1,6 +1,7 @@
 /** What came of running a target on a case. */
 #pragma once
 
+#include "core/cause.h"
 #include "core/excerpt.h"
 #include "core/snapshot.h"
 
@@ -51,6 +52,8 @@ struct uwf_site {
 	uint64_t offset, function_offset;
 	/** Set by symbolizing, for the innermost site and the first outside libc. Else NULL. */
 	struct uwf_excerpt *code;
+	/** Set by symbolizing, and not stored: the file's path and build-id. */
+	char *path, *build_id;
 };
 
 struct uwf_fault {
@@ -91,6 +94,8 @@ struct uwf_result {
 	char *detail;
 	/** Set for a failure, by verdict/signature.h. */
 	char *signature;
+	/** Set for a failure, by replay/causes/explain.h. */
+	struct uwf_cause cause;
 
 	// The rest is not stored.
 	enum uwf_walk_check walk_check;
@@ -99,6 +104,8 @@ struct uwf_result {
 	bool is_unconfirmed;
 	/** A cheap substitute for the signature, which is the same in every worker. */
 	uint64_t site_key;
+	/** The first page of a module that finding the cause needed, and the case lacks. */
+	struct uwf_gap cause_gap;
 	/** The target did not return. */
 	bool abandoned;
 	/** The worker ended during the run, which an earlier case may have caused. */

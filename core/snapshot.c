@@ -83,6 +83,19 @@ void uwf_snapshot_take_signal_frame(struct uwf_snapshot *snapshot,
 	}
 }
 
+bool uwf_snapshot_find_record(const struct uwf_snapshot *snapshot, uint32_t tag,
+			      struct uwf_reader *body_out)
+{
+	struct uwf_reader records =
+		uwf_reader_over(snapshot->unknown_records.data, snapshot->unknown_records.size);
+	for (struct uwf_record record; uwf_record_next(&records, &record);)
+		if (record.tag == tag) {
+			*body_out = record.body;
+			return true;
+		}
+	return false;
+}
+
 static void encode_true_stack(const struct uwf_snapshot *snapshot, struct uwf_bytes *out)
 {
 	size_t body_off = uwf_record_begin(out, UWF_TAG_TRUE_STACK);

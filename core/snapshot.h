@@ -85,6 +85,10 @@ struct uwf_layout *uwf_snapshot_detach_layout(struct uwf_snapshot *snapshot);
 void uwf_snapshot_take_signal_frame(struct uwf_snapshot *snapshot,
 				    const struct uwf_signal_frame *frame);
 
+/** Finds the first of its `unknown_records` that has @tag. */
+bool uwf_snapshot_find_record(const struct uwf_snapshot *snapshot, uint32_t tag,
+			      struct uwf_reader *body_out);
+
 /** The body of a UWF_TAG_SNAPSHOT record. It names the layout by its id. */
 void uwf_snapshot_encode(const struct uwf_snapshot *snapshot, struct uwf_bytes *out);
 

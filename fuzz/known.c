@@ -28,6 +28,11 @@ static bool matches(const char *pattern, size_t length, const char *text)
 	return fnmatch(uwf_bytes_text(&quoted), text, 0) == 0;
 }
 
+static bool is_cause_id(const char *text)
+{
+	return strlen(text) == UWF_CAUSE_ID_LENGTH && !text[strspn(text, "0123456789abcdef")];
+}
+
 static bool covers(const struct uwf_known_entry *entry, const char *signature)
 {
 	return matches(entry->signature, strlen(entry->signature), signature);
@@ -71,11 +76,11 @@ static struct uwf_error *parse_line(void *context, char *line, size_t number)
 	bool is_quoted = length > 2 && strchr("\"'`", *line) && line[length - 1] == *line;
 	UWF_AUTO(uwf_freep)
 	char *signature = unescape(line + is_quoted, length - 2 * (size_t)is_quoted);
-	if (!find_verdict(signature))
-		return uwf_error_hint(
-			uwf_error_create("'%.200s' is not a signature, which starts TARGET:VERDICT",
-					 signature),
-			FORM " A comment starts with #.");
+	if (!find_verdict(signature) && !is_cause_id(signature))
+		return uwf_error_hint(uwf_error_create("'%.200s' is not a signature, which starts "
+						       "TARGET:VERDICT, or a cause's id",
+						       signature),
+				      FORM " A comment starts with #.");
 	if (!*reason)
 		return uwf_error_hint(uwf_error_create("%.200s has no reason", signature), FORM);
 	*UWF_APPEND(known->items, known->count) =
@@ -96,11 +101,23 @@ const struct uwf_known_entry *uwf_known_find(const struct uwf_known *known, cons
 	return UWF_FIND(item, known->items, known->count, covers(item, signature));
 }
 
-const char *uwf_known_meet(struct uwf_known *known, const char *signature)
+static bool covers_failure(const struct uwf_known_entry *entry, const struct uwf_result *failure)
+{
+	return covers(entry, failure->signature) ||
+	       (failure->cause.id && strcmp(entry->signature, failure->cause.id) == 0);
+}
+
+const struct uwf_known_entry *uwf_known_find_failure(const struct uwf_known *known,
+						     const struct uwf_result *failure)
+{
+	return UWF_FIND(item, known->items, known->count, covers_failure(item, failure));
+}
+
+const char *uwf_known_meet(struct uwf_known *known, const struct uwf_result *failure)
 {
 	for (size_t i = 0; i < known->count; i++)
-		known->items[i].met |= covers(&known->items[i], signature);
-	const struct uwf_known_entry *entry = uwf_known_find(known, signature);
+		known->items[i].met |= covers_failure(&known->items[i], failure);
+	const struct uwf_known_entry *entry = uwf_known_find_failure(known, failure);
 	++*(entry ? &known->known_count : &known->new_count);
 	return entry ? entry->reason : NULL;
 }
@@ -110,6 +127,7 @@ void uwf_known_note_target(struct uwf_known *known, const char *name)
 	for (size_t i = 0; i < known->count; i++) {
 		const char *signature = known->items[i].signature;
 		known->items[i].tested |=
+			!is_cause_id(signature) &&
 			matches(signature, (size_t)(find_verdict(signature) - signature), name);
 	}
 }
@@ -130,7 +148,7 @@ const char *uwf_known_note_replay(struct uwf_known *known, const struct uwf_case
 	if (saved && strcmp(saved->target, target) == 0 &&
 	    !uwf_result_has_signature(result, saved->result.signature))
 		uwf_known_note_mended(known, saved->result.signature);
-	return result->signature ? uwf_known_meet(known, result->signature) : NULL;
+	return result->signature ? uwf_known_meet(known, result) : NULL;
 }
 
 /** The line that would list @signature, without its end. The caller frees it. */

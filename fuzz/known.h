@@ -6,7 +6,7 @@
 #include "core/case.h"
 
 struct uwf_known_entry {
-	/** A `*` in it stands for any text. */
+	/** A `*` in it stands for any text. It may also be a cause's id, which is never stale. */
 	char *signature;
 	/** Text from the user, in any encoding. */
 	char *reason;
@@ -31,8 +31,12 @@ void uwf_known_deinit(struct uwf_known *known);
 /** The first entry that covers @signature, or NULL. */
 const struct uwf_known_entry *uwf_known_find(const struct uwf_known *known, const char *signature);
 
+/** The same for the signature or the cause of @failure. */
+const struct uwf_known_entry *uwf_known_find_failure(const struct uwf_known *known,
+						     const struct uwf_result *failure);
+
 /** Counts a failure of this run, and marks the entries that cover it. Gives its reason, or NULL. */
-const char *uwf_known_meet(struct uwf_known *known, const char *signature);
+const char *uwf_known_meet(struct uwf_known *known, const struct uwf_result *failure);
 /** Notes that the target of this name ran. Entries of other targets are never stale. */
 void uwf_known_note_target(struct uwf_known *known, const char *name);
 

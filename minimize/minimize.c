@@ -12,8 +12,7 @@ static struct uwf_error *start(struct uwf_reducer *reducer, const struct uwf_cas
 						       uwf_target_input_name(info->flags)),
 				      "'unwindfuzz targets' says what each target reads.");
 	reducer->best = uwf_case_derive(kase);
-	UWF_TRY(uwf_runner_judge(reducer->runner, &reducer->best, 1, UWF_RIGOR_CONFIRMED,
-				 &reducer->result));
+	UWF_TRY(uwf_reducer_judge(reducer, &reducer->best, UWF_RIGOR_CONFIRMED, &reducer->result));
 	if (!uwf_verdict_is_failure(reducer->result.verdict))
 		return uwf_error_hint(
 			uwf_error_create("there is nothing to minimize: the verdict of %s is '%s'",
@@ -37,7 +36,7 @@ static struct uwf_error *shrink(struct uwf_reducer *reducer, const struct uwf_ca
 	UWF_TRY(UWF_TAKE(reducer->err));
 
 	UWF_AUTO(uwf_result_deinit) struct uwf_result result = {0};
-	UWF_TRY(uwf_runner_judge(reducer->runner, &reducer->best, 1, UWF_RIGOR_CONFIRMED, &result));
+	UWF_TRY(uwf_reducer_judge(reducer, &reducer->best, UWF_RIGOR_CONFIRMED, &result));
 	if (!uwf_reducer_accept(reducer, &result))
 		return NULL;
 	struct uwf_case *small = uwf_case_derive(kase);

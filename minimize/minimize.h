@@ -1,4 +1,4 @@
-/** Shrinks a failing case, keeping its signature and its signal. */
+/** Shrinks a failing case, keeping its signature, its signal and its cause. */
 #pragma once
 
 #include "replay/runner.h"

@@ -36,6 +36,26 @@ static bool is_another_loop(const struct uwf_result *wanted, const struct uwf_re
 	return false;
 }
 
+/** The words about a fault in tables rest on the function's code, which must be kept for them. */
+static bool is_another_cause(const struct uwf_cause *wanted, const struct uwf_cause *cause)
+{
+	if (!wanted->id || !cause->id)
+		return false;
+	return strcmp(wanted->id, cause->id) != 0 ||
+	       (uwf_cause_is_in_program(wanted) && (strcmp(wanted->text, cause->text) != 0 ||
+						    !wanted->directives != !cause->directives));
+}
+
+struct uwf_error *uwf_reducer_judge(struct uwf_reducer *reducer, struct uwf_case **kase,
+				    enum uwf_rigor rigor, struct uwf_result *result_out)
+{
+	UWF_TRY(uwf_runner_judge(reducer->runner, kase, 1, rigor, result_out));
+	const char *wanted = reducer->result.signature;
+	return !wanted || uwf_result_has_signature(result_out, wanted)
+		       ? uwf_runner_explain(reducer->runner, *kase, result_out)
+		       : NULL;
+}
+
 bool uwf_reducer_accept(const struct uwf_reducer *reducer, const struct uwf_result *result)
 {
 	const char *wanted = reducer->result.signature;
@@ -43,7 +63,8 @@ bool uwf_reducer_accept(const struct uwf_reducer *reducer, const struct uwf_resu
 		return false;
 	// One function may both abort and fault.
 	if (result->fault.signal != reducer->result.fault.signal ||
-	    is_another_loop(&reducer->result, result))
+	    is_another_loop(&reducer->result, result) ||
+	    is_another_cause(&reducer->result.cause, &result->cause))
 		return false;
 	return !reducer->exact || has_same_details(&reducer->result, result);
 }
@@ -57,8 +78,8 @@ bool uwf_reducer_try_noting_gap(struct uwf_reducer *reducer, struct uwf_case *ca
 	if (reducer->err || reducer->observer->interrupted())
 		return false;
 	reducer->observer->progress("attempts", ++reducer->count, 0);
-	reducer->err = uwf_runner_judge(reducer->runner, &candidate, 1, reducer->rigor, &result);
-	*gap_out = result.gap;
+	reducer->err = uwf_reducer_judge(reducer, &candidate, reducer->rigor, &result);
+	*gap_out = result.gap.found ? result.gap : result.cause_gap;
 	if (reducer->err || !uwf_reducer_accept(reducer, &result))
 		return false;
 	uwf_case_destroy(reducer->best);

@@ -10,7 +10,7 @@ struct uwf_reducer {
 	/** Keep the whole result, whatever its verdict, and spare no attempt. */
 	bool exact;
 	struct uwf_case *best;
-	/** What `best` gave. Its signature and its signal are the ones to keep. */
+	/** What `best` gave. Its signature, its signal and its cause are the ones to keep. */
 	struct uwf_result result;
 	uint64_t count;
 	/** The first error. Once it is set, or the user interrupts, every attempt fails at once. */
@@ -18,6 +18,11 @@ struct uwf_reducer {
 };
 
 void uwf_reducer_deinit(struct uwf_reducer *reducer);
+
+/** Runs *@kase, and finds the cause of a failure that has the wanted signature or is the first. */
+UWF_CHECKED struct uwf_error *uwf_reducer_judge(struct uwf_reducer *reducer, struct uwf_case **kase,
+						enum uwf_rigor rigor,
+						struct uwf_result *result_out);
 
 /** Whether @result is as good as that of `best`. */
 bool uwf_reducer_accept(const struct uwf_reducer *reducer, const struct uwf_result *result);

@@ -1,9 +1,31 @@
 #include "minimize/scrub.h"
 
 #include "core/handler_entry.h"
+#include "core/true_caller.h"
 #include "corpus/digest.h"
 #include "minimize/passes.h"
 #include "minimize/private_data.h"
+#include "verdict/tables.h"
+
+/** The cause of a fault in tables rests on it. Registers that they get right are left out. */
+static void keep_true_caller(const struct uwf_reducer *reducer, struct uwf_snapshot *snapshot)
+{
+	struct uwf_true_caller truth;
+	if (!uwf_cause_is_in_program(&reducer->result.cause) ||
+	    !uwf_true_caller_find(reducer->best->snapshot, &truth))
+		return;
+	struct uwf_snapshot view = *snapshot;
+	view.gap = &(struct uwf_gap){0};
+	view.edits = &reducer->best->edits;
+	UWF_AUTO(uwf_table_walk_deinit) struct uwf_table_walk walk;
+	uwf_table_walk_init(&walk, &view, UWF_LOOKUP_EXACT);
+	view.unknown_records = reducer->best->snapshot->unknown_records;
+	struct uwf_table_fault fault = uwf_table_fault_find(&walk, &view);
+	truth.regs.known &= fault.kind == UWF_TABLES_WRONG
+				    ? view.arch->preserved_regs & UINT64_C(1) << fault.reg
+				    : 0;
+	uwf_true_caller_put(&truth, snapshot);
+}
 
 /** Records from a later version may hold anything, and no target of this one can read them. */
 static bool try_without_unknown_records(struct uwf_reducer *reducer)
@@ -15,6 +37,7 @@ static bool try_without_unknown_records(struct uwf_reducer *reducer)
 	if (uwf_target_runs_recorded_code(uwf_runner_spec(reducer->runner)->name) &&
 	    uwf_handler_entry_find(reducer->best->snapshot, &entry))
 		uwf_handler_entry_put(&entry, snapshot);
+	keep_true_caller(reducer, snapshot);
 	uwf_layout_seal(layout);
 	return uwf_reducer_try(reducer, uwf_reducer_with_snapshot(reducer, snapshot));
 }
@@ -39,8 +62,7 @@ static struct uwf_error *scrub(struct uwf_reducer *reducer, const struct uwf_cas
 			       bool may_hurry, struct uwf_case **scrubbed_out)
 {
 	reducer->best = uwf_case_derive(kase);
-	UWF_TRY(uwf_runner_judge(reducer->runner, &reducer->best, 1, UWF_RIGOR_CONFIRMED,
-				 &reducer->result));
+	UWF_TRY(uwf_reducer_judge(reducer, &reducer->best, UWF_RIGOR_CONFIRMED, &reducer->result));
 	// A quick attempt may take a slow run for a hang, and so keep a secret needlessly. Confirm
 	// each attempt, unless the verdict is a hang.
 	bool hurries = may_hurry && reducer->result.verdict == UWF_VERDICT_HANG;

@@ -32,6 +32,11 @@ static void keep_symbols(const struct uwf_reducer *reducer, const struct uwf_pla
 		keep_symbol(sparse, placement, uwf_locate_frame(layout, reducer->result.frames, i));
 	UWF_EACH(frame, best->snapshot->true_frames, best->snapshot->true_frame_count)
 		keep_symbol(sparse, placement, uwf_locate(layout, frame->pc - !frame->interrupted));
+	const struct uwf_cause *cause = &reducer->result.cause;
+	if (uwf_cause_is_in_program(cause) && cause->path &&
+	    strcmp(cause->path, placement->path) == 0)
+		keep_symbol(sparse, placement,
+			    uwf_locate(layout, placement->bias + cause->function_offset));
 	// A handler that runs in place is in the case's own modules.
 	UWF_EACH(site, reducer->result.sites, reducer->result.site_count)
 		if (in_place && strcmp(site->module, uwf_path_name(placement->path)) == 0)

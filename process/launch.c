@@ -112,6 +112,11 @@ struct uwf_error *uwf_launch_in_foreground(const struct uwf_launch *launch, int 
 	return NULL;
 }
 
+bool uwf_program_was_interrupted(const struct uwf_program_end *end)
+{
+	return end->has_status && WIFSIGNALED(end->status) && WTERMSIG(end->status) == SIGINT;
+}
+
 bool uwf_program_is_running(struct uwf_program_end *end)
 {
 	pid_t ended = end->running_pid ? waitpid(end->running_pid, &end->status, WNOHANG) : 0;

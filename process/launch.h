@@ -60,6 +60,9 @@ struct uwf_program_end {
 /** Updates @end without waiting. Returns whether the program is still running. */
 bool uwf_program_is_running(struct uwf_program_end *end);
 
+/** Whether Ctrl-C has ended it. Whoever watches it stops too, even if its children live on. */
+bool uwf_program_was_interrupted(const struct uwf_program_end *end);
+
 /** Copies @fds to the descriptors from @first_fd on. Where one is -1, that descriptor is closed. */
 bool uwf_fds_place(const int *fds, size_t count, int first_fd);
 

@@ -1,6 +1,7 @@
 /** A way to run a target. replay/runner.c holds the table of them, and is their only caller. */
 #pragma once
 
+#include "corpus/elf/sources.h"
 #include "replay/supervisor/supervisor.h"
 
 /** The first member of a back end's own state. */
@@ -10,6 +11,7 @@ struct uwf_runner {
 	struct uwf_target_info target;
 	/** A second unwinder, for replay/runner.c. Made when needed. */
 	struct uwf_runner *reference;
+	struct uwf_sources sources;
 };
 
 /** replay/runner.h has the contracts. The members from `begin` on may be NULL. */
@@ -44,6 +46,8 @@ struct uwf_backend {
 
 /** The target is a plug-in or a program, and a supervised worker process runs it. */
 extern const struct uwf_backend uwf_backend_worker;
+/** There is no target but the program's unwind tables. */
+extern const struct uwf_backend uwf_backend_tables;
 /** The target is the recorded program's own handler. */
 extern const struct uwf_backend uwf_backend_in_place;
 /** The target is another program, which is given a core or a minidump and prints frames. */

@@ -28,6 +28,7 @@ struct uwf_replay_queue {
 	struct uwf_runner *runners[UWF_REPLAY_TARGETS_MAX];
 	/** Of the running batch. */
 	struct uwf_result results[UWF_REPLAY_TARGETS_MAX][BATCH_MAX_COUNT];
+	enum uwf_rigor rigor;
 	const char *path;
 	struct batch running, next;
 	/** On a large corpus, a second runner of the one target has the batch between those two. */
@@ -42,6 +43,7 @@ uwf_replay_queue_create(size_t target_count, struct uwf_replay_stats *stats,
 {
 	struct uwf_replay_queue *queue = uwf_alloc(1, sizeof(*queue));
 	queue->target_count = target_count;
+	queue->rigor = UWF_RIGOR_CONFIRMED;
 	queue->stats = stats;
 	queue->report = report;
 	queue->context = context;
@@ -109,9 +111,13 @@ static void report(const struct uwf_replay_queue *queue, size_t index)
 static struct uwf_error *advance(struct uwf_replay_queue *queue)
 {
 	struct batch *running = &queue->running, *next = &queue->next;
-	for (size_t i = 0; i < queue->target_count && running->count; i++)
+	for (size_t i = 0; i < queue->target_count && running->count; i++) {
 		UWF_TRY(uwf_runner_judge(queue->runners[i], running->cases, running->count,
-					 UWF_RIGOR_CONFIRMED, queue->results[i]));
+					 queue->rigor, queue->results[i]));
+		for (size_t j = 0; j < running->count; j++)
+			UWF_TRY(uwf_runner_explain(queue->runners[i], running->cases[j],
+						   &queue->results[i][j]));
+	}
 	struct uwf_error *err = NULL;
 	for (size_t i = 0; i < queue->target_count && next->count && !err; i++)
 		err = uwf_runner_begin(queue->runners[i], next->cases, next->count);
@@ -142,6 +148,16 @@ struct uwf_error *uwf_replay_queue_set_target(struct uwf_replay_queue *queue, si
 	uwf_runner_destroy(UWF_TAKE(queue->second));
 	uwf_runner_destroy(UWF_TAKE(queue->runners[index]));
 	return uwf_runner_create(spec, &queue->runners[index]);
+}
+
+void uwf_replay_queue_skip_confirming(struct uwf_replay_queue *queue)
+{
+	queue->rigor = UWF_RIGOR_UNCONFIRMED;
+}
+
+struct uwf_runner *uwf_replay_queue_runner(const struct uwf_replay_queue *queue, size_t index)
+{
+	return queue->runners[index];
 }
 
 /** A user's own target might not bear a second copy of itself. */

@@ -47,5 +47,10 @@ UWF_CHECKED struct uwf_error *uwf_replay_queue_set_target(struct uwf_replay_queu
  */
 UWF_CHECKED struct uwf_error *uwf_replay_queue_add(struct uwf_replay_queue *queue,
 						   struct uwf_case *kase, const char *path);
+/** From now on a failure is only a candidate, which the caller must confirm. */
+void uwf_replay_queue_skip_confirming(struct uwf_replay_queue *queue);
+/** The runner of target number @index. It may be used only while nothing is waiting. */
+struct uwf_runner *uwf_replay_queue_runner(const struct uwf_replay_queue *queue, size_t index);
+
 /** Runs and reports all that is waiting. */
 UWF_CHECKED struct uwf_error *uwf_replay_queue_flush(struct uwf_replay_queue *queue);

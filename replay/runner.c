@@ -2,11 +2,12 @@
 
 #include "corpus/elf/symbols.h"
 #include "replay/allowed_calls.h"
+#include "replay/causes/explain.h"
 #include "verdict/blame.h"
 #include "verdict/signature.h"
 
-static const struct uwf_backend *const backends[] = {&uwf_backend_external, &uwf_backend_worker,
-						     &uwf_backend_in_place};
+static const struct uwf_backend *const backends[] = {&uwf_backend_tables, &uwf_backend_external,
+						     &uwf_backend_worker, &uwf_backend_in_place};
 
 static const struct uwf_backend *find_backend(const char *name)
 {
@@ -38,6 +39,7 @@ void uwf_runner_destroy(struct uwf_runner *runner)
 	if (!runner)
 		return;
 	uwf_runner_destroy(runner->reference);
+	uwf_sources_deinit(&runner->sources);
 	runner->backend->destroy(runner);
 }
 
@@ -104,11 +106,28 @@ struct uwf_error *uwf_runner_judge(struct uwf_runner *runner, struct uwf_case *c
 	struct uwf_results results = {uwf_alloc(count, sizeof(*results.items)), count};
 	UWF_TRY(runner->backend->judge(runner, cases, rigor, &results));
 	for (size_t i = 0; i < count; i++)
-		if (results.items[i].verdict == UWF_VERDICT_WRONG && !cases[i]->snapshot->trace)
+		if (results.items[i].verdict == UWF_VERDICT_WRONG && !cases[i]->snapshot->trace &&
+		    runner->backend != &uwf_backend_tables)
 			UWF_TRY(assign_blame(runner, cases[i], &results.items[i]));
 	for (size_t i = 0; i < count; i++)
 		results_out[i] = uwf_result_take(&results.items[i]);
 	return NULL;
+}
+
+static struct uwf_error *run_variant(void *runner, struct uwf_case *kase,
+				     struct uwf_result *result_out)
+{
+	return uwf_runner_judge(runner, &kase, 1, UWF_RIGOR_UNCONFIRMED, result_out);
+}
+
+struct uwf_error *uwf_runner_explain(struct uwf_runner *runner, const struct uwf_case *kase,
+				     struct uwf_result *result)
+{
+	if (!uwf_verdict_is_failure(result->verdict))
+		return NULL;
+	return uwf_cause_explain(uwf_runner_target_for(runner, kase), kase,
+				 (struct uwf_experiment){&runner->sources, run_variant, runner},
+				 result);
 }
 
 void uwf_runner_attach_finding(const struct uwf_runner *runner, struct uwf_case *kase,
@@ -134,6 +153,7 @@ struct uwf_error *uwf_runner_confirm(struct uwf_runner *runner, const struct uwf
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *copy = uwf_case_derive(kase);
 	UWF_AUTO(uwf_result_deinit) struct uwf_result result = {0};
 	UWF_TRY(uwf_runner_judge(runner, &copy, 1, UWF_RIGOR_CONFIRMED, &result));
+	UWF_TRY(uwf_runner_explain(runner, copy, &result));
 	*verdict_out = result.verdict;
 	if (uwf_verdict_is_failure(result.verdict))
 		uwf_runner_attach_finding(runner, copy, &result);

@@ -42,6 +42,12 @@ UWF_CHECKED struct uwf_error *uwf_runner_judge(struct uwf_runner *runner,
 UWF_CHECKED struct uwf_error *uwf_runner_begin(struct uwf_runner *runner,
 					       struct uwf_case *const *cases, size_t count);
 
+/** Gives @result, if it is a failure, its cause. That may run variants of @kase, with none begun.
+ */
+UWF_CHECKED struct uwf_error *uwf_runner_explain(struct uwf_runner *runner,
+						 const struct uwf_case *kase,
+						 struct uwf_result *result);
+
 /** Makes @kase a finding of this target. Takes what @result holds, which is a confirmed failure. */
 void uwf_runner_attach_finding(const struct uwf_runner *runner, struct uwf_case *kase,
 			       struct uwf_result *result);

@@ -65,6 +65,8 @@ void uwf_symbolizer_name_sites(struct uwf_symbolizer *symbolizer, struct uwf_res
 		UWF_AUTO(uwf_freep) char *path = site.module;
 		free(site.symbol);
 		free(UWF_TAKE(site.code));
+		free(site.path);
+		free(site.build_id);
 		if (i && symbolizer->glue_path && strcmp(path, symbolizer->glue_path) == 0)
 			continue;
 		struct uwf_module *module = module_at(symbolizer, path);
@@ -72,6 +74,8 @@ void uwf_symbolizer_name_sites(struct uwf_symbolizer *symbolizer, struct uwf_res
 			module ? uwf_module_find_symbol(module, site.function_offset) : NULL;
 		site.symbol = uwf_alloc_string(symbol ? symbol->name : "");
 		site.module = uwf_alloc_string(uwf_path_name(path));
+		site.path = uwf_emulator_resolve(symbolizer->prefix, path);
+		site.build_id = uwf_symbolizer_build_id(symbolizer, path);
 		bool is_runtime = uwf_library_is_runtime(site.module);
 		if (module && (!i || (!left_runtime && !is_runtime)))
 			site.code = uwf_module_excerpt(module, site.offset, site.function_offset);

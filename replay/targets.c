@@ -75,6 +75,10 @@ struct uwf_error *uwf_target_remembered(const struct uwf_case *kase, const char 
 		*name_out = UWF_IN_PLACE_TARGET;
 		return NULL;
 	}
+	if (finding->bundled && strcmp(finding->target, UWF_TABLES_TARGET) == 0) {
+		*name_out = UWF_TABLES_TARGET;
+		return NULL;
+	}
 	// The name is looked up, never opened: a case must not be able to choose code to run.
 	if (!finding->bundled || !uwf_bundled_target_find(finding->target))
 		return uwf_error_hint(

@@ -24,6 +24,9 @@ const struct uwf_bundled_target *uwf_bundled_target_find(const char *name);
 /** The target that is a case's own handler: see replay/in_place/backend.h. */
 #define UWF_IN_PLACE_TARGET "in-place"
 
+/** The target that follows a program's unwind tables to the letter: see replay/tables/. */
+#define UWF_TABLES_TARGET "tables"
+
 /** A target, and the limits that it runs under. */
 struct uwf_target_spec {
 	/** A bundled target's name, a plug-in's path, or PATH:SYMBOL. */

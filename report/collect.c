@@ -123,6 +123,16 @@ void uwf_report_add_campaign(struct uwf_report *report, struct uwf_history *hist
 	target->incomplete_count += slot->verdict_counts[UWF_VERDICT_INCOMPLETE];
 }
 
+void uwf_report_add_sweep(struct uwf_report *report, const char *target_name, uint64_t count)
+{
+	if (!count)
+		return;
+	struct uwf_report_target *target = take_target(report, target_name);
+	*UWF_APPEND(target->runs, target->run_count) =
+		(struct uwf_report_run){.name = uwf_alloc_string("sweep")};
+	target->case_count = uwf_max(target->case_count, count);
+}
+
 void uwf_report_add_stale(struct uwf_report *report, const struct uwf_known *known)
 {
 	struct uwf_strings *stale = &report->stale_signatures;

@@ -24,4 +24,7 @@ void uwf_report_add_run(struct uwf_report *report, const struct uwf_report_input
 /** Takes what @history holds. Of two copies of one campaign, the later state is kept. */
 void uwf_report_add_campaign(struct uwf_report *report, struct uwf_history *history);
 
+/** Counts the instructions at which a sweep has checked @target_name. */
+void uwf_report_add_sweep(struct uwf_report *report, const char *target_name, uint64_t count);
+
 void uwf_report_add_stale(struct uwf_report *report, const struct uwf_known *known);

@@ -74,7 +74,7 @@ static struct uwf_error *read_finding(struct reading *reading, const char *path)
 	struct uwf_target_spec spec = guess_spec(reading->report, finding);
 	UWF_AUTO(uwf_freep) char *command = uwf_report_command(kase, path, NULL, &spec);
 	const struct uwf_known_entry *entry =
-		uwf_known_find(reading->known, finding->result.signature);
+		uwf_known_find_failure(reading->known, &finding->result);
 	uwf_report_add_finding(reading->report,
 			       &(struct uwf_report_input){kase, &finding->result, finding->target,
 							  finding->build_id, path, command,

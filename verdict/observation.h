@@ -60,7 +60,7 @@ struct uwf_observation {
 
 	struct uwf_gap gap;
 	struct uwf_walk walk;
-	/** A decoder's reports contradict its trace. `subject` and `detail` say how. */
+	/** A decoder's reports, or unwind tables, contradict the truth. `subject` says how. */
 	bool misdecoded;
 	struct uwf_stack_use stack;
 	/** The signal frame as the handler got it and as it left it. Both may be empty. */

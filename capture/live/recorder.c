@@ -9,7 +9,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 
 #define IDLE_SECONDS 0.25
 // How long stepping may go on once no more snapshots are wanted.
@@ -220,13 +219,6 @@ static void check_stepper(struct recorder *recorder)
 		recorder->err = uwf_entry_finder_explain(&stepper->finder);
 }
 
-/** Ctrl-C that ends the program ends the recording too, even if some of its children live on. */
-static bool was_interrupted(const struct uwf_program_end *program)
-{
-	return program->has_status && WIFSIGNALED(program->status) &&
-	       WTERMSIG(program->status) == SIGINT;
-}
-
 static double poll_recording(void *context)
 {
 	struct recorder *recorder = context;
@@ -242,9 +234,9 @@ static double poll_recording(void *context)
 			recorder->err = uwf_capture_flush_old(recorder->capture);
 	}
 	double left = recorder->due - uwf_clock_seconds();
-	return is_done(recorder) || was_interrupted(&recorder->tracer.program) ? -1
-	       : left > 0						       ? left
-									       : 0;
+	return is_done(recorder) || uwf_program_was_interrupted(&recorder->tracer.program) ? -1
+	       : left > 0								   ? left
+											   : 0;
 }
 
 static struct uwf_error *start_stepping(struct recorder *recorder)

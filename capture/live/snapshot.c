@@ -43,15 +43,16 @@ void uwf_live_layout_deinit(struct uwf_live_layout *cache)
 	uwf_layout_unref(cache->layout);
 }
 
-static struct uwf_error *refresh_layout(struct uwf_placer *placer, struct uwf_proc_file *maps_file,
-					struct uwf_process *process, pid_t tid,
-					struct uwf_live_layout *cache)
+struct uwf_error *uwf_live_layout_refresh(struct uwf_placer *placer, pid_t tid,
+					  struct uwf_proc_file *maps_file,
+					  struct uwf_live_layout *cache)
 {
+	struct uwf_process process = uwf_live_process(tid);
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
 	const char *now = uwf_proc_file_read(maps_file, tid, "maps", &text);
 	bool is_same = now && cache->layout &&
 		       strcmp(now, uwf_bytes_text(&cache->maps_text)) == 0 &&
-		       uwf_stamps_hold(&cache->stamps, process);
+		       uwf_stamps_hold(&cache->stamps, &process);
 	if (now && *now && !uwf_holes_update(&cache->holes, tid, is_same ? NULL : now))
 		return NULL;
 	uwf_layout_unref(UWF_TAKE(cache->layout));
@@ -62,11 +63,11 @@ static struct uwf_error *refresh_layout(struct uwf_placer *placer, struct uwf_pr
 	cache->initial_sp = uwf_proc_stat_number(tid, UWF_STAT_INITIAL_SP);
 	struct rlimit limit;
 	if (prlimit(tid, RLIMIT_STACK, NULL, &limit) == 0)
-		process->stack_limit = limit.rlim_cur;
+		process.stack_limit = limit.rlim_cur;
 	UWF_AUTO(uwf_maps_deinit) struct uwf_maps maps = {0};
-	uwf_stamps_take(&cache->stamps, process, &cache->holes.maps);
+	uwf_stamps_take(&cache->stamps, &process, &cache->holes.maps);
 	uwf_holes_split(&cache->holes, &maps);
-	return uwf_placer_build(placer, process, &maps, &cache->layout);
+	return uwf_placer_build(placer, &process, &maps, &cache->layout);
 }
 
 static void take_other_regs(pid_t tid, struct uwf_snapshot *snapshot)
@@ -81,28 +82,33 @@ static void take_other_regs(pid_t tid, struct uwf_snapshot *snapshot)
 				&snapshot->regs, &snapshot->xstate);
 }
 
-struct uwf_error *uwf_live_snapshot(struct uwf_placer *placer, pid_t tid,
-				    struct uwf_proc_file *maps_file, struct uwf_live_layout *cache,
-				    struct uwf_snapshot **snapshot_out)
+struct uwf_snapshot *uwf_live_snapshot_in(const struct uwf_live_layout *cache, pid_t tid,
+					  const struct uwf_regs *regs)
 {
-	const struct uwf_arch *arch = uwf_arch_host();
-	UWF_AUTO(uwf_snapshot_unrefp) struct uwf_snapshot *snapshot = uwf_snapshot_create(arch);
-
-	struct uwf_process process = uwf_live_process(tid);
-	*snapshot_out = NULL;
-	if (!uwf_ptrace_read_regs(tid, &snapshot->regs))
-		return NULL;
-	UWF_TRY(refresh_layout(placer, maps_file, &process, tid, cache));
 	if (!cache->layout)
 		return NULL;
+	UWF_AUTO(uwf_snapshot_unrefp)
+	struct uwf_snapshot *snapshot = uwf_snapshot_create(uwf_arch_host());
+	struct uwf_process process = uwf_live_process(tid);
+	snapshot->regs = *regs;
 	snapshot->layout = uwf_layout_ref(cache->layout);
 	process.initial_sp = cache->initial_sp;
 	take_other_regs(tid, snapshot);
 	uwf_stacks_capture(snapshot, &process);
 	// If this fails, the thread was killed meanwhile, and its memory may be cut short too.
-	if (!uwf_ptrace_read_regs(tid, &(struct uwf_regs){0}))
+	return uwf_ptrace_read_regs(tid, &(struct uwf_regs){0}) ? UWF_TAKE(snapshot) : NULL;
+}
+
+struct uwf_error *uwf_live_snapshot(struct uwf_placer *placer, pid_t tid,
+				    struct uwf_proc_file *maps_file, struct uwf_live_layout *cache,
+				    struct uwf_snapshot **snapshot_out)
+{
+	struct uwf_regs regs;
+	*snapshot_out = NULL;
+	if (!uwf_ptrace_read_regs(tid, &regs))
 		return NULL;
-	*snapshot_out = UWF_TAKE(snapshot);
+	UWF_TRY(uwf_live_layout_refresh(placer, tid, maps_file, cache));
+	*snapshot_out = uwf_live_snapshot_in(cache, tid, &regs);
 	return NULL;
 }
 

@@ -28,6 +28,13 @@ UWF_CHECKED struct uwf_error *uwf_live_snapshot(struct uwf_placer *placer, pid_t
 						struct uwf_proc_file *maps_file,
 						struct uwf_live_layout *cache,
 						struct uwf_snapshot **snapshot_out);
+/** The same in two steps, for a caller who knows when the mappings may have changed. */
+UWF_CHECKED struct uwf_error *uwf_live_layout_refresh(struct uwf_placer *placer, pid_t tid,
+						      struct uwf_proc_file *maps_file,
+						      struct uwf_live_layout *cache);
+struct uwf_snapshot *uwf_live_snapshot_in(const struct uwf_live_layout *cache, pid_t tid,
+					  const struct uwf_regs *regs);
+
 /** For a thread at a handler's first instruction: adds what the kernel's frame tells. */
 void uwf_live_take_signal_frame(pid_t tid, struct uwf_snapshot *snapshot);
 

@@ -425,3 +425,16 @@ struct uwf_error *uwf_rr_trace_load(struct uwf_rr_trace *trace, const char *path
 	trace->damage = find_damage(scan);
 	return NULL;
 }
+
+struct uwf_error *uwf_rr_trace_open_for_replay(struct uwf_rr_trace *trace, const char *path)
+{
+	if (!uwf_rr_trace_recognize(path))
+		return uwf_error_hint(uwf_error_create("there is no rr trace at %s", path),
+				      "Give its folder with --rr, as in "
+				      "--rr ~/.local/share/rr/latest-trace.");
+	struct uwf_error *err = uwf_rr_trace_load(trace, path);
+	err = uwf_error_first(err, UWF_TAKE(trace->damage));
+	if (!err)
+		err = uwf_rr_stream_check_sizes(trace->path);
+	return err ? uwf_error_wrap(err, "%s", path) : NULL;
+}

@@ -8,3 +8,7 @@
  * early is no error: see `trace->damage`.
  */
 UWF_CHECKED struct uwf_error *uwf_rr_trace_load(struct uwf_rr_trace *trace, const char *path);
+
+/** The same for the user's --rr TRACE, which must be whole. */
+UWF_CHECKED struct uwf_error *uwf_rr_trace_open_for_replay(struct uwf_rr_trace *trace,
+							   const char *path);

@@ -10,6 +10,7 @@ enum {
 	G_X87_CONTROL = 244,
 	G_XMM = 276,
 	G_MXCSR = 532,
+	G_FS_BASE = 544,
 	G_YMM = 560,
 	VECTORS_SIZE = 256
 };
@@ -20,32 +21,54 @@ static bool field(struct uwf_reader hex, size_t off, size_t size, void *bytes)
 	return !digits.failed && uwf_hex_decode((const char *)digits.data, size, bytes);
 }
 
-/** x0 to x30, sp and pc come in that order. A restarted system call changes the first nine. */
-static bool match_aarch64(struct uwf_reader hex, const struct uwf_regs *regs)
+unsigned uwf_gdb_reg_number(const struct uwf_arch *arch, unsigned reg)
+{
+	static const uint8_t x86_64_numbers[] = {0, 3, 2, 1, 4, 5, 6, 7};
+	return arch == &uwf_arch_x86_64 && reg < UWF_COUNT(x86_64_numbers) ? x86_64_numbers[reg]
+									   : reg;
+}
+
+static bool read_reg(struct uwf_reader hex, size_t off, size_t size, unsigned reg,
+		     struct uwf_regs *regs)
 {
 	uint8_t word[UWF_WORD_SIZE];
-	for (size_t reg = 9; reg <= UWF_AARCH64_PC; reg++)
-		if (!field(hex, reg * sizeof(word), sizeof(word), word) ||
-		    uwf_le_load(word, sizeof(word)) != regs->value[reg])
+	if (!field(hex, off, size, word))
+		return false;
+	uwf_regs_set(regs, reg, uwf_le_load(word, size));
+	return true;
+}
+
+bool uwf_gdb_regs_read(const struct uwf_arch *arch, struct uwf_reader hex, struct uwf_regs *regs)
+{
+	// The flags follow pc, and have 32 bits.
+	for (unsigned reg = 0; reg <= arch->pc_reg + 1; reg++)
+		if (!read_reg(hex, uwf_gdb_reg_number(arch, reg) * UWF_WORD_SIZE,
+			      reg > arch->pc_reg ? 4 : UWF_WORD_SIZE, reg, regs))
 			return false;
 	return true;
+}
+
+void uwf_gdb_regs_read_thread_pointer(const struct uwf_arch *arch, struct uwf_reader hex,
+				      struct uwf_regs *regs)
+{
+	if (arch == &uwf_arch_x86_64)
+		read_reg(hex, G_FS_BASE, UWF_WORD_SIZE, UWF_FS_BASE, regs);
 }
 
 bool uwf_gdb_regs_match(const struct uwf_arch *arch, struct uwf_reader hex,
 			const struct uwf_regs *regs)
 {
-	if (arch == &uwf_arch_aarch64)
-		return match_aarch64(hex, regs);
-	static const struct {
-		uint8_t reg, position;
-	} compared[] = {{UWF_RBX, 1}, {UWF_RDX, 3},  {UWF_RSI, 4},  {UWF_RDI, 5},  {UWF_RBP, 6},
-			{UWF_RSP, 7}, {UWF_R12, 12}, {UWF_R13, 13}, {UWF_R14, 14}, {UWF_RIP, 16}};
-	uint8_t word[UWF_WORD_SIZE];
-	for (size_t i = 0; i < UWF_COUNT(compared); i++)
-		if (!field(hex, compared[i].position * sizeof(word), sizeof(word), word) ||
-		    uwf_le_load(word, sizeof(word)) != regs->value[compared[i].reg])
+	// A restarted system call changes the others.
+	uint64_t compared = arch == &uwf_arch_aarch64
+				    ? (UINT64_C(1) << (UWF_AARCH64_PC + 1)) - (1 << 9)
+				    : 1 << UWF_RDX | 0x1f << UWF_RBX | 7 << UWF_R12 | 1 << UWF_RIP;
+	struct uwf_regs now = {0};
+	if (!uwf_gdb_regs_read(arch, hex, &now))
+		return false;
+	for (unsigned reg = 0; reg <= arch->pc_reg; reg++)
+		if (compared >> reg & 1 && now.value[reg] != regs->value[reg])
 			return false;
-	return arch == &uwf_arch_x86_64;
+	return true;
 }
 
 static bool fill_x87(struct uwf_reader hex, uint8_t *area)

@@ -142,6 +142,11 @@ struct uwf_error *uwf_rr_session_resume(struct uwf_rr_session *session)
 	return send_packet(session, "vCont;c");
 }
 
+struct uwf_error *uwf_rr_session_step(struct uwf_rr_session *session)
+{
+	return send_packet(session, "vCont;s");
+}
+
 struct uwf_error *uwf_rr_session_await_stop(struct uwf_rr_session *session,
 					    struct uwf_remote_stop *stop_out)
 {

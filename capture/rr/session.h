@@ -51,6 +51,8 @@ UWF_CHECKED struct uwf_error *uwf_rr_session_continue(struct uwf_rr_session *ses
  * diversions.
  */
 UWF_CHECKED struct uwf_error *uwf_rr_session_resume(struct uwf_rr_session *session);
+/** In place of that: for one instruction of the thread that has stopped. */
+UWF_CHECKED struct uwf_error *uwf_rr_session_step(struct uwf_rr_session *session);
 UWF_CHECKED struct uwf_error *uwf_rr_session_await_stop(struct uwf_rr_session *session,
 							struct uwf_remote_stop *stop_out);
 

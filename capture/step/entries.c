@@ -10,8 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LOADER_HOOK "_dl_debug_state"
-
 struct searched_file {
 	struct uwf_id key;
 	/** Offsets in the file. `loader_off` is 0 where there is none. */
@@ -53,7 +51,7 @@ static bool search_table(const char *function, Elf *elf, Elf_Scn *table, size_t 
 		if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF ||
 		    !name)
 			continue;
-		if (strcmp(name, LOADER_HOOK) == 0)
+		if (strcmp(name, UWF_LOADER_HOOK) == 0)
 			file->loader_off = file_offset(elf, symbol.st_value);
 		if (!uwf_symbol_is_named(name, function))
 			continue;

@@ -3,6 +3,9 @@
 
 #include "process/ptrace/cpu.h"
 
+/** The function that the dynamic loader calls whenever the modules change. */
+#define UWF_LOADER_HOOK "_dl_debug_state"
+
 /** Remembers the files that it has searched. Set `function` and leave the rest zero. */
 struct uwf_entry_finder {
 	const char *function;

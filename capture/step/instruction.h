@@ -1,4 +1,4 @@
-/** What a machine instruction of this host does to the flow of control. */
+/** What a machine instruction of this host does to the flow of control, and to the stack. */
 #pragma once
 
 #include "base/error.h"
@@ -18,6 +18,22 @@ enum uwf_instruction_kind {
 	UWF_INSTRUCTION_SYSCALL,
 };
 
+enum uwf_stack_effect {
+	UWF_STACK_UNCHANGED,
+	/** These add `sp_change` to sp. The first two also save or restore `reg`. */
+	UWF_STACK_PUSHES,
+	UWF_STACK_POPS,
+	UWF_STACK_ADJUSTS,
+	/** It copies sp to the frame pointer. */
+	UWF_STACK_SETS_FP,
+	/** sp becomes the frame pointer plus `sp_change`. The second then pops the frame pointer.
+	 */
+	UWF_STACK_RESETS,
+	UWF_STACK_LEAVES,
+	/** It changes sp in any other way. */
+	UWF_STACK_LOADS,
+};
+
 struct uwf_instruction {
 	enum uwf_instruction_kind kind;
 	/** 0 if the disassembler does not know it, which is never so for a transfer of control. */
@@ -28,7 +44,24 @@ struct uwf_instruction {
 	bool copies;
 	/** It pushes the flags, where single-stepping shows. */
 	bool pushes_flags;
+	/** It pops them. Stepping that makes the kernel take the trap flag for the program's. */
+	bool pops_flags;
+	/** It always raises a signal. */
+	bool traps;
+	/** An indirect jump through one fixed word of memory, as in a PLT. */
+	bool has_fixed_slot;
+	/** For a direct call, jump or branch: from its own address to its target. */
+	int64_t distance;
+	/** For an indirect jump that holds the address of a table. Otherwise 0. */
+	uint64_t table_addr;
+	/** Calls and returns count as having none. `reg` is a DWARF number. */
+	enum uwf_stack_effect stack_effect;
+	int32_t sp_change;
+	uint8_t reg;
 };
+
+/** Whether the code at @end is what remains of an instruction whose prefix a branch skips. */
+bool uwf_instruction_follows_prefix(const uint8_t *end, size_t size_before);
 
 struct uwf_disassembler;
 

@@ -1,5 +1,7 @@
 #include "capture/step/instruction.h"
 
+#include "core/arch/arch_x86_64.h"
+
 #include <capstone/capstone.h>
 #include <stdlib.h>
 
@@ -7,6 +9,14 @@ struct uwf_disassembler {
 	csh handle;
 	cs_insn *decoded;
 };
+
+/** glibc skips `lock` in this way while there is only one thread. */
+bool uwf_instruction_follows_prefix(const uint8_t *end, size_t size_before)
+{
+	static const uint8_t prefixes[] = {0xf0, 0xf2, 0xf3, 0x66, 0x67, 0x2e, 0x3e, 0x64, 0x65};
+	return size_before >= 3 && (end[-3] & 0xf0) == 0x70 && end[-2] == 1 &&
+	       ((end[-1] & 0xf0) == 0x40 || memchr(prefixes, end[-1], sizeof(prefixes)));
+}
 
 struct uwf_error *uwf_disassembler_create(struct uwf_disassembler **decoder_out)
 {
@@ -59,6 +69,82 @@ static enum uwf_instruction_kind classify(const struct uwf_disassembler *disasse
 	}
 }
 
+static bool is_reg(const cs_x86_op *operand, x86_reg reg)
+{
+	return operand->type == X86_OP_REG && operand->reg == reg;
+}
+
+static void note_push_or_pop(const cs_insn *decoded, bool pushes,
+			     struct uwf_instruction *instruction)
+{
+	static const x86_reg in_dwarf_order[] = {
+		X86_REG_RAX, X86_REG_RDX, X86_REG_RCX, X86_REG_RBX, X86_REG_RSI, X86_REG_RDI,
+		X86_REG_RBP, X86_REG_RSP, X86_REG_R8,  X86_REG_R9,  X86_REG_R10, X86_REG_R11,
+		X86_REG_R12, X86_REG_R13, X86_REG_R14, X86_REG_R15};
+	const cs_x86 *x86 = &decoded->detail->x86;
+	instruction->stack_effect = UWF_STACK_ADJUSTS;
+	instruction->sp_change = pushes ? -(int32_t)UWF_WORD_SIZE : (int32_t)UWF_WORD_SIZE;
+	for (size_t reg = 0; x86->op_count && reg < UWF_COUNT(in_dwarf_order); reg++) {
+		if (!is_reg(x86->operands, in_dwarf_order[reg]))
+			continue;
+		instruction->reg = (uint8_t)reg;
+		instruction->stack_effect = pushes	     ? UWF_STACK_PUSHES
+					    : reg == UWF_RSP ? UWF_STACK_LOADS
+							     : UWF_STACK_POPS;
+	}
+}
+
+/** For an instruction whose destination is sp. */
+static void note_sp_write(const cs_insn *decoded, struct uwf_instruction *instruction)
+{
+	const cs_x86_op *source = &decoded->detail->x86.operands[1];
+	bool is_sum = decoded->id == X86_INS_LEA && source->mem.index == X86_REG_INVALID;
+	instruction->stack_effect = UWF_STACK_LOADS;
+	if ((decoded->id == X86_INS_ADD || decoded->id == X86_INS_SUB) &&
+	    source->type == X86_OP_IMM) {
+		instruction->stack_effect = UWF_STACK_ADJUSTS;
+		instruction->sp_change =
+			(int32_t)(decoded->id == X86_INS_ADD ? source->imm : -source->imm);
+	} else if (is_sum && (source->mem.base == X86_REG_RSP || source->mem.base == X86_REG_RBP)) {
+		instruction->stack_effect =
+			source->mem.base == X86_REG_RSP ? UWF_STACK_ADJUSTS : UWF_STACK_RESETS;
+		instruction->sp_change = (int32_t)source->mem.disp;
+	} else if (decoded->id == X86_INS_MOV && is_reg(source, X86_REG_RBP)) {
+		instruction->stack_effect = UWF_STACK_RESETS;
+	}
+}
+
+static void note_stack_effect(const cs_insn *decoded, struct uwf_instruction *instruction)
+{
+	const cs_x86 *x86 = &decoded->detail->x86;
+	unsigned id = decoded->id;
+	bool reads_sp = x86->op_count == 2 && is_reg(&x86->operands[1], X86_REG_RSP);
+	if (id == X86_INS_PUSH || id == X86_INS_PUSHFQ || id == X86_INS_POP || id == X86_INS_POPFQ)
+		note_push_or_pop(decoded, id == X86_INS_PUSH || id == X86_INS_PUSHFQ, instruction);
+	else if (id == X86_INS_LEAVE)
+		instruction->stack_effect = UWF_STACK_LEAVES;
+	else if (id == X86_INS_ENTER || (id == X86_INS_XCHG && reads_sp))
+		instruction->stack_effect = UWF_STACK_LOADS;
+	else if (id == X86_INS_MOV && reads_sp && is_reg(x86->operands, X86_REG_RBP))
+		instruction->stack_effect = UWF_STACK_SETS_FP;
+	else if (x86->op_count && is_reg(x86->operands, X86_REG_RSP) && id != X86_INS_CMP &&
+		 id != X86_INS_TEST)
+		note_sp_write(decoded, instruction);
+}
+
+/** It was decoded at address 0. */
+static void note_target(const cs_x86_op *target, struct uwf_instruction *instruction)
+{
+	instruction->indirect = target->type != X86_OP_IMM;
+	if (!instruction->indirect)
+		instruction->distance = target->imm;
+	if (target->type != X86_OP_MEM)
+		return;
+	instruction->has_fixed_slot = target->mem.base == X86_REG_RIP;
+	instruction->table_addr =
+		target->mem.base == X86_REG_INVALID ? (uint64_t)target->mem.disp : 0;
+}
+
 struct uwf_instruction uwf_disassembler_decode(struct uwf_disassembler *disassembler,
 					       const uint8_t *code, size_t size)
 {
@@ -68,12 +154,18 @@ struct uwf_instruction uwf_disassembler_decode(struct uwf_disassembler *disassem
 		return (struct uwf_instruction){0};
 	const cs_insn *decoded = disassembler->decoded;
 	enum uwf_instruction_kind kind = classify(disassembler);
-	return (struct uwf_instruction){
+	struct uwf_instruction instruction = {
 		.kind = kind,
 		.size = (uint8_t)decoded->size,
-		.indirect = (kind == UWF_INSTRUCTION_CALL || kind == UWF_INSTRUCTION_JUMP) &&
-			    decoded->detail->x86.operands[0].type != X86_OP_IMM,
 		.copies = decoded->id == X86_INS_MOV || decoded->id == X86_INS_XCHG,
 		.pushes_flags = decoded->id == X86_INS_PUSHFQ || decoded->id == X86_INS_PUSHF,
+		.pops_flags = decoded->id == X86_INS_POPFQ || decoded->id == X86_INS_POPF,
+		.traps = decoded->id == X86_INS_UD2 || decoded->id == X86_INS_HLT ||
+			 decoded->id == X86_INS_INT3,
 	};
+	if (kind == UWF_INSTRUCTION_PLAIN)
+		note_stack_effect(decoded, &instruction);
+	else if (kind != UWF_INSTRUCTION_RETURN && kind != UWF_INSTRUCTION_SYSCALL)
+		note_target(decoded->detail->x86.operands, &instruction);
+	return instruction;
 }

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define TRAP_BIT (UINT64_C(1) << (SIGTRAP - 1))
 // The si_code of the stop at a handler's first instruction, after a step that delivered a signal.
 #define TRAP_HANDLER_ENTERED SIGTRAP
 
@@ -58,26 +57,18 @@ void uwf_stepper_deinit(struct uwf_stepper *stepper)
 	*stepper = (struct uwf_stepper){0};
 }
 
-/** Returns whether that was a change. */
-static bool block_trap(pid_t tid, bool blocked)
-{
-	uint64_t mask = 0;
-	return uwf_ptrace_read_mask(tid, &mask) && !!(mask & TRAP_BIT) != blocked &&
-	       uwf_ptrace_write_mask(tid, mask ^ TRAP_BIT);
-}
-
 /** Unblock SIGTRAP while stepping, or the kernel would reset the program's handler. */
 static void borrow_mask(struct uwf_track *track)
 {
 	if (track->must_check_mask)
-		track->owes_trap_block = block_trap(track->thread->tid, false);
+		track->owes_trap_block = uwf_ptrace_block_trap(track->thread->tid, false);
 	track->must_check_mask = false;
 }
 
 static void return_mask(struct uwf_track *track)
 {
 	if (track->owes_trap_block)
-		block_trap(track->thread->tid, true);
+		uwf_ptrace_block_trap(track->thread->tid, true);
 	track->owes_trap_block = false;
 	track->must_check_mask = true;
 }
@@ -271,21 +262,12 @@ enum uwf_resume uwf_stepper_proceed(struct uwf_stepper *stepper, struct uwf_thre
 	return how;
 }
 
-static bool has_trap_pending(pid_t tid)
-{
-	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
-	const char *status = uwf_proc_read(tid, "status", &text);
-	uint64_t pending, blocked;
-	return uwf_status_number(status, "SigPnd", 16, &pending) &&
-	       uwf_status_number(status, "SigBlk", 16, &blocked) && pending & ~blocked & TRAP_BIT;
-}
-
 bool uwf_stepper_release(struct uwf_stepper *stepper, struct uwf_thread *thread)
 {
 	struct uwf_track *track = find_track(stepper, thread);
 	uwf_cpu_set_breakpoints(thread->tid, NULL, 0);
 	track->entries = (struct uwf_entries){0};
-	track->was_stepped = has_trap_pending(thread->tid);
+	track->was_stepped = uwf_ptrace_has_trap_pending(thread->tid);
 	if (track->was_stepped)
 		return false;
 	return_mask(track);

@@ -50,6 +50,24 @@ struct uwf_error *uwf_tracer_child_start(void)
 	return NULL;
 }
 
+struct uwf_error *uwf_tracer_child_start_with_traps(pid_t pid)
+{
+	UWF_TRY(uwf_tracer_child_start());
+	uwf_console.notice("warning: process %d will die if its tracer, process %d, is killed with "
+			   "SIGKILL. Ending unwindfuzz in any other way is safe",
+			   pid, getpid());
+	return NULL;
+}
+
+void uwf_program_see_out(struct uwf_program_end *end)
+{
+	fflush(stdout);
+	if (!uwf_console.interrupted() && uwf_program_is_running(end))
+		uwf_console.notice("waiting for the program, process %d, to end", end->running_pid);
+	uwf_program_await(end);
+	uwf_program_report(end);
+}
+
 void uwf_program_await(struct uwf_program_end *end)
 {
 	for (bool from_terminal; uwf_program_is_running(end); usleep(POLL_MICROSECONDS)) {

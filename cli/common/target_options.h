@@ -12,8 +12,8 @@ struct uwf_target_options {
 	bool runs_recorded_code;
 };
 
-/** Rows for a struct of options that has those as its member `target`, without and with -t. */
-#define UWF_RUN_OPTIONS                                                                            \
+/** Rows for a struct of options that has those as its member `target`. Each adds to the last. */
+#define UWF_LIMIT_OPTIONS                                                                          \
 	UWF_OPTION("library", 0, TEXT, target.library, "FILE",                                     \
 		   "test this build of the target's library"),                                     \
 		UWF_OPTION("timeout", 0, SECONDS, target.timeout, "SECONDS",                       \
@@ -25,10 +25,12 @@ struct uwf_target_options {
 		UWF_OPTION("stack", 0, CHOICE, target.stack, "restored|alternate",                 \
 			   "where a handler runs (default: as it declares)"),                      \
 		UWF_OPTION("allow", 0, TEXT, target.allowed, "FUNCTION,...",                       \
-			   "calls that are not unsafe; also errno, or all"),                       \
-		UWF_OPTION("rr", 0, TEXT, target.trace_path, "TRACE",                              \
-			   "run the program's own handlers, in this rr trace"),                    \
-		UWF_OPTION("run-recorded-code", 0, FLAG, target.runs_recorded_code, NULL,          \
+			   "calls that are not unsafe; also errno, or all")
+#define UWF_RUN_OPTIONS                                                                   \
+	UWF_LIMIT_OPTIONS,                                                                \
+		UWF_OPTION("rr", 0, TEXT, target.trace_path, "TRACE",                     \
+			   "run the program's own handlers, in this rr trace"),           \
+		UWF_OPTION("run-recorded-code", 0, FLAG, target.runs_recorded_code, NULL, \
 			   "let a finding from --live or --rr run its program's code")
 #define UWF_TARGET_HELP "a bundled target, a plug-in's path, or LIBRARY:HANDLER"
 #define UWF_TARGET_OPTIONS \

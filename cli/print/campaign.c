@@ -4,7 +4,9 @@
 #include "cli/common/console.h"
 #include "cli/common/known.h"
 #include "cli/common/tested.h"
+#include "cli/print/result.h"
 #include "fuzz/output/tested_json.h"
+#include "report/describe/cause.h"
 
 #include <inttypes.h>
 
@@ -27,19 +29,37 @@ void uwf_campaign_print_start(const struct uwf_campaign_options *options,
 			   bases->seed);
 }
 
+json_t *uwf_finding_json(const char *path, const struct uwf_case *kase, const char *known_reason)
+{
+	const struct uwf_result *result = &kase->finding->result;
+	return json_pack(
+		"{so ss so ss so so}", "file", uwf_json_text(path), "verdict",
+		uwf_verdict_name(result->verdict), "signature", uwf_json_text(result->signature),
+		"grade", uwf_grade_name(uwf_edits_grade(&kase->edits)), "known",
+		uwf_json_text(known_reason), "cause", uwf_describe_cause_json(&result->cause));
+}
+
+json_t *uwf_verdict_counts_json(const uint64_t counts[UWF_VERDICT_COUNT])
+{
+	json_t *verdicts = json_object();
+	for (enum uwf_verdict verdict = 0; verdict < UWF_VERDICT_COUNT; verdict++)
+		json_object_set_new(verdicts, uwf_verdict_name(verdict),
+				    json_integer((json_int_t)counts[verdict]));
+	return verdicts;
+}
+
 void uwf_campaign_print_finding(const char *path, const struct uwf_case *kase,
 				const char *known_reason, bool json)
 {
-	const struct uwf_result *result = &kase->finding->result;
-	const char *grade = uwf_grade_name(uwf_edits_grade(&kase->edits));
-	if (json)
-		uwf_print_json(json_pack("{so ss so ss so}", "file", uwf_json_text(path), "verdict",
-					 uwf_verdict_name(result->verdict), "signature",
-					 uwf_json_text(result->signature), "grade", grade, "known",
-					 uwf_json_text(known_reason)));
-	else
-		uwf_print_line("%s  %s  %s%s%s", path, grade, result->signature,
-			       known_reason ? "  known: " : "", known_reason ? known_reason : "");
+	if (json) {
+		uwf_print_json(uwf_finding_json(path, kase, known_reason));
+	} else {
+		uwf_print_line("%s  %s  %s%s%s", path,
+			       uwf_grade_name(uwf_edits_grade(&kase->edits)),
+			       kase->finding->result.signature, known_reason ? "  known: " : "",
+			       known_reason ? known_reason : "");
+		uwf_print_cause(&kase->finding->result.cause);
+	}
 	fflush(stdout);
 }
 
@@ -73,10 +93,7 @@ void uwf_campaign_print_progress(const struct uwf_campaign_options *options,
 static json_t *summary_json(const struct uwf_known *known, const struct uwf_campaign_stats *stats,
 			    uint64_t seed)
 {
-	json_t *verdicts = json_object();
-	for (enum uwf_verdict verdict = 0; verdict < UWF_VERDICT_COUNT; verdict++)
-		json_object_set_new(verdicts, uwf_verdict_name(verdict),
-				    json_integer((json_int_t)stats->verdict_counts[verdict]));
+	json_t *verdicts = uwf_verdict_counts_json(stats->verdict_counts);
 	json_t *line = json_pack(
 		"{sI sf sI sf sI sI sI so sI so sb sI sI}", "execs", (json_int_t)stats->execs,
 		"seconds", stats->seconds, "findings", (json_int_t)stats->finding_count,

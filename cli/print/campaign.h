@@ -4,10 +4,14 @@
 #include "fuzz/campaign.h"
 #include "fuzz/known.h"
 
+#include <jansson.h>
+
 void uwf_campaign_print_start(const struct uwf_campaign_options *options,
 			      const struct uwf_bases *bases);
 void uwf_campaign_print_progress(const struct uwf_campaign_options *options,
 				 const struct uwf_campaign_stats *stats);
+json_t *uwf_verdict_counts_json(const uint64_t counts[UWF_VERDICT_COUNT]);
+json_t *uwf_finding_json(const char *path, const struct uwf_case *kase, const char *known_reason);
 /** @known_reason is NULL for a new finding. */
 void uwf_campaign_print_finding(const char *path, const struct uwf_case *kase,
 				const char *known_reason, bool json);

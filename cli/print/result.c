@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "cli/common/console.h"
+#include "report/describe/cause.h"
 #include "report/describe/frames_json.h"
 #include "report/describe/text.h"
 
@@ -21,6 +22,18 @@ void uwf_print_failure(const struct uwf_snapshot *snapshot, const struct uwf_res
 	uwf_strings_add_lines(&lines, result->report);
 	for (size_t i = 0; i < lines.count; i++)
 		uwf_print_line("  | %s", lines.items[i]);
+	uwf_print_cause(&result->cause);
+}
+
+void uwf_print_cause(const struct uwf_cause *cause)
+{
+	if (!cause->id)
+		return;
+	UWF_AUTO(uwf_freep) char *place = uwf_describe_cause_place(cause);
+	uwf_print_line("  cause %s, blame %s: %s", cause->id, uwf_blame_name(cause->blame),
+		       cause->text);
+	if (place)
+		uwf_print_line("  at %s", place);
 }
 
 void uwf_print_frames(const struct uwf_snapshot *snapshot, const struct uwf_result *result)

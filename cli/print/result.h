@@ -11,3 +11,4 @@ void uwf_print_frames(const struct uwf_snapshot *snapshot, const struct uwf_resu
 /** For a snapshot that has no true stack, these give nothing and null. */
 void uwf_true_stack_print(const struct uwf_snapshot *snapshot);
 json_t *uwf_true_stack_json(const struct uwf_snapshot *snapshot);
+void uwf_print_cause(const struct uwf_cause *cause);

@@ -47,6 +47,17 @@ struct uwf_arch {
 	uint64_t signature_mask;
 	/** What a call pushes. 0 where it leaves the return address in a register. */
 	uint64_t call_push_size;
+	/** The DWARF column of the return address, which is that register where there is one. */
+	unsigned return_column;
+	/** A mask of the callee-saved registers, without sp. */
+	uint64_t preserved_regs;
+	/** The instruction that makes a system call, and where it takes the call's number from. */
+	const char *syscall;
+	size_t syscall_size;
+	unsigned syscall_number_reg;
+	/** The instruction with which a debugger stops a thread. */
+	const char *breakpoint;
+	size_t breakpoint_size;
 	/** Other notes and register sets that tell of a thread, for `take_note`. 0 is none. */
 	uint32_t more_notes[UWF_MORE_NOTE_COUNT];
 

@@ -21,7 +21,9 @@ struct uwf_cfi {
 	struct uwf_cfi_entry cie, fde;
 	uint64_t code_alignment, return_column;
 	int64_t data_alignment;
-	uint8_t pointer_encoding;
+	uint8_t pointer_encoding, lsda_encoding;
+	/** The FDE's augmentation data, which starts with the address of its exception table. */
+	struct uwf_range augmentation;
 	/** The function is a sigreturn trampoline, so its caller's pc is no return address. */
 	bool is_signal_frame;
 	/** The header of `.eh_frame_hdr` and the function's row in it. Empty without a header. */
@@ -34,3 +36,10 @@ struct uwf_cfi {
  * nothing.
  */
 bool uwf_cfi_find(const struct uwf_snapshot *snapshot, uint64_t pc, struct uwf_cfi *cfi);
+
+/** Calls @visit for each FDE of @placement that an unwinder can find, in no fixed order. */
+void uwf_cfi_each(const struct uwf_snapshot *snapshot, const struct uwf_placement *placement,
+		  void (*visit)(void *context, const struct uwf_cfi *cfi), void *context);
+
+/** For a @pc that no FDE covers: all of its mapping between the FDEs before and after it. */
+struct uwf_range uwf_cfi_find_uncovered(const struct uwf_snapshot *snapshot, uint64_t pc);

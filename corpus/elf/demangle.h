@@ -3,8 +3,8 @@
 
 #include <stdbool.h>
 
-/** NULL if @symbol is not mangled. The caller frees it. */
-char *uwf_demangle(const char *symbol);
+/** Demangled, if it is a C++ or Rust name. The caller frees it. */
+char *uwf_symbol_readable(const char *symbol);
 
 /**
  * Whether @symbol is the entry of @function. A mangled one also answers to `space::name` and

@@ -116,6 +116,21 @@ struct uwf_location uwf_locate_code_frame(const struct uwf_snapshot *snapshot,
 					   : location;
 }
 
+const struct uwf_symbol *uwf_locate_function(const struct uwf_layout *layout, uint64_t start,
+					     uint64_t addr)
+{
+	struct uwf_location at = uwf_locate(layout, addr);
+	if (at.symbol || !at.placement || !at.placement->module)
+		return at.symbol;
+	const struct uwf_symbols *symbols = &at.placement->module->symbols;
+	size_t count =
+		UWF_LOWER_BOUND(i, symbols->count, symbols->items[i].range.start <= at.offset);
+	const struct uwf_symbol *last = count ? &symbols->items[count - 1] : NULL;
+	return last && last->range.size == 1 && last->range.start + at.placement->bias >= start
+		       ? last
+		       : NULL;
+}
+
 int uwf_find_no_debuginfo(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
 			  const char *file, const char *link, GElf_Word crc, char **path_out)
 {

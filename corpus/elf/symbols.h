@@ -22,6 +22,13 @@ struct uwf_location uwf_locate_code(const struct uwf_snapshot *snapshot, uint64_
 struct uwf_location uwf_locate_code_frame(const struct uwf_snapshot *snapshot,
 					  const struct uwf_frame *frames, size_t index);
 
+/**
+ * The symbol of the code at @addr, which belongs to the function that starts at or above @start.
+ * Hand-written functions often have no size, so the last symbol since @start will do.
+ */
+const struct uwf_symbol *uwf_locate_function(const struct uwf_layout *layout, uint64_t start,
+					     uint64_t addr);
+
 /** For libdw's callbacks, so that it reads none either. */
 int uwf_find_no_debuginfo(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
 			  const char *file, const char *link, GElf_Word crc, char **path_out);

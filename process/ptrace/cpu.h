@@ -30,6 +30,14 @@ bool uwf_cpu_set_breakpoints(pid_t tid, const uint64_t *addrs, size_t count);
  */
 bool uwf_cpu_lift_breakpoints(pid_t tid);
 
+/**
+ * For a thread in the stop of a SIGTRAP with @info, and with @regs: the address of the breakpoint
+ * instruction that raised it, or 0 if none did.
+ */
+uint64_t uwf_cpu_breakpoint_addr(const siginfo_t *info, const struct uwf_regs *regs);
+/** Makes a thread that has hit the one at @addr go on from there. */
+void uwf_cpu_rewind(pid_t tid, uint64_t addr);
+
 /** Takes the mark of single-stepping out of the flags that were just pushed at @sp. */
 void uwf_cpu_clean_pushed_flags(pid_t tid, uint64_t sp);
 

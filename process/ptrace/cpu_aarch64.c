@@ -68,6 +68,17 @@ bool uwf_cpu_lift_breakpoints(pid_t tid)
 	return uwf_cpu_set_breakpoints(tid, NULL, 0);
 }
 
+uint64_t uwf_cpu_breakpoint_addr(const siginfo_t *info, const struct uwf_regs *regs)
+{
+	return info->si_code == TRAP_BRKPT ? regs->value[UWF_AARCH64_PC] : 0;
+}
+
+void uwf_cpu_rewind(pid_t tid, uint64_t addr)
+{
+	// The trap has left pc there.
+	(void)tid, (void)addr;
+}
+
 void uwf_cpu_clean_pushed_flags(pid_t tid, uint64_t sp)
 {
 	// No instruction shows a program that it is being stepped.

@@ -51,6 +51,16 @@ bool uwf_cpu_lift_breakpoints(pid_t tid)
 	return false;
 }
 
+uint64_t uwf_cpu_breakpoint_addr(const siginfo_t *info, const struct uwf_regs *regs)
+{
+	return info->si_code == SI_KERNEL ? regs->value[UWF_RIP] - 1 : 0;
+}
+
+void uwf_cpu_rewind(pid_t tid, uint64_t addr)
+{
+	ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.rip), addr);
+}
+
 void uwf_cpu_clean_pushed_flags(pid_t tid, uint64_t sp)
 {
 	uint64_t flags = uwf_thread_read_word(tid, sp);

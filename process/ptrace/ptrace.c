@@ -1,11 +1,15 @@
 #include "process/ptrace/ptrace.h"
 
+#include "process/proc.h"
+
 #include <elf.h>
 #include <errno.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define TRAP_BIT (UINT64_C(1) << (SIGTRAP - 1))
 
 struct uwf_stop uwf_stop_decode(pid_t tid, int status)
 {
@@ -76,6 +80,35 @@ bool uwf_ptrace_read_regs(pid_t tid, struct uwf_regs *regs_out)
 bool uwf_ptrace_read_siginfo(pid_t tid, siginfo_t *info_out)
 {
 	return ptrace(PTRACE_GETSIGINFO, tid, NULL, info_out) == 0;
+}
+
+bool uwf_ptrace_read_syscall(pid_t tid, struct uwf_syscall *call)
+{
+	struct __ptrace_syscall_info info = {0};
+	ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof(info), &info);
+	if (info.op == PTRACE_SYSCALL_INFO_EXIT) {
+		call->result = info.exit.rval;
+		return true;
+	}
+	call->number = info.op == PTRACE_SYSCALL_INFO_ENTRY ? info.entry.nr : UINT64_MAX;
+	memcpy(call->arguments, info.entry.args, sizeof(call->arguments));
+	return false;
+}
+
+bool uwf_ptrace_has_trap_pending(pid_t tid)
+{
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
+	const char *status = uwf_proc_read(tid, "status", &text);
+	uint64_t pending, blocked;
+	return uwf_status_number(status, "SigPnd", 16, &pending) &&
+	       uwf_status_number(status, "SigBlk", 16, &blocked) && pending & ~blocked & TRAP_BIT;
+}
+
+bool uwf_ptrace_block_trap(pid_t tid, bool blocked)
+{
+	uint64_t mask = 0;
+	return uwf_ptrace_read_mask(tid, &mask) && !!(mask & TRAP_BIT) != blocked &&
+	       uwf_ptrace_write_mask(tid, mask ^ TRAP_BIT);
 }
 
 bool uwf_ptrace_read_mask(pid_t tid, uint64_t *mask_out)

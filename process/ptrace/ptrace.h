@@ -56,6 +56,23 @@ struct uwf_reader uwf_ptrace_read_regset(pid_t tid, uint32_t note, void *buf, si
 bool uwf_ptrace_read_regs(pid_t tid, struct uwf_regs *regs_out);
 bool uwf_ptrace_read_siginfo(pid_t tid, siginfo_t *info_out);
 
+enum { UWF_CALL_ARGUMENT_COUNT = 6 };
+
+struct uwf_syscall {
+	/** At its entry, the first two are set. At its exit, only the last. */
+	uint64_t number, arguments[UWF_CALL_ARGUMENT_COUNT];
+	int64_t result;
+};
+
+/** At a UWF_STOP_SYSCALL: updates @call. Returns whether this is its exit. */
+bool uwf_ptrace_read_syscall(pid_t tid, struct uwf_syscall *call);
+
+/** Whether a SIGTRAP is on its way to the thread, which would be fatal once it is let go. */
+bool uwf_ptrace_has_trap_pending(pid_t tid);
+
+/** Blocks or unblocks SIGTRAP. Returns whether that was a change. */
+bool uwf_ptrace_block_trap(pid_t tid, bool blocked);
+
 /** The blocked signals, with signal N in bit N - 1. */
 bool uwf_ptrace_read_mask(pid_t tid, uint64_t *mask_out);
 bool uwf_ptrace_write_mask(pid_t tid, uint64_t mask);

@@ -6,7 +6,8 @@
 
 #include <sys/user.h>
 
-enum { UWF_CALL_ARGUMENT_COUNT = 6 };
+/** On both architectures, a system call's result comes in register 0. */
+enum { UWF_RESULT_REG = 0 };
 
 /** Sets the registers for a system call from @pc. */
 void uwf_regs_set_call(struct uwf_regs *regs, uint64_t pc, long number,
@@ -19,7 +20,9 @@ struct uwf_tracee {
 	pid_t tid;
 	/** Where its code has a system call instruction. */
 	uint64_t syscall_addr;
+	/** As they were at first. */
 	struct user_regs_struct regs;
+	uint64_t mask;
 	/** The process that its last call started, which is traced too. */
 	pid_t child;
 	/** It took a SIGSTOP meanwhile, or is gone. */
@@ -34,6 +37,10 @@ int64_t uwf_tracee_call(struct uwf_tracee *thread, long number,
 			const uint64_t arguments[UWF_CALL_ARGUMENT_COUNT]);
 #define UWF_TRACEE_CALL(thread, number, ...) \
 	uwf_tracee_call(thread, number, (const uint64_t[UWF_CALL_ARGUMENT_COUNT]){__VA_ARGS__})
+
+/** For a thread of @pid that was attached with PTRACE_SEIZE: undoes uwf_tracee_init() and its
+ * calls. */
+void uwf_tracee_restore(struct uwf_tracee *thread, pid_t pid);
 
 /** Waits for a new child's first stop, and ties its life to this process's. */
 bool uwf_traced_adopt(pid_t pid);

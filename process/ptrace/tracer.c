@@ -13,6 +13,9 @@
 	(PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC | \
 	 PTRACE_O_TRACESYSGOOD)
 
+// This leaves ordinary children, such as workers, to their owners. A traced one always counts.
+#define ONLY_TRACED ((int)__WCLONE)
+
 #define SPIN_SECONDS 50e-6
 // How long a thread may take to stop for being let go. A dead leader never does.
 #define DETACH_SECONDS 1.0
@@ -112,7 +115,7 @@ static pid_t spin(struct uwf_tracer *tracer, int *status_out)
 		return 0;
 	}
 	for (double end = uwf_clock_seconds() + SPIN_SECONDS; uwf_clock_seconds() < end;) {
-		pid_t tid = waitpid(-1, status_out, __WALL | WNOHANG);
+		pid_t tid = waitpid(-1, status_out, ONLY_TRACED | WNOHANG);
 		if (tid)
 			return tid;
 	}
@@ -152,7 +155,7 @@ static struct uwf_thread *await_stop(struct uwf_tracer *tracer, double seconds,
 	sigset_t set = child_signal();
 	struct timespec limit = {(time_t)seconds,
 				 (long)((seconds - (double)(time_t)seconds) * 1e9)};
-	while (!tid && (tid = waitpid(-1, &status, __WALL | WNOHANG)) == 0)
+	while (!tid && (tid = waitpid(-1, &status, ONLY_TRACED | WNOHANG)) == 0)
 		if (sigtimedwait(&set, NULL, &limit) < 0)
 			return NULL;
 	while (tid < 0 && tracer->thread_count)
@@ -251,6 +254,8 @@ static struct uwf_error *attach(struct uwf_tracer *tracer, pid_t pid)
 			    ptrace(PTRACE_SEIZE, tids[i], NULL, OPTIONS) == 0)
 				adopt(tracer, tids[i]);
 	}
+	for (size_t i = 0; i < tracer->thread_count; i++)
+		tracer->threads[i]->was_attached = true;
 	return NULL;
 }
 

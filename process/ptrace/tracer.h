@@ -13,6 +13,8 @@ struct uwf_thread {
 	pid_t tid, pid;
 	/** The client's own. It must be released in `on_forget`. */
 	void *data;
+	/** It ran before it was traced. */
+	bool was_attached;
 	/** It is in a stop for job control, where it stays until SIGCONT. */
 	bool suspended;
 	/** uwf_tracer_request_sample() has asked for a stop that has not come yet. */

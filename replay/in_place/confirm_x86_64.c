@@ -66,9 +66,9 @@ static struct uwf_error *complete(struct uwf_confirmer *confirmer, struct uwf_co
 	struct uwf_copy *copy = NULL;
 	uwf_pages_cool(&fork->pages);
 	UWF_TRY(uwf_copies_rebuild(&confirmer->copies, fork->snapshot, true, &copy));
-	copy->pages.source = fork->sealed ? fork->sealed : fork->sandbox;
+	uwf_pages_fetch_from(&copy->pages, fork->sealed ? fork->sealed : fork->sandbox);
 	struct uwf_error *err = touch_all(copy, confirmer->copies.spec, &kase->edits);
-	copy->pages.source = NULL;
+	copy->pages.source = (struct uwf_process){0};
 	UWF_TRY(err);
 	struct uwf_snapshot *snapshot = uwf_snapshot_clone(fork->snapshot);
 	uwf_memory_add_except(&snapshot->memory, &copy->pages.fetched, (struct uwf_range){0});

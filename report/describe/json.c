@@ -1,6 +1,7 @@
 #include "report/describe/json.h"
 #include "core/view.h"
 #include "corpus/digest.h"
+#include "report/describe/cause.h"
 #include "report/describe/frames_json.h"
 #include "report/describe/places.h"
 #include "report/describe/text.h"
@@ -119,6 +120,8 @@ void uwf_describe_verdict_json(const struct uwf_snapshot *snapshot, const struct
 	json_object_set_new(object, "verdict", json_string(uwf_verdict_name(result->verdict)));
 	json_object_set_new(object, "signature", uwf_json_text(result->signature));
 	json_object_set_new(object, "fault", fault_json(result));
+	if (uwf_verdict_is_failure(result->verdict))
+		json_object_set_new(object, "cause", uwf_describe_cause_json(&result->cause));
 	if (result->stack_peak_size)
 		json_object_set_new(object, "stack_peak",
 				    json_integer((json_int_t)result->stack_peak_size));

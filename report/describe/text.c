@@ -8,18 +8,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static char *readable(const char *symbol)
-{
-	char *plain = uwf_demangle(symbol);
-	return plain ? plain : uwf_alloc_string(symbol);
-}
-
 static char *describe_code(const char *symbol, uint64_t symbol_off, const char *module,
 			   uint64_t offset)
 {
 	if (!*symbol)
 		return uwf_alloc_format("%s+0x%" PRIx64, module, offset);
-	UWF_AUTO(uwf_freep) char *name = readable(symbol);
+	UWF_AUTO(uwf_freep) char *name = uwf_symbol_readable(symbol);
 	return uwf_alloc_format("%s+0x%" PRIx64 " (%s+0x%" PRIx64 ")", name, symbol_off, module,
 				offset);
 }

@@ -1,4 +1,4 @@
-// A target with a history. It fails on a pc in the first page: in one function, with -DMOVED in
+// A target with a history. It fails on a pc below 512: in one function, with -DMOVED in
 // another, and with -DMENDED not at all. Then it follows frame pointers, or with -DCFI the tables.
 #include "unwindfuzz.h"
 
@@ -12,7 +12,7 @@
 __attribute__((noinline)) static void look_up(uint64_t pc)
 {
 #ifndef MENDED
-	if (pc < 4096)
+	if (pc < 512)
 		__builtin_trap();
 #endif
 	uwf_frame_report(pc, 0);

@@ -15,7 +15,8 @@ static struct uwf_error *protect(struct uwf_copy *copy)
 	UWF_TRY(uwf_error_first(UWF_TAKE(copy->sandbox->err), err));
 	if (!is_sealed)
 		return NULL;
-	copy->pages.source = copy->sealed = UWF_TAKE(copy->sandbox);
+	copy->sealed = UWF_TAKE(copy->sandbox);
+	uwf_pages_fetch_from(&copy->pages, copy->sealed);
 	UWF_TRY(uwf_traced_create_empty(copy->sealed->stubs_addr, &copy->sandbox));
 	copy->pages.sandbox = copy->sandbox;
 	copy->pages.on_demand = true;

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "capture/process.h"
 #include "core/runtime/pages.h"
 #include "replay/in_place/copy/traps.h"
 
@@ -29,8 +30,8 @@ struct uwf_pages {
 	struct uwf_traps *traps;
 	/** Whether the sandbox is empty, and gets each page from `snapshot` when it is touched. */
 	bool on_demand;
-	/** If set, pages of no module are read from it instead, and added to `fetched`. */
-	const struct uwf_sandbox *source;
+	/** If it can `read`, pages of no module come from it instead, and go into `fetched`. */
+	struct uwf_process source;
 	const struct uwf_snapshot *snapshot;
 
 	struct uwf_memory fetched;
@@ -48,6 +49,9 @@ struct uwf_pages {
 };
 
 void uwf_pages_deinit(struct uwf_pages *pages);
+
+/** Makes @sandbox, which has the whole process, the `source`. */
+void uwf_pages_fetch_from(struct uwf_pages *pages, struct uwf_sandbox *sandbox);
 
 /**
  * For a sandbox that has the whole process: write-protects it, and takes its clock away. If mseal()

@@ -1,7 +1,6 @@
 #include "replay/in_place/copy/pages.h"
 
 #include "base/text.h"
-#include "capture/process.h"
 #include "core/arch/arch_x86_64.h"
 #include "core/view.h"
 
@@ -16,6 +15,16 @@
 
 // Wild writes leave pages hot that no other run needs, and each one slows every run.
 enum { HOT_USUAL_MAX = 96, BATCH_COUNT = 128 };
+
+static size_t read_sandbox(void *sandbox, uint64_t addr, uint8_t *buf, size_t size)
+{
+	return uwf_sandbox_read(sandbox, addr, buf, size) ? size : 0;
+}
+
+void uwf_pages_fetch_from(struct uwf_pages *pages, struct uwf_sandbox *sandbox)
+{
+	pages->source = (struct uwf_process){sandbox, .read = read_sandbox};
+}
 
 void uwf_pages_deinit(struct uwf_pages *pages)
 {
@@ -138,8 +147,9 @@ static bool read_recorded_page(struct uwf_pages *pages, struct uwf_range page, b
 	bool is_captured = uwf_memory_touches(&snapshot->memory, page) ||
 			   uwf_memory_touches(&snapshot->layout->memory, page);
 	memset(buf, pages->filler, UWF_PAGE_SIZE);
-	if (pages->source && (is_captured || !is_free)) {
-		if (!uwf_sandbox_read(pages->source, page.start, buf, UWF_PAGE_SIZE))
+	if (pages->source.read && (is_captured || !is_free)) {
+		if (pages->source.read(pages->source.context, page.start, buf, UWF_PAGE_SIZE) !=
+		    UWF_PAGE_SIZE)
 			return false;
 		uwf_memory_add(&pages->fetched, page, buf);
 		return true;
@@ -235,7 +245,7 @@ static void reload(struct uwf_pages *pages)
 		struct uwf_range page = page_at(pages->resident[i]);
 		uint8_t buf[UWF_PAGE_SIZE];
 		if (uwf_layout_backing(layout, uwf_layout_find_mapping(layout, page.start)) ||
-		    ((!pages->source || uwf_memory_touches(&pages->fetched, page)) &&
+		    ((!pages->source.read || uwf_memory_touches(&pages->fetched, page)) &&
 		     read_recorded_page(pages, page, false, buf) &&
 		     uwf_sandbox_write(pages->sandbox, page.start, buf, sizeof(buf))))
 			pages->resident[kept_count++] = page.start;

@@ -6,6 +6,7 @@
 #include "replay/in_place/source/diversion.h"
 
 #include "base/text.h"
+#include "capture/rr/gdb_regs.h"
 #include "core/arch/arch_x86_64.h"
 #include "core/handler_entry.h"
 #include "process/proc.h"
@@ -23,10 +24,6 @@
 enum { REG_COUNT = UWF_EFLAGS + 1, ACTION_HAS_RESTORER = 0x04000000, HLT = 0xf4 };
 // gdb's numbers, where they are not Linux's.
 enum { GDB_SIGBUS = 10, GDB_SIGSYS = 12 };
-
-/** Where gdb's protocol has each register. */
-static const uint8_t positions[REG_COUNT] = {0, 3,  2,	1,  4,	5,  6,	7,  8,
-					     9, 10, 11, 12, 13, 14, 15, 16, 17};
 
 struct diversion {
 	struct uwf_sandbox sandbox;
@@ -60,15 +57,10 @@ static void refuse(struct diversion *diversion, const char *what)
 struct uwf_error *uwf_diversion_read_regs(struct uwf_rr_session *session, struct uwf_regs *regs_out)
 {
 	UWF_TRY(uwf_rr_session_request(session, "g"));
-	uint8_t bytes[UWF_EFLAGS * UWF_WORD_SIZE + 4];
-	if (session->reply.size < 2 * sizeof(bytes) ||
-	    !uwf_hex_decode(uwf_bytes_text(&session->reply), sizeof(bytes), bytes))
+	if (!uwf_gdb_regs_read(&uwf_arch_x86_64,
+			       uwf_reader_over(session->reply.data, session->reply.size), regs_out))
 		return uwf_error_hint(uwf_error_create("rr does not give the thread's registers"),
 				      "See whether 'rr replay -a' fails too. If so, record again.");
-	for (unsigned reg = 0; reg < REG_COUNT; reg++)
-		uwf_regs_set(regs_out, reg,
-			     uwf_le_load(bytes + positions[reg] * UWF_WORD_SIZE,
-					 reg == UWF_EFLAGS ? 4 : UWF_WORD_SIZE));
 	return NULL;
 }
 
@@ -76,7 +68,7 @@ static void set_reg(struct diversion *diversion, unsigned reg, uint64_t value)
 {
 	char hex[2 * sizeof(value) + 1];
 	uwf_hex_encode(&value, reg == UWF_EFLAGS ? 4 : sizeof(value), hex);
-	REQUEST(diversion, "P%x=%s", positions[reg], hex);
+	REQUEST(diversion, "P%x=%s", uwf_gdb_reg_number(&uwf_arch_x86_64, reg), hex);
 	diversion->actual.value[reg] = value;
 }
 

@@ -23,6 +23,10 @@ bool uwf_handler_cases_read(struct uwf_handler_cases *cases, const struct uwf_pr
 			    uint64_t pc, uint64_t sp, struct uwf_snapshot *snapshot,
 			    struct uwf_handler_entry *entry);
 
+/** Fills in the handler's name and errno's address. @snapshot has its modules. */
+void uwf_handler_entry_look_up(struct uwf_handler_entry *entry, const struct uwf_snapshot *snapshot,
+			       const struct uwf_process *process);
+
 /** Adds @entry to @snapshot, seals that, and makes the case. */
 struct uwf_case *uwf_handler_cases_finish(struct uwf_snapshot *snapshot,
 					  const struct uwf_handler_entry *entry,

@@ -39,7 +39,8 @@ static uint64_t find_errno(const struct uwf_snapshot *snapshot, const struct uwf
 			continue;
 		uint8_t code[16] = {0};
 		uint64_t addr = libc->bias + symbol->range.start, distance;
-		process->read(process->context, addr, code, sizeof(code));
+		// The process itself may have a breakpoint there.
+		uwf_snapshot_read(snapshot, addr, code, sizeof(code));
 		const uint8_t *found = memmem(code, sizeof(code) - 4, load_rax, sizeof(load_rax));
 		if (!found)
 			break;
@@ -60,6 +61,13 @@ static void name_handler(const struct uwf_layout *layout, struct uwf_handler_ent
 			 uwf_path_name(location.placement->path), location.offset);
 	else
 		snprintf(entry->name, sizeof(entry->name), "generated-code");
+}
+
+void uwf_handler_entry_look_up(struct uwf_handler_entry *entry, const struct uwf_snapshot *snapshot,
+			       const struct uwf_process *process)
+{
+	entry->errno_addr = find_errno(snapshot, process);
+	name_handler(snapshot->layout, entry);
 }
 
 bool uwf_handler_cases_read(struct uwf_handler_cases *cases, const struct uwf_process *process,
@@ -87,8 +95,7 @@ bool uwf_handler_cases_read(struct uwf_handler_cases *cases, const struct uwf_pr
 	entry->interrupted_mask = uwf_reader_peek(bytes, UWF_FRAME_MASK_OFF, UWF_WORD_SIZE);
 	entry->switches_stack = uwf_range_has(frame.signal_stack, sp) &&
 				!uwf_range_has(frame.signal_stack, uwf_snapshot_sp(snapshot));
-	entry->errno_addr = find_errno(snapshot, process);
-	name_handler(snapshot->layout, entry);
+	uwf_handler_entry_look_up(entry, snapshot, process);
 	return true;
 }
 

@@ -15,20 +15,11 @@
 struct uwf_error *uwf_rr_source_create(const char *path, const struct uwf_observer *observer,
 				       struct uwf_rr_source **source_out)
 {
-	if (!uwf_rr_trace_recognize(path))
-		return uwf_error_hint(uwf_error_create("there is no rr trace at %s", path),
-				      "Give its folder with --rr, as in "
-				      "--rr ~/.local/share/rr/latest-trace.");
 	UWF_AUTO(uwf_rr_source_destroyp)
 	struct uwf_rr_source *source = uwf_alloc(1, sizeof(*source));
 	source->observer = observer;
 	source->session = UWF_RR_SESSION_INIT;
-	struct uwf_error *err = uwf_rr_trace_load(&source->trace, path);
-	err = uwf_error_first(err, UWF_TAKE(source->trace.damage));
-	if (!err)
-		err = uwf_rr_stream_check_sizes(source->trace.path);
-	if (err)
-		return uwf_error_wrap(err, "%s", path);
+	UWF_TRY(uwf_rr_trace_open_for_replay(&source->trace, path));
 	UWF_TRY(uwf_rr_tool_find(&source->tool));
 	*source_out = UWF_TAKE(source);
 	return NULL;

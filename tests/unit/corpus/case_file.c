@@ -14,20 +14,21 @@ static void encode_sample(struct uwf_bytes *out, uint32_t extra_tag)
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *kase = uwf_case_create(snapshot);
 	uwf_edits_put(&kase->edits, uwf_edit_word(SAMPLE_SP, 1, UWF_CLASS_CYCLE));
 	uwf_origins_add(&kase->origins, &(struct uwf_origin){"rr", "trace", 1, 2, 3, 4, NULL});
-	struct uwf_finding finding = {"libgcc",
-				      true,
-				      "ab",
-				      100,
-				      200,
-				      300,
-				      UWF_STACK_RESTORED,
-				      {.subject = "malloc",
-				       .verdict = UWF_VERDICT_CRASH,
-				       .signature = "libgcc:crash",
-				       .frames = &(struct uwf_frame){1, 2},
-				       .frame_count = 1,
-				       .sites = &(struct uwf_site){"lib.so", "step", 5, 4, NULL},
-				       .site_count = 1}};
+	struct uwf_finding finding = {
+		"libgcc",
+		true,
+		"ab",
+		100,
+		200,
+		300,
+		UWF_STACK_RESTORED,
+		{.subject = "malloc",
+		 .verdict = UWF_VERDICT_CRASH,
+		 .signature = "libgcc:crash",
+		 .frames = &(struct uwf_frame){1, 2},
+		 .frame_count = 1,
+		 .sites = &(struct uwf_site){"lib.so", "step", 5, 4, NULL, NULL, NULL},
+		 .site_count = 1}};
 	kase->finding = &finding;
 	uwf_case_encode(kase, out);
 	kase->finding = NULL;

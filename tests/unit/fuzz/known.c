@@ -55,7 +55,8 @@ static void only_a_star_stands_for_other_text(void **state)
 	assert_null(uwf_known_find(&known, "t:crash:m+0x10,gh"));
 	assert_string_equal(uwf_known_find(&known, "t:crash:m+0x10,[g]?")->reason, "b");
 	uwf_known_note_target(&known, "t");
-	assert_string_equal(uwf_known_meet(&known, "t:crash:f"), "a");
+	assert_string_equal(uwf_known_meet(&known, &(struct uwf_result){.signature = "t:crash:f"}),
+			    "a");
 	for (size_t i = 0; i < known.count; i++)
 		assert_int_equal(uwf_known_is_stale(&known.items[i]), i == 1);
 }

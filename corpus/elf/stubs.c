@@ -1,0 +1,70 @@
+#include "corpus/elf/stubs.h"
+
+#include "corpus/elf/elf.h"
+
+#include <string.h>
+
+// crtbegin.o has two functions for transactional memory, then its destructor and its constructor.
+enum { BEFORE_DESTRUCTOR_SIZE = 0x80, DESTRUCTOR_MAX_SIZE = 0x80 };
+
+/** Some linkers leave the address only in the relocation. */
+static uint64_t read_relocated(Elf *elf, uint64_t slot_addr, uint64_t word)
+{
+	GElf_Shdr header;
+	GElf_Rela relocation;
+	const char *name;
+	for (Elf_Scn *section = NULL;
+	     !word && uwf_elf_next_section(elf, &section, &header, &name);) {
+		Elf_Data *data = header.sh_type == SHT_RELA ? elf_getdata(section, NULL) : NULL;
+		for (int i = 0; data && !word && gelf_getrela(data, i, &relocation); i++)
+			word = relocation.r_offset == slot_addr ? (uint64_t)relocation.r_addend : 0;
+	}
+	return word;
+}
+
+/** Functions with a priority come before crtbegin.o's, so the first few are candidates. */
+struct candidates {
+	uint64_t addrs[16];
+	size_t count;
+};
+
+static struct candidates read_array(Elf *elf, Elf_Scn *section, uint64_t addr)
+{
+	struct candidates array = {0};
+	const Elf_Data *data = elf_getdata(section, NULL);
+	struct uwf_reader words =
+		uwf_reader_over(data ? data->d_buf : NULL, data && data->d_buf ? data->d_size : 0);
+	for (; words.size >= UWF_WORD_SIZE && array.count < UWF_COUNT(array.addrs); array.count++)
+		array.addrs[array.count] = read_relocated(elf, addr + array.count * UWF_WORD_SIZE,
+							  uwf_reader_u64(&words));
+	return array;
+}
+
+struct uwf_startup_stubs uwf_startup_stubs_find(const struct uwf_module *module)
+{
+	struct uwf_startup_stubs stubs = {0};
+	struct candidates constructors = {0}, destructors = {0};
+	UWF_AUTO(uwf_elf_closep) Elf *elf = uwf_elf_open(module);
+	GElf_Ehdr file_header;
+	if (!elf || !gelf_getehdr(elf, &file_header))
+		return stubs;
+	stubs.entry_addr = file_header.e_entry;
+	GElf_Shdr header;
+	const char *name;
+	for (Elf_Scn *section = NULL; uwf_elf_next_section(elf, &section, &header, &name);) {
+		if (strcmp(name, ".init") == 0)
+			stubs.init = (struct uwf_range){header.sh_addr, header.sh_size};
+		else if (strcmp(name, ".fini") == 0)
+			stubs.fini = (struct uwf_range){header.sh_addr, header.sh_size};
+		else if (header.sh_type == SHT_INIT_ARRAY)
+			constructors = read_array(elf, section, header.sh_addr);
+		else if (header.sh_type == SHT_FINI_ARRAY)
+			destructors = read_array(elf, section, header.sh_addr);
+	}
+	UWF_EACH(constructor, constructors.addrs, constructors.count)
+		UWF_EACH(destructor, destructors.addrs, destructors.count)
+			if (*constructor - *destructor <= DESTRUCTOR_MAX_SIZE)
+				stubs.registration = uwf_range_between(
+					*destructor - BEFORE_DESTRUCTOR_SIZE, *constructor);
+	return stubs;
+}

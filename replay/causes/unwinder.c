@@ -1,0 +1,124 @@
+#include "replay/causes/unwinder.h"
+
+#include "core/view.h"
+
+enum { RECORDS_MAX = 1024 };
+
+bool uwf_evidence_reads_past_page(const struct uwf_evidence *evidence)
+{
+	const struct uwf_fault *fault = &evidence->result->fault;
+	return fault->has_addr && fault->addr % UWF_PAGE_SIZE < 2 * UWF_WORD_SIZE &&
+	       !uwf_view_is_mapped(evidence->view, fault->addr) &&
+	       uwf_view_is_mapped(evidence->view, uwf_page_floor(fault->addr) - 1);
+}
+
+bool uwf_evidence_has_false_frame_pointer(const struct uwf_evidence *evidence)
+{
+	const struct uwf_fault *fault = &evidence->result->fault;
+	uint64_t fp = uwf_snapshot_fp(evidence->view);
+	for (size_t i = 0; i < RECORDS_MAX && uwf_view_is_mapped(evidence->view, fp) &&
+			   uwf_view_is_mapped(evidence->view, fp + 2 * UWF_WORD_SIZE - 1);
+	     i++)
+		if (!uwf_view_peek_word(evidence->view, fp, &fp))
+			return false;
+	// A null pointer of the target's own would look the same as the end of the chain.
+	return fp && uwf_evidence_faults_at(evidence, fp) &&
+	       (!fault->has_addr || fault->addr - fp < 2 * UWF_WORD_SIZE);
+}
+
+/** Whether the target's first false frame is what the frame pointer leads to. */
+static bool reports_false_record(const struct uwf_evidence *evidence, size_t index)
+{
+	const struct uwf_result *result = evidence->result;
+	uint64_t fp = uwf_snapshot_fp(evidence->view), pc = 0;
+	for (size_t i = 1; i <= index && index < result->frame_count; i++)
+		if (!uwf_view_peek_word(evidence->view, fp + UWF_WORD_SIZE, &pc) ||
+		    pc != result->frames[i].pc || !uwf_view_peek_word(evidence->view, fp, &fp))
+			return false;
+	return pc;
+}
+
+static bool looks_up_before_pc(const struct uwf_evidence *evidence,
+			       const struct uwf_table_walk *exact)
+{
+	UWF_AUTO(uwf_table_walk_deinit) struct uwf_table_walk walk;
+	uwf_table_walk_init(&walk, evidence->view, UWF_LOOKUP_BEFORE_PC);
+	size_t index = 0;
+	while (index < uwf_min(walk.count, exact->count) &&
+	       walk.frames[index].pc == exact->frames[index].pc)
+		index++;
+	return walk.ending != UWF_TABLES_ARE_UNKNOWN && index < exact->count &&
+	       uwf_evidence_count_common(evidence, exact) <= index &&
+	       uwf_evidence_follows(evidence, &walk, index);
+}
+
+/** Unwinders go wrong on a kind of frame, and seldom on one function. */
+static const char *describe_frame(const struct uwf_snapshot *view,
+				  const struct uwf_table_frame *frame)
+{
+	if (frame->is_signal_frame)
+		return "a signal frame";
+	if (frame->cfa_reg == UWF_REG_MAX)
+		return "a frame whose CFA is an expression";
+	if (frame->cfa_reg == view->arch->sp_reg)
+		return "a frame whose CFA rests on sp";
+	return frame->cfa_reg == view->arch->fp_reg
+		       ? "a frame whose CFA rests on the frame pointer"
+		       : "a frame whose CFA rests on a general register";
+}
+
+static void blame_mistake(const struct uwf_evidence *evidence, const char *key, const char *mistake,
+			  struct uwf_cause *cause)
+{
+	uwf_cause_identify(cause, UWF_BLAME_UNWINDER, "%s %s", evidence->target->name, key);
+	cause->text = uwf_alloc_format("%s %s, and %s", uwf_evidence_actor(evidence), mistake,
+				       uwf_evidence_failure(evidence));
+}
+
+static void blame_at_frame(const struct uwf_evidence *evidence, const struct uwf_table_frame *frame,
+			   struct uwf_cause *cause)
+{
+	const struct uwf_result *result = evidence->result;
+	const char *kind = frame ? describe_frame(evidence->view, frame) : "this stack";
+	bool has_site = result->verdict == UWF_VERDICT_CRASH;
+	uwf_cause_identify(cause, UWF_BLAME_UNWINDER, "%s %s %s", evidence->target->name,
+			   has_site ? result->signature : uwf_evidence_failure(evidence),
+			   has_site ? "" : kind);
+	cause->text = uwf_alloc_format("%s %s at %s, where the unwind tables are right",
+				       uwf_evidence_actor(evidence), uwf_evidence_failure(evidence),
+				       kind);
+}
+
+void uwf_cause_find_in_unwinder(const struct uwf_evidence *evidence,
+				const struct uwf_table_walk *walk,
+				const struct uwf_table_fault *fault, struct uwf_cause *cause)
+{
+	const struct uwf_result *result = evidence->result;
+	size_t count = uwf_evidence_count_common(evidence, walk);
+	// A walk that ends at an outermost frame can hardly have left the true stack on the way.
+	bool is_whole = walk->ending == UWF_TABLES_END && !fault->missed_index;
+	bool tables_are_right = is_whole || (result->frame_count && count <= fault->index);
+	const char *actor = uwf_evidence_actor(evidence);
+	uwf_cause_locate_in_target(cause, evidence);
+	if (tables_are_right && looks_up_before_pc(evidence, walk)) {
+		blame_mistake(evidence, "pc-1",
+			      "looks up the rules of an interrupted instruction at pc-1, as if it "
+			      "were a return address",
+			      cause);
+	} else if (uwf_evidence_has_false_frame_pointer(evidence) ||
+		   (result->verdict == UWF_VERDICT_WRONG &&
+		    reports_false_record(evidence, count))) {
+		blame_mistake(evidence, "frame pointer", "follows a frame pointer that is not one",
+			      cause);
+	} else if (tables_are_right && uwf_evidence_reads_past_page(evidence)) {
+		blame_mistake(evidence, result->signature, "reads past the end of a readable page",
+			      cause);
+	} else if (tables_are_right) {
+		blame_at_frame(evidence, count ? &walk->frames[count - 1] : NULL, cause);
+	} else {
+		uwf_cause_identify(cause, UWF_BLAME_UNKNOWN, "%s", result->signature);
+		cause->text = uwf_alloc_format("%s %s, and the case does not show whether the "
+					       "unwind tables are right there",
+					       actor, uwf_evidence_failure(evidence));
+	}
+}

@@ -1,0 +1,204 @@
+# shellcheck shell=bash
+# shellcheck source=tests/sweeps.sh
+. "$ROOT/tests/sweeps.sh"
+
+OURS=(--only swept --only libswept)
+PLANTED='["after_exec", "in_child", "in_library", "in_thread", "lost_register", "no_tables", "rare_branch", "rare_case"]'
+
+test_faults_that_run_once_are_named_with_their_instructions() {
+	sweep 1 "${OURS[@]}" -o found -- "${FAULTS[@]}"
+	equal "$(<printed)" 2
+	holds "map(.cause.symbol // empty) | sort == $PLANTED"
+	holds '.[:-1] | all(.grade == "recorded" and .verdict == "wrong")'
+	for name in in_thread in_child after_exec rare_branch rare_case lost_register; do
+		names_range "$SWEPT" "$name"
+	done
+	names_range "$PROGRAMS/libswept.so" in_library
+	holds 'any(.cause.text == "`in_thread` pushes rbx at +0x1 and its tables do not say so: at +0x2 they put the CFA at sp+8 where it is at sp+16, so an unwinder takes the saved rbx for a return address")'
+	holds 'any(.cause | .symbol == "lost_register" and (.text | test("caller.s rbp as 0x100 .*loses the stack at frame #2")))'
+	holds 'any(.cause | .symbol == "no_tables" and .blame == "no-tables" and (.source | test("tables.S:")))'
+	holds '.[-1] | .findings == 8 and .stubs > 0 and .program == "exited with status 7" and .stops > 0 and
+		(.modules | map([.module, .causes]) == [["swept", 7], ["libswept.so", 1]])'
+	has err '^swept: [0-9]+ instructions, [0-9]+ of [0-9]+ functions, 7 causes'
+}
+
+test_a_stripped_program_has_the_same_faults() {
+	strip "$SWEPT" -o swept
+	sweep 1 --only swept -o found -- ./swept faults "$PROGRAMS/libswept.so"
+	holds "map(.cause // empty) | length == 7 and all(.symbol == null) and any(.start == \"$(symbol_offset "$SWEPT" in_child_from)\") and
+		any(.blame == \"no-tables\" and .start == \"$(symbol_offset "$SWEPT" no_tables)\")"
+}
+
+test_findings_are_ordinary_cases() {
+	sweep 1 "${OURS[@]}" -t libgcc -o found --sarif found.sarif --html found.html --junit found.xml --markdown found.md -- "${FAULTS[@]}"
+	mv out swept.json
+	for report in found.{sarif,html,xml,md}; do
+		has "$report" libgcc:crash
+	done
+	jq -r '.file // empty' swept.json >files
+	while read -r file; do
+		expect 0 unwindfuzz minimize "$file" -o small.uwf
+		[ "$(stat -c %s small.uwf)" -lt 65536 ]
+		expect 1 unwindfuzz replay --json "$file" small.uwf
+		# shellcheck disable=SC2016 # jq's variables
+		holds '($swept[] | select(.file == $file)) as $found | length == 2 and all(.cause == $found.cause and .signature == $found.signature)' \
+			--slurpfile swept swept.json --arg file "$file"
+	done <files
+	cp swept.json out
+	holds "map(.cause.symbol // empty) | sort == $PLANTED"
+	holds '.[0].verdict == "crash" and any(.cause.symbol == "in_thread" and .verdicts.tables == "wrong" and .verdicts.libgcc != null)'
+	holds '.[-1] | .judged > (.instructions - .stubs) * 0.8 and .unconfirmed == 0'
+
+	jq -r 'select(.cause) | "\(.cause.id) planted"' swept.json >known
+	sweep 0 "${OURS[@]}" -o again --known known -- "${FAULTS[@]}"
+	holds '.[:-1] | length == 8 and all(.known == "planted")'
+	file=$(jq -r 'select(.cause.symbol == "lost_register").file' out)
+	expect 0 unwindfuzz promote "$file" -o regressions
+	expect 1 unwindfuzz replay --json regressions
+	holds 'all(.cause.symbol == "lost_register")'
+}
+
+test_right_tables_are_not_accused() {
+	is_unchanged "$SWEPT" right
+	holds 'length == 1 and (.[0] | .unchecked == 0 and .instructions > 10000)'
+	# Its only fault is in libgcc's landing.
+	is_unchanged "$PROGRAMS/thrower"
+	holds '.[:-1] | map(.cause | select(.module | startswith("libgcc_s") | not)) == []'
+}
+
+test_it_visits_what_stepping_does() {
+	visits_what_stepping_does "$SWEPT" right
+	visits_what_stepping_does sed -E 's/(a|b)+/<&>/g' /etc/hostname
+}
+
+test_it_finds_every_crash_that_stepping_does() {
+	expect 0 unwindfuzz record --step run_libc --per-pc 1 -- "$SWEPT" libc
+	unwindfuzz replay -t libgcc --json >stepped.json || true
+	sweep_any -t libgcc -o found -- "$SWEPT" libc
+	# shellcheck disable=SC2016 # jq's variables
+	holds '($stepped | map(select(.verdict == "crash"))) as $crashes | ($stepped | length) > 500 and
+		($crashes | map(.cause.id) | unique) == (map(select(.verdict == "crash").cause.id) | sort) and
+		($crashes | length) == .[-1].verdicts.crash' --slurpfile stepped stepped.json
+}
+
+test_the_programs_own_traps_masks_and_threads_are_undisturbed() {
+	is_unchanged "$SWEPT" traps
+	has printed '^2 traps'
+	for _ in 1 2 3; do
+		is_unchanged "$SWEPT" threads
+	done
+	# shellcheck disable=SC2016 # the swept shell expands it
+	is_unchanged sh -c 'for i in 1 2 3; do echo $i | tr 1-3 a-c; done; exit 5'
+}
+
+test_a_second_sweep_skips_what_has_passed() {
+	cp "$SWEPT" "$PROGRAMS/libswept.so" .
+	sweep 0 --only swept -o found -- ./swept right
+	sweep 0 --only swept -o found -- ./swept right
+	holds '.[0] | .instructions == 0 and .skipped > 100'
+	sweep 1 "${OURS[@]}" -o found -- ./swept faults ./libswept.so
+	jq -c '.cause // empty | del(.text)' out >first
+	sweep 1 "${OURS[@]}" -o found -- ./swept faults ./libswept.so
+	jq -c '.cause // empty | del(.text)' out | same - first
+	holds '.[-1] | .findings == 8 and .instructions < 40'
+	equal "$(find found -name '*.uwf' | wc -l)" 8
+	# Another target, or another build, has not been tried there.
+	sweep 0 --only swept -t libgcc -o found -- ./swept right
+	holds '.[0].skipped == 0'
+	echo >>swept
+	sweep 0 --only swept -o found -- ./swept right
+	holds '.[0].skipped == 0'
+	truncate -s 70 found/.campaign/swept/*
+	sweep 0 --only swept -o found -- ./swept right
+	has err 'swept anew'
+}
+
+test_seeds_are_one_snapshot_for_each_rule() {
+	sweep 0 --only swept -o found -c seeds -- "$SWEPT" right
+	holds '.[0].seeds | . > 8 and . < 60'
+	[ ! -e corpus ]
+	expect 0 unwindfuzz replay -c seeds -t libgcc --json
+	holds 'any(.frames[0].symbol == "realigned") and all(.verdict == "ok")'
+	expect 1 unwindfuzz fuzz -c seeds -t libgcc --runs 2000 --seed 1 -o fuzzed
+}
+
+test_the_programs_own_handler_runs_wherever_its_signal_can_come() {
+	"$SWEPT" profiled >wanted
+	sweep 1 --only swept --handler SIGPROF --allow backtrace,pthread_once -o found -- "$SWEPT" profiled
+	same wanted printed
+	holds 'map(.cause // empty | .symbol) == ["rare_branch", "in_child"]'
+	holds '.[0] | .verdict == "crash" and .cause.blame == "tables" and (.signature | startswith("in-place:"))'
+	holds '.[1].verdicts == {tables: "wrong"} and (.[-1].handler_verdicts | .ok > 100 and .incomplete == 0)'
+	expect 0 unwindfuzz minimize --allow backtrace,pthread_once --run-recorded-code "$(jq -r 'select(.verdict == "crash").file' out)" -o small.uwf
+	expect 1 unwindfuzz replay --run-recorded-code --json small.uwf
+	holds '.[0] | .verdict == "crash" and .cause.symbol == "rare_branch"'
+}
+
+test_a_sweep_that_tests_nothing_is_refused() {
+	refuses 'matches none of the modules' unwindfuzz sweep --only libnone -o found -- "$SWEPT" right
+	has err 'libc.so'
+	refuses 'no thread could ever take SIGPROF' unwindfuzz sweep --only swept --handler PROF -o found -- "$SWEPT" right
+	refuses 'returns at once' unwindfuzz sweep --only swept --handler TRAP -o found -- "$SWEPT" traps
+	refuses 'reads branch traces' unwindfuzz sweep -t branch-trace -o found -- "$SWEPT" right
+	refuses 'cannot run ./none' unwindfuzz sweep -o found -- ./none
+	refuses 'give one of' unwindfuzz sweep -o found
+	touch file
+	refuses 'file' unwindfuzz sweep -o file/found -- touch ran
+	[ ! -e ran ]
+}
+
+start_server() {
+	"$SWEPT" server >served &
+	server=$!
+	await test -e ready
+}
+
+server_ends_well() {
+	touch stop
+	wait "$server"
+	{ "$SWEPT" right && echo 1 traps; } | same - served
+}
+
+# The function that is about to run has its breakpoint.
+is_planted() {
+	local base
+	base=$(awk -v path="$(readlink -f "$SWEPT")" '$6 == path { sub("-.*", "", $1); print $1; exit }' "/proc/$server/maps")
+	[ "$(dd if="/proc/$server/mem" bs=1 count=1 skip=$((0x$base + $(symbol_offset "$SWEPT" realigned))) status=none | od -An -tx1)" = ' cc' ]
+}
+
+test_an_attached_program_is_swept_and_let_go() {
+	start_server
+	unwindfuzz sweep --json -o found -p "$server" >out 2>err &
+	local sweeper=$! status=0
+	await is_planted
+	touch fault
+	await test -e faulted
+	kill -TERM "$sweeper"
+	wait "$sweeper" || status=$?
+	equal "$status" 1
+	holds 'map(.cause.symbol // empty) == ["in_thread"]'
+	has err "process $server will die if its tracer"
+	rm fault
+	sweep 0 -o timed --time 0.5 -p "$server"
+	server_ends_well
+}
+
+test_an_attached_program_outlives_a_killed_sweep() {
+	start_server
+	unwindfuzz sweep -o found -p "$server" >out 2>err &
+	await is_planted
+	kill -KILL $!
+	await grep -q '^TracerPid:.0$' "/proc/$server/status"
+	server_ends_well
+}
+
+test_a_recording_is_swept_like_the_program() {
+	expect 7 rr_record trace "${FAULTS[@]}" 100
+	sweep 1 "${OURS[@]}" -t libgcc -o found --rr trace
+	holds "map(.cause.symbol // empty) | sort == $PLANTED"
+	names_range "$SWEPT" in_child
+	names_range "$PROGRAMS/libswept.so" in_library
+	expect 1 unwindfuzz replay --json found
+	holds 'length == 8 and any(.verdict == "crash")'
+	refuses 'needs a live program' unwindfuzz sweep --handler PROF -o found --rr trace
+}

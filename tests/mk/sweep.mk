@@ -1,0 +1,9 @@
+TEST_PROGRAMS += $(BUILD)/tests/programs/swept $(BUILD)/tests/programs/libswept.so
+
+$(BUILD)/tests/programs/swept: tests/programs/sweep/tables.S tests/programs/sweep/swept.c
+	@mkdir -p $(@D)
+	$(TEST_COMPILE) -Wl,-z,now $^ -o $@
+
+$(BUILD)/tests/programs/libswept.so: tests/programs/sweep/tables.S
+	@mkdir -p $(@D)
+	$(TEST_COMPILE) -DLIBRARY -shared $< -o $@
