@@ -1,5 +1,6 @@
 // The text that people paste, save or edit.
 #include "capture/logs/log.h"
+#include "capture/paste.h"
 #include "core/branch/perf/parser.h"
 #include "core/branch/spans/decoder.h"
 #include "fuzz/hosts/list.h"
@@ -15,6 +16,10 @@ static void parse_log(struct uwf_reader input)
 	struct uwf_log log;
 	uwf_log_init(&log, input);
 	uwf_log_deinit(&log);
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes repaired = {0};
+	uwf_paste_repair_lines(input, &repaired);
+	if (!uwf_paste_may_be_damaged(input) && repaired.size != input.size)
+		abort();
 }
 
 static void take_record(void *decoder, const struct uwf_branch_record *record)
