@@ -1,7 +1,7 @@
 /** What came of running a target on a case. */
 #pragma once
 
-#include "core/cause.h"
+#include "core/cause/cause.h"
 #include "core/excerpt.h"
 #include "core/snapshot.h"
 

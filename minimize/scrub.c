@@ -1,7 +1,7 @@
 #include "minimize/scrub.h"
 
+#include "core/cause/true_caller.h"
 #include "core/handler_entry.h"
-#include "core/true_caller.h"
 #include "corpus/digest.h"
 #include "minimize/passes.h"
 #include "minimize/private_data.h"

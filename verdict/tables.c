@@ -1,6 +1,6 @@
 #include "verdict/tables.h"
 
-#include "core/true_caller.h"
+#include "core/cause/true_caller.h"
 #include "core/view.h"
 
 #include <stdlib.h>

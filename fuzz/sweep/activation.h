@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "core/true_caller.h"
+#include "core/cause/true_caller.h"
 #include "fuzz/sweep/truth.h"
 
 struct uwf_suspect {

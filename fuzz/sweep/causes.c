@@ -1,6 +1,6 @@
 #include "fuzz/sweep/causes.h"
 
-#include "core/true_caller.h"
+#include "core/cause/true_caller.h"
 #include "corpus/case_file.h"
 #include "corpus/digest.h"
 #include "fuzz/output/layout.h"

@@ -1,6 +1,6 @@
 #include "replay/causes/explain.h"
 
-#include "core/edit_role.h"
+#include "core/cause/edit_role.h"
 #include "core/view.h"
 #include "replay/causes/program.h"
 #include "replay/causes/unwinder.h"

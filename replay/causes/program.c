@@ -1,7 +1,7 @@
 #include "replay/causes/program.h"
 
 #include "base/text.h"
-#include "core/true_caller.h"
+#include "core/cause/true_caller.h"
 #include "corpus/elf/demangle.h"
 #include "corpus/elf/symbols.h"
 #include "replay/causes/frame_model.h"

@@ -1,7 +1,7 @@
 /** A finding's cause, in words and in JSON. */
 #pragma once
 
-#include "core/cause.h"
+#include "core/cause/cause.h"
 #include "report/describe/json_value.h"
 
 /** Null if there is no cause, as in a finding that an earlier release saved. */

@@ -1,4 +1,4 @@
-#include "core/cause.h"
+#include "core/cause/cause.h"
 
 #include <stdlib.h>
 

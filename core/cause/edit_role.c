@@ -1,4 +1,4 @@
-#include "core/edit_role.h"
+#include "core/cause/edit_role.h"
 
 enum uwf_edit_role uwf_edit_role(const struct uwf_edit *edit, const struct uwf_snapshot *snapshot)
 {

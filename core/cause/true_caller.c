@@ -1,4 +1,4 @@
-#include "core/true_caller.h"
+#include "core/cause/true_caller.h"
 
 void uwf_true_caller_put(const struct uwf_true_caller *caller, struct uwf_snapshot *snapshot)
 {
