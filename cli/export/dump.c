@@ -26,8 +26,7 @@ static struct uwf_error *export_dump(const struct uwf_export *export, uwf_dump_e
 {
 	UWF_FORMAT(folder, "%s.modules", export->path);
 	UWF_AUTO(uwf_module_files_deinit) struct uwf_module_files files = {0};
-	UWF_TRY(uwf_module_files_init(&files, export->kase->snapshot->layout, folder,
-				      &uwf_console));
+	UWF_TRY(uwf_module_files_init(&files, export->kase, folder, &uwf_console));
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes file = {0};
 	UWF_TRY(encode(export->kase, &files, &file));
 	UWF_TRY(uwf_file_write(export->path, file.data, file.size));
@@ -35,8 +34,9 @@ static struct uwf_error *export_dump(const struct uwf_export *export, uwf_dump_e
 	uwf_cases_announce(export->cli, export->kase, export->path, what);
 	warn_of_unknown_regs(export->kase, format);
 	if (files.copy_count)
-		uwf_console.notice("%s has the %zu module%s that this machine lacks", folder,
-				   files.copy_count, uwf_plural(files.copy_count));
+		uwf_console.notice(
+			"%s has the %zu module%s that this machine lacks, or that the case edits",
+			folder, files.copy_count, uwf_plural(files.copy_count));
 	if (files.count && files.items[files.program_index].path)
 		uwf_console.notice("the program to give %s with it is %s", debugger,
 				   files.items[files.program_index].path);

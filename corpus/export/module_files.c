@@ -2,9 +2,11 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "core/view.h"
 #include "corpus/digest.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -86,29 +88,59 @@ static bool find_original(const struct uwf_placement *placement, struct uwf_modu
 				    : uwf_id_compare(&local->id, &placement->module_id) == 0;
 }
 
-static struct uwf_error *write_copy(const struct uwf_placement *placement, size_t index,
+bool uwf_module_file_patch(const struct uwf_snapshot *view, size_t placement, int fd)
+{
+	bool is_edited = false;
+	UWF_EACH(edit, view->edits->items, view->edits->count) {
+		struct uwf_range range = uwf_edit_range(edit);
+		const struct uwf_mapping *mapping =
+			uwf_layout_find_mapping(view->layout, range.start);
+		uint8_t bytes[UWF_WORD_SIZE];
+		if (edit->kind != UWF_EDIT_MEM || !uwf_layout_backing(view->layout, mapping) ||
+		    mapping->placement != placement || range.size > sizeof(bytes) ||
+		    uwf_snapshot_read(view, range.start, bytes, range.size) != UWF_MEM_PRESENT)
+			continue;
+		is_edited |= fd < 0 || uwf_fd_write_at(fd, bytes, range.size,
+						       mapping->file_off + range.start -
+							       mapping->range.start);
+	}
+	return is_edited;
+}
+
+static struct uwf_error *write_copy(const struct uwf_snapshot *view, size_t index,
 				    const char *folder, char **path_out)
 {
+	const struct uwf_placement *placement = &view->layout->placements[index];
 	UWF_TRY(uwf_folder_create(folder));
 	UWF_AUTO(uwf_freep) char *absolute = realpath(folder, NULL);
 	if (!absolute)
 		return uwf_error_from_errno("cannot find %s", folder);
 	UWF_AUTO(uwf_freep) char *name = uwf_module_file_name(placement->path);
 	*path_out = uwf_alloc_format("%s/%zu-%s", absolute, index, name);
-	return uwf_file_write(*path_out, placement->module->image, placement->module->size);
+	UWF_TRY(uwf_file_write(*path_out, placement->module->image, placement->module->size));
+	if (!uwf_module_file_patch(view, index, -1))
+		return NULL;
+	UWF_AUTO(uwf_fd_close) int fd = open(*path_out, O_WRONLY | O_CLOEXEC);
+	return fd >= 0 && uwf_module_file_patch(view, index, fd)
+		       ? NULL
+		       : uwf_error_from_errno("cannot write %s", *path_out);
 }
 
-struct uwf_error *uwf_module_files_init(struct uwf_module_files *files,
-					const struct uwf_layout *layout, const char *folder,
-					const struct uwf_observer *observer)
+struct uwf_error *uwf_module_files_init(struct uwf_module_files *files, const struct uwf_case *kase,
+					const char *folder, const struct uwf_observer *observer)
 {
+	struct uwf_snapshot view;
+	uwf_view_init(&view, kase->snapshot, &kase->edits, 0);
+	const struct uwf_layout *layout = view.layout;
 	*files = (struct uwf_module_files){
 		.items = uwf_alloc(layout->placement_count, sizeof(*files->items)),
 		.count = layout->placement_count};
 	for (size_t i = 0; i < files->count; i++) {
 		const struct uwf_placement *placement = &layout->placements[i];
 		struct uwf_module_file *file = &files->items[i];
-		if (find_original(placement, file)) {
+		bool needs_copy = uwf_module_file_patch(&view, i, -1) &&
+				  uwf_module_file_learn(file, placement->module);
+		if (!needs_copy && find_original(placement, file)) {
 			file->path = uwf_alloc_string(placement->path);
 			continue;
 		}
@@ -116,7 +148,7 @@ struct uwf_error *uwf_module_files_init(struct uwf_module_files *files,
 		if (strcmp(placement->path, "[vdso]") == 0)
 			continue;
 		if (file->is_whole) {
-			UWF_TRY(write_copy(placement, i, folder, &file->path));
+			UWF_TRY(write_copy(&view, i, folder, &file->path));
 			files->copy_count++;
 		} else {
 			observer->notice(

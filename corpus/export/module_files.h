@@ -25,17 +25,23 @@ struct uwf_module_files {
 };
 
 /**
- * Takes the file at a module's recorded path if it is the same build. Otherwise writes the case's
- * copy into @folder, which is created when needed. @files needs deinit even after an error.
+ * Takes the file at a module's recorded path if it is the same build, and not edited. Otherwise
+ * writes the case's copy into @folder, which is created when needed. @files needs deinit even after
+ * an error.
  */
 UWF_CHECKED struct uwf_error *uwf_module_files_init(struct uwf_module_files *files,
-						    const struct uwf_layout *layout,
-						    const char *folder,
+						    const struct uwf_case *kase, const char *folder,
 						    const struct uwf_observer *observer);
 void uwf_module_files_deinit(struct uwf_module_files *files);
 
 /** For a caller that writes the files itself: sets all but the path, and returns `is_whole`. */
 bool uwf_module_file_learn(struct uwf_module_file *file, const struct uwf_module *module);
+/**
+ * A debugger reads unwind tables from the file, so this makes the edits of module number @placement
+ * in its copy at @fd. Returns whether it made any. With an @fd of -1, it only says if there are
+ * any.
+ */
+bool uwf_module_file_patch(const struct uwf_snapshot *view, size_t placement, int fd);
 /** Sets `program_index`, once each file is learnt. */
 void uwf_module_files_find_program(struct uwf_module_files *files);
 /** The last part of a recorded @path, made fit to name a file. The caller frees it. */

@@ -183,9 +183,8 @@ struct uwf_error *uwf_debugger_run(const struct uwf_plugin *plugin,
 	UWF_AUTO(uwf_freep) char *scratch = NULL;
 	UWF_TRY(uwf_scratch_folder_create(&scratch));
 	UWF_AUTO(uwf_module_files_deinit) struct uwf_module_files files = {0};
-	struct uwf_error *err = is_native ? uwf_module_files_init(&files, kase->snapshot->layout,
-								  scratch, spec->observer)
-					  : NULL;
+	struct uwf_error *err =
+		is_native ? uwf_module_files_init(&files, kase, scratch, spec->observer) : NULL;
 	if (!err)
 		err = run_gdb(plugin, spec, kase, result, &files);
 	uwf_scratch_folder_remove(scratch);

@@ -136,9 +136,13 @@ test_gdb_reads_the_cases_own_tables_with_their_edits() {
 	# The second CIE's rule "the CFA is sp + 8" becomes "rbx + 8".
 	local cie
 	cie=0x$(readelf -wf witness | awk '/ CIE$/ && ++count == 2 { print $1 }')
+	expect 0 unwindfuzz edit sample.uwf --set "[$((bias + frames + cie + 16))]=0x0000019008030c1b" -o bent.uwf
+	# The program on this machine is the same build, but lacks the edit.
+	expect 0 unwindfuzz export bent.uwf -o bent.core
+	readelf -wf bent.core.modules/*-witness >tables
+	has tables 'DW_CFA_def_cfa: r3 '
 	rm witness
 	agrees_with_libdw gdb sample.uwf
-	expect 0 unwindfuzz edit sample.uwf --set "[$((bias + frames + cie + 16))]=0x0000019008030c1b" -o bent.uwf
 	unwindfuzz replay -t gdb --json sample.uwf bent.uwf >out || true
 	holds 'map([.frames[].pc]) | .[0] != .[1] and .[0][:3] == .[1][:3]'
 }
