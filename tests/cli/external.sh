@@ -126,7 +126,7 @@ test_gdb_and_lldb_unwind_both_architectures() {
 	refuses 'lldb is not installed' env PATH=/nonexistent "$BUILD/bin/unwindfuzz" replay -t lldb sample.uwf
 }
 
-test_gdb_reads_the_cases_own_tables_with_their_edits() {
+test_debuggers_read_the_cases_own_tables_with_their_edits() {
 	cp "$PROGRAMS/witness" .
 	expect 0 unwindfuzz record -- ./witness once
 	only_case corpus sample.uwf
@@ -143,8 +143,11 @@ test_gdb_reads_the_cases_own_tables_with_their_edits() {
 	has tables 'DW_CFA_def_cfa: r3 '
 	rm witness
 	agrees_with_libdw gdb sample.uwf
-	unwindfuzz replay -t gdb --json sample.uwf bent.uwf >out || true
-	holds 'map([.frames[].pc]) | .[0] != .[1] and .[0][:3] == .[1][:3]'
+	local target
+	for target in gdb lldb; do
+		unwindfuzz replay -t $target --json sample.uwf bent.uwf sample.uwf >out || true
+		holds 'map([.frames[].pc]) | .[0] != .[1] and .[0][:3] == .[1][:3] and .[0] == .[2]'
+	done
 }
 
 test_the_drgn_example_unwinds() {
