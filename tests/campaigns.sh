@@ -96,10 +96,10 @@ run_steps() {
 	done < <(jq -j --arg names "$1" '.jobs[].steps[] | select(.run and (.name | test($names))) | .run + "\u0000"' <<<"$workflow")
 }
 
-# project_job: every step but the installation, on a project of tests/plugins/mendable.c.
+# project_job: every step but the installation and the sweep, on a project of tests/plugins/mendable.c.
 project_job() {
 	# shellcheck disable=SC2016 # the step expands these
-	TARGET=./target.so WORKLOAD="$PROGRAMS/busy 150 3" FUZZ_SECONDS=1 GITHUB_STEP_SUMMARY=$PWD/summary \
+	TARGET=./target.so WORKLOAD="$PROGRAMS/busy 150 3" FUZZ_SECONDS=${FUZZ_SECONDS:-1} GITHUB_STEP_SUMMARY=$PWD/summary \
 		BUILD_COMMAND='cc -D_GNU_SOURCE -I"$ROOT/include" -O1 -shared -fPIC $FLAGS "$ROOT/tests/plugins/mendable.c" -o target.so' \
-		run_steps '^(?!Install)'
+		run_steps '^(?!Install|Sweep)'
 }

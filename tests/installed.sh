@@ -9,7 +9,7 @@ as_user() {
 		PKG_CONFIG_SYSROOT_DIR="${PKG_CONFIG_SYSROOT_DIR:-}" "$@"
 }
 
-# does_the_main_job PREFIX: from a recording to a minimized crash, then a plug-in and a harness.
+# does_the_main_job PREFIX: from a recording to a minimized crash, then a sweep, a plug-in and a harness.
 does_the_main_job() {
 	local examples=$1/share/doc/unwindfuzz/examples flags
 	USER_PATH=$1/bin:/usr/bin:/bin PKG_CONFIG_PATH=$1/lib/pkgconfig:$1/share/pkgconfig
@@ -22,6 +22,10 @@ does_the_main_job() {
 	expect 0 as_user unwindfuzz minimize "$(find found -name 'crash-*.uwf' | sort | head -n 1)" -o small.uwf
 	expect 1 as_user unwindfuzz replay small.uwf
 	has out 'libgcc:crash:'
+	expect 0 as_user unwindfuzz sweep -t libgcc --only profiler -o sound -- ./profiler 1
+	cc -O2 "$ROOT/tests/programs/handwritten.c" -o handwritten
+	expect 1 as_user unwindfuzz sweep -t libgcc --only handwritten -o swept --json -- ./handwritten
+	holds 'any(.cause | .symbol == "forgetful" and .blame == "tables")'
 	read -ra flags < <(as_user pkg-config --cflags --libs unwindfuzz)
 	expect 0 as_user cc -O2 -shared -fPIC "${flags[@]}" "$examples/callback_target.c" -o plugin.so
 	expect 0 as_user unwindfuzz replay -t ./plugin.so --json

@@ -1,4 +1,4 @@
-# Copy this to .github/workflows/unwindfuzz.yml, and set the four lines under `env`. docs/guide/ci.md of
+# Copy this to .github/workflows/unwindfuzz.yml, and set the first lines under `env`. docs/guide/ci.md of
 # unwindfuzz explains it.
 name: unwindfuzz
 
@@ -18,7 +18,10 @@ env:
   BUILD_COMMAND: make
   # A program that is busy for a few seconds. Its stacks are what gets mutated.
   WORKLOAD: ./workload
+  # The program or library whose every instruction is checked while the workload runs.
+  SWEPT_MODULE: workload
   FUZZ_SECONDS: 300
+  SWEEP_SECONDS: 300
 
   # Repository variables: where to clone unwindfuzz from, and a tag or commit of it.
   UNWINDFUZZ_URL: ${{ vars.UNWINDFUZZ_URL }}
@@ -65,6 +68,7 @@ jobs:
 
       # The campaign's inputs belong to its corpus, so the two are kept together.
       - name: Record a corpus, unless the cache has one
+        id: record
         run: |
           if ! unwindfuzz verify -c .unwindfuzz/corpus 2>/dev/null; then
             rm -rf .unwindfuzz/corpus
@@ -78,6 +82,15 @@ jobs:
           exec unwindfuzz fuzz -t "$TARGET" -c .unwindfuzz/corpus -o .unwindfuzz/found \
             --known fuzz/known.txt -j "$(nproc)" --time "$FUZZ_SECONDS" \
             --markdown "$GITHUB_STEP_SUMMARY" --html .unwindfuzz/found/report.html
+
+      # It runs even after the campaign has found something. It skips what has passed before.
+      - name: Sweep
+        if: ${{ !cancelled() && steps.record.outcome == 'success' }}
+        run: |
+          read -ra workload <<<"$WORKLOAD"
+          exec unwindfuzz sweep -t "$TARGET" --only "$SWEPT_MODULE" -o .unwindfuzz/swept \
+            --known fuzz/known.txt --time "$SWEEP_SECONDS" --markdown "$GITHUB_STEP_SUMMARY" \
+            --html .unwindfuzz/swept/report.html -- "${workload[@]}"
 
       - name: Save the campaign
         if: always() && hashFiles('.unwindfuzz/corpus/packs/*') != ''
@@ -94,5 +107,16 @@ jobs:
           path: |
             .unwindfuzz/found/*.uwf
             .unwindfuzz/found/report.html
+          include-hidden-files: true
+          if-no-files-found: ignore
+
+      - name: Upload the sweep's findings
+        if: failure()
+        uses: actions/upload-artifact@v6
+        with:
+          name: swept
+          path: |
+            .unwindfuzz/swept/*.uwf
+            .unwindfuzz/swept/report.html
           include-hidden-files: true
           if-no-files-found: ignore

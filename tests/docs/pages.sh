@@ -136,6 +136,7 @@ fixture_erlang() {
 fixture_ci() {
 	export TARGET=libgcc
 	expect 1 unwindfuzz fuzz -t libgcc --runs 1000 --seed 1 -o findings
+	expect 1 unwindfuzz sweep --only handwritten -o swept -- "$PROGRAMS/handwritten"
 	mkdir -p fuzz .unwindfuzz && cp -r corpus .unwindfuzz/
 }
 

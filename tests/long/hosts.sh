@@ -66,5 +66,8 @@ test_the_workflow_installs_from_a_clone() {
 	CFLAGS=-O0 expect 0 run_steps '^Install'
 	PATH=$(cat path):$PATH
 	equal "$(command -v unwindfuzz)" "$PWD/temp/unwindfuzz/build/bin/unwindfuzz"
-	expect 1 project_job
+	FUZZ_SECONDS=3 expect 1 project_job
+	TARGET=libgcc WORKLOAD=$PROGRAMS/handwritten SWEPT_MODULE=handwritten GITHUB_STEP_SUMMARY=$PWD/summary \
+		expect 1 run_steps '^Sweep'
+	has out 'blame tables: .forgetful'
 }
