@@ -10,8 +10,8 @@
 /** Each entry is a u32: the distance from the last instruction, above these flags. */
 enum { IS_VERIFIED = 1 << 0, IS_SETTLED = 1 << 1, IS_PLANTED = 1 << 2, FLAG_BITS = 3 };
 
-static const struct uwf_file_kind kind = {"UWFSWEPT", "record of a sweep",
-					  "Its module is swept anew."};
+static const struct uwf_file_kind kind = {
+	{'U', 'W', 'F', 'S', 'W', 'E', 'P', 'T'}, "record of a sweep", "Its module is swept anew."};
 
 static char *path_of(const struct uwf_sweep_record *record, const struct uwf_swept_module *module)
 {
