@@ -3,6 +3,8 @@
 # project there as on an ARM host. What that machine recorded is then replayed on this one.
 # shellcheck source=tests/aarch64.sh
 . "$ROOT/tests/aarch64.sh"
+# shellcheck source=tests/sweeps.sh
+. "$ROOT/tests/sweeps.sh"
 
 # Copies into root/lib what the files there need.
 add_libraries() {
@@ -21,7 +23,7 @@ boot() {
 		"$ROOT/scripts/aarch64-sysroot" "$SYSROOT" busybox-static linux-image-cloud-arm64 linux-perf >fetched
 	mkdir -p root/{bin,lib,proc,sys,dev,tmp,out} from-arm
 	cp -r "$ARM_BUILD"/{bin,lib} root
-	cp "$SYSROOT"/{bin/busybox,usr/bin/perf} "$GUESTS"/witness{,-signed} root/bin
+	cp "$SYSROOT"/{bin/busybox,usr/bin/perf} "$GUESTS"/{witness{,-signed},swept} root/bin
 	add_libraries
 	cp "$1" root/script
 	cat >root/init <<-'EOF'
@@ -61,6 +63,15 @@ test_the_project_works_on_an_aarch64_kernel() {
 	holds 'any(.signature // "" | startswith("libgcc:crash")) and (.[-1] | .execs == 500 and .incomplete < 100)'
 	has tikv 'SIGSEGV at address 0x97700'
 	equal "$(grep -c '^ok' vectors)" 3
+	for source in swept swept-libgcc; do
+		equal "$(head -n 1 "$source")" 1001
+		tail -n +2 "$source" >out
+		names_range "$GUESTS/swept" undeclared_frame
+		holds '.[-1] | .unconfirmed == 0 and (.modules[] | select(.module == "swept").causes) == 1'
+	done
+	holds '.[0].verdicts.libgcc != null and .[-1].verdicts.ok > 30'
+	expect 1 unwindfuzz replay --json swept-found
+	names_range "$GUESTS/swept" undeclared_frame
 
 	# The same snapshots, with a real kernel's addresses and signatures, under qemu-user.
 	has seen ' 0xaaaa.* 0xffff'

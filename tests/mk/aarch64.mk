@@ -1,7 +1,7 @@
 ifdef HAS_AARCH64_CC
 AARCH64_TESTS := $(BUILD)/tests/aarch64
 AARCH64_TEST_COMPILE = $(AARCH64_CC) -std=gnu11 -D_GNU_SOURCE -Iinclude -Wall -Wextra -O2
-TEST_PROGRAMS += $(addprefix $(AARCH64_TESTS)/,witness witness-signed witness-static forger handlers.so)
+TEST_PROGRAMS += $(addprefix $(AARCH64_TESTS)/,witness witness-signed witness-static forger handlers.so swept)
 
 WITNESS_FLAGS-signed := -mbranch-protection=standard
 WITNESS_FLAGS-static := -static
@@ -16,6 +16,10 @@ $(AARCH64_TESTS)/forger: $(wildcard tests/aarch64/forge*)
 $(AARCH64_TESTS)/handlers.so: tests/aarch64/handlers_aarch64.c
 	@mkdir -p $(@D)
 	$(AARCH64_TEST_COMPILE) -Wno-unused-parameter -shared -fPIC $< -o $@
+
+$(AARCH64_TESTS)/swept: tests/aarch64/swept_aarch64.c
+	@mkdir -p $(@D)
+	$(AARCH64_TEST_COMPILE) -mbranch-protection=standard -mno-outline-atomics $< -o $@
 
 .PHONY: test-aarch64-system
 test-aarch64-system: test-build
