@@ -48,7 +48,7 @@ SEPARATE := capture/emulated/guest/% replay/worker/% replay/targets/% replay/own
 	fuzz/harness/runtime/% report/reproducer/%
 LIBRARY := $(sort $(LIBC_ONLY) $(filter-out $(SEPARATE),$(call sources,$(filter-out cli,$(FOLDERS)))))
 TARGETS := $(patsubst replay/targets/%.c,$(HELPERS)/%.so,$(wildcard replay/targets/*.c))
-EXAMPLES := $(BUILD)/examples/profiler \
+EXAMPLES := $(BUILD)/examples/profiler $(BUILD)/examples/planted_fault \
 	$(patsubst examples/handlers/%.c,$(BUILD)/examples/%.so,$(wildcard examples/handlers/*.c))
 # It works on an XSAVE area.
 EXAMPLES := $(filter-out $(if $(filter aarch64,$(ARCH)),%/lost_vectors.so),$(EXAMPLES))

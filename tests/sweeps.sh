@@ -45,7 +45,9 @@ visits_what_stepping_does() {
 is_unchanged() {
 	local status=0
 	"$@" >wanted 2>/dev/null || status=$?
-	sweep_any -o "$(mktemp -d found-XXXXXX)" -- "$@"
+	unwindfuzz sweep --json -o "$(mktemp -d found-XXXXXX)" -- "$@" >all 2>err || [ $? = 1 ] || fail "$(tail -n 5 err)"
+	head -c "$(stat -c %s wanted)" all >printed
+	tail -c "+$(($(stat -c %s wanted) + 1))" all >out
 	same wanted printed
 	holds ".[-1].program == \"exited with status $status\""
 }

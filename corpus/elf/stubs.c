@@ -5,7 +5,8 @@
 #include <string.h>
 
 // crtbegin.o has two functions for transactional memory, then its destructor and its constructor.
-enum { BEFORE_DESTRUCTOR_SIZE = 0x80, DESTRUCTOR_MAX_SIZE = 0x80 };
+// On aarch64, the helper of _init comes before them.
+enum { BEFORE_DESTRUCTOR_SIZE = 0x80, INIT_HELPER_SIZE = 0x20, DESTRUCTOR_MAX_SIZE = 0x80 };
 
 /** Some linkers leave the address only in the relocation. */
 static uint64_t read_relocated(Elf *elf, uint64_t slot_addr, uint64_t word)
@@ -49,6 +50,8 @@ struct uwf_startup_stubs uwf_startup_stubs_find(const struct uwf_module *module)
 	if (!elf || !gelf_getehdr(elf, &file_header))
 		return stubs;
 	stubs.entry_addr = file_header.e_entry;
+	bool is_aarch64 = file_header.e_machine == EM_AARCH64;
+	uint64_t before_size = BEFORE_DESTRUCTOR_SIZE + (is_aarch64 ? INIT_HELPER_SIZE : 0);
 	GElf_Shdr header;
 	const char *name;
 	for (Elf_Scn *section = NULL; uwf_elf_next_section(elf, &section, &header, &name);) {
@@ -56,6 +59,8 @@ struct uwf_startup_stubs uwf_startup_stubs_find(const struct uwf_module *module)
 			stubs.init = (struct uwf_range){header.sh_addr, header.sh_size};
 		else if (strcmp(name, ".fini") == 0)
 			stubs.fini = (struct uwf_range){header.sh_addr, header.sh_size};
+		else if (is_aarch64 && strcmp(name, ".plt") == 0)
+			stubs.plt = (struct uwf_range){header.sh_addr, header.sh_size};
 		else if (header.sh_type == SHT_INIT_ARRAY)
 			constructors = read_array(elf, section, header.sh_addr);
 		else if (header.sh_type == SHT_FINI_ARRAY)
@@ -65,6 +70,6 @@ struct uwf_startup_stubs uwf_startup_stubs_find(const struct uwf_module *module)
 		UWF_EACH(destructor, destructors.addrs, destructors.count)
 			if (*constructor - *destructor <= DESTRUCTOR_MAX_SIZE)
 				stubs.registration = uwf_range_between(
-					*destructor - BEFORE_DESTRUCTOR_SIZE, *constructor);
+					*destructor - before_size, *constructor);
 	return stubs;
 }

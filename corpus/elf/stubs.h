@@ -7,6 +7,8 @@
 struct uwf_startup_stubs {
 	/** `_init`, `_fini`, and the functions of crtbegin.o up to the start of its last one. */
 	struct uwf_range init, fini, registration;
+	/** Only on aarch64, where no linker writes tables for it. */
+	struct uwf_range plt;
 	uint64_t entry_addr;
 };
 

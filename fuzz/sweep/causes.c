@@ -225,7 +225,7 @@ struct uwf_error *uwf_gathered_causes_save(struct uwf_gathered_causes *causes,
 		UWF_TRY(uwf_folder_save_finding(options->folder, cause->finding, &path));
 		uwf_strings_add(&saved, path);
 		report(cause, path, runners, options);
-		stats->finding_count++;
+		options->observer->progress("findings saved", ++stats->finding_count, causes->count);
 		UWF_EACH(module, stats->modules, stats->module_count)
 			module->cause_count += uwf_cause_is_in_program(&cause->cause) &&
 					       cause->cause.module &&

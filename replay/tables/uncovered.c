@@ -8,6 +8,8 @@
 #include <string.h>
 
 enum { ENTRY_MAX_SIZE = 0x80, SYSCALL_STUB_MAX_SIZE = 0x30 };
+// A longer stretch with no tables is one tool's output, such as V8's builtins, and so one fault.
+enum { FUNCTIONS_MAX_SIZE = 256 << 10 };
 
 struct uwf_instruction uwf_view_decode(const struct uwf_snapshot *view,
 				       struct uwf_disassembler *disassembler, uint64_t addr)
@@ -25,7 +27,8 @@ struct uwf_range uwf_uncovered_extent(const struct uwf_snapshot *view, uint64_t 
 	struct uwf_range between = uwf_cfi_find_uncovered(view, addr);
 	const struct uwf_placement *placement = uwf_layout_find_placement(view->layout, addr);
 	const struct uwf_symbol *symbol = uwf_locate_function(view->layout, between.start, addr);
-	if (!symbol || between.size == uwf_layout_find_mapping(view->layout, addr)->range.size)
+	if (!symbol || between.size > FUNCTIONS_MAX_SIZE ||
+	    between.size == uwf_layout_find_mapping(view->layout, addr)->range.size)
 		return between;
 	uint64_t start = symbol->range.start + placement->bias;
 	return uwf_range_between(uwf_max(start, between.start), symbol->range.size > 1
@@ -72,7 +75,8 @@ bool uwf_uncovered_is_stub(const struct uwf_snapshot *view, const struct uwf_sta
 	struct uwf_range between = uwf_cfi_find_uncovered(view, addr);
 	uint64_t bias = at.placement->bias;
 	const char *module = uwf_path_name(at.placement->path);
-	if (uwf_range_has(stubs->init, at.offset) || uwf_range_has(stubs->fini, at.offset))
+	if (uwf_range_has(stubs->init, at.offset) || uwf_range_has(stubs->fini, at.offset) ||
+	    uwf_range_has(stubs->plt, at.offset))
 		return true;
 	uint64_t last_addr = uwf_range_end(stubs->registration) + bias;
 	if (uwf_range_has(stubs->registration, at.offset) ||

@@ -67,7 +67,9 @@ test_the_project_works_on_an_aarch64_kernel() {
 		equal "$(head -n 1 "$source")" 1001
 		tail -n +2 "$source" >out
 		names_range "$GUESTS/swept" undeclared_frame
+		jq -r '.cause.text // .' out
 		holds '.[-1] | .unconfirmed == 0 and (.modules[] | select(.module == "swept").causes) == 1'
+		holds 'all(.cause.blame != "no-tables")'
 	done
 	holds '.[0].verdicts.libgcc != null and .[-1].verdicts.ok > 30'
 	expect 1 unwindfuzz replay --json swept-found

@@ -1,4 +1,4 @@
-TEST_PROGRAMS += $(BUILD)/tests/programs/swept $(BUILD)/tests/programs/libswept.so
+TEST_PROGRAMS += $(BUILD)/tests/programs/swept $(BUILD)/tests/programs/libswept.so $(BUILD)/tests/programs/libsampler.so
 
 $(BUILD)/tests/programs/swept: tests/programs/sweep/tables.S tests/programs/sweep/swept.c
 	@mkdir -p $(@D)
@@ -7,3 +7,7 @@ $(BUILD)/tests/programs/swept: tests/programs/sweep/tables.S tests/programs/swee
 $(BUILD)/tests/programs/libswept.so: tests/programs/sweep/tables.S
 	@mkdir -p $(@D)
 	$(TEST_COMPILE) -DLIBRARY -shared $< -o $@
+
+$(BUILD)/tests/programs/libsampler.so: tests/programs/sweep/sampler.c
+	@mkdir -p $(@D)
+	$(TEST_COMPILE) -shared -fPIC $< -o $@

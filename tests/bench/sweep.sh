@@ -1,0 +1,30 @@
+# shellcheck shell=bash
+
+# swept FIELD: from the summary in `out`.
+swept() {
+	tail -n 1 out | jq "$1"
+}
+
+bench_sweep() {
+	local workload=(/usr/bin/python3 "$ROOT/tests/programs/sweep/workload.py" 24) native tables libgcc
+	native=$(seconds "${workload[@]}")
+	tables=$(seconds unwindfuzz sweep --json -o tables -- "${workload[@]}")
+	row "sweep of Python, $(swept .instructions) instructions, seconds" "$tables" native "$native"
+	libgcc=$(peak_mb unwindfuzz sweep --json -t libgcc -o libgcc -- "${workload[@]}")
+	row "  with -t libgcc, in $libgcc MB" "$(swept '.seconds * 1000 | round / 1000')" native "$native"
+}
+
+bench_sweep_against_stepping() {
+	local program=(awk 'BEGIN { for (i = 0; i < 2000; i++) sum += i }')
+	row "sweep of a short awk loop, seconds" "$(seconds unwindfuzz sweep -o found -- "${program[@]}")" \
+		"bare ptrace single-step" "$(seconds "$PROGRAMS/count_steps" "${program[@]}")"
+}
+
+# The handler is there from before main, and calls backtrace().
+bench_sweep_handler() {
+	local program=(env "LD_PRELOAD=$PROGRAMS/libsampler.so" /usr/bin/python3 -c 'import json, re') libgcc
+	seconds unwindfuzz sweep --json -t libgcc -o libgcc -- "${program[@]}" >/dev/null
+	libgcc=$(swept '(.verdicts | add) / .seconds | round')
+	seconds unwindfuzz sweep --json --handler PROF --allow backtrace,pthread_once -o handler -- "${program[@]}" >/dev/null
+	row "sweep --handler, instructions a second" "$(swept '(.handler_verdicts | add) / .seconds | round')" "-t libgcc" "$libgcc"
+}
