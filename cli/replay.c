@@ -20,19 +20,6 @@ struct options {
 	bool quiet, gdb;
 };
 
-/** What has come of one -t, or without one, of the targets that the findings name. */
-struct tally {
-	struct uwf_tested tested;
-	/** A plain case is neither edited nor a finding. A target may be right to skip the others.
-	 */
-	bool has_plain_cases, has_failed;
-	/** Plain cases that passed with no frames. */
-	struct uwf_idle_sample sample;
-	/** The target that passed them. Only its name, `native` and `flags` are set. */
-	struct uwf_target_info target;
-	struct uwf_target_spec spec;
-};
-
 struct replaying {
 	struct uwf_cli *cli;
 	const struct options *options;
@@ -44,7 +31,8 @@ struct replaying {
 	/** The signatures of the unsafe calls that were reported, and how often one came again. */
 	struct uwf_strings unsafe_calls;
 	uint64_t repeated_call_count;
-	struct tally tallies[UWF_REPLAY_TARGETS_MAX];
+	/** One for each -t, or without any, for the targets that the findings name. */
+	struct uwf_target_tally tallies[UWF_REPLAY_TARGETS_MAX];
 };
 
 static void replaying_deinit(struct replaying *replaying)
@@ -54,34 +42,8 @@ static void replaying_deinit(struct replaying *replaying)
 	uwf_report_deinit(&replaying->report);
 	uwf_replay_printer_deinit(&replaying->printer);
 	uwf_strings_deinit(&replaying->unsafe_calls);
-	UWF_EACH(tally, replaying->tallies, UWF_REPLAY_TARGETS_MAX) {
-		uwf_idle_sample_deinit(&tally->sample);
-		uwf_target_info_deinit(&tally->target);
-	}
-}
-
-static bool is_plain(const struct uwf_case *kase)
-{
-	return !kase->finding && !kase->edits.count;
-}
-
-static void count_result(struct tally *tally, const struct uwf_replayed *replayed, size_t index)
-{
-	const struct uwf_case *kase = replayed->kase;
-	const struct uwf_result *result = replayed->results[index];
-	const struct uwf_target_info *target = replayed->targets[index];
-	uwf_tested_note(&tally->tested, kase->snapshot, result);
-	tally->has_failed |= uwf_verdict_is_failure(result->verdict);
-	tally->has_plain_cases |= is_plain(kase);
-	if (!is_plain(kase) || result->walk_check != UWF_WALK_NO_FRAMES)
-		return;
-	uwf_idle_sample_offer(&tally->sample, kase->snapshot);
-	if (tally->target.name)
-		return;
-	tally->spec = *replayed->specs[index];
-	tally->target = (struct uwf_target_info){.name = uwf_alloc_string(target->name),
-						 .native = target->native,
-						 .flags = target->flags};
+	UWF_EACH(tally, replaying->tallies, UWF_REPLAY_TARGETS_MAX)
+		uwf_target_tally_deinit(tally);
 }
 
 /**
@@ -95,7 +57,7 @@ static void excuse_repeated_calls(struct replaying *replaying, struct uwf_replay
 	for (size_t i = 0; i < replayed->count; i++) {
 		const struct uwf_result *result = replayed->results[i];
 		bool is_walk = result->verdict == UWF_VERDICT_UNSAFE && result->frame_count &&
-			       is_plain(replayed->kase);
+			       uwf_case_is_plain(replayed->kase);
 		if (is_walk && uwf_strings_have(&replaying->unsafe_calls, result->signature)) {
 			rooms[i] = (struct uwf_result){.frames = result->frames,
 						       .frame_count = result->frame_count,
@@ -122,7 +84,7 @@ static void on_replayed(void *context, const struct uwf_replayed *given)
 	const char *reasons[UWF_REPLAY_TARGETS_MAX];
 	for (size_t i = 0; i < replayed->count; i++) {
 		const struct uwf_target_info *target = replayed->targets[i];
-		count_result(&replaying->tallies[i], replayed, i);
+		uwf_target_tally_note(&replaying->tallies[i], replayed, i);
 		reasons[i] = uwf_known_note_replay(&replaying->known, replayed->kase, target->name,
 						   replayed->results[i]);
 		if (!uwf_report_is_wanted(&replaying->options->reports))
@@ -180,15 +142,14 @@ static struct uwf_error *check_tested(const struct replaying *replaying)
 	const struct uwf_strings *names = &replaying->options->names;
 	struct uwf_error *err = uwf_tested_check_verdicts(replaying->stats.verdict_counts);
 	for (size_t i = 0; i < uwf_max(names->count, 1); i++) {
-		const struct tally *tally = &replaying->tallies[i];
+		const struct uwf_target_tally *tally = &replaying->tallies[i];
 		uwf_tested_print(&tally->tested, names->count > 1 ? names->items[i] : NULL);
 		const char *name = names->count ? names->items[i] : "the target";
 		if (tally->has_plain_cases)
 			uwf_tested_warn_of_walks(&tally->tested, name);
 		uwf_tested_warn_of_candidates(&tally->tested, name);
-		if (!err && !tally->has_failed)
-			err = uwf_tested_check_target(&tally->tested, &tally->spec, &tally->target,
-						      &tally->sample);
+		if (!err)
+			err = uwf_tested_check_tally(tally);
 	}
 	return err;
 }

@@ -5,6 +5,7 @@
 #include "cli/common/program.h"
 #include "cli/common/reports.h"
 #include "cli/common/target_options.h"
+#include "cli/common/tested.h"
 #include "cli/print/sweep.h"
 #include "report/collect.h"
 #include "report/command.h"
@@ -109,6 +110,8 @@ static struct uwf_error *sweep(struct sweeping *sweeping)
 	struct uwf_error *err = uwf_sweep_run(&what, &sweeping->stats);
 	if (sweeping->stats.instruction_count || !err)
 		uwf_sweep_print_summary(&what, &sweeping->stats, &sweeping->known, cli->json);
+	for (size_t i = 0; i < what.spec_count && !err; i++)
+		err = uwf_tested_check_tally(&sweeping->stats.tallies[i]);
 	uwf_report_add_sweep(&sweeping->report, UWF_TABLES_TARGET,
 			     sweeping->stats.instruction_count + sweeping->stats.skipped_count);
 	return err;

@@ -105,3 +105,10 @@ struct uwf_error *uwf_tested_check_target(const struct uwf_tested *tested,
 		"A walker calls uwf_frame_report() for each frame, starting with the interrupted "
 		"pc. If it needs starting, do that in its 'setup'.");
 }
+
+struct uwf_error *uwf_tested_check_tally(const struct uwf_target_tally *tally)
+{
+	return tally->has_failed ? NULL
+				 : uwf_tested_check_target(&tally->tested, &tally->spec,
+							   &tally->target, &tally->sample);
+}

@@ -1,8 +1,7 @@
 /** Says how much a job has tested, and refuses a pass that tested nothing. */
 #pragma once
 
-#include "replay/idle.h"
-#include "verdict/tested.h"
+#include "replay/tally.h"
 
 /** Prints the counts. @target may be NULL. */
 void uwf_tested_print(const struct uwf_tested *tested, const char *target);
@@ -22,3 +21,5 @@ UWF_CHECKED struct uwf_error *uwf_tested_check_target(const struct uwf_tested *t
 						      const struct uwf_target_spec *spec,
 						      const struct uwf_target_info *target,
 						      const struct uwf_idle_sample *sample);
+/** The same for a target of a replay queue, whether or not it has failed. */
+UWF_CHECKED struct uwf_error *uwf_tested_check_tally(const struct uwf_target_tally *tally);

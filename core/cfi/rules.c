@@ -85,7 +85,10 @@ static bool define_cfa(struct interpreter *state, uint8_t opcode)
 	else if (opcode == DW_CFA_def_cfa_sf || opcode == DW_CFA_def_cfa_offset_sf)
 		cfa->offset = read_factored(state, true);
 	else if (opcode == DW_CFA_def_cfa_expression)
-		*cfa = read_expression(state, UWF_RULE_IS_EXPRESSION);
+		// The offset stays, as in libgcc. libgcrypt goes back to it with def_cfa_register.
+		*cfa = (struct uwf_cfi_rule){
+			UWF_RULE_IS_EXPRESSION, .offset = cfa->offset,
+			.expression = read_expression(state, UWF_RULE_IS_EXPRESSION).expression};
 	else
 		return opcode == DW_CFA_def_cfa_register;
 	return true;

@@ -162,6 +162,7 @@ static void on_replayed(void *context, const struct uwf_replayed *replayed)
 	for (size_t i = 0; i < replayed->count; i++) {
 		const struct uwf_result *result = replayed->results[i];
 		uwf_tested_note(&sweep->stats->tested, snapshot, result);
+		uwf_target_tally_note(&sweep->stats->tallies[i], replayed, i);
 		sweep->stats->verdict_counts[result->verdict]++;
 		if (result->cause.id)
 			uwf_gathered_causes_add(&sweep->causes, UWF_RUNNER_FIRST_TARGET + i,

@@ -3,8 +3,7 @@
 
 #include "base/file.h"
 #include "process/launch.h"
-#include "replay/queue.h"
-#include "verdict/tested.h"
+#include "replay/tally.h"
 
 struct uwf_module_summary {
 	char *name;
@@ -21,6 +20,7 @@ struct uwf_sweep_stats {
 	/** Of the targets, and of the program's own handler. */
 	struct uwf_tested tested;
 	uint64_t verdict_counts[UWF_VERDICT_COUNT], handler_counts[UWF_VERDICT_COUNT];
+	struct uwf_target_tally tallies[UWF_REPLAY_TARGETS_MAX];
 	/** These are set at the end. */
 	struct uwf_module_summary *modules;
 	size_t module_count;

@@ -12,6 +12,8 @@ void uwf_sweep_stats_deinit(struct uwf_sweep_stats *stats)
 	UWF_EACH(module, stats->modules, stats->module_count)
 		free(module->name);
 	free(stats->modules);
+	UWF_EACH(tally, stats->tallies, UWF_COUNT(stats->tallies))
+		uwf_target_tally_deinit(tally);
 }
 
 static struct uwf_error *refuse_modules(const struct uwf_sweep *sweep)
@@ -68,10 +70,12 @@ static struct uwf_error *check_tested(const struct uwf_sweep *sweep)
 				"reading its context or the stack",
 				signal.text),
 			"See that the program starts its profiler.");
-	if (sweep->options->spec_count && !count_complete(stats->verdict_counts))
-		return uwf_error_hint(
-			uwf_error_create("no target was tested: every run was incomplete"),
-			"Add -c CORPUS, and 'replay' will say what the target lacks.");
+	for (size_t i = 0; i < sweep->options->spec_count; i++)
+		if (!stats->tallies[i].has_finished)
+			return uwf_error_hint(
+				uwf_error_create("%s was not tested: every run was incomplete",
+						 sweep->options->specs[i].name),
+				"Add -c CORPUS, and 'replay' will say what the target lacks.");
 	return NULL;
 }
 

@@ -63,13 +63,18 @@ test_a_full_standard_output_is_an_error() {
 
 test_demo() {
 	expect 0 "$ROOT/examples/demo" "$BUILD" "$PWD/demo"
+	has out 'blame tables: .* pushes .* and its tables do not say so'
 	has out '^Using '
 	has out 'crash in libgcc'
 }
 
-test_demo_without_rr() {
+test_demo_without_rr_and_with_a_mended_libc() {
 	mkdir path && ln -s /bin/false path/rr
+	# A printf that runs none of libc's faulty code.
+	ln -s /bin/true path/printf
 	PATH=$PWD/path:$PATH expect 0 "$ROOT/examples/demo" "$BUILD" "$PWD/demo"
+	has out 'libc has been mended'
+	has out 'blame tables: .add_limbs. pushes rdi'
 	has out "^Using 'unwindfuzz record'"
 	has out 'crash in libgcc'
 }

@@ -53,7 +53,13 @@ test_the_files_that_code_and_pages_name_exist() {
 }
 
 test_the_readme_reaches_a_replayed_crash() {
-	from_nothing=1 run_page "$ROOT/README.md"
+	# Where libc has been mended, a planted fault stands in for it.
+	unwindfuzz sweep -t libgcc -o tried -- printf '%.0f\n' 1e300 >tried.txt || true
+	cp "$ROOT/README.md" .
+	grep -q /crash- tried.txt || sed -i 's|-- printf .*|-- build/examples/planted_fault|' README.md
+	from_nothing=1 run_page "$PWD/README.md"
+	has .log '^1 unwindfuzz replay unedited.uwf'
+	has .output 'blame tables: '
 	has .log '^1 unwindfuzz replay small.uwf'
 	has .output ' crash +libgcc:crash:'
 }
@@ -61,6 +67,6 @@ test_the_readme_reaches_a_replayed_crash() {
 test_the_tutorial_finds_and_mends_what_it_says() {
 	from_nothing=1 run_page "$ROOT/docs/tutorial.md"
 	equal "$(awk '{ print $3 "=" $1 }' .log | xargs)" \
-		'record=0 ls=0 replay=0 fuzz=1 minimize=0 show=0 replay=1 fuzz=1 show=0 replay=0 fuzz=0'
+		'sweep=1 record=0 ls=0 replay=0 fuzz=1 minimize=0 show=0 replay=1 fuzz=1 show=0 replay=0 fuzz=0'
 	has .output 'on_sigprof:crash:'
 }

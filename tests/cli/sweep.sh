@@ -139,6 +139,8 @@ test_a_sweep_that_tests_nothing_is_refused() {
 	has err 'libc.so'
 	refuses 'no thread could ever take SIGPROF' unwindfuzz sweep --only swept --handler PROF -o found -- "$SWEPT" right
 	refuses 'returns at once' unwindfuzz sweep --only swept --handler TRAP -o found -- "$SWEPT" traps
+	refuses 'idle reported no frame' unwindfuzz sweep --only swept -t libgcc -t "$PLUGINS/idle.so" -o idle -- "$SWEPT" right
+	refuses 'never_started returns at once' unwindfuzz sweep --only swept -t "$PLUGINS/idle.so:never_started" -o idle -- "$SWEPT" right
 	refuses 'reads branch traces' unwindfuzz sweep -t branch-trace -o found -- "$SWEPT" right
 	refuses 'cannot run ./none' unwindfuzz sweep -o found -- ./none
 	refuses 'give one of' unwindfuzz sweep -o found

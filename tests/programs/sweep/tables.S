@@ -128,7 +128,8 @@ function realigned
 	xor %r11d, %r11d
 	mov %rdi, %rax
 	mov 8(%rsp), %rsp
-	.cfi_def_cfa %rsp, 8
+	// The offset is still that from before the expression.
+	.cfi_def_cfa_register %rsp
 	ret
 	.cfi_endproc
 end realigned
