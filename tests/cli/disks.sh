@@ -82,7 +82,7 @@ use_a_read_only_corpus() {
 	local verb id
 	id=$(ids corpus | sed -n 1p)
 	for verb in ls verify "show $id" 'replay -t libgcc' "export $id -o case.uwf" 'prune -o copy' 'prune --dry-run' \
-		'fuzz -t frame-pointer --runs 100 -o found'; do
+		'fuzz -t frame-pointer --runs 400 -o found'; do
 		# shellcheck disable=SC2086 # several words
 		expect 0 unwindfuzz $verb -c disk/corpus
 	done

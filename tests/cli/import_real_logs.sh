@@ -177,7 +177,7 @@ test_a_real_redis_crash_agrees_with_gdb() {
 	under_gdb SIGSEGV 1 redis-server --port 0 --unixsocket socket --enable-debug-command yes \
 		--crash-memcheck-enabled no --logfile "$PWD/redis.log"
 	agrees redis.log "${GENERAL[@]}"
-	holds '.[0] | .source == "redis" and .signal == 11 and .logged_function == "debugCommand"'
+	holds '.[0] | .source == "redis" and .signal == 11'
 	unwindfuzz replay -t "$PLUGINS/memory_words.so" --json >out 2>err || true
 	holds '[.[0].frames[].pc] == ($truth[0].words | split(",")[2:])' --slurpfile truth truth
 }

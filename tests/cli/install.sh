@@ -51,7 +51,7 @@ test_dist_is_the_same_from_a_clone_and_from_itself() {
 test_the_package_and_the_dockerfile_name_every_library_of_the_program() {
 	# shellcheck disable=SC2016 # make expands it
 	for library in $(run_make --eval='libs: ; @echo $(filter-out -lstdc++ -lm -lpthread,$(filter -l%,$(LIBS)))' libs); do
-		echo "*/lib${library#-l}.so"
+		echo "*/$(basename "$(cc -print-file-name="lib${library#-l}.so" | grep / || echo "lib${library#-l}.a")")"
 	done >patterns
 	xargs dpkg -S <patterns | grep -F "/$(cc -dumpmachine)/lib" | cut -d : -f 1 | sort -u >packages
 	has packages libdw-dev
