@@ -1,5 +1,6 @@
 #include "corpus/export/core_notes.h"
 
+#include "core/arch/arch_aarch64.h"
 #include "core/arch/arch_x86_64.h"
 #include "core/arch/xstate.h"
 #include "core/view.h"
@@ -72,10 +73,14 @@ static void put_pair(struct uwf_bytes *out, uint64_t first, uint64_t second)
 	uwf_bytes_put_u64(out, second);
 }
 
-static void put_auxv(const struct uwf_layout *layout, const struct uwf_module_files *files,
+static void put_auxv(const struct uwf_snapshot *view, const struct uwf_module_files *files,
 		     struct uwf_bytes *out)
 {
+	enum { AARCH64_FP_ASIMD_PACA = 3 | 1 << 30 };
+	const struct uwf_layout *layout = view->layout;
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes auxv = {0};
+	if (view->arch == &uwf_arch_aarch64)
+		put_pair(&auxv, AT_HWCAP, AARCH64_FP_ASIMD_PACA);
 	put_pair(&auxv, AT_PAGESZ, UWF_PAGE_SIZE);
 	if (files->count && files->items[files->program_index].entry_addr) {
 		const struct uwf_module_file *program = &files->items[files->program_index];
@@ -153,7 +158,11 @@ void uwf_core_notes_put(const struct uwf_snapshot *view, const struct uwf_module
 	put_info(view->layout, files->program_index, pid, out);
 	if (view->has_siginfo)
 		put_note(out, "CORE", NT_SIGINFO, view->siginfo, UWF_SIGINFO_SIZE);
-	put_auxv(view->layout, files, out);
+	put_auxv(view, files, out);
 	put_files(view, files, out);
 	put_xstate(view, out);
+	// Without these and HWCAP_PACA, a debugger leaves the signatures on return addresses.
+	const uint64_t masks[] = {UWF_AARCH64_SIGNATURE_MASK, UWF_AARCH64_SIGNATURE_MASK};
+	if (view->arch == &uwf_arch_aarch64)
+		put_note(out, "LINUX", NT_ARM_PAC_MASK, masks, sizeof(masks));
 }
