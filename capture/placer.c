@@ -206,6 +206,19 @@ static bool make_way(struct uwf_layout *layout, uint64_t addr)
 	return true;
 }
 
+/** V8 maps a part of its code a second time. The loader knows nothing of such a copy. */
+static bool is_copy_of_code(const struct uwf_layout *layout, const struct uwf_maps *maps,
+			    size_t code_index, const struct uwf_elf_facts *facts, uint64_t bias)
+{
+	uint64_t start = layout->mappings[code_index].range.start - bias;
+	const struct uwf_mapping *header =
+		uwf_layout_find_mapping(layout, facts->span.start + bias);
+	return !UWF_FIND(segment, facts->segments, facts->segment_count,
+			 uwf_page_floor(segment->range.start) == start) &&
+	       (!header || !uwf_maps_is_same_file(&maps->entries[header - layout->mappings],
+						  &maps->entries[code_index]));
+}
+
 static void place(struct uwf_layout *layout, const struct uwf_process *process,
 		  const struct uwf_maps *maps, size_t code_index, const struct known_file *file)
 {
@@ -215,13 +228,19 @@ static void place(struct uwf_layout *layout, const struct uwf_process *process,
 		return;
 	struct uwf_range range = {facts->span.start + bias, facts->span.size};
 	uint32_t index = (uint32_t)layout->placement_count;
+	struct uwf_elf_facts code_alone = {.segments = facts->segments,
+					   .segment_count = facts->segment_count};
+	if (is_copy_of_code(layout, maps, code_index, facts, bias)) {
+		range = layout->mappings[code_index].range;
+		facts = &code_alone;
+	}
 	if (!uwf_range_is_valid(range) || !make_way(layout, range.start))
 		return;
 	*UWF_APPEND(layout->placements, layout->placement_count) = (struct uwf_placement){
 		.range = range,
 		.module_id = file->module_id,
 		.path = uwf_alloc_string(layout->mappings[code_index].name),
-		.build_id = uwf_alloc_string(facts->build_id),
+		.build_id = uwf_alloc_string(file->facts.build_id),
 		.bias = bias,
 		.phdr_addr = moved(facts->phdr_addr, bias),
 		.phdr_count = facts->phdr_count,

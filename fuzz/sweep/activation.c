@@ -81,7 +81,10 @@ bool uwf_suspect_is_faulty(const struct uwf_suspect *suspect,
 		       !describes(suspect, &departure->next_caller);
 	if (is_of_frame)
 		return !suspect->is_plausible || suspect->was_mended;
-	// It has saved the register, so it means to restore it.
-	return suspect->derived && truth->value[suspect->reg] >= UWF_PAGE_SIZE &&
-	       suspect->derived->rules.regs[suspect->reg].kind == UWF_RULE_AT_OFFSET;
+	// It has saved the register, so it means to restore it. A copy below sp may be an earlier
+	// call's.
+	const struct uwf_cfi_rules *rules = suspect->derived ? &suspect->derived->rules : NULL;
+	return rules && truth->value[suspect->reg] >= UWF_PAGE_SIZE &&
+	       rules->regs[suspect->reg].kind == UWF_RULE_AT_OFFSET &&
+	       rules->regs[suspect->reg].offset >= -rules->cfa.offset;
 }

@@ -78,6 +78,11 @@ bool uwf_uncovered_is_stub(const struct uwf_snapshot *view, const struct uwf_sta
 	if (uwf_range_has(stubs->init, at.offset) || uwf_range_has(stubs->fini, at.offset) ||
 	    uwf_range_has(stubs->plt, at.offset))
 		return true;
+	static const char *const names[] = {"deregister_tm_clones", "register_tm_clones",
+					    "__do_global_dtors_aux", "frame_dummy"};
+	if (at.symbol &&
+	    UWF_FIND(name, names, UWF_COUNT(names), strcmp(*name, at.symbol->name) == 0))
+		return true;
 	uint64_t last_addr = uwf_range_end(stubs->registration) + bias;
 	if (uwf_range_has(stubs->registration, at.offset) ||
 	    (stubs->registration.size && addr - last_addr < ENTRY_MAX_SIZE &&

@@ -185,6 +185,19 @@ test_an_attached_program_is_swept_and_let_go() {
 	server_ends_well
 }
 
+test_a_daemon_does_not_keep_the_sweep() {
+	# shellcheck disable=SC2016 # the swept shell expands it
+	sweep 0 --only swept -o found -- sh -c '"$0" server >served &' "$SWEPT"
+	has err 'letting them go'
+	touch stop
+	await grep -q traps served
+}
+
+test_a_second_mapping_of_code_is_no_module() {
+	sweep 0 --only swept -t libgcc -t libunwind -o found -- "$SWEPT" remapped
+	equal "$(<printed)" "$("$SWEPT" remapped)"
+}
+
 test_an_attached_program_outlives_a_killed_sweep() {
 	start_server
 	unwindfuzz sweep -o found -p "$server" >out 2>err &

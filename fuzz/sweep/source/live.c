@@ -9,6 +9,7 @@
 // Mappings and signal settings change mostly near new code. So after each breakpoint this many
 // system calls are watched, and then they run at full speed again.
 enum { WATCHED_CALL_COUNT = 256 };
+enum { DAEMON_SECONDS = 2 };
 // The si_code of the stop at a handler's first instruction, after a step that delivered a signal.
 #define TRAP_HANDLER_ENTERED SIGTRAP
 
@@ -16,6 +17,9 @@ struct live {
 	struct uwf_sweep *sweep;
 	struct uwf_tracer tracer;
 	bool is_leaving;
+	/** When the program last ran or that count last grew. */
+	uint64_t instruction_count;
+	double busy_seconds;
 };
 
 /** The `data` of a thread. */
@@ -254,10 +258,28 @@ static void on_forget(void *context, struct uwf_thread *thread)
 	free(own);
 }
 
+/** A daemon that the program has left behind would keep a sweep with no time limit for ever. */
+static bool has_only_daemons(struct live *live)
+{
+	const struct uwf_sweep *sweep = live->sweep;
+	if (!live->tracer.program.has_status || sweep->options->seconds > 0 ||
+	    live->instruction_count != sweep->stats->instruction_count) {
+		live->instruction_count = sweep->stats->instruction_count;
+		live->busy_seconds = sweep->stats->seconds;
+	}
+	if (sweep->stats->seconds - live->busy_seconds < DAEMON_SECONDS)
+		return false;
+	sweep->options->observer->notice(
+		"the program has ended, and its other processes run nothing new: letting them go. "
+		"With --time, they are swept for that long");
+	return true;
+}
+
 static double poll_sweep(void *context)
 {
 	struct live *live = context;
-	return uwf_sweep_goes_on(live->sweep) && !uwf_program_was_interrupted(&live->tracer.program)
+	return uwf_sweep_goes_on(live->sweep) && !has_only_daemons(live) &&
+			       !uwf_program_was_interrupted(&live->tracer.program)
 		       ? UWF_TRACER_IDLE_SECONDS
 		       : -1;
 }

@@ -1,12 +1,14 @@
 // swept MODE: runs the functions of tables.S, and does what a sweep must leave undisturbed.
 #include <dlfcn.h>
 #include <execinfo.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -206,14 +208,32 @@ static void run_libc(void)
 	printf("%d\n", snprintf(text, sizeof(text), "%f", huge));
 }
 
+__attribute__((aligned(4096), noinline)) static long call_back(long (*function)(long))
+{
+	return function(1) + 1;
+}
+
+/** Runs a page of its own file from another address, as V8 does with its builtins. */
+static void run_remapped(void)
+{
+	Dl_info info;
+	dladdr(call_back, &info);
+	char *room = mmap(NULL, 1 << 20, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	long (*copy)(long (*)(long)) =
+		mmap(room + (1 << 19), 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED,
+		     open("/proc/self/exe", O_RDONLY), (char *)call_back - (char *)info.dli_fbase);
+	printf("%ld\n", copy(realigned));
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} modes[] = {{"faults", run_faults}, {"exec", run_after_exec},	{"right", run_right},
-		     {"traps", run_traps},   {"threads", run_threads},	{"server", run_server},
-		     {"libc", run_libc},     {"profiled", run_profiled}};
+	} modes[] = {
+		{"faults", run_faults}, {"exec", run_after_exec},   {"right", run_right},
+		{"traps", run_traps},	{"threads", run_threads},   {"server", run_server},
+		{"libc", run_libc},	{"profiled", run_profiled}, {"remapped", run_remapped}};
 	arguments = argv;
 	for (size_t i = 0; argc > 1 && i < sizeof(modes) / sizeof(*modes); i++)
 		if (strcmp(argv[1], modes[i].name) == 0)
