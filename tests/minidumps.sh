@@ -49,7 +49,7 @@ run_lldb() {
 # lldb_frames MINIDUMP: the pcs of the thread that it stopped in, without inlined frames.
 lldb_frames() {
 	# shellcheck disable=SC2016 # lldb expands it
-	run_lldb -O 'settings set frame-format "at ${frame.reg.pc} ${frame.sp}\n"' --core "$1" -o bt |
+	run_lldb -O 'settings set target.process.virtual-addressable-bits 48' -O 'settings set frame-format "at ${frame.reg.pc} ${frame.sp}\n"' --core "$1" -o bt |
 		sed -n 's/^[ *]*at 0x0*/0x/p' | uniq | cut -d ' ' -f 1
 }
 

@@ -16,8 +16,8 @@ test_lldbs_minidump_has_its_registers_and_unwinds_to_main() {
 	expect 0 unwindfuzz import crash.dmp
 	expect 0 unwindfuzz ls --json
 	holds 'all(.source == "minidump") and (map(.signal) | sort) == [0, 11] and (map(select(.signal == 11))[0] | .pid == .tid)'
-	# lldb writes neither the flags nor the selectors that it prints.
-	jq -r 'select(.signal == 11).regs | del(.pc, .sp, .fp) | to_entries[] | "\(.key) \(.value)"' out | sort >imported
+	# An older lldb writes neither the flags nor the selectors that it prints.
+	jq -r 'select(.signal == 11).regs | del(.pc, .sp, .fp, .eflags, .cs, .ss) | to_entries[] | "\(.key) \(.value)"' out | sort >imported
 	sed -nE 's/^ *(r[a-d]x|r[sd]i|r[bsi]p|r[0-9]+) = 0x0*([0-9a-f]+).*/\1 0x\2/p' printed | sort | same - imported
 	equal "$(wc -l <imported)" 17
 	local id
