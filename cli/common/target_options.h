@@ -32,7 +32,7 @@ struct uwf_target_options {
 			   "run the program's own handlers, in this rr trace"),           \
 		UWF_OPTION("run-recorded-code", 0, FLAG, target.runs_recorded_code, NULL, \
 			   "let a finding from --live or --rr run its program's code")
-#define UWF_TARGET_HELP "a bundled target, a plug-in's path, or LIBRARY:HANDLER"
+#define UWF_TARGET_HELP "a bundled target, a plug-in's path, LIBRARY:HANDLER or exec:COMMAND"
 #define UWF_TARGET_OPTIONS \
 	UWF_OPTION("target", 't', TEXT, target.name, "TARGET", UWF_TARGET_HELP), UWF_RUN_OPTIONS
 
