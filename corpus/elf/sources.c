@@ -58,15 +58,16 @@ static int open_debug_file(const char *build_id)
 static void open_module(struct debug_module *debug, const char *path, const char *build_id)
 {
 	static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
-	UWF_AUTO(uwf_fd_close) int fd = open_build(path, build_id);
+	int fd = open_build(path, build_id);
 	if (fd < 0)
 		fd = open_debug_file(build_id);
-	if (fd < 0 || !(debug->dwfl = dwfl_begin(&callbacks)))
-		return;
-	debug->module = dwfl_report_elf(debug->dwfl, path, path, fd, 0, true);
-	dwfl_report_end(debug->dwfl, NULL, NULL);
-	if (debug->module)
-		fd = -1;
+	if (fd >= 0 && (debug->dwfl = dwfl_begin(&callbacks))) {
+		debug->module = dwfl_report_elf(debug->dwfl, path, path, fd, 0, true);
+		dwfl_report_end(debug->dwfl, NULL, NULL);
+	}
+	// A module keeps its descriptor.
+	if (!debug->module)
+		uwf_fd_close(&fd);
 }
 
 /** Clang leaves out the index of addresses, by which alone older libdw finds a unit. */

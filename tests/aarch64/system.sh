@@ -63,11 +63,10 @@ test_the_project_works_on_an_aarch64_kernel() {
 	holds 'any(.signature // "" | startswith("libgcc:crash")) and (.[-1] | .execs == 500 and .incomplete < 100)'
 	has tikv 'SIGSEGV at address 0x97700'
 	equal "$(grep -c '^ok' vectors)" 3
-	for source in swept swept-libgcc; do
+	for source in swept-alone swept-libgcc; do
 		equal "$(head -n 1 "$source")" 1001
 		tail -n +2 "$source" >out
 		names_range "$GUESTS/swept" undeclared_frame
-		jq -r '.cause.text // .' out
 		holds '.[-1] | .unconfirmed == 0 and (.modules[] | select(.module == "swept").causes) == 1'
 		holds 'all(.cause.blame != "no-tables")'
 	done

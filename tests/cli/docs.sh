@@ -46,7 +46,7 @@ test_links_lead_somewhere_and_the_index_lists_every_page() {
 }
 
 test_the_files_that_code_and_pages_name_exist() {
-	cd "$ROOT"
+	cd "$ROOT" || return
 	grep -rhoIE --exclude-dir='build*' --exclude-dir='.git' --exclude-dir=tests --exclude-dir=debian \
 		'\b(docs|base|core|verdict|process|capture|replay|minimize|fuzz|report|cli)/[a-z0-9_/-]+\.(md|c|h)\b' . |
 		sort -u | xargs ls >/dev/null

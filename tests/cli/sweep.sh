@@ -5,6 +5,7 @@
 OURS=(--only swept --only libswept)
 PLANTED='["after_exec", "in_child", "in_library", "in_thread", "lost_register", "no_tables", "rare_branch", "rare_case"]'
 
+# shellcheck disable=SC2016 # the backticks are the sentence's
 test_faults_that_run_once_are_named_with_their_instructions() {
 	sweep 1 "${OURS[@]}" -o found -- "${FAULTS[@]}"
 	equal "$(<printed)" 2

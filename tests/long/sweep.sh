@@ -92,5 +92,5 @@ test_it_visits_what_stepping_does_in_real_programs() {
 	make_inputs
 	visits_what_stepping_does gzip -nc short
 	visits_what_stepping_does jq -n '[range(20)] | map(. * 1.5) | tojson'
-	visits_what_stepping_does perl -e 'print join ",", sort map { "$_" x 2 } 1 .. 20'
+	visits_what_stepping_does perl -e 'print join ",", sort map { chr } 65 .. 90'
 }
