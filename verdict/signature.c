@@ -2,17 +2,41 @@
 
 #include "base/text.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
 enum { SIGNATURE_DEPTH = 3 };
 
+/** Whether a compiler added all from @dot on. Go has functions such as `runtime.clone`. */
+static bool is_suffix(const char *dot)
+{
+	static const char *const numbered[] = {".isra.",   ".part.",	 ".constprop.",	  ".llvm.",
+					       ".cold.",   ".lto_priv.", ".specialized.", ".clone.",
+					       ".__uniq.", "._omp_fn.",	 ".localalias."};
+	static const char *const plain[] = {".cold", ".localalias", ".specialized"};
+	UWF_EACH(word, numbered, UWF_COUNT(numbered))
+		if (uwf_text_starts(dot, *word) && isdigit((uint8_t)dot[strlen(*word)]))
+			return true;
+	return UWF_FIND(word, plain, UWF_COUNT(plain), strcmp(dot, *word) == 0);
+}
+
+/** A compiler's suffixes, as in "step.isra.0" and "step.cold", come and go between builds. */
+static size_t name_length(const char *symbol)
+{
+	const char *dot = strchr(symbol + 1, '.');
+	// No Go name is mangled, or has a number right after its package.
+	bool ends_at_dot = uwf_text_starts(symbol, "_Z") || uwf_text_starts(symbol, "_R") ||
+			   (dot && isdigit((uint8_t)dot[1]));
+	while (dot && !ends_at_dot && !is_suffix(dot))
+		dot = strchr(dot + 1, '.');
+	return dot ? (size_t)(dot - symbol) : strlen(symbol);
+}
+
 static void put_function(struct uwf_bytes *text, const struct uwf_site *site)
 {
-	// A compiler's suffixes, as in "step.isra.0" and "step.cold", come and go between builds.
 	if (*site->symbol)
-		uwf_bytes_printf(text, "%.*s", (int)strcspn(site->symbol + 1, ".") + 1,
-				 site->symbol);
+		uwf_bytes_printf(text, "%.*s", (int)name_length(site->symbol), site->symbol);
 	else
 		uwf_bytes_printf(text, "%s+0x%" PRIx64, site->module, site->function_offset);
 }

@@ -31,6 +31,25 @@ static void it_has_three_functions_without_compiler_suffixes(void **state)
 	assert_signature(UWF_VERDICT_LOOP, NULL, NULL, 0, "t:loop");
 }
 
+static void only_a_compilers_suffix_is_cut(void **state)
+{
+	(void)state;
+	static char *const names[][2] = {
+		{"runtime.(*unwinder).next", "t:crash:runtime.(*unwinder).next"},
+		{"runtime.clone.abi0", "t:crash:runtime.clone.abi0"},
+		{"main.coldStart.func1.2", "t:crash:main.coldStart.func1.2"},
+		{"main.part", "t:crash:main.part"},
+		{"step.cold", "t:crash:step"},
+		{"step.part.1.constprop.0.cold", "t:crash:step"},
+		{"step.llvm.8812", "t:crash:step"},
+		{"nested.0", "t:crash:nested"},
+		{"_ZN4core..fmt17h0123E", "t:crash:_ZN4core"},
+	};
+	for (size_t i = 0; i < UWF_COUNT(names); i++)
+		assert_signature(UWF_VERDICT_CRASH, NULL, &(struct uwf_site)SITE("a", names[i][0]),
+				 1, names[i][1]);
+}
+
 static void libc_counts_only_if_there_is_nothing_else(void **state)
 {
 	(void)state;
@@ -51,6 +70,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(it_has_three_functions_without_compiler_suffixes),
+		cmocka_unit_test(only_a_compilers_suffix_is_cut),
 		cmocka_unit_test(libc_counts_only_if_there_is_nothing_else),
 		cmocka_unit_test(only_a_failure_has_one),
 	};
