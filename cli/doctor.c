@@ -150,11 +150,6 @@ static void ignore_progress(const struct uwf_campaign_options *options,
 	(void)options, (void)stats;
 }
 
-static void ignore_finding(void *context, const char *path, const struct uwf_case *kase)
-{
-	(void)context, (void)path, (void)kase;
-}
-
 static struct uwf_error *check_fuzz(const struct doctor *doctor, const struct uwf_target_spec *spec)
 {
 	UWF_AUTO(uwf_runner_destroyp) struct uwf_runner *runner = NULL;
@@ -165,7 +160,6 @@ static struct uwf_error *check_fuzz(const struct doctor *doctor, const struct uw
 		.runs = CHECK_RUNS,
 		.observer = &uwf_console,
 		.on_progress = ignore_progress,
-		.on_finding = ignore_finding,
 	};
 	struct uwf_campaign_stats stats;
 	return uwf_campaign_run(&options, &doctor->bases, &stats);

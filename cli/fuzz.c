@@ -40,10 +40,13 @@ struct fuzzing {
 	struct uwf_bases bases;
 	struct uwf_case_filter filter;
 	struct uwf_program_end program;
+	/** With --json, for the summary. */
+	json_t *ranked;
 };
 
 static void fuzzing_deinit(struct fuzzing *fuzzing)
 {
+	json_decref(fuzzing->ranked);
 	uwf_known_deinit(&fuzzing->known);
 	uwf_bases_deinit(&fuzzing->bases);
 	uwf_campaign_log_deinit(&fuzzing->log);
@@ -75,13 +78,28 @@ static void on_progress(const struct uwf_campaign_options *options,
 	uwf_campaign_print_progress(options, stats);
 }
 
-static void on_finding(void *context, const char *path, const struct uwf_case *kase)
+static void on_finding(void *context, const struct uwf_kept_finding *kept,
+		       const struct uwf_case *kase)
 {
 	struct fuzzing *fuzzing = context;
 	const char *reason = uwf_known_meet(&fuzzing->known, &kase->finding->result);
 	fuzzing->cli->found |= !reason;
-	uwf_campaign_log_finding(&fuzzing->log, path, kase, reason);
-	uwf_campaign_print_finding(path, kase, reason, fuzzing->cli->json);
+	uwf_campaign_log_finding(&fuzzing->log, kept->path, kase, reason);
+	uwf_campaign_print_kept(kept, kase, reason, fuzzing->cli->json);
+}
+
+static void on_signature(void *fuzzing, const struct uwf_result *failure)
+{
+	uwf_known_note_met(&((struct fuzzing *)fuzzing)->known, failure);
+}
+
+static void on_end(void *context, const struct uwf_findings *findings)
+{
+	struct fuzzing *fuzzing = context;
+	if (fuzzing->cli->json)
+		fuzzing->ranked = uwf_ranked_json(findings);
+	else
+		uwf_campaign_print_ranked(findings);
 }
 
 static void on_mended(void *fuzzing, const char *signature)
@@ -124,6 +142,8 @@ static struct uwf_error *arrange(struct fuzzing *fuzzing, const struct options *
 		.on_start = on_start,
 		.on_progress = on_progress,
 		.on_finding = on_finding,
+		.on_signature = on_signature,
+		.on_end = on_end,
 		.on_mended = on_mended,
 		.context = fuzzing,
 	};
@@ -283,7 +303,7 @@ static struct uwf_error *fuzz(struct fuzzing *fuzzing, const struct options *opt
 	struct uwf_error *err = uwf_campaign_run(campaign, &fuzzing->bases, &stats);
 	if (stats.execs || !err)
 		uwf_campaign_print_summary(&stats, &fuzzing->known, campaign->seed,
-					   fuzzing->cli->json);
+					   fuzzing->ranked);
 	struct uwf_error *untested = err ? NULL : check_tested(fuzzing, &stats);
 	fuzzing->log.history.tested_nothing = untested;
 	uwf_campaign_log_end(&fuzzing->log, &stats, err);

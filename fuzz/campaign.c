@@ -1,10 +1,12 @@
 #include "fuzz/campaign.h"
 
+#include "fuzz/confirm.h"
 #include "fuzz/hosts/hosts.h"
 #include "fuzz/jobs.h"
 #include "fuzz/output/layout.h"
 #include "fuzz/output/resume.h"
 #include "fuzz/shared_state.h"
+#include "replay/causes/explain.h"
 #include "replay/input_kind.h"
 
 #include <inttypes.h>
@@ -82,51 +84,36 @@ static struct uwf_error *start_fuzzer(struct campaign *campaign)
 	return uwf_runner_start_fuzzer(campaign->judge, &campaign->fuzzer, &flags);
 }
 
-/** Removes corrupt edits that the failure does not need, so that its grade is right. */
-static struct uwf_error *drop_idle_corruption(struct campaign *campaign, struct uwf_case **kase)
+/** Judges the input in the shared state, answers there, and saves it if it is a new finding. */
+static struct uwf_error *judge_input(struct campaign *campaign)
 {
-	struct uwf_case without = **kase;
-	if (!uwf_edits_drop_corrupt(&without.edits))
-		return NULL;
-	UWF_AUTO(uwf_case_destroyp) struct uwf_case *milder = NULL;
-	enum uwf_verdict verdict;
-	UWF_TRY(uwf_runner_confirm(campaign->judge, &without, &milder, &verdict));
-	if (uwf_case_has_signature(milder, (*kase)->finding->result.signature)) {
-		uwf_case_destroy(*kase);
-		*kase = UWF_TAKE(milder);
-	}
-	return NULL;
-}
-
-/** Judges the input in the shared state, and saves it if it is a new finding. */
-static struct uwf_error *judge_input(struct campaign *campaign, enum uwf_verdict *verdict_out)
-{
-	const struct uwf_shared_state *shared = campaign->shared;
+	struct uwf_shared_state *shared = campaign->shared;
 	struct uwf_input input;
 	const struct uwf_case *base = uwf_input_decode(shared->input, shared->input_size, &input)
 					      ? uwf_bases_find(campaign->bases, input.base_key)
 					      : NULL;
-	*verdict_out = UWF_VERDICT_INCOMPLETE;
+	enum uwf_verdict verdict = UWF_VERDICT_INCOMPLETE;
+	shared->confirmed_verdict = verdict;
 	if (!base)
 		return NULL;
 	struct uwf_case edited = *base;
 	uwf_input_keep_valid(&input, base->snapshot->arch);
 	edited.edits = input.edits;
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *kase = NULL;
-	UWF_TRY(uwf_runner_confirm(campaign->judge, &edited, &kase, verdict_out));
+	UWF_TRY(uwf_confirm_mildest(campaign->judge, &edited, &kase, &verdict));
+	shared->confirmed_verdict = verdict;
 	if (!kase->finding)
 		return NULL;
-	UWF_TRY(drop_idle_corruption(campaign, &kase));
+	shared->confirmed_role = uwf_cause_role(&kase->finding->result);
 	return uwf_findings_add(campaign->findings, &kase);
 }
 
 static struct uwf_error *on_candidate(struct campaign *campaign)
 {
-	enum uwf_verdict verdict;
-	UWF_TRY(judge_input(campaign, &verdict));
-	campaign->shared->confirmed_verdict = verdict;
+	UWF_TRY(judge_input(campaign));
 	// If a fresh process does not hang, an abandoned run left a lock held in the fuzzer.
-	if (campaign->shared->verdict == UWF_VERDICT_HANG && verdict != UWF_VERDICT_HANG) {
+	if (campaign->shared->verdict == UWF_VERDICT_HANG &&
+	    campaign->shared->confirmed_verdict != UWF_VERDICT_HANG) {
 		uwf_supervisor_stop(&campaign->fuzzer);
 		campaign->generation++;
 	} else {
@@ -161,9 +148,8 @@ static struct uwf_error *on_death_in_target(struct campaign *campaign,
 	if (!uwf_target_is_decoder(uwf_runner_target(campaign->judge)->flags))
 		shared->tested.walk_counts[UWF_WALK_UNFINISHED]++;
 	if (uwf_tally_take_turn(tally)) {
-		enum uwf_verdict verdict;
-		UWF_TRY(judge_input(campaign, &verdict));
-		uwf_tally_note_judgement(tally, end.verdict, verdict);
+		UWF_TRY(judge_input(campaign));
+		uwf_tally_note_judgement(tally, shared, end.verdict);
 	}
 	uwf_shared_state_note_candidate(shared, tally, end.verdict);
 	return NULL;
@@ -334,6 +320,7 @@ static struct uwf_error *conduct(struct campaign *campaign)
 		options->on_start(options->context);
 	uwf_folder_drop_drafts(options->folder);
 	UWF_TRY(uwf_campaign_resume(options, campaign->bases, campaign->findings));
+	uwf_findings_release(campaign->findings);
 	if (options->hosts)
 		return uwf_hosts_run(options, campaign->findings, campaign->stats);
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes log = {0};
@@ -349,7 +336,9 @@ struct uwf_error *uwf_campaign_run(const struct uwf_campaign_options *options,
 	UWF_AUTO(uwf_findings_deinit)
 	struct uwf_findings findings = {.folder = options->folder,
 					.report = options->on_finding,
-					.context = options->context};
+					.meet = options->on_signature,
+					.context = options->context,
+					.holds_all = true};
 	struct uwf_job whole = {.count = 1, .runs = options->runs};
 	UWF_AUTO(campaign_deinit)
 	struct campaign campaign = {.options = options,
@@ -360,7 +349,9 @@ struct uwf_error *uwf_campaign_run(const struct uwf_campaign_options *options,
 	*stats = (struct uwf_campaign_stats){0};
 	struct uwf_error *err = conduct(&campaign);
 	err = uwf_error_first(uwf_runner_finish_fuzzing(options->runner), err);
-	uwf_findings_report_held(&findings);
+	uwf_findings_finish(&findings);
+	if (options->on_end)
+		options->on_end(options->context, &findings);
 	stats->finding_count = findings.count;
 	return err;
 }

@@ -113,10 +113,15 @@ const struct uwf_known_entry *uwf_known_find_failure(const struct uwf_known *kno
 	return UWF_FIND(item, known->items, known->count, covers_failure(item, failure));
 }
 
-const char *uwf_known_meet(struct uwf_known *known, const struct uwf_result *failure)
+void uwf_known_note_met(struct uwf_known *known, const struct uwf_result *failure)
 {
 	for (size_t i = 0; i < known->count; i++)
 		known->items[i].met |= covers_failure(&known->items[i], failure);
+}
+
+const char *uwf_known_meet(struct uwf_known *known, const struct uwf_result *failure)
+{
+	uwf_known_note_met(known, failure);
 	const struct uwf_known_entry *entry = uwf_known_find_failure(known, failure);
 	++*(entry ? &known->known_count : &known->new_count);
 	return entry ? entry->reason : NULL;

@@ -35,7 +35,10 @@ const struct uwf_known_entry *uwf_known_find(const struct uwf_known *known, cons
 const struct uwf_known_entry *uwf_known_find_failure(const struct uwf_known *known,
 						     const struct uwf_result *failure);
 
-/** Counts a failure of this run, and marks the entries that cover it. Gives its reason, or NULL. */
+/** Marks the entries that cover @failure, so that they are not stale. */
+void uwf_known_note_met(struct uwf_known *known, const struct uwf_result *failure);
+
+/** Does that and counts it as a failure of this run. Gives its reason, or NULL. */
 const char *uwf_known_meet(struct uwf_known *known, const struct uwf_result *failure);
 /** Notes that the target of this name ran. Entries of other targets are never stale. */
 void uwf_known_note_target(struct uwf_known *known, const char *name);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fuzz/hosts/list.h"
+#include "fuzz/output/findings.h"
 #include "replay/runner.h"
 #include "verdict/tested.h"
 
@@ -59,11 +60,14 @@ struct uwf_campaign_options {
 	void (*on_progress)(const struct uwf_campaign_options *options,
 			    const struct uwf_campaign_stats *stats);
 	/**
-	 * Called once for each signature, when its file is on disk. For a corrupt finding that is
-	 * at the end, since a plausible one may yet take its place. The findings of earlier
-	 * campaigns that still fail come first.
+	 * These two are `report` and `meet` of struct uwf_findings, and may be NULL. The findings
+	 * of earlier campaigns that still fail come first.
 	 */
-	void (*on_finding)(void *context, const char *path, const struct uwf_case *kase);
+	void (*on_finding)(void *context, const struct uwf_kept_finding *kept,
+			   const struct uwf_case *kase);
+	void (*on_signature)(void *context, const struct uwf_result *failure);
+	/** Called after the last finding, with all of them by rank. May be NULL. */
+	void (*on_end)(void *context, const struct uwf_findings *findings);
 	/** Called before any finding. May be NULL. */
 	void (*on_start)(void *context);
 	/** Called for a finding of an earlier campaign that does not fail so now. May be NULL. */

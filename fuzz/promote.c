@@ -132,6 +132,7 @@ static struct uwf_error *remove_private_data(struct uwf_runner *runner, struct u
 			.runner = runner, .observer = observer, .best = uwf_case_derive(kase)};
 		UWF_TRY(uwf_runner_judge(runner, &reducer.best, 1, UWF_RIGOR_CONFIRMED,
 					 &reducer.result));
+		UWF_TRY(uwf_runner_explain(runner, reducer.best, &reducer.result));
 		reducer.rigor = *rigor;
 		uwf_drop_private_paths(&reducer);
 		size_t left_count = uwf_overwrite_private_words(&reducer);
@@ -157,6 +158,11 @@ static struct uwf_error *remove_private_data(struct uwf_runner *runner, struct u
 		"Check whether it depends on the clock, on threads or on its own addresses.");
 }
 
+static bool have_one_cause(const struct uwf_result *left, const struct uwf_result *right)
+{
+	return left->cause.id && right->cause.id && strcmp(left->cause.id, right->cause.id) == 0;
+}
+
 static struct uwf_error *make_regression(struct uwf_runner *runner, const struct uwf_case *kase,
 					 const struct uwf_observer *observer,
 					 struct uwf_case **promoted_out)
@@ -169,8 +175,9 @@ static struct uwf_error *make_regression(struct uwf_runner *runner, const struct
 		struct uwf_case *padded = pad(runner, kase->snapshot, small, observer);
 		UWF_AUTO(uwf_result_deinit) struct uwf_result result = {0};
 		UWF_TRY(uwf_runner_judge(runner, &padded, 1, UWF_RIGOR_CONFIRMED, &result));
-		if (result.signature &&
-		    strcmp(result.signature, small->finding->result.signature) == 0) {
+		UWF_TRY(uwf_runner_explain(runner, padded, &result));
+		if (uwf_result_has_signature(&result, small->finding->result.signature) &&
+		    have_one_cause(&result, &small->finding->result)) {
 			uwf_runner_attach_finding(runner, padded, &result);
 			uwf_case_destroy(small);
 			small = UWF_TAKE(padded);
@@ -203,28 +210,30 @@ static char *stem_of(const char *signature)
 	return uwf_bytes_text(&stem);
 }
 
-/** Whether the file at @path still fails with @signature. */
-static bool still_shows(struct uwf_runner *runner, const char *path, const char *signature)
+/** Whether the file at @path still has the cause of @failure. */
+static bool still_shows(struct uwf_runner *runner, const char *path,
+			const struct uwf_result *failure)
 {
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *saved = NULL;
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *retried = NULL;
 	enum uwf_verdict verdict;
 	uwf_error_destroy(uwf_case_load(path, &saved));
-	if (uwf_case_has_signature(saved, signature))
+	if (uwf_case_has_signature(saved, failure->signature) ||
+	    (saved && saved->finding && have_one_cause(&saved->finding->result, failure)))
 		uwf_error_destroy(uwf_runner_confirm(runner, saved, &retried, &verdict));
-	return uwf_case_has_signature(retried, signature);
+	return retried && retried->finding && have_one_cause(&retried->finding->result, failure);
 }
 
 /** The caller frees the path. NULL if there is none. */
 static char *find_present(const struct uwf_promotion *promotion, struct uwf_runner *runner,
-			  const char *input, const char *signature)
+			  const char *input, const struct uwf_result *failure)
 {
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings paths = {0};
 	if (!promotion->is_one_file)
 		uwf_error_destroy(uwf_folder_list(promotion->output, ".uwf", &paths));
 	for (size_t i = 0; i < paths.count; i++)
 		if (!(input && uwf_path_is_same(input, paths.items[i])) &&
-		    still_shows(runner, paths.items[i], signature))
+		    still_shows(runner, paths.items[i], failure))
 			return UWF_TAKE(paths.items[i]);
 	return NULL;
 }
@@ -263,8 +272,7 @@ struct uwf_error *uwf_promote(const struct uwf_promotion *promotion, struct uwf_
 					 uwf_runner_target(runner)->name,
 					 uwf_verdict_name(verdict)),
 			"Promote a finding with a build that still has the fault.");
-	promoted->path =
-		find_present(promotion, runner, input, promoted->kase->finding->result.signature);
+	promoted->path = find_present(promotion, runner, input, &promoted->kase->finding->result);
 	promoted->is_new = !promoted->path;
 	return promoted->is_new ? write_promoted(promotion, runner, promoted->kase, &promoted->path)
 				: NULL;

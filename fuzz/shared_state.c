@@ -24,7 +24,7 @@ void uwf_shared_state_restore(struct uwf_shared_state *shared, int control_fd)
 struct uwf_tally *uwf_shared_state_tally(struct uwf_shared_state *shared, uint64_t key)
 {
 	struct uwf_tally *tally = NULL;
-	key = uwf_mix(key, shared->input_is_corrupt);
+	key = uwf_mix(uwf_mix(key, shared->input_is_corrupt), shared->input_role);
 	// In a table this full, sharing a neighbour's tally only delays a judgement.
 	for (uint64_t i = 0; i < PROBES_MAX && (!tally || (tally->count && tally->key != key)); i++)
 		tally = &shared->tallies[(key + i) % UWF_TALLY_COUNT];
@@ -41,11 +41,11 @@ bool uwf_tally_take_turn(struct uwf_tally *tally)
 	return true;
 }
 
-void uwf_tally_note_judgement(struct uwf_tally *tally, enum uwf_verdict quick,
-			      enum uwf_verdict confirmed)
+void uwf_tally_note_judgement(struct uwf_tally *tally, const struct uwf_shared_state *shared,
+			      enum uwf_verdict quick)
 {
-	tally->is_confirmed |= uwf_verdict_is_failure(confirmed);
-	if (confirmed == quick)
+	tally->is_confirmed |= uwf_verdict_is_failure(shared->confirmed_verdict);
+	if (shared->confirmed_verdict == quick && shared->confirmed_role == shared->input_role)
 		tally->next_judged = UINT64_MAX;
 }
 

@@ -40,10 +40,10 @@ struct uwf_shared_state {
 	struct uwf_tested tested;
 
 	/** What is running, or is to be judged, and how it came out. */
-	uint32_t input_size, input_is_corrupt, verdict;
+	uint32_t input_size, input_is_corrupt, input_role, verdict;
 	uint8_t input[UWF_INPUT_MAX_SIZE];
-	/** The campaign's answer: the verdict of fresh processes. */
-	uint32_t confirmed_verdict;
+	/** The campaign's answer: the verdict of fresh processes, and the role of its cause. */
+	uint32_t confirmed_verdict, confirmed_role;
 	struct uwf_tally tallies[UWF_TALLY_COUNT];
 
 	/** Which corruption made the running input, plus 1. 0 if none did. */
@@ -79,7 +79,7 @@ bool uwf_shared_state_affords(const struct uwf_shared_state *shared, size_t corr
 
 /**
  * Counts a failure of the running input, and returns the tally of its kind. Corrupt inputs have
- * their own, so that they cannot hide a plausible way to the same failure.
+ * their own, and so has each leading role of edits, so that none hides another way to the failure.
  */
 struct uwf_tally *uwf_shared_state_tally(struct uwf_shared_state *shared, uint64_t key);
 
@@ -89,14 +89,9 @@ struct uwf_tally *uwf_shared_state_tally(struct uwf_shared_state *shared, uint64
  */
 bool uwf_tally_take_turn(struct uwf_tally *tally);
 
-static inline bool uwf_tally_is_settled(const struct uwf_tally *tally)
-{
-	return tally->next_judged == UINT64_MAX;
-}
-
-/** Takes the judgement of a failure. A kind whose verdict is confirmed needs no more of them. */
-void uwf_tally_note_judgement(struct uwf_tally *tally, enum uwf_verdict quick,
-			      enum uwf_verdict confirmed);
+/** Takes the campaign's answer. A kind whose verdict and role are confirmed needs no more. */
+void uwf_tally_note_judgement(struct uwf_tally *tally, const struct uwf_shared_state *shared,
+			      enum uwf_verdict quick);
 
 /** Counts the run that @tally was just taken for as unconfirmed, if none of its kind has repeated.
  */

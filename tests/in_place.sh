@@ -29,7 +29,7 @@ fuzz_hosted() {
 
 # signatures_are SIGNATURE...: exactly these are in `out`, without their prefix.
 signatures_are() {
-	equal "$(jq -r '.signature // empty' out | sed 's/^in-place://' | sort | xargs)" "$*"
+	equal "$(jq -r '.signature // empty' out | sed 's/^in-place://' | sort -u | xargs)" "$*"
 }
 
 # finding REGEX: the file of the first signature in `out` that matches.

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/common/console.h"
+#include "core/cause/rank.h"
 #include "corpus/case_file.h"
 #include "corpus/digest.h"
 #include "fuzz/harness/artifact.h"
@@ -70,6 +71,35 @@ static struct uwf_error *load_artifact(struct uwf_cli *cli, const char *path,
 	return NULL;
 }
 
+/** Release 0.1.0 kept one finding for each signature, so a folder of those still names one case. */
+static struct uwf_error *load_best_of_signature(const char *folder, const struct uwf_strings *paths,
+						struct uwf_case **case_out)
+{
+	UWF_AUTO(uwf_case_destroyp) struct uwf_case *best = NULL;
+	const char *best_path = paths->items[0];
+	UWF_TRY(uwf_case_load(best_path, &best));
+	for (size_t i = 1; i < paths->count; i++) {
+		UWF_AUTO(uwf_case_destroyp) struct uwf_case *kase = NULL;
+		if (best->finding)
+			UWF_TRY(uwf_case_load(paths->items[i], &kase));
+		if (!kase || !uwf_case_has_signature(kase, best->finding->result.signature))
+			return uwf_error_hint(
+				uwf_error_create("%s holds %zu cases, and one is needed", folder,
+						 paths->count),
+				"Name one of them, such as %s.", best_path);
+		if (uwf_case_rank(kase) >= uwf_case_rank(best))
+			continue;
+		uwf_case_destroy(best);
+		best = UWF_TAKE(kase);
+		best_path = paths->items[i];
+	}
+	if (paths->count > 1)
+		uwf_console.notice("taking %s, the best ranked of %zu findings with its signature",
+				   best_path, paths->count);
+	*case_out = UWF_TAKE(best);
+	return NULL;
+}
+
 struct uwf_error *uwf_cases_load_one(struct uwf_cli *cli, const char *operand,
 				     struct uwf_case **case_out)
 {
@@ -80,11 +110,7 @@ struct uwf_error *uwf_cases_load_one(struct uwf_cli *cli, const char *operand,
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings paths = {0};
 	UWF_TRY(list_files(operand, &paths));
 	assert(paths.count);
-	if (paths.count > 1)
-		return uwf_error_hint(uwf_error_create("%s holds %zu cases, and one is needed",
-						       operand, paths.count),
-				      "Name one of them, such as %s.", paths.items[0]);
-	return uwf_case_load(paths.items[0], case_out);
+	return load_best_of_signature(operand, &paths, case_out);
 }
 
 struct walk {

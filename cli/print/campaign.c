@@ -5,10 +5,13 @@
 #include "cli/common/known.h"
 #include "cli/common/tested.h"
 #include "cli/print/result.h"
+#include "core/cause/rank.h"
 #include "fuzz/output/tested_json.h"
 #include "report/describe/cause.h"
 
 #include <inttypes.h>
+
+#define ALSO_UNEDITED "its signature was also reached unedited"
 
 void uwf_campaign_print_start(const struct uwf_campaign_options *options,
 			      const struct uwf_bases *bases)
@@ -33,10 +36,11 @@ json_t *uwf_finding_json(const char *path, const struct uwf_case *kase, const ch
 {
 	const struct uwf_result *result = &kase->finding->result;
 	return json_pack(
-		"{so ss so ss so so}", "file", uwf_json_text(path), "verdict",
+		"{so ss so ss so so sI}", "file", uwf_json_text(path), "verdict",
 		uwf_verdict_name(result->verdict), "signature", uwf_json_text(result->signature),
 		"grade", uwf_grade_name(uwf_edits_grade(&kase->edits)), "known",
-		uwf_json_text(known_reason), "cause", uwf_describe_cause_json(&result->cause));
+		uwf_json_text(known_reason), "cause", uwf_describe_cause_json(&result->cause),
+		"rank", (json_int_t)uwf_case_rank(kase));
 }
 
 json_t *uwf_verdict_counts_json(const uint64_t counts[UWF_VERDICT_COUNT])
@@ -61,6 +65,47 @@ void uwf_campaign_print_finding(const char *path, const struct uwf_case *kase,
 		uwf_print_cause(&kase->finding->result.cause);
 	}
 	fflush(stdout);
+}
+
+void uwf_campaign_print_kept(const struct uwf_kept_finding *kept, const struct uwf_case *kase,
+			     const char *known_reason, bool json)
+{
+	if (json) {
+		json_t *object = uwf_finding_json(kept->path, kase, known_reason);
+		json_object_set_new(object, "also_unedited", json_boolean(kept->also_unedited));
+		uwf_print_json(object);
+	} else {
+		uwf_campaign_print_finding(kept->path, kase, known_reason, false);
+		if (kept->also_unedited)
+			uwf_print_line("  " ALSO_UNEDITED);
+	}
+	fflush(stdout);
+}
+
+void uwf_campaign_print_ranked(const struct uwf_findings *findings)
+{
+	if (findings->count < 2)
+		return;
+	uwf_console.notice("findings by rank, the likeliest in the field first:");
+	for (size_t i = 0; i < findings->count; i++) {
+		const struct uwf_kept_finding *kept = findings->kept[i];
+		uwf_console.notice("%3zu. %s  %s%s", i + 1, kept->path,
+				   kept->cause.id ? kept->cause.text : kept->signature,
+				   kept->also_unedited ? " (" ALSO_UNEDITED ")" : "");
+	}
+}
+
+json_t *uwf_ranked_json(const struct uwf_findings *findings)
+{
+	json_t *list = json_array();
+	for (size_t i = 0; i < findings->count; i++) {
+		const struct uwf_kept_finding *kept = findings->kept[i];
+		json_array_append_new(list, json_pack("{so sI sb}", "cause",
+						      uwf_json_text(kept->cause.id), "rank",
+						      (json_int_t)kept->rank, "also_unedited",
+						      kept->also_unedited));
+	}
+	return list;
 }
 
 static double rate(const struct uwf_campaign_stats *stats)
@@ -107,7 +152,7 @@ static json_t *summary_json(const struct uwf_known *known, const struct uwf_camp
 }
 
 void uwf_campaign_print_summary(const struct uwf_campaign_stats *stats,
-				const struct uwf_known *known, uint64_t seed, bool json)
+				const struct uwf_known *known, uint64_t seed, json_t *ranked)
 {
 	// A decoder reports no frames.
 	char frames[48] = "";
@@ -120,6 +165,9 @@ void uwf_campaign_print_summary(const struct uwf_campaign_stats *stats,
 			   stats->finding_count, uwf_plural(stats->finding_count));
 	uwf_tested_print(&stats->tested, NULL);
 	uwf_known_summarize(known);
-	if (json)
-		uwf_print_json(summary_json(known, stats, seed));
+	if (!ranked)
+		return;
+	json_t *line = summary_json(known, stats, seed);
+	json_object_set(line, "ranked", ranked);
+	uwf_print_json(line);
 }

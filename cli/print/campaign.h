@@ -15,5 +15,11 @@ json_t *uwf_finding_json(const char *path, const struct uwf_case *kase, const ch
 /** @known_reason is NULL for a new finding. */
 void uwf_campaign_print_finding(const char *path, const struct uwf_case *kase,
 				const char *known_reason, bool json);
+/** The same, and whether its signature has been reached unedited too. */
+void uwf_campaign_print_kept(const struct uwf_kept_finding *kept, const struct uwf_case *kase,
+			     const char *known_reason, bool json);
+void uwf_campaign_print_ranked(const struct uwf_findings *findings);
+json_t *uwf_ranked_json(const struct uwf_findings *findings);
+/** It prints a line of JSON too if it is given @ranked, which is from uwf_ranked_json(). */
 void uwf_campaign_print_summary(const struct uwf_campaign_stats *stats,
-				const struct uwf_known *known, uint64_t seed, bool json);
+				const struct uwf_known *known, uint64_t seed, json_t *ranked);

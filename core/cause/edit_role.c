@@ -8,8 +8,9 @@ enum uwf_edit_role uwf_edit_role(const struct uwf_edit *edit, const struct uwf_s
 	case UWF_EDIT_REG:
 		return edit->where == snapshot->arch->pc_reg ? UWF_ROLE_PC : UWF_ROLE_REGISTER;
 	case UWF_EDIT_MEM:
-		return uwf_layout_find_placement(snapshot->layout, edit->where) ? UWF_ROLE_MODULE
-										: UWF_ROLE_STACK;
+		return uwf_layout_find_placement(snapshot->layout, edit->where)
+			       ? UWF_ROLE_MODULE
+			       : UWF_ROLE_STACK_WORD;
 	case UWF_EDIT_ARGUMENT:
 		return UWF_ROLE_ARGUMENT;
 	case UWF_EDIT_VECTOR:
@@ -36,9 +37,17 @@ enum uwf_edit_role uwf_edits_role(const struct uwf_edits *edits,
 	return leading;
 }
 
+void uwf_edits_drop_from_role(struct uwf_edits *edits, const struct uwf_snapshot *snapshot,
+			      enum uwf_edit_role role)
+{
+	for (size_t i = edits->count; i--;)
+		if (uwf_edit_role(&edits->items[i], snapshot) >= role)
+			uwf_edits_remove(edits, i);
+}
+
 const char *uwf_edit_role_describe(enum uwf_edit_role role)
 {
-	static const char *const words[UWF_ROLE_COUNT] = {
+	static const char *const words[UWF_EDIT_ROLE_COUNT] = {
 		"nothing that was edited",
 		"an edited word of the stack",
 		"an edited register",

@@ -1,7 +1,9 @@
 #include "fuzz/engine/engine.h"
 
+#include "core/cause/edit_role.h"
 #include "fuzz/classes.h"
 #include "fuzz/engine/executor.h"
+#include "fuzz/engine/failure_key.h"
 #include "fuzz/engine/feedback.h"
 #include "fuzz/engine/lineage.h"
 #include "fuzz/mutations/mutator.h"
@@ -225,20 +227,111 @@ const struct uwf_aim *uwf_engine_aim(const struct uwf_loaded_case *base)
 	return aim;
 }
 
-/** Returns whether this kind of failure is a known finding. */
-static bool have_judged(const struct uwf_result *result)
+static void share_input(const struct uwf_loaded_case *base, const struct uwf_input *input)
 {
 	struct uwf_shared_state *shared = engine.shared;
-	struct uwf_tally *tally = uwf_shared_state_tally(
-		shared, uwf_mix(result->site_key, result->verdict << 8 | result->fault.signal));
-	if (uwf_tally_take_turn(tally)) {
-		shared->verdict = result->verdict;
-		uwf_channel_send(UWF_MESSAGE_CANDIDATE, 0);
-		uwf_channel_receive();
-		uwf_tally_note_judgement(tally, result->verdict, shared->confirmed_verdict);
+	shared->input_size =
+		(uint32_t)uwf_input_encode(input, shared->input, sizeof(shared->input));
+	shared->input_is_corrupt = uwf_edits_grade(&input->edits) == UWF_GRADE_CORRUPT;
+	shared->input_role = uwf_edits_role(&input->edits, base->snapshot);
+}
+
+/** Counts a failure of the shared input, which has no edits if @failure is given. */
+static struct uwf_tally *take_tally(const struct uwf_loaded_case *base, uint64_t key,
+				    const struct uwf_result *failure)
+{
+	return uwf_shared_state_tally(
+		engine.shared,
+		failure ? key + uwf_failure_suspects_key(failure, base->snapshot) : key);
+}
+
+static void have_judged(struct uwf_tally *tally, enum uwf_verdict verdict)
+{
+	engine.shared->verdict = verdict;
+	uwf_channel_send(UWF_MESSAGE_CANDIDATE, 0);
+	uwf_channel_receive();
+	uwf_tally_note_judgement(tally, engine.shared, verdict);
+}
+
+/** The result of a run with @edits if it has @key, and else NULL. */
+static const struct uwf_result *fails_alike(const struct uwf_loaded_case *base,
+					    const struct uwf_edits *edits, uint64_t key)
+{
+	engine.shared->probing = true;
+	const struct uwf_result *result = run(base, edits, &(uint64_t){0});
+	engine.shared->probing = false;
+	return result && uwf_failure_key(result) == key ? result : NULL;
+}
+
+/**
+ * Undoes edits as replay/causes/explain.c will, which costs far less here. If the failure needs
+ * none of the leading role, this shares the input without them, and returns the tally of that.
+ */
+static struct uwf_tally *find_milder_kind(const struct uwf_loaded_case *base,
+					  const struct uwf_input *input, uint64_t key)
+{
+	struct uwf_input milder = {.base_key = input->base_key};
+	const struct uwf_result *unedited = fails_alike(base, &milder.edits, key);
+	for (struct uwf_edits fewer = input->edits; !unedited && fewer.count;) {
+		milder.edits = fewer;
+		uwf_edits_drop_from_role(&fewer, base->snapshot,
+					 uwf_edits_role(&fewer, base->snapshot));
+		if (fewer.count && !fails_alike(base, &fewer, key))
+			break;
 	}
-	uwf_shared_state_note_candidate(shared, tally, result->verdict);
-	return uwf_tally_is_settled(tally);
+	if (milder.edits.count == input->edits.count)
+		return NULL;
+	share_input(base, &milder);
+	return take_tally(base, key, unedited);
+}
+
+/** Has a failure judged if it may have a new cause. @tally is that of its kind, and has its turn.
+ */
+static void examine(const struct uwf_loaded_case *base, const struct uwf_input *input,
+		    struct uwf_tally *tally, uint64_t key, enum uwf_verdict verdict)
+{
+	// Each further run of a hang would take the whole time limit.
+	bool may_undo =
+		input->edits.count && verdict != UWF_VERDICT_HANG && !engine.shared->no_probing;
+	struct uwf_tally *milder = may_undo ? find_milder_kind(base, input, key) : NULL;
+	if (!milder) {
+		have_judged(tally, verdict);
+		return;
+	}
+	if (uwf_tally_take_turn(milder))
+		have_judged(milder, verdict);
+	tally->is_confirmed |= milder->is_confirmed;
+}
+
+/** Gives libFuzzer its feedback. @result may be NULL. */
+static void give_feedback(const struct uwf_loaded_case *base, const struct uwf_input *input,
+			  const struct uwf_result *result, bool is_known)
+{
+	// Do not build on a walk that a known failure cut short, since it will fail there again.
+	// Other failures, such as an unsafe call, may be in every run.
+	bool is_dead_end = !result || result->verdict == UWF_VERDICT_INCOMPLETE ||
+			   result->verdict == UWF_VERDICT_HANG ||
+			   (is_known && (result->abandoned || result->verdict == UWF_VERDICT_LOOP));
+	uwf_feedback_give(base->snapshot, is_dead_end ? NULL : result);
+	uwf_lineage_note(input, is_dead_end ? 0 : uwf_max(result->frame_count, 1));
+}
+
+static void take_failure(const struct uwf_loaded_case *base, const struct uwf_input *input,
+			 const struct uwf_result *failure)
+{
+	uint64_t key = uwf_failure_key(failure);
+	struct uwf_tally *tally = take_tally(base, key, input->edits.count ? NULL : failure);
+	struct uwf_result copy = *failure;
+	UWF_AUTO(uwf_freep) struct uwf_frame *frames = NULL;
+	if (uwf_tally_take_turn(tally)) {
+		// A result lasts only until the next run.
+		if (copy.frame_count)
+			frames = uwf_alloc_copy(copy.frames, copy.frame_count * sizeof(*frames));
+		copy.frames = frames;
+		examine(base, input, tally, key, copy.verdict);
+	}
+	uwf_shared_state_note_candidate(engine.shared, tally, copy.verdict);
+	give_feedback(base, input, &copy, tally->is_confirmed);
 }
 
 static void execute(const struct uwf_loaded_case *base, const struct uwf_input *input,
@@ -248,9 +341,7 @@ static void execute(const struct uwf_loaded_case *base, const struct uwf_input *
 	end_if_over();
 	retire_if_bloated();
 	shared->mutated_count += is_mutant;
-	shared->input_size =
-		(uint32_t)uwf_input_encode(input, shared->input, sizeof(shared->input));
-	shared->input_is_corrupt = uwf_edits_grade(&input->edits) == UWF_GRADE_CORRUPT;
+	share_input(base, input);
 	shared->execs++;
 	engine.exec_count++;
 	const struct uwf_result *result = run(base, &input->edits, &(uint64_t){0});
@@ -259,13 +350,10 @@ static void execute(const struct uwf_loaded_case *base, const struct uwf_input *
 	uwf_tested_note(&shared->tested, base->snapshot, result);
 	shared->frame_sum += result ? result->frame_count : 0;
 	uwf_shared_state_charge(shared, verdict, false);
-	bool is_known = uwf_verdict_is_failure(verdict) && have_judged(result);
-	// Do not build on a walk that a known failure cut short, since it will fail there again.
-	// Other failures, such as an unsafe call, may be in every run.
-	bool is_dead_end = (is_known && (result->abandoned || verdict == UWF_VERDICT_LOOP)) ||
-			   verdict == UWF_VERDICT_INCOMPLETE || verdict == UWF_VERDICT_HANG;
-	uwf_feedback_give(base->snapshot, is_dead_end ? NULL : result);
-	uwf_lineage_note(input, is_dead_end ? 0 : uwf_max(result->frame_count, 1));
+	if (uwf_verdict_is_failure(verdict))
+		take_failure(base, input, result);
+	else
+		give_feedback(base, input, result, false);
 }
 
 void uwf_engine_execute(const struct uwf_loaded_case *base, const struct uwf_input *input)

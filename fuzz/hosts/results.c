@@ -1,6 +1,7 @@
 #include "fuzz/hosts/results.h"
 
 #include "corpus/case_file.h"
+#include "fuzz/confirm.h"
 #include "fuzz/jobs.h"
 #include "fuzz/output/layout.h"
 #include "fuzz/output/tested_json.h"
@@ -59,7 +60,7 @@ static struct uwf_error *add_finding(const struct uwf_shard_results *results, co
 		return NULL;
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *retried = NULL;
 	enum uwf_verdict verdict = UWF_VERDICT_INCOMPLETE;
-	UWF_TRY(uwf_runner_confirm(results->options->runner, sent, &retried, &verdict));
+	UWF_TRY(uwf_confirm_mildest(results->options->runner, sent, &retried, &verdict));
 	if (retried->finding)
 		return uwf_findings_add(results->findings, &retried);
 	results->options->observer->notice(

@@ -3,11 +3,6 @@
 #include "corpus/case_file.h"
 #include "fuzz/output/layout.h"
 
-static void say_nothing(void *context, const char *path, const struct uwf_case *kase)
-{
-	(void)context, (void)path, (void)kase;
-}
-
 static struct uwf_error *load_finding(const char *path, struct uwf_case **kase)
 {
 	UWF_TRY(uwf_case_load(path, kase));
@@ -19,7 +14,7 @@ static struct uwf_error *load_finding(const char *path, struct uwf_case **kase)
 
 struct uwf_error *uwf_gather_begin(struct uwf_gather *gather)
 {
-	gather->findings.report = say_nothing;
+	gather->findings.holds_all = true;
 	gather->findings.by_build = true;
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings paths = {0};
 	UWF_TRY(uwf_folder_create(gather->findings.folder));
@@ -44,7 +39,7 @@ static struct uwf_error *add_file(struct uwf_gather *gather, const char *path)
 {
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *kase = NULL;
 	UWF_TRY(load_finding(path, &kase));
-	bool is_wanted = uwf_findings_want(&gather->findings, kase);
+	bool is_wanted = uwf_findings_would_keep(&gather->findings, kase);
 	UWF_TRY(uwf_findings_add(&gather->findings, &kase));
 	++*(is_wanted ? &gather->added_count : &gather->present_count);
 	return NULL;

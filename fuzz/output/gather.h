@@ -12,7 +12,7 @@ struct uwf_gather {
 	size_t added_count, present_count, state_count;
 };
 
-/** Creates the folder, and takes stock of it. Of each signature and build, it keeps one file. */
+/** Creates the folder, and takes stock of it. Of each cause and build, it keeps one file. */
 UWF_CHECKED struct uwf_error *uwf_gather_begin(struct uwf_gather *gather);
 void uwf_gather_deinit(struct uwf_gather *gather);
 

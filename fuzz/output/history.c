@@ -74,9 +74,6 @@ void uwf_history_add_sample(struct uwf_history *history, struct uwf_history_samp
 
 void uwf_history_add_sighting(struct uwf_history *history, const char *signature, double seconds)
 {
-	UWF_EACH(sighting, history->sightings, history->sighting_count)
-		if (strcmp(sighting->signature, signature) == 0)
-			return;
 	*UWF_APPEND(history->sightings, history->sighting_count) =
 		(struct uwf_history_sighting){uwf_alloc_string(signature), seconds};
 }

@@ -22,7 +22,7 @@ struct uwf_history_sample {
 	uint64_t execs, coverage;
 };
 
-/** When a campaign first met a signature. */
+/** When a campaign first met a cause, and the signature of its finding. */
 struct uwf_history_sighting {
 	char *signature;
 	double seconds;
@@ -66,7 +66,7 @@ static inline const struct uwf_history_sample *uwf_history_last(const struct uwf
 /** Cheap enough to call many times a second: a week leaves about 500 samples. */
 void uwf_history_add_sample(struct uwf_history *history, struct uwf_history_sample sample);
 
-/** Ignores a signature that it has. */
+/** Once for each finding. Several may have the same signature. */
 void uwf_history_add_sighting(struct uwf_history *history, const char *signature, double seconds);
 
 /** Writes or replaces its file under the campaign's @folder. */

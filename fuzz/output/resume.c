@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "corpus/case_file.h"
+#include "fuzz/confirm.h"
 #include "fuzz/output/layout.h"
 
 #include <string.h>
@@ -19,6 +20,8 @@ struct resuming {
 static bool is_current(const struct uwf_finding *saved, const struct uwf_finding *now)
 {
 	return strcmp(saved->result.signature, now->result.signature) == 0 &&
+	       saved->result.cause.id &&
+	       strcmp(saved->result.cause.id, now->result.cause.id) == 0 &&
 	       strcmp(saved->build_id, now->build_id) == 0 &&
 	       saved->timeout_ms == now->timeout_ms &&
 	       saved->memory_limit_size == now->memory_limit_size &&
@@ -51,7 +54,7 @@ static struct uwf_error *replace(const struct resuming *resuming, const char *pa
 		options->observer->notice("%s was %s, and now fails as %s", path, before, now);
 		if (options->on_mended)
 			options->on_mended(options->context, before);
-	} else if (resuming->in_mended && uwf_findings_want(resuming->findings, saved)) {
+	} else if (resuming->in_mended && uwf_findings_would_keep(resuming->findings, *retried)) {
 		options->observer->notice("%s was mended, and fails again", now);
 	}
 	UWF_TRY(uwf_findings_add(resuming->findings, retried));
@@ -66,13 +69,14 @@ static struct uwf_error *try_again(struct resuming *resuming, const char *path,
 	enum uwf_verdict verdict = UWF_VERDICT_INCOMPLETE;
 	UWF_AUTO(uwf_error_destroyp)
 	struct uwf_error *err =
-		uwf_runner_confirm(resuming->options->runner, *saved, &retried, &verdict);
+		uwf_confirm_mildest(resuming->options->runner, *saved, &retried, &verdict);
 	if (err)
 		return uwf_error_wrap(UWF_TAKE(err), "trying %s again", path);
 	resuming->tried_count += !resuming->in_mended;
 	if (!retried->finding)
 		return set_aside(resuming, path, (*saved)->finding->result.signature, verdict);
-	if (resuming->in_mended || !is_current((*saved)->finding, retried->finding))
+	if (resuming->in_mended || retried->edits.count != (*saved)->edits.count ||
+	    !is_current((*saved)->finding, retried->finding))
 		return replace(resuming, path, *saved, &retried);
 	uwf_findings_keep(resuming->findings, path, saved);
 	return NULL;

@@ -1,6 +1,7 @@
 #include "replay/causes/evidence.h"
 
 #include "base/text.h"
+#include "core/cause/shape.h"
 #include "corpus/digest.h"
 
 // An unwinder reads a few bytes of code at a pc, and any of a frame's slots first.
@@ -14,6 +15,15 @@ void uwf_cause_identify(struct uwf_cause *cause, enum uwf_blame blame, const cha
 	struct uwf_id hash = uwf_digest(key.data, key.size);
 	cause->blame = (uint8_t)blame;
 	cause->id = uwf_alloc_format("%.*s", UWF_CAUSE_ID_LENGTH, uwf_id_format(&hash).text);
+}
+
+void uwf_cause_identify_by_failure(struct uwf_cause *cause, enum uwf_blame blame,
+				   const struct uwf_result *failure, enum uwf_edit_role role)
+{
+	enum uwf_shape shape = uwf_result_shape(failure);
+	uwf_cause_identify(cause, blame, "%s%s%s%s%s", failure->signature, role ? " " : "",
+			   role ? uwf_edit_role_describe(role) : "", shape ? " " : "",
+			   uwf_shape_describe(shape));
 }
 
 static char *copy_unless_empty(const char *text)
@@ -49,7 +59,7 @@ void uwf_cause_add_debug_names(struct uwf_cause *cause, const struct uwf_evidenc
 	if (!cause->path)
 		return;
 	struct uwf_source_place place =
-		uwf_sources_find(evidence->sources, cause->path, cause->build_id,
+		uwf_sources_find(evidence->experiment.sources, cause->path, cause->build_id,
 				 cause->range.size ? cause->range.start : cause->function_offset);
 	if (!cause->symbol)
 		cause->symbol = copy_unless_empty(place.symbol);
@@ -69,8 +79,6 @@ const char *uwf_evidence_failure(const struct uwf_evidence *evidence)
 {
 	static const char *const words[UWF_VERDICT_COUNT] = {
 		[UWF_VERDICT_CRASH] = "crashes",
-		[UWF_VERDICT_HANG] = "hangs",
-		[UWF_VERDICT_LOOP] = "reports frames without end",
 		[UWF_VERDICT_OOM] = "runs out of memory",
 		[UWF_VERDICT_WRONG] = "reports a false frame",
 		[UWF_VERDICT_STACK] = "overruns its stack",
@@ -78,6 +86,8 @@ const char *uwf_evidence_failure(const struct uwf_evidence *evidence)
 		[UWF_VERDICT_CLOBBER] = "changes the interrupted code's registers",
 	};
 	const struct uwf_result *result = evidence->result;
+	if (uwf_result_shape(result))
+		return uwf_shape_describe(uwf_result_shape(result));
 	if (result->verdict == UWF_VERDICT_WRONG && evidence->view->trace)
 		return "decodes it wrongly";
 	if (result->verdict == UWF_VERDICT_WRONG && result->wrong_index >= result->frame_count)
@@ -106,6 +116,14 @@ bool uwf_evidence_faults_at(const struct uwf_evidence *evidence, uint64_t addr)
 	return fault->code == SI_KERNEL && addr + arch->user_end_addr >= 2 * arch->user_end_addr;
 }
 
+/** A null pointer of the target's own lands in the first page too, so there near is not enough. */
+static bool was_led_to(const struct uwf_evidence *evidence, uint64_t addr)
+{
+	const struct uwf_fault *fault = &evidence->result->fault;
+	return addr < UWF_PAGE_SIZE ? addr && fault->has_addr && fault->addr - addr < UWF_WORD_SIZE
+				    : uwf_evidence_faults_at(evidence, addr);
+}
+
 bool uwf_evidence_follows(const struct uwf_evidence *evidence, const struct uwf_table_walk *walk,
 			  size_t index)
 {
@@ -118,7 +136,7 @@ bool uwf_evidence_follows(const struct uwf_evidence *evidence, const struct uwf_
 	if (walk->ending == UWF_TABLES_LEAD_NOWHERE)
 		return result->verdict == UWF_VERDICT_HANG || result->verdict == UWF_VERDICT_LOOP;
 	if (walk->ending == UWF_TABLES_LEAD_TO_FAULT)
-		return uwf_evidence_faults_at(evidence, walk->fault_addr);
+		return was_led_to(evidence, walk->fault_addr);
 	return walk->ending == UWF_TABLES_LEAD_TO_NO_CODE &&
-	       uwf_evidence_faults_at(evidence, walk->frames[walk->count - 1].pc);
+	       was_led_to(evidence, walk->frames[walk->count - 1].pc);
 }

@@ -1,7 +1,8 @@
 /** What the files of this folder reason from, and how they write down a cause. */
 #pragma once
 
-#include "corpus/elf/sources.h"
+#include "core/cause/edit_role.h"
+#include "replay/causes/experiment.h"
 #include "replay/targets.h"
 #include "verdict/tables.h"
 
@@ -10,12 +11,18 @@ struct uwf_evidence {
 	/** The case, with only the edits that the failure needs. */
 	const struct uwf_snapshot *view;
 	const struct uwf_result *result;
-	struct uwf_sources *sources;
+	struct uwf_experiment experiment;
+	/** The snapshot that `view` shows. */
+	struct uwf_snapshot *snapshot;
 };
 
 /** Gives @cause its blame, and an id that is a hash of that and of the formatted key. */
 void uwf_cause_identify(struct uwf_cause *cause, enum uwf_blame blame, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
+
+/** The same, with a key of the signature and shape of @failure and the @role that it needs. */
+void uwf_cause_identify_by_failure(struct uwf_cause *cause, enum uwf_blame blame,
+				   const struct uwf_result *failure, enum uwf_edit_role role);
 
 /** Points @cause at the place in the target at which it failed, or else at its library. */
 void uwf_cause_locate_in_target(struct uwf_cause *cause, const struct uwf_evidence *evidence);

@@ -1,6 +1,6 @@
 #include "replay/causes/explain.h"
 
-#include "core/cause/edit_role.h"
+#include "core/cause/shape.h"
 #include "core/view.h"
 #include "replay/causes/program.h"
 #include "replay/causes/unwinder.h"
@@ -14,7 +14,8 @@ static struct uwf_error *try_edits(struct uwf_experiment experiment, struct uwf_
 	UWF_AUTO(uwf_result_deinit) struct uwf_result result = {0};
 	UWF_TRY(experiment.run(experiment.context, &variant, &result));
 	if (uwf_result_has_signature(&result, failure->signature) &&
-	    result.fault.signal == failure->fault.signal) {
+	    result.fault.signal == failure->fault.signal &&
+	    uwf_result_shape(&result) == uwf_result_shape(failure)) {
 		kase->edits = *fewer;
 		uwf_result_deinit(kept);
 		*kept = uwf_result_take(&result);
@@ -31,11 +32,9 @@ static struct uwf_error *undo_idle_edits(struct uwf_experiment experiment, struc
 	// Only the edit of the leading role bears on the cause, so the others need no run.
 	for (bool undid = true; undid && kase->edits.count > 1;) {
 		size_t count = kase->edits.count;
-		enum uwf_edit_role leading = uwf_edits_role(&kase->edits, kase->snapshot);
 		struct uwf_edits fewer = kase->edits;
-		for (size_t i = count; i--;)
-			if (uwf_edit_role(&fewer.items[i], kase->snapshot) == leading)
-				uwf_edits_remove(&fewer, i);
+		uwf_edits_drop_from_role(&fewer, kase->snapshot,
+					 uwf_edits_role(&fewer, kase->snapshot));
 		if (fewer.count)
 			UWF_TRY(try_edits(experiment, kase, &fewer, failure, kept));
 		undid = kase->edits.count < count;
@@ -49,16 +48,13 @@ static void blame_edit(const struct uwf_evidence *evidence, struct uwf_cause *ca
 	enum uwf_edit_role role = uwf_edits_role(evidence->view->edits, evidence->view);
 	bool is_of_frames = role <= UWF_ROLE_SIGNAL_FRAME;
 	const char *how = "";
-	if (is_of_frames && result->verdict == UWF_VERDICT_LOOP)
-		how = ", so it goes round a cycle of frames";
-	else if (is_of_frames && uwf_evidence_reads_past_page(evidence))
+	if (is_of_frames && uwf_evidence_reads_past_page(evidence))
 		how = ", so it reads past the end of a readable page";
 	else if (is_of_frames && role != UWF_ROLE_PC &&
 		 uwf_evidence_has_false_frame_pointer(evidence))
 		how = ", so it follows a frame pointer that is not one";
 	uwf_cause_locate_in_target(cause, evidence);
-	uwf_cause_identify(cause, UWF_BLAME_EDIT, "%s %s", result->signature,
-			   uwf_edit_role_describe(role));
+	uwf_cause_identify_by_failure(cause, UWF_BLAME_EDIT, result, role);
 	cause->text =
 		uwf_alloc_format("%s trusts %s%s, and %s", uwf_evidence_actor(evidence),
 				 uwf_edit_role_describe(role), how, uwf_evidence_failure(evidence));
@@ -69,26 +65,26 @@ static void blame_behaviour(const struct uwf_evidence *evidence, struct uwf_caus
 {
 	const struct uwf_result *result = evidence->result;
 	uwf_cause_locate_in_target(cause, evidence);
-	uwf_cause_identify(cause, UWF_BLAME_UNWINDER, "%s", result->signature);
+	uwf_cause_identify_by_failure(cause, UWF_BLAME_UNWINDER, result, UWF_ROLE_NONE);
 	cause->text = uwf_alloc_format(
 		"%s %s on an unedited %s%s%s", uwf_evidence_actor(evidence),
 		uwf_evidence_failure(evidence), evidence->view->trace ? "trace" : "context",
 		result->detail ? ": " : "", result->detail ? result->detail : "");
 }
 
-static void explain_unedited(const struct uwf_evidence *evidence, struct uwf_cause *cause)
+static struct uwf_error *explain_unedited(const struct uwf_evidence *evidence,
+					  struct uwf_cause *cause)
 {
-	enum uwf_verdict verdict = evidence->result->verdict;
-	if (evidence->view->trace || verdict == UWF_VERDICT_UNSAFE ||
-	    verdict == UWF_VERDICT_CLOBBER || verdict == UWF_VERDICT_STACK) {
+	if (evidence->view->trace || !uwf_verdict_may_be_of_tables(evidence->result->verdict)) {
 		blame_behaviour(evidence, cause);
-		return;
+		return NULL;
 	}
 	UWF_AUTO(uwf_table_walk_deinit) struct uwf_table_walk walk;
 	uwf_table_walk_init(&walk, evidence->view, UWF_LOOKUP_EXACT);
 	struct uwf_table_fault fault = uwf_table_fault_find(&walk, evidence->view);
-	if (!uwf_cause_find_in_program(evidence, &walk, &fault, cause))
-		uwf_cause_find_in_unwinder(evidence, &walk, &fault, cause);
+	if (uwf_cause_find_in_program(evidence, &walk, &fault, cause))
+		return NULL;
+	return uwf_cause_find_in_unwinder(evidence, &walk, &fault, cause);
 }
 
 struct uwf_error *uwf_cause_explain(const struct uwf_target_info *target,
@@ -102,12 +98,25 @@ struct uwf_error *uwf_cause_explain(const struct uwf_target_info *target,
 	uwf_view_init(&view, least.snapshot, &least.edits, 0);
 	result->cause_gap = (struct uwf_gap){0};
 	view.gap = &result->cause_gap;
-	struct uwf_evidence evidence = {target, &view, kept.signature ? &kept : result,
-					experiment.sources};
+	struct uwf_evidence evidence = {target, &view, kept.signature ? &kept : result, experiment,
+					least.snapshot};
 	uwf_cause_deinit(&result->cause);
 	if (least.edits.count)
 		blame_edit(&evidence, &result->cause);
 	else
-		explain_unedited(&evidence, &result->cause);
+		UWF_TRY(explain_unedited(&evidence, &result->cause));
 	return NULL;
+}
+
+enum uwf_edit_role uwf_cause_role(const struct uwf_result *failure)
+{
+	if (failure->cause.blame != UWF_BLAME_EDIT)
+		return UWF_ROLE_NONE;
+	for (enum uwf_edit_role role = UWF_ROLE_NONE + 1; role < UWF_EDIT_ROLE_COUNT; role++) {
+		UWF_AUTO(uwf_cause_deinit) struct uwf_cause cause = {0};
+		uwf_cause_identify_by_failure(&cause, UWF_BLAME_EDIT, failure, role);
+		if (strcmp(cause.id, failure->cause.id) == 0)
+			return role;
+	}
+	return UWF_EDIT_ROLE_COUNT;
 }

@@ -138,6 +138,18 @@ static void put_culprit(struct accusation *accusation, const struct uwf_frame_mo
 	uwf_bytes_printf(text, " at +0x%" PRIx64, culprit->addr - accusation->function.start);
 }
 
+/** @culprit may be NULL. */
+static void put_accusation(struct accusation *accusation, const struct uwf_frame_model *model,
+			   const struct uwf_modelled_instruction *culprit)
+{
+	if (culprit && culprit->instruction.stack_effect) {
+		put_culprit(accusation, model, culprit);
+		uwf_bytes_printf(&accusation->text, " and its tables do not say so");
+	} else {
+		uwf_bytes_printf(&accusation->text, " has wrong unwind tables");
+	}
+}
+
 /** Such as "sp+16". */
 static void put_stack_addr(struct accusation *accusation, uint64_t addr)
 {
@@ -208,12 +220,7 @@ static bool blame_wrong(const struct uwf_evidence *evidence, const struct uwf_ta
 	bool is_of_reg = evidence->view->arch->preserved_regs >> fault->reg & 1;
 	const struct uwf_modelled_instruction *culprit =
 		uwf_frame_model_culprit(&model, at, is_of_reg ? fault->reg : UWF_REG_MAX);
-	if (culprit && culprit->instruction.stack_effect) {
-		put_culprit(&accusation, &model, culprit);
-		uwf_bytes_printf(&accusation.text, " and its tables do not say so");
-	} else {
-		uwf_bytes_printf(&accusation.text, " has wrong unwind tables");
-	}
+	put_accusation(&accusation, &model, culprit);
 	put_difference(&accusation, fault);
 	put_consequence(&accusation, fault, model.is_exact ? at : NULL);
 	struct uwf_range range = witnessed_range(&accusation, at);
@@ -249,6 +256,97 @@ static bool contradicts_its_code(const struct uwf_evidence *evidence,
 	return true;
 }
 
+/** For a @frame that loses @reg, on which the CFA of a caller rests. */
+static bool blame_lost_register(const struct uwf_evidence *evidence,
+				const struct uwf_table_frame *frame, unsigned reg,
+				struct uwf_cause *cause)
+{
+	if (frame->delivers_exceptions)
+		return blame_landing(evidence, frame, cause);
+	UWF_AUTO(accusation_deinit) struct accusation accusation = accuse(evidence, frame, cause);
+	UWF_AUTO(uwf_frame_model_deinit) struct uwf_frame_model model;
+	uwf_frame_model_init(&model, evidence->view, frame->function);
+	const struct uwf_modelled_instruction *at = uwf_frame_model_find(&model, accusation.addr);
+	const struct uwf_modelled_instruction *culprit = uwf_frame_model_culprit(&model, at, reg);
+	put_accusation(&accusation, &model, culprit);
+	uwf_bytes_printf(&accusation.text,
+			 ": at +0x%" PRIx64 " they lose %s, on which a caller's CFA rests, so %s "
+			 "loses the stack",
+			 frame->pc - accusation.function.start,
+			 evidence->view->arch->reg_names[reg], uwf_evidence_actor(evidence));
+	if (evidence->result->verdict != UWF_VERDICT_WRONG)
+		put_failure(&accusation, " and ");
+	if (culprit)
+		cause->directives =
+			uwf_frame_model_directives(&model, evidence->view, accusation.bias);
+	return conclude(&accusation, witnessed_range(&accusation, at), cause);
+}
+
+/** What the instructions of a frame's function say of its tables there. Zero if they say nothing.
+ */
+struct testimony {
+	bool has_right_cfa, has_wrong_cfa;
+	uint64_t undeclared_regs;
+};
+
+static struct testimony examine(const struct uwf_evidence *evidence,
+				const struct uwf_table_frame *frame)
+{
+	UWF_AUTO(uwf_frame_model_deinit) struct uwf_frame_model model;
+	uwf_frame_model_init(&model, evidence->view, frame->function);
+	const struct uwf_modelled_instruction *at =
+		uwf_frame_model_find(&model, uwf_table_frame_addr(frame));
+	if (!at)
+		return (struct testimony){0};
+	return (struct testimony){!at->has_wrong_cfa &&
+					  frame->cfa_reg == evidence->view->arch->fp_reg,
+				  at->has_wrong_cfa, at->undeclared_regs};
+}
+
+/** Whether the CFA of frame @index rests on a register that its callees' tables must give back. */
+static bool depends_on_callees(const struct uwf_evidence *evidence,
+			       const struct uwf_table_walk *walk, size_t index)
+{
+	const struct uwf_table_frame *frame = &walk->frames[index];
+	const struct uwf_arch *arch = evidence->view->arch;
+	return !frame->interrupted && frame->cfa_reg < UWF_REG_MAX &&
+	       frame->cfa_reg != arch->sp_reg && arch->preserved_regs >> frame->cfa_reg & 1;
+}
+
+/** For such a frame, whose CFA came out wrong. Returns false if no callee is shown to be at fault.
+ */
+static bool blame_callee(const struct uwf_evidence *evidence, const struct uwf_table_walk *walk,
+			 size_t index, bool is_sure_of_cfa, struct uwf_cause *cause)
+{
+	const struct uwf_table_frame *frame = &walk->frames[index];
+	// What was lost further in is made good by the frame that had saved the register.
+	size_t first = frame->saver_number ? frame->saver_number - 1 : 0;
+	for (size_t i = index; i-- > first && index - i <= SUSPECTS_MAX;)
+		if (examine(evidence, &walk->frames[i]).undeclared_regs >> frame->cfa_reg & 1)
+			return blame_lost_register(evidence, &walk->frames[i], frame->cfa_reg,
+						   cause);
+	bool has_one_suspect = first + 1 == index || walk->frames[first].delivers_exceptions;
+	return is_sure_of_cfa && has_one_suspect && examine(evidence, frame).has_right_cfa &&
+	       blame_lost_register(evidence, &walk->frames[first], frame->cfa_reg, cause);
+}
+
+/** The walk leaves the true stack at this frame, whose own tables may yet be right. */
+static bool blame_frame_or_callee(const struct uwf_evidence *evidence,
+				  const struct uwf_table_walk *walk,
+				  const struct uwf_table_fault *fault, struct uwf_cause *cause)
+{
+	const struct uwf_table_frame *frame = &walk->frames[fault->index];
+	bool is_of_cfa = fault->faults || fault->reg == evidence->view->arch->sp_reg;
+	// A sweep has compared the registers that the innermost function gives back.
+	bool are_callees_right = fault->index == 1 &&
+				 uwf_true_caller_find(evidence->view, &(struct uwf_true_caller){0});
+	if (is_of_cfa && !are_callees_right && !frame->delivers_exceptions &&
+	    depends_on_callees(evidence, walk, fault->index) &&
+	    !examine(evidence, frame).has_wrong_cfa)
+		return blame_callee(evidence, walk, fault->index, true, cause);
+	return blame_wrong(evidence, frame, fault, cause);
+}
+
 /** For a walk that goes astray somewhere from frame @first on, where the truth is not known. */
 static bool search_beyond_truth(const struct uwf_evidence *evidence,
 				const struct uwf_table_walk *walk, size_t first,
@@ -266,6 +364,10 @@ static bool search_beyond_truth(const struct uwf_evidence *evidence,
 		if (saver && saver->delivers_exceptions)
 			return blame_landing(evidence, saver, cause);
 	}
+	size_t astray = walk->count - 1 - (walk->ending == UWF_TABLES_LEAD_TO_NO_CODE);
+	if (depends_on_callees(evidence, walk, astray) &&
+	    blame_callee(evidence, walk, astray, false, cause))
+		return true;
 	const struct uwf_table_frame *last = &walk->frames[first];
 	return last->delivers_exceptions && blame_landing(evidence, last, cause);
 }
@@ -284,7 +386,7 @@ bool uwf_cause_find_in_program(const struct uwf_evidence *evidence,
 	     (fault->missed_index && uwf_evidence_follows(evidence, walk, fault->missed_index))))
 		return fault->kind == UWF_TABLES_MISSING
 			       ? blame_missing(evidence, frame, cause)
-			       : blame_wrong(evidence, frame, fault, cause);
+			       : blame_frame_or_callee(evidence, walk, fault, cause);
 	if (fault->missed_index || walk->ending == UWF_TABLES_END ||
 	    walk->ending == UWF_TABLES_ARE_UNKNOWN ||
 	    evidence->result->verdict == UWF_VERDICT_WRONG)

@@ -38,18 +38,49 @@ static bool reports_false_record(const struct uwf_evidence *evidence, size_t ind
 	return pc;
 }
 
-static bool looks_up_before_pc(const struct uwf_evidence *evidence,
-			       const struct uwf_table_walk *exact)
+/** If the target did what the rules at pc-1 lead to: the first frame that those lose. Else 0. */
+static size_t find_loss_before_pc(const struct uwf_evidence *evidence,
+				  const struct uwf_table_walk *exact)
 {
+	const struct uwf_result *result = evidence->result;
 	UWF_AUTO(uwf_table_walk_deinit) struct uwf_table_walk walk;
 	uwf_table_walk_init(&walk, evidence->view, UWF_LOOKUP_BEFORE_PC);
 	size_t index = 0;
 	while (index < uwf_min(walk.count, exact->count) &&
 	       walk.frames[index].pc == exact->frames[index].pc)
 		index++;
-	return walk.ending != UWF_TABLES_ARE_UNKNOWN && index < exact->count &&
-	       uwf_evidence_count_common(evidence, exact) <= index &&
-	       uwf_evidence_follows(evidence, &walk, index);
+	// Some report not even the interrupted frame when they find no rules for it.
+	bool cannot_start =
+		result->verdict == UWF_VERDICT_WRONG && !result->frame_count && walk.count == 1;
+	bool fits = walk.ending != UWF_TABLES_ARE_UNKNOWN && index < exact->count &&
+		    uwf_evidence_count_common(evidence, exact) <= index &&
+		    (cannot_start || uwf_evidence_follows(evidence, &walk, index));
+	return fits ? index : 0;
+}
+
+/** Such a target finds the right rules, and the frame that it lost, if the pc is one byte later. */
+static struct uwf_error *looks_up_before_pc(const struct uwf_evidence *evidence,
+					    const struct uwf_table_walk *exact, bool *does_out)
+{
+	size_t index = find_loss_before_pc(evidence, exact);
+	*does_out = index;
+	// No edit of the pc reaches a frame that an earlier signal interrupted.
+	if (!index || UWF_FIND(frame, exact->frames, index, frame->is_signal_frame))
+		return NULL;
+	struct uwf_case variant = {.snapshot = evidence->snapshot};
+	uwf_edits_put(&variant.edits, uwf_edit_reg(evidence->view->arch->pc_reg,
+						   exact->frames[0].pc + 1, UWF_CLASS_MANUAL));
+	UWF_AUTO(uwf_result_deinit) struct uwf_result later = {0};
+	UWF_TRY(evidence->experiment.run(evidence->experiment.context, &variant, &later));
+	if (later.frame_count || evidence->result->verdict == UWF_VERDICT_WRONG)
+		*does_out = index < later.frame_count &&
+			    later.frames[index].pc == exact->frames[index].pc;
+	else
+		*does_out = later.verdict != UWF_VERDICT_INCOMPLETE &&
+			    !uwf_result_has_signature(&later, evidence->result->signature);
+	if (!*does_out && !evidence->view->gap->found)
+		*evidence->view->gap = later.gap;
+	return NULL;
 }
 
 /** Unwinders go wrong on a kind of frame, and seldom on one function. */
@@ -84,14 +115,15 @@ static void blame_at_frame(const struct uwf_evidence *evidence, const struct uwf
 	uwf_cause_identify(cause, UWF_BLAME_UNWINDER, "%s %s %s", evidence->target->name,
 			   has_site ? result->signature : uwf_evidence_failure(evidence),
 			   has_site ? "" : kind);
-	cause->text = uwf_alloc_format("%s %s at %s, where the unwind tables are right",
+	cause->text = uwf_alloc_format("%s %s %s %s, where the unwind tables are right",
 				       uwf_evidence_actor(evidence), uwf_evidence_failure(evidence),
-				       kind);
+				       frame ? "at" : "on", kind);
 }
 
-void uwf_cause_find_in_unwinder(const struct uwf_evidence *evidence,
-				const struct uwf_table_walk *walk,
-				const struct uwf_table_fault *fault, struct uwf_cause *cause)
+struct uwf_error *uwf_cause_find_in_unwinder(const struct uwf_evidence *evidence,
+					     const struct uwf_table_walk *walk,
+					     const struct uwf_table_fault *fault,
+					     struct uwf_cause *cause)
 {
 	const struct uwf_result *result = evidence->result;
 	size_t count = uwf_evidence_count_common(evidence, walk);
@@ -99,8 +131,11 @@ void uwf_cause_find_in_unwinder(const struct uwf_evidence *evidence,
 	bool is_whole = walk->ending == UWF_TABLES_END && !fault->missed_index;
 	bool tables_are_right = is_whole || (result->frame_count && count <= fault->index);
 	const char *actor = uwf_evidence_actor(evidence);
+	bool is_before_pc = false;
+	if (tables_are_right)
+		UWF_TRY(looks_up_before_pc(evidence, walk, &is_before_pc));
 	uwf_cause_locate_in_target(cause, evidence);
-	if (tables_are_right && looks_up_before_pc(evidence, walk)) {
+	if (is_before_pc) {
 		blame_mistake(evidence, "pc-1",
 			      "looks up the rules of an interrupted instruction at pc-1, as if it "
 			      "were a return address",
@@ -116,9 +151,10 @@ void uwf_cause_find_in_unwinder(const struct uwf_evidence *evidence,
 	} else if (tables_are_right) {
 		blame_at_frame(evidence, count ? &walk->frames[count - 1] : NULL, cause);
 	} else {
-		uwf_cause_identify(cause, UWF_BLAME_UNKNOWN, "%s", result->signature);
+		uwf_cause_identify_by_failure(cause, UWF_BLAME_UNKNOWN, result, UWF_ROLE_NONE);
 		cause->text = uwf_alloc_format("%s %s, and the case does not show whether the "
 					       "unwind tables are right there",
 					       actor, uwf_evidence_failure(evidence));
 	}
+	return NULL;
 }

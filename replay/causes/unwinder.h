@@ -4,9 +4,10 @@
 #include "replay/causes/evidence.h"
 
 /** @walk is the exact one, and @fault is what it has. The blame may come out as `unknown`. */
-void uwf_cause_find_in_unwinder(const struct uwf_evidence *evidence,
-				const struct uwf_table_walk *walk,
-				const struct uwf_table_fault *fault, struct uwf_cause *cause);
+UWF_CHECKED struct uwf_error *uwf_cause_find_in_unwinder(const struct uwf_evidence *evidence,
+							 const struct uwf_table_walk *walk,
+							 const struct uwf_table_fault *fault,
+							 struct uwf_cause *cause);
 
 /** Whether following frame pointers from the interrupted one leads to the address of the crash. */
 bool uwf_evidence_has_false_frame_pointer(const struct uwf_evidence *evidence);

@@ -136,7 +136,7 @@ test_a_campaign_finds_that_crash_in_a_mixed_corpus() {
 	local signature file
 	signature=$(jq -r .signature out)
 	expect 1 unwindfuzz fuzz -c server-corpus -t libgcc --runs 300 --seed 1 -o found --json
-	file=$(jq -r --arg signature "$signature" 'select(.signature == $signature).file' out)
+	file=$(jq -rs --arg signature "$signature" 'map(select(.signature == $signature))[0].file' out)
 	expect 0 unwindfuzz minimize "$file" -o small.uwf
 	expect 1 unwindfuzz replay small.uwf --json
 	equal "$(jq -r .signature out)" "$signature"

@@ -123,11 +123,11 @@ test_a_campaign_resumes_through_changes_to_the_target_and_the_corpus() {
 	equal "$(count_findings found/.campaign/mended)" 0
 }
 
-test_jobs_share_the_runs_and_report_each_signature_once() {
+test_jobs_share_the_runs_and_report_each_cause_once() {
 	sample_case
 	expect 1 unwindfuzz fuzz -t libgcc sample.uwf -j 3 --runs 10000 --seed 1 -o found --json
 	holds '.[-1] | .execs == 10000 and (.verdicts | add) == 10000 and .mean_frames > 1 and .coverage > 0'
-	holds '.[-1].findings == length - 1 and (.[:-1] | length == (map(.signature) | unique | length))'
+	holds '.[-1].findings == length - 1 and (.[:-1] | length == (map(.cause.id) | unique | length))'
 	equal "$(jq -r '.file // empty' out | sort)" "$(ls found/*.uwf)"
 	equal "$(grep -a '^INFO: Seed' found/.campaign/libfuzzer.log | sort -u | wc -l)" 3
 	expect 0 unwindfuzz fuzz -t libgcc sample.uwf -j 8 --runs 1 -o one --json
@@ -171,7 +171,7 @@ test_shards_merge_by_directory_union() {
 		for shard in 1 2; do
 			cp -r union "$round-$shard"
 			expect 1 unwindfuzz fuzz -t libgcc sample.uwf --shard "$shard/2" --runs 4000 --seed "$round" -o "$round-$shard" --json
-			jq -r '.signature // empty' out >>signatures
+			jq -r '.cause.id // empty' out >>causes
 			equal "$(count_findings "$round-$shard")" "$(jq '.findings // empty' out)"
 		done
 		diff -rq "$round-1" "$round-2" >differences || true
@@ -180,12 +180,12 @@ test_shards_merge_by_directory_union() {
 		cp -r "$round-1/." "$round-2/." union
 	done
 	expect 0 unwindfuzz merge 1-1 1-2 2-1 2-2 -o merged --json
-	holds ".[0].findings == $(sort -u signatures | wc -l)"
+	holds ".[0].findings == $(sort -u causes | wc -l)"
 	same_tree merged/.campaign union/.campaign
 	for folder in union merged; do
 		expect 1 unwindfuzz fuzz -t libgcc sample.uwf --runs 1 -o "$folder" --json
-		equal "$(jq -r '.signature // empty' out | sort)" "$(sort -u signatures)"
-		equal "$(count_findings "$folder")" "$(sort -u signatures | wc -l)"
+		equal "$(jq -r '.cause.id // empty' out | sort)" "$(sort -u causes)"
+		equal "$(count_findings "$folder")" "$(sort -u causes | wc -l)"
 	done
 
 	expect 1 unwindfuzz fuzz -t libgcc sample.uwf --shard 0/2 --runs 4000 --seed 1 -o again

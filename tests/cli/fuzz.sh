@@ -8,10 +8,14 @@ test_from_an_rr_trace_to_a_crash_that_repeats() {
 	expect 0 unwindfuzz import trace -c corpus
 	expect 1 unwindfuzz fuzz -t libgcc -c corpus --time 5 -o found --json
 	holds '.[-1] | .execs > 0 and .mean_frames > 1 and .seconds >= 5'
-	holds '.[-1].findings == length - 1 and (.[:-1] | length == (map(.signature) | unique | length))'
+	holds '.[-1].findings == length - 1 and (.[:-1] | length == (map(.cause.id) | unique | length))'
 	holds '.[:-1] | all(.grade == "plausible") and any(.verdict == "crash")'
 	has err 'cases, [0-9]+ a second, [0-9]+ findings?, [0-9]+ s left'
-	jq -r 'select(.verdict == "crash") | "\(.file) \(.signature)"' out >crashes
+	# On a slow machine, that time may not reach every cause.
+	expect 1 unwindfuzz fuzz -t libgcc -c corpus --mutations bad-pc --runs 3000 -o found --json
+	# One for each signature, which is that of an edited pc if it is in the unwinder's look at the code.
+	jq -rs 'map(select(.verdict == "crash" and (.cause.text | test("signal frame") | not))) | group_by(.signature)[] |
+		min_by([(.signature | contains(",")) != (.cause.text | test("edited pc")), .rank]) | "\(.file) \(.signature)"' out >crashes
 	rm -rf corpus trace
 	bad_pcs=0
 	while read -r file signature; do
@@ -83,7 +87,7 @@ test_finds_stack_cycles() {
 	for target in libgcc libdw; do
 		expect 1 unwindfuzz fuzz -t "$target" sample.uwf --runs 20000 --seed 1 -o "$target" --json
 		holds "any(.signature == \"$target:loop\")"
-		expect 0 unwindfuzz minimize "$target"/loop-*.uwf -o small.uwf
+		expect 0 unwindfuzz minimize "$(jq -rs 'map(select(.verdict == "loop")) | min_by(.rank).file' out)" -o small.uwf
 		expect 1 unwindfuzz replay small.uwf
 		has out "$target:loop"
 	done
@@ -94,7 +98,7 @@ test_nested_signal_frames_lead_back_to_the_recorded_stack() {
 		expect 0 unwindfuzz record -c "$program" -- "$PROGRAMS/$program" once
 		expect 1 unwindfuzz fuzz -t "$PLUGINS/nesting_walker.so" -c "$program" --runs 20000 --seed 1 -o "$program.found" --json
 		holds 'any(.grade == "plausible" and (.signature | test("refuse_nesting")))'
-		expect 0 unwindfuzz show --json "$(jq -r 'select(.signature // "" | test("refuse_nesting")) | .file' out)"
+		expect 0 unwindfuzz show --json "$(jq -rs 'map(select(.signature // "" | test("refuse_nesting")))[0].file' out)"
 		holds 'any(.[0].edits[]; .class == "G")'
 	done
 }
@@ -118,7 +122,7 @@ test_corrupt_edits_run_only_when_asked_for() {
 	sample_case
 	expect 1 unwindfuzz fuzz -t libdw sample.uwf --corrupt --runs 3000 --seed 1 -o first --json
 	holds 'any(.verdict == "oom" and .grade == "corrupt")'
-	holds '.[-1].findings == length - 1 and (.[:-1] | length == (map(.signature) | unique | length))'
+	holds '.[-1].findings == length - 1 and (.[:-1] | length == (map(.cause.id) | unique | length))'
 	oom=$(jq -rs 'map(select(.verdict == "oom"))[0].file' out)
 	expect 0 unwindfuzz minimize "$oom" -o small.uwf
 
@@ -145,7 +149,7 @@ test_corrupt_edits_run_only_when_asked_for() {
 test_a_corrupt_edit_with_no_part_in_a_failure_is_dropped() {
 	sample_case
 	expect 1 unwindfuzz fuzz -t libgcc sample.uwf --runs 20000 --seed 1 -o plain --json
-	loop=$(jq -r 'select(.verdict == "loop") | .file' out)
+	loop=$(jq -rs 'map(select(.verdict == "loop"))[0].file' out)
 	code=$(unwindfuzz show sample.uwf --json | jq -r .regs.pc)
 	expect 0 unwindfuzz edit "$loop" --set "[$code+64]=0" -o marked.uwf
 	expect 1 unwindfuzz fuzz -t libgcc marked.uwf --corrupt --runs 1 -o found --json

@@ -146,7 +146,7 @@ test_each_oracle_works_and_the_unedited_verdict_stops_nothing() {
 		unsafe:errno:on_oracles unsafe:malloc:on_oracles
 	holds 'map(select(.grade == "recorded").signature) == ["in-place:unsafe:errno:on_oracles"]'
 	expect 1 unwindfuzz replay --run-recorded-code --json found
-	holds 'map(.verdict) | sort == ["clobber", "oom", "stack", "unsafe", "unsafe"]'
+	holds 'unique_by(.signature) | map(.verdict) | sort == ["clobber", "oom", "stack", "unsafe", "unsafe"]'
 	fuzz_hosted live 1 oracles --runs 600 --allow malloc,errno
 	signatures_are clobber:rbx:on_oracles oom:on_oracles stack:use_big_buffer
 }

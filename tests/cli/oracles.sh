@@ -78,7 +78,7 @@ test_a_first_call_is_unsafe_in_every_case() {
 test_unsafe_does_not_drown_a_crash() {
 	sample_case
 	expect 1 unwindfuzz fuzz -t "$PLUGINS/oracles.so:allocates_then_faults" sample.uwf --runs 5000 --seed 1 -o found --json
-	holds '.[:-1] | map(.verdict) | sort == ["crash", "unsafe"]'
+	holds '.[:-1] | map(.verdict) | unique == ["crash", "unsafe"]'
 }
 
 test_a_habit_is_unsafe_only_under_its_lock() {

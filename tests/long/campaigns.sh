@@ -13,11 +13,12 @@ test_every_libgcc_crash_of_many_campaigns_minimizes_and_repeats() {
 	expect 0 unwindfuzz record -c shell --hz 500 -- bash -c 'for ((i = 0; i < 50000; i++)); do x=${i//1/2}; done'
 	for corpus in profiler witness shell; do
 		for seed in {1..8}; do
-			expect 1 unwindfuzz fuzz -t libgcc -c "$corpus" --runs 300000 --seed "$seed" -o "$corpus-$seed"
+			expect 1 unwindfuzz fuzz -t libgcc -c "$corpus" --runs 300000 --seed "$seed" -o "$corpus-$seed" --json
+			jq -rs 'map(select(.verdict == "crash")) | group_by(.signature)[] | min_by(.rank).file' out >>crashes
 		done
 	done
 	rm -rf profiler witness shell
-	for file in */crash-*.uwf; do
+	for file in $(<crashes); do
 		expect 0 unwindfuzz minimize "$file" -o small.uwf --json
 		jq -c '{signature, bytes, edits}' out >brief && mv brief out
 		# A record across a guard's edge also needs the word in its readable half.

@@ -19,7 +19,7 @@ old() {
 }
 
 # agree ARGUMENT...: both versions give the same status and JSON, and store the same files in `made`.
-# Where a hang is interrupted is a matter of chance.
+# Where a hang is interrupted is a matter of chance. Only what the filter in COMPARED leaves is compared.
 agree() {
 	local status=0
 	rm -rf made made-by-old
@@ -27,7 +27,8 @@ agree() {
 	[[ $status != 2 && -s old.json ]] || fail "$(cat err)"$'\n'"the release cannot run: $*"
 	[ ! -e made ] || mv made made-by-old
 	expect "$status" unwindfuzz "$1" --json "${@:2}"
-	jq -se --slurpfile old old.json "$KEEPS keeps(\$old | map(del(select(.verdict == \"hang\").target_stack)))" out >/dev/null ||
+	jq -se --slurpfile old old.json "$KEEPS def compared: ${COMPARED:-.};
+		map(compared) | keeps(\$old | map(del(select(.verdict == \"hang\").target_stack) | compared))" out >/dev/null ||
 		fail "$(diff old.json out | cut -c 1-600 | head)"$'\n'"the versions disagree on: $*"
 	if [ -d made-by-old ]; then same_tree made-by-old made; fi
 	if [ -f made-by-old ]; then same made-by-old made; fi
@@ -100,17 +101,21 @@ compare_findings() {
 	expect 1 old fuzz --json --runs 5000 --seed 1 -o found "${fuzzing[@]}"
 	mv out campaign.json
 	agree replay "${@:2}" found
+	mv out replayed.json
 	agree show found
 	agree report found -o report.md
 	for file in $(find found -maxdepth 1 -name '*.uwf' | sort | head -n 3); do
-		agree minimize "${@:2}" "$file" -o small.uwf
+		# A minimized case now has its cause, and keeps the edits and the code on which that rests.
+		COMPARED='map_values(0) + {arch, target, verdict, signature}' agree minimize "${@:2}" "$file" -o small.uwf
 		agree replay "${@:2}" small.uwf
 	done
 	cp -r found resumed
 	expect 1 unwindfuzz fuzz --json --runs 100 --seed 2 -o resumed "${fuzzing[@]}"
+	# Findings with several signatures and one cause are now kept as one.
 	# shellcheck disable=SC2016 # jq's variables
-	holds '($old | map(.signature // empty)) - map(.signature) == [] and ($old | map(keys[])) - map(keys[]) == []' \
-		--slurpfile old campaign.json
+	holds 'map(.cause.id // empty) as $causes | ($replayed | map(select(.cause.id | IN($causes[])).signature)) as $merged |
+		($old | map(.signature // empty)) - map(.signature) - $merged == [] and ($old | map(keys[])) - map(keys[]) == []' \
+		--slurpfile old campaign.json --slurpfile replayed replayed.json
 }
 
 compare_plugins() {

@@ -35,7 +35,7 @@ static void names_that_are_not_utf8_come_back_whole(void **state)
 	assert_string_equal(loaded.target, saved.target);
 	assert_null(loaded.library);
 	assert_int_equal(loaded.seed, UINT64_MAX);
-	assert_int_equal(loaded.sighting_count, 1);
+	assert_int_equal(loaded.sighting_count, 2);
 	assert_string_equal(loaded.sightings[0].signature, "\xff:crash");
 	assert_true(loaded.sightings[0].seconds == 1.5);
 }
