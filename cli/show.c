@@ -7,12 +7,19 @@
 #include "corpus/digest.h"
 #include "report/describe/json.h"
 #include "report/describe/places.h"
+#include "report/describe/rules.h"
+#include "report/describe/stacks.h"
 #include "report/describe/text.h"
 #include "report/describe/trace.h"
+#include "report/upstream/bug_report.h"
 
 #include <inttypes.h>
 
 enum { ORIGINS_SHOWN_MAX = 5, REGS_PER_LINE = 3 };
+
+struct options {
+	bool bug_report;
+};
 
 static void print_edit(const struct uwf_snapshot *snapshot, const struct uwf_edit *edit)
 {
@@ -52,6 +59,32 @@ static void print_trace_edit(const struct uwf_snapshot *snapshot, const struct u
 	uwf_print_line("  %s: %s (%s)", place, change, uwf_edit_class_describe(edit->class));
 }
 
+/** Takes the lines. */
+static void print_part(const char *heading, struct uwf_strings *lines)
+{
+	if (lines->count)
+		uwf_print_heading(heading);
+	uwf_print_indented(lines);
+	uwf_strings_deinit(lines);
+	*lines = (struct uwf_strings){0};
+}
+
+static void print_rules(const struct uwf_case *kase)
+{
+	UWF_AUTO(uwf_rule_listing_deinit) struct uwf_rule_listing listing;
+	uwf_rule_listing_init(&listing, kase, &kase->finding->result);
+	struct uwf_strings lines = {0};
+	uwf_rule_listing_describe(&listing, &lines);
+	print_part("Instructions and their unwind rules", &lines);
+	uwf_rule_listing_describe_fix(&listing, &lines);
+	print_part("Missing directives", &lines);
+}
+
+static bool compares_stacks(const struct uwf_case *kase)
+{
+	return kase->finding && kase->finding->result.cause.id && kase->snapshot->true_frame_count;
+}
+
 static void print_failure(const struct uwf_case *kase)
 {
 	const struct uwf_result *result = &kase->finding->result;
@@ -59,6 +92,13 @@ static void print_failure(const struct uwf_case *kase)
 	uwf_print_failure(kase->snapshot, result);
 	if (kase->snapshot->trace)
 		return;
+	print_rules(kase);
+	if (compares_stacks(kase)) {
+		struct uwf_strings lines = {0};
+		uwf_describe_stacks(kase->snapshot, result, &lines);
+		print_part("Frames that it had reported, and the true call stack", &lines);
+		return;
+	}
 	uwf_print_heading("Frames that it had reported");
 	uwf_print_frames(kase->snapshot, result);
 	if (!result->frame_count)
@@ -161,7 +201,8 @@ static void print_case(const struct uwf_case *kase)
 		return;
 	}
 	print_signal(kase);
-	uwf_true_stack_print(kase->snapshot);
+	if (!compares_stacks(kase))
+		uwf_true_stack_print(kase->snapshot);
 	print_regs(kase->snapshot->arch, &kase->snapshot->regs, "Registers, as recorded");
 	print_regs(kase->snapshot->arch, &kase->snapshot->delivered_regs,
 		   "As the kernel changed them for the handler");
@@ -250,17 +291,37 @@ static struct uwf_error *visit(void *context, struct uwf_case *kase, const char 
 	return NULL;
 }
 
-static struct uwf_error *run(struct uwf_cli *cli, const void *options)
+static struct uwf_error *print_bug_report(struct uwf_cli *cli)
 {
-	(void)options;
-	return uwf_cases_each(cli, true, visit, cli);
+	if (cli->operands.count != 1 || cli->json)
+		return uwf_usage_error(&uwf_verb_show,
+				       "--bug-report takes one case, and no --json");
+	UWF_AUTO(uwf_case_destroyp) struct uwf_case *kase = NULL;
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
+	UWF_TRY(uwf_cases_load_one(cli, cli->operands.items[0], &kase));
+	UWF_TRY(uwf_bug_report_put(&text, kase));
+	fwrite(text.data, 1, text.size, stdout);
+	return NULL;
 }
+
+static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
+{
+	const struct options *options = parsed;
+	return options->bug_report ? print_bug_report(cli) : uwf_cases_each(cli, true, visit, cli);
+}
+
+static const struct uwf_option options[] = {
+	UWF_OPTION("bug-report", 0, FLAG, bug_report, NULL,
+		   "write a finding as Markdown, to send upstream"),
+	UWF_OPTIONS_END,
+};
 
 const struct uwf_verb uwf_verb_show = {
 	.name = "show",
 	.usage = "[OPTIONS] CASE...",
 	.summary = "Explain a case: what was recorded, what was changed, and how the target failed",
 	.example = "show small.uwf",
+	.options = options,
 	.min_operands = 1,
 	.max_operands = SIZE_MAX,
 	.run = run,

@@ -1,6 +1,8 @@
 #include "report/collect.h"
 
+#include "core/cause/rank.h"
 #include "corpus/digest.h"
+#include "report/describe/cause.h"
 #include "report/html/page.h"
 #include "report/words.h"
 
@@ -28,7 +30,9 @@ static void take_case(struct uwf_report_finding *finding, const struct uwf_repor
 	const struct uwf_result *result = input->result;
 	uwf_report_finding_clear_case(finding);
 	finding->grade = uwf_edits_grade(&kase->edits);
-	finding->edit_count = kase->edits.count;
+	finding->rank = uwf_case_rank(kase);
+	finding->title = uwf_describe_title(input->target, result);
+	finding->cause = uwf_cause_clone(&result->cause);
 	finding->name = name_case(input);
 	finding->has_file = input->path;
 	finding->build_id = uwf_alloc_string(input->build_id);
@@ -46,18 +50,12 @@ static void take_case(struct uwf_report_finding *finding, const struct uwf_repor
 	uwf_strings_add_lines(&finding->sanitizer_lines, result->report);
 }
 
-static bool shows_it_better(const struct uwf_case *kase, const struct uwf_report_finding *finding)
-{
-	enum uwf_grade grade = uwf_edits_grade(&kase->edits);
-	return grade != finding->grade ? grade < finding->grade
-				       : kase->edits.count < finding->edit_count;
-}
-
 static struct uwf_report_finding *add_finding(struct uwf_report *report,
 					      const struct uwf_report_input *input)
 {
-	const char *signature = input->result->signature;
-	struct uwf_id hash = uwf_digest(signature, strlen(signature));
+	const char *signature = input->result->signature, *id = input->result->cause.id;
+	UWF_FORMAT(key, "%s%s%s", signature, id ? " " : "", id ? id : "");
+	struct uwf_id hash = uwf_digest(key, strlen(key));
 	struct uwf_report_finding *finding = uwf_id_set_find(&report->findings_by_hash, &hash);
 	if (!finding) {
 		finding = uwf_alloc(1, sizeof(*finding));
@@ -70,7 +68,7 @@ static struct uwf_report_finding *add_finding(struct uwf_report *report,
 		uwf_id_set_add(&report->findings_by_hash, finding);
 		*UWF_APPEND(report->findings, report->finding_count) = finding;
 	}
-	if (finding->case_count++ && !shows_it_better(input->kase, finding))
+	if (finding->case_count++ && uwf_case_rank(input->kase) >= finding->rank)
 		return finding;
 	take_case(finding, input);
 	if (report->has_page)

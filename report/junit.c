@@ -1,3 +1,4 @@
+#include "report/describe/cause.h"
 #include "report/formats.h"
 #include "report/html/curve.h"
 #include "report/plain.h"
@@ -80,11 +81,14 @@ static void put_failure(struct suite *suite, const char *name, const struct uwf_
 		return;
 	}
 	struct uwf_bytes *out = &suite->tests;
+	bool is_titled = name != run->name || !finding->cause.id;
 	begin_test(suite, name, FAILED, 0);
 	uwf_markup(out, ">\n    <failure type=\"%s\" message=\"%s\">%s\n%s\n",
-		   uwf_verdict_name(run->verdict), run->outcome, finding->signature, run->outcome);
+		   uwf_verdict_name(run->verdict), is_titled ? run->outcome : finding->title,
+		   finding->signature, run->outcome);
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings lines = {0};
 	if (strcmp(run->name, finding->name) == 0) {
+		uwf_describe_cause(&finding->cause, &lines);
 		uwf_words_details(finding, &lines);
 		uwf_markup(out, "grade %s\n", uwf_grade_name(finding->grade));
 	}
@@ -118,7 +122,15 @@ static void put_campaigns(struct suite *suite, const struct uwf_report_target *t
 	uwf_markup(&suite->tests, "</testcase>\n");
 }
 
-/** A replay's tests are its cases. Otherwise they are signatures, which outlive any one file. */
+/** Titles alone may be the same, and CI systems tell tests apart by name. */
+static char *name_finding(const struct uwf_report_finding *finding)
+{
+	return finding->cause.id ? uwf_alloc_format("%s [%s %s]", finding->title,
+						    finding->signature, finding->cause.id)
+				 : uwf_alloc_string(finding->signature);
+}
+
+/** A replay's tests are its cases. Otherwise they are findings, which outlive any one file. */
 static void put_target(struct suite *all, const struct uwf_report *report,
 		       const struct uwf_report_target *target)
 {
@@ -131,8 +143,9 @@ static void put_target(struct suite *all, const struct uwf_report *report,
 		put_campaigns(&suite, target);
 	for (size_t i = 0; !target->run_count && i < report->finding_count; i++) {
 		const struct uwf_report_finding *finding = report->findings[i];
+		UWF_AUTO(uwf_freep) char *name = name_finding(finding);
 		if (strcmp(finding->target, target->name) == 0)
-			put_failure(&suite, finding->signature,
+			put_failure(&suite, name,
 				    &(struct uwf_report_run){finding->name, finding->verdict,
 							     finding->outcome, finding->command,
 							     finding});

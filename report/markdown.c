@@ -1,4 +1,4 @@
-#include "base/text.h"
+#include "report/describe/cause.h"
 #include "report/formats.h"
 #include "report/html/curve.h"
 #include "report/plain.h"
@@ -60,7 +60,7 @@ static void put_findings(struct uwf_bytes *out, const struct uwf_report *report)
 {
 	if (report->finding_count)
 		uwf_bytes_printf(out,
-				 "\n| Status | Verdict | Grade | Signature | What happened, or why "
+				 "\n| Status | Verdict | Grade | Finding | What happened, or why "
 				 "it is known |\n|---|---|---|---|---|\n");
 	struct list list = list_begin(out);
 	for (size_t i = 0; i < report->finding_count; i++) {
@@ -68,7 +68,7 @@ static void put_findings(struct uwf_bytes *out, const struct uwf_report *report)
 		uwf_bytes_printf(
 			out, "| %s | %s | %s |", finding->known_reason ? "known" : "**new**",
 			uwf_verdict_name(finding->verdict), uwf_grade_name(finding->grade));
-		put_cell(out, finding->signature);
+		put_cell(out, finding->title);
 		put_cell(out, finding->known_reason ? finding->known_reason : finding->outcome);
 		uwf_bytes_printf(out, "\n");
 		list_end_item(&list);
@@ -120,23 +120,19 @@ static void put_targets(struct uwf_bytes *out, const struct uwf_report *report)
 	list_end(&list);
 }
 
-/** Nothing in an indented block can end it, as a fence in a fenced one could. */
-static void put_code_line(struct uwf_bytes *out, const char *line)
-{
-	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes plain = {0};
-	uwf_bytes_printf(out, "    %s\n", uwf_text_escape(line, &plain));
-}
-
 static void put_details(struct uwf_bytes *out, const struct uwf_report_finding *finding)
 {
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings lines = {0};
+	if (finding->cause.id)
+		UWF_STRINGS_PRINTF(&lines, "signature %s", finding->signature);
+	uwf_describe_cause(&finding->cause, &lines);
 	uwf_words_details(finding, &lines);
-	uwf_markup(out, "\n<details><summary><code>%s</code></summary>\n\n", finding->signature);
-	put_code_line(out, finding->outcome);
+	uwf_markup(out, "\n<details><summary><code>%s</code></summary>\n\n", finding->title);
+	uwf_plain_put_code_line(out, finding->outcome);
 	for (size_t i = 0; i < lines.count; i++)
-		put_code_line(out, lines.items[i]);
+		uwf_plain_put_code_line(out, lines.items[i]);
 	uwf_bytes_printf(out, "\nTo repeat it:\n\n");
-	put_code_line(out, finding->command);
+	uwf_plain_put_code_line(out, finding->command);
 	uwf_bytes_printf(out, "\n</details>\n");
 }
 

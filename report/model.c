@@ -12,6 +12,8 @@ void uwf_report_finding_clear_case(struct uwf_report_finding *finding)
 	free(finding->sites);
 	free(finding->build_id);
 	free(finding->name);
+	free(finding->title);
+	uwf_cause_deinit(&finding->cause);
 	free(finding->outcome);
 	free(finding->command);
 	uwf_strings_deinit(&finding->edits);
@@ -106,10 +108,12 @@ static int compare_findings(const void *left, const void *right)
 	const struct uwf_report_finding *second = *(struct uwf_report_finding *const *)right;
 	int order = uwf_order(!!first->known_reason, !!second->known_reason);
 	if (!order)
-		order = uwf_order(first->grade, second->grade);
+		order = uwf_order(first->rank, second->rank);
 	if (!order)
 		order = uwf_order(first->verdict, second->verdict);
-	return order ? order : strcmp(first->signature, second->signature);
+	if (!order)
+		order = strcmp(first->signature, second->signature);
+	return order ? order : memcmp(&first->hash, &second->hash, sizeof(first->hash));
 }
 
 void uwf_report_sort(struct uwf_report *report)

@@ -4,8 +4,9 @@
 #include "core/case.h"
 #include "fuzz/output/history.h"
 
-/** A signature, with the case that shows it best: the mildest grade, then the fewest edits. */
+/** A signature and a cause, with the case that shows them best: the first by rank. */
 struct uwf_report_finding {
+	/** Of the signature and the cause's id, if there is one. */
 	struct uwf_id hash;
 	char *signature, *target, *build_id;
 	enum uwf_verdict verdict;
@@ -14,11 +15,12 @@ struct uwf_report_finding {
 	size_t case_count;
 
 	enum uwf_grade grade;
-	size_t edit_count;
+	uint32_t rank;
 	/** The case's file, or else its id. */
 	char *name;
 	bool has_file;
-	char *outcome, *command;
+	char *title, *outcome, *command;
+	struct uwf_cause cause;
 	struct uwf_strings edits;
 	/** The target's own call stack, innermost first. They have no `code`. */
 	struct uwf_site *sites;
@@ -89,5 +91,5 @@ struct uwf_report_tally {
 struct uwf_report_tally uwf_report_tally(const struct uwf_report *report, const char *target,
 					 enum uwf_verdict verdict);
 
-/** The start of the finding's hash, as in the name of its file. */
+/** The start of the finding's hash. */
 struct uwf_id_text uwf_report_finding_key(const struct uwf_report_finding *finding);

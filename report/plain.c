@@ -7,7 +7,8 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
-#define UNRESERVED "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._/"
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define UNRESERVED LETTERS "0123456789-._/"
 
 static void put_xml(struct uwf_bytes *out, const char *text)
 {
@@ -96,6 +97,38 @@ void uwf_plain_put_code_span(struct uwf_bytes *out, const char *text)
 void uwf_plain_put_table_code_span(struct uwf_bytes *out, const char *text)
 {
 	put_code_span(out, text, true);
+}
+
+void uwf_plain_put_code_line(struct uwf_bytes *out, const char *line)
+{
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes plain = {0};
+	uwf_bytes_printf(out, "%s%s\n", *line ? "    " : "", uwf_text_escape(line, &plain));
+}
+
+/** Returns how much of @text it took: a word, or a name between backticks. */
+static size_t put_prose_word(struct uwf_bytes *out, const char *text)
+{
+	const char *close = *text == '`' ? strstr(text + 1, "` ") : NULL;
+	size_t size = close ? (size_t)(close + 1 - text) : strcspn(text, " ");
+	bool has_stop = size > 1 && strchr(",:", text[size - 1]);
+	bool is_wrapped = close || (size > 2 && *text == '(' && text[size - 1] == ')');
+	size_t tail_size = has_stop || is_wrapped;
+	UWF_FORMAT(word, "%.*s", (int)(size - is_wrapped - tail_size), text + is_wrapped);
+	uwf_bytes_put(out, text, is_wrapped && !close);
+	if (!close && strspn(word, LETTERS) && !word[strspn(word, LETTERS "'-")])
+		uwf_bytes_printf(out, "%s", word);
+	else
+		uwf_plain_put_code_span(out, word);
+	uwf_bytes_put(out, text + size - tail_size, close ? 0 : tail_size);
+	return size;
+}
+
+void uwf_plain_put_prose(struct uwf_bytes *out, const char *text)
+{
+	for (const char *gap = ""; *(text += strspn(text, " ")); gap = " ") {
+		uwf_bytes_printf(out, "%s", gap);
+		text += put_prose_word(out, text);
+	}
 }
 
 void uwf_plain_put_sarif(struct uwf_bytes *out, const char *text)

@@ -17,6 +17,12 @@ void uwf_markup(struct uwf_bytes *out, const char *format, ...)
 void uwf_plain_put_code_span(struct uwf_bytes *out, const char *text);
 void uwf_plain_put_table_code_span(struct uwf_bytes *out, const char *text);
 
+/** A line of an indented Markdown block. Nothing can end that, as a fence could a fenced one. */
+void uwf_plain_put_code_line(struct uwf_bytes *out, const char *line);
+
+/** A sentence in Markdown. Whatever is more than a word of letters goes in a code span. */
+void uwf_plain_put_prose(struct uwf_bytes *out, const char *text);
+
 /** A part of a SARIF message, with no placeholder and no link. */
 void uwf_plain_put_sarif(struct uwf_bytes *out, const char *text);
 

@@ -1,5 +1,7 @@
 #include "base/text.h"
+#include "corpus/digest.h"
 #include "fuzz/output/tested_json.h"
+#include "report/describe/cause.h"
 #include "report/describe/text.h"
 #include "report/formats.h"
 #include "report/plain.h"
@@ -68,12 +70,40 @@ static json_t *function_json(const struct uwf_site *site)
 			 "fullyQualifiedName", plain_json(where), "kind", "function");
 }
 
+static json_t *line_json(const char *path, int line)
+{
+	return json_pack("{s{so s{si}}}", "physicalLocation", "artifactLocation",
+			 artifact_json(path), "region", "startLine", line);
+}
+
+/** NULL unless the cause has a file and a line. */
+static json_t *source_json(const struct uwf_cause *cause)
+{
+	const char *colon = cause->source ? strrchr(cause->source, ':') : NULL;
+	uint64_t line;
+	if (!colon || colon == cause->source || !uwf_number_parse(colon + 1, &line) || !line ||
+	    line > INT32_MAX)
+		return NULL;
+	UWF_FORMAT(path, "%.*s", (int)(colon - cause->source), cause->source);
+	return line_json(path, (int)line);
+}
+
 /** GitHub takes no result without a file and a line, and a stripped library has neither. */
 static json_t *location_json(const struct uwf_report_finding *finding)
 {
-	json_t *location = json_pack("{s{so s{si}}}", "physicalLocation", "artifactLocation",
-				     artifact_json(finding->name), "region", "startLine", 1);
-	if (finding->site_count)
+	const struct uwf_cause *cause = &finding->cause;
+	json_t *location = source_json(cause);
+	if (!location)
+		location = line_json(finding->name, 1);
+	if (cause->module && (cause->range.size || cause->symbol))
+		json_object_set_new(location, "logicalLocations",
+				    function_json(&(struct uwf_site){
+					    .module = cause->module,
+					    .symbol = cause->symbol ? cause->symbol : "",
+					    .offset = cause->range.size ? cause->range.start
+									: cause->function_offset,
+					    .function_offset = cause->function_offset}));
+	else if (finding->site_count)
 		json_object_set_new(location, "logicalLocations", function_json(finding->sites));
 	return location;
 }
@@ -92,7 +122,10 @@ static json_t *stack_json(const struct uwf_report_finding *finding)
 static json_t *result_message_json(const struct uwf_report_finding *finding)
 {
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings lines = {0};
+	if (finding->cause.id)
+		uwf_strings_add_copy(&lines, finding->title);
 	UWF_STRINGS_PRINTF(&lines, "%s: %s", finding->signature, finding->outcome);
+	uwf_describe_cause(&finding->cause, &lines);
 	uwf_words_details(finding, &lines);
 	UWF_STRINGS_PRINTF(&lines, "To repeat it: %s", finding->command);
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
@@ -103,20 +136,29 @@ static json_t *result_message_json(const struct uwf_report_finding *finding)
 	return json_pack("{ss}", "text", uwf_bytes_text(&text));
 }
 
+/** GitHub reads only the last, and would take two causes that shared it for one alert. */
+static json_t *fingerprints_json(const struct uwf_report_finding *finding)
+{
+	struct uwf_id hash = uwf_digest(finding->signature, strlen(finding->signature));
+	return json_pack("{ss so* ss}", "signature/v1", uwf_id_format(&hash).text, "cause/v1",
+			 finding->cause.id ? plain_json(finding->cause.id) : NULL,
+			 "primaryLocationLineHash", uwf_id_format(&finding->hash).text);
+}
+
 static json_t *result_json(const struct uwf_report_finding *finding)
 {
-	struct uwf_id_text hash = uwf_id_format(&finding->hash);
 	json_t *result = json_pack(
-		"{ss si ss so s[o] s{ss ss} sI so s{so so ss so so}}", "ruleId",
+		"{ss si ss so s[o] so sI so s{so so ss so so so}}", "ruleId",
 		uwf_verdict_name(finding->verdict), "ruleIndex",
 		(int)(finding->verdict - FIRST_RULE), "level",
 		finding->grade == UWF_GRADE_CORRUPT ? "warning" : "error", "message",
 		result_message_json(finding), "locations", location_json(finding),
-		"partialFingerprints", "signature/v1", hash.text, "primaryLocationLineHash",
-		hash.text, "occurrenceCount", (json_int_t)finding->case_count, "suppressions",
-		json_array(), "properties", "signature", plain_json(finding->signature), "target",
-		plain_json(finding->target), "grade", uwf_grade_name(finding->grade), "buildId",
-		plain_json(finding->build_id), "command", plain_json(finding->command));
+		"partialFingerprints", fingerprints_json(finding), "occurrenceCount",
+		(json_int_t)finding->case_count, "suppressions", json_array(), "properties",
+		"signature", plain_json(finding->signature), "target", plain_json(finding->target),
+		"grade", uwf_grade_name(finding->grade), "buildId", plain_json(finding->build_id),
+		"command", plain_json(finding->command), "cause",
+		uwf_describe_cause_json(&finding->cause));
 	if (finding->site_count)
 		json_object_set_new(result, "stacks", stack_json(finding));
 	return result;
@@ -125,7 +167,8 @@ static json_t *result_json(const struct uwf_report_finding *finding)
 /** GitHub opens an alert for every result, even a suppressed one, so this is a notification. */
 static json_t *known_json(const struct uwf_report_finding *finding)
 {
-	UWF_FORMAT(text, "%s is known: %s", finding->signature, finding->known_reason);
+	UWF_FORMAT(text, "%s is known: %s%s%s", finding->signature, finding->known_reason,
+		   finding->cause.id ? ". " : "", finding->cause.id ? finding->title : "");
 	return json_pack("{ss so}", "level", "note", "message", message_json(text));
 }
 

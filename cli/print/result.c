@@ -4,36 +4,34 @@
 #include "cli/common/console.h"
 #include "report/describe/cause.h"
 #include "report/describe/frames_json.h"
+#include "report/describe/stacks.h"
 #include "report/describe/text.h"
 
 #include <inttypes.h>
 
 enum { FRAMES_SHOWN_MAX = 256 };
 
+void uwf_print_indented(const struct uwf_strings *lines)
+{
+	for (size_t i = 0; i < lines->count; i++)
+		uwf_print_line("%s%s", *lines->items[i] ? "  " : "", lines->items[i]);
+}
+
 void uwf_print_failure(const struct uwf_snapshot *snapshot, const struct uwf_result *result)
 {
 	UWF_AUTO(uwf_freep) char *outcome = uwf_describe_outcome(snapshot, result);
 	uwf_print_line("  %s", outcome);
-	for (size_t i = 0; i < result->site_count; i++) {
-		UWF_AUTO(uwf_freep) char *where = uwf_describe_site(&result->sites[i]);
-		uwf_print_line("  %s %s", i ? "from" : "in  ", where);
-	}
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings lines = {0};
-	uwf_strings_add_lines(&lines, result->report);
-	for (size_t i = 0; i < lines.count; i++)
-		uwf_print_line("  | %s", lines.items[i]);
+	uwf_describe_target_stack(result, &lines);
+	uwf_print_indented(&lines);
 	uwf_print_cause(&result->cause);
 }
 
 void uwf_print_cause(const struct uwf_cause *cause)
 {
-	if (!cause->id)
-		return;
-	UWF_AUTO(uwf_freep) char *place = uwf_describe_cause_place(cause);
-	uwf_print_line("  cause %s, blame %s: %s", cause->id, uwf_blame_name(cause->blame),
-		       cause->text);
-	if (place)
-		uwf_print_line("  at %s", place);
+	UWF_AUTO(uwf_strings_deinit) struct uwf_strings lines = {0};
+	uwf_describe_cause(cause, &lines);
+	uwf_print_indented(&lines);
 }
 
 void uwf_print_frames(const struct uwf_snapshot *snapshot, const struct uwf_result *result)
@@ -51,11 +49,8 @@ void uwf_print_frames(const struct uwf_snapshot *snapshot, const struct uwf_resu
 /** The true stack, as a correct target would report it. */
 static struct uwf_result as_result(const struct uwf_snapshot *snapshot)
 {
-	struct uwf_result result = {.frame_count = snapshot->true_frame_count};
-	result.frames = uwf_alloc(result.frame_count, sizeof(*result.frames));
-	for (size_t i = 0; i < result.frame_count; i++)
-		result.frames[i].pc = snapshot->true_frames[i].pc;
-	return result;
+	return (struct uwf_result){.frames = uwf_true_frames_copy(snapshot),
+				   .frame_count = snapshot->true_frame_count};
 }
 
 void uwf_true_stack_print(const struct uwf_snapshot *snapshot)

@@ -1,9 +1,12 @@
 /** Prints failures and call stacks, as indented lines. */
 #pragma once
 
+#include "base/file.h"
 #include "core/result.h"
 
 #include <jansson.h>
+
+void uwf_print_indented(const struct uwf_strings *lines);
 
 void uwf_print_failure(const struct uwf_snapshot *snapshot, const struct uwf_result *result);
 void uwf_print_frames(const struct uwf_snapshot *snapshot, const struct uwf_result *result);

@@ -35,3 +35,52 @@ char *uwf_describe_cause_place(const struct uwf_cause *cause)
 		uwf_bytes_printf(&text, ", %s", cause->source);
 	return uwf_bytes_text(&text);
 }
+
+void uwf_describe_cause(const struct uwf_cause *cause, struct uwf_strings *lines)
+{
+	if (!cause->id)
+		return;
+	UWF_AUTO(uwf_freep) char *place = uwf_describe_cause_place(cause);
+	UWF_STRINGS_PRINTF(lines, "cause %s, blame %s: %s", cause->id, uwf_blame_name(cause->blame),
+			   cause->text);
+	if (place)
+		UWF_STRINGS_PRINTF(lines, "at %s", place);
+}
+
+/** In a stripped target, the nearest caller that has a name says more than an offset. */
+static char *describe_function(const struct uwf_result *failure)
+{
+	const struct uwf_cause *cause = &failure->cause;
+	bool is_in_program = uwf_cause_is_in_program(cause);
+	if (!cause->module)
+		return uwf_alloc_string(is_in_program ? " in generated code" : "");
+	const struct uwf_site *caller = UWF_FIND(
+		site, failure->sites, is_in_program || !cause->range.size ? 0 : failure->site_count,
+		*site->symbol && strcmp(site->module, cause->module) == 0);
+	if (cause->symbol || caller) {
+		UWF_AUTO(uwf_freep)
+		char *name = uwf_symbol_readable(cause->symbol ? cause->symbol : caller->symbol);
+		return uwf_alloc_format(" %s %s (%s)", cause->symbol ? "in" : "under", name,
+					cause->module);
+	}
+	return is_in_program ? uwf_alloc_format(" in the function at %s+0x%" PRIx64, cause->module,
+						cause->function_offset)
+			     : uwf_alloc_format(" in %s", cause->module);
+}
+
+char *uwf_describe_title(const char *target, const struct uwf_result *failure)
+{
+	static const char *const phrases[UWF_BLAME_COUNT] = {
+		[UWF_BLAME_UNKNOWN] = " fails for an unknown cause",
+		[UWF_BLAME_TABLES] = "Wrong unwind tables",
+		[UWF_BLAME_NO_TABLES] = "No unwind tables",
+		[UWF_BLAME_UNWINDER] = " is at fault",
+		[UWF_BLAME_EDIT] = " trusts an edited value",
+	};
+	const struct uwf_cause *cause = &failure->cause;
+	if (!cause->id)
+		return uwf_alloc_string(failure->signature);
+	UWF_AUTO(uwf_freep) char *function = describe_function(failure);
+	return uwf_alloc_format("%s%s%s", uwf_cause_is_in_program(cause) ? "" : target,
+				phrases[cause->blame], function);
+}

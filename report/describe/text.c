@@ -58,6 +58,18 @@ char *uwf_describe_site(const struct uwf_site *site)
 			     site->offset);
 }
 
+void uwf_describe_target_stack(const struct uwf_result *result, struct uwf_strings *lines)
+{
+	for (size_t i = 0; i < result->site_count; i++) {
+		UWF_AUTO(uwf_freep) char *where = uwf_describe_site(&result->sites[i]);
+		UWF_STRINGS_PRINTF(lines, "%s %s", i ? "from" : "in  ", where);
+	}
+	UWF_AUTO(uwf_strings_deinit) struct uwf_strings report = {0};
+	uwf_strings_add_lines(&report, result->report);
+	for (size_t i = 0; i < report.count; i++)
+		UWF_STRINGS_PRINTF(lines, "| %s", report.items[i]);
+}
+
 static char *describe_gap(const struct uwf_snapshot *snapshot, const struct uwf_gap *gap)
 {
 	if (gap->placement < snapshot->layout->placement_count)

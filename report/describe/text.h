@@ -1,6 +1,7 @@
 /** Cases, addresses and results in words, as several verbs show them. */
 #pragma once
 
+#include "base/file.h"
 #include "core/case.h"
 
 /** Such as "main+0x1c (app+0x11f4)", "in [stack]" or "unmapped". The caller frees it. */
@@ -10,6 +11,9 @@ char *uwf_describe_addr(const struct uwf_snapshot *snapshot, uint64_t addr);
 char *uwf_describe_frame(const struct uwf_snapshot *snapshot, const struct uwf_frame *frames,
 			 size_t index);
 char *uwf_describe_site(const struct uwf_site *site);
+
+/** Appends lines on where the target was when it failed, and a sanitizer's report. */
+void uwf_describe_target_stack(const struct uwf_result *result, struct uwf_strings *lines);
 
 /** One sentence on a result that is not `ok`. The caller frees it. */
 char *uwf_describe_outcome(const struct uwf_snapshot *snapshot, const struct uwf_result *result);

@@ -2,6 +2,7 @@
 #include "core/view.h"
 #include "corpus/digest.h"
 #include "replay/runner.h"
+#include "report/describe/stacks.h"
 #include "report/describe/text.h"
 #include "report/html/page.h"
 #include "report/plain.h"
@@ -37,10 +38,7 @@ static void find_truth(struct uwf_html_case *shown)
 	}
 	shown->truth_was_watched = true;
 	shown->truth_count = snapshot->true_frame_count;
-	shown->truth = uwf_alloc(shown->truth_count, sizeof(*shown->truth));
-	for (size_t i = 0; i < shown->truth_count; i++)
-		shown->truth[i] = (struct uwf_frame){snapshot->true_frames[i].pc,
-						     snapshot->true_frames[i].sp};
+	shown->truth = uwf_true_frames_copy(snapshot);
 }
 
 static void put_edits(struct uwf_bytes *out, const struct uwf_case *kase)
@@ -136,6 +134,7 @@ void uwf_html_put_case(struct uwf_bytes *out, const struct uwf_case *kase,
 	uwf_view_init(&shown.edited, kase->snapshot, &kase->edits, 0);
 	find_truth(&shown);
 	put_edits(out, kase);
+	uwf_html_put_rules(out, &shown);
 	uwf_html_put_target_code(out, &shown);
 	uwf_html_put_program_code(out, &shown);
 	put_sanitizer_report(out, &finding->sanitizer_lines);

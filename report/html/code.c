@@ -1,7 +1,7 @@
 #include "corpus/elf/excerpt.h"
 #include "corpus/elf/symbols.h"
+#include "report/describe/disassembly.h"
 #include "report/describe/text.h"
-#include "report/html/disassembly.h"
 #include "report/html/page.h"
 #include "report/plain.h"
 

@@ -1,35 +1,10 @@
+#include "report/describe/stacks.h"
 #include "report/describe/text.h"
 #include "report/html/page.h"
 #include "report/plain.h"
 #include "report/words.h"
 
 #include <inttypes.h>
-
-// Rows shown at the start, and on each side of the first difference and of the end of the walk.
-enum { HEAD_COUNT = 12, CONTEXT_COUNT = 3 };
-
-static size_t count_agreeing(const struct uwf_html_case *shown)
-{
-	size_t count = 0;
-	while (count < shown->result->frame_count && count < shown->truth_count &&
-	       shown->result->frames[count].pc == shown->truth[count].pc)
-		count++;
-	return count;
-}
-
-static bool is_near(size_t index, size_t other)
-{
-	return index + CONTEXT_COUNT >= other && index <= other + CONTEXT_COUNT;
-}
-
-static bool differs(const struct uwf_html_case *shown, size_t index)
-{
-	const struct uwf_result *result = shown->result;
-	if (index >= result->frame_count)
-		return result->verdict == UWF_VERDICT_WRONG && index == result->wrong_index;
-	return index < shown->truth_count ? result->frames[index].pc != shown->truth[index].pc
-					  : shown->truth_is_whole;
-}
 
 static void put_frame(struct uwf_bytes *out, const struct uwf_snapshot *snapshot,
 		      const struct uwf_frame *frames, size_t index)
@@ -38,40 +13,33 @@ static void put_frame(struct uwf_bytes *out, const struct uwf_snapshot *snapshot
 	uwf_markup(out, "<span class=\"soft\">0x%" PRIx64 "</span> %s", frames[index].pc, where);
 }
 
-static void put_row(struct uwf_bytes *out, const struct uwf_html_case *shown, size_t index)
+static void put_note(struct uwf_bytes *out, const char *note)
 {
-	const struct uwf_result *result = shown->result;
-	uwf_markup(out, "<tr><th>#%zu</th><td class=\"%s\">", index,
-		   differs(shown, index) ? "differs" : "");
-	if (index < result->frame_count)
-		put_frame(out, shown->kase->snapshot, result->frames, index);
-	else if (index == result->frame_count)
-		uwf_markup(out, "<i>%s</i>",
-			   result->verdict == UWF_VERDICT_LOOP ? "and so on, without end"
-			   : index			       ? "no more frames"
-							       : "no frames");
-	if (shown->truth_count)
-		uwf_markup(out, "</td><td>");
-	if (index < shown->truth_count)
-		put_frame(out, shown->kase->snapshot, shown->truth, index);
-	else if (index && index == shown->truth_count && !shown->truth_is_whole)
-		uwf_markup(out, "<i>not known from here on</i>");
-	uwf_markup(out, "</td></tr>\n");
+	if (*note)
+		uwf_markup(out, "<i>%s</i>", note);
 }
 
-static void put_gap(struct uwf_bytes *out, const struct uwf_html_case *shown, size_t count)
+static void put_row(struct uwf_bytes *out, const struct uwf_snapshot *snapshot,
+		    const struct uwf_stack_pair *pair, size_t index)
 {
-	if (count)
-		uwf_markup(out, "<tr class=\"gap\"><th></th><td colspan=\"%d\">%s more</td></tr>\n",
-			   shown->truth_count ? 2 : 1, uwf_words_count(count).text);
+	uwf_markup(out, "<tr><th>#%zu</th><td class=\"%s\">", index,
+		   uwf_stack_pair_differs(pair, index) ? "differs" : "");
+	if (index < pair->result->frame_count)
+		put_frame(out, snapshot, pair->result->frames, index);
+	put_note(out, uwf_stack_pair_reported_note(pair, index));
+	if (pair->truth_count)
+		uwf_markup(out, "</td><td>");
+	if (index < pair->truth_count)
+		put_frame(out, snapshot, pair->truth, index);
+	put_note(out, uwf_stack_pair_true_note(pair, index));
+	uwf_markup(out, "</td></tr>\n");
 }
 
 void uwf_html_put_frames(struct uwf_bytes *out, const struct uwf_html_case *shown)
 {
-	size_t reported_count = shown->result->frame_count, agreeing_count = count_agreeing(shown);
-	size_t count = uwf_max(reported_count + (shown->result->verdict == UWF_VERDICT_LOOP),
-			       shown->truth_count),
-	       hidden_count = 0;
+	struct uwf_stack_pair pair = {shown->result, shown->truth, shown->truth_count,
+				      shown->truth_is_whole};
+	size_t count = uwf_stack_pair_row_count(&pair);
 	if (!count)
 		return;
 	uwf_markup(out,
@@ -83,15 +51,16 @@ void uwf_html_put_frames(struct uwf_bytes *out, const struct uwf_html_case *show
 			   : shown->kase->edits.count ? "Before the edits, as libdw unwinds them"
 						      : "As libdw unwinds them");
 	uwf_markup(out, "</tr>\n");
-	for (size_t i = 0; i < count; i++) {
-		if (i >= HEAD_COUNT && !is_near(i, agreeing_count) && !is_near(i, reported_count)) {
-			hidden_count++;
-			continue;
-		}
-		put_gap(out, shown, hidden_count);
-		hidden_count = 0;
-		put_row(out, shown, i);
+	for (size_t i = 0; i < count;) {
+		size_t next = uwf_stack_pair_next_row(&pair, i);
+		if (next > i)
+			uwf_markup(
+				out,
+				"<tr class=\"gap\"><th></th><td colspan=\"%d\">%s more</td></tr>\n",
+				shown->truth_count ? 2 : 1, uwf_words_count(next - i).text);
+		if (next < count)
+			put_row(out, shown->kase->snapshot, &pair, next);
+		i = next + 1;
 	}
-	put_gap(out, shown, hidden_count);
 	uwf_markup(out, "</table></div></section>\n");
 }

@@ -3,6 +3,7 @@
 #include "base/embed.h"
 #include "base/text.h"
 #include "corpus/digest.h"
+#include "report/describe/cause.h"
 #include "report/formats.h"
 #include "report/html/curve.h"
 #include "report/plain.h"
@@ -113,7 +114,7 @@ static void put_targets(struct uwf_bytes *out, const struct uwf_report *report)
 	if (!report->target_count)
 		return;
 	uwf_markup(out,
-		   "<h2>Targets and oracles <small>How many signatures each oracle found.</small>"
+		   "<h2>Targets and oracles <small>How many findings each oracle made.</small>"
 		   "</h2><div class=\"card scroll\"><table id=\"oracles\"><tr><th>Target</th>");
 	for (enum uwf_verdict verdict = UWF_VERDICT_CRASH; verdict < UWF_VERDICT_COUNT; verdict++)
 		uwf_markup(out, "<th title=\"%s\">%s</th>", uwf_words_verdict(verdict),
@@ -169,25 +170,44 @@ static void put_history(struct uwf_bytes *out, const struct uwf_report *report)
 	uwf_markup(out, "</table></div></details>\n");
 }
 
+static void put_cause(struct uwf_bytes *out, const struct uwf_report_finding *finding)
+{
+	const struct uwf_cause *cause = &finding->cause;
+	UWF_AUTO(uwf_freep) char *place = uwf_describe_cause_place(cause);
+	uwf_markup(out, "<section class=\"cause whole\">");
+	if (cause->id)
+		uwf_markup(out, "<h4>Cause</h4><p class=\"sentence\">%s.</p>", cause->text);
+	if (place)
+		uwf_markup(out, "<p class=\"soft\">At <code>%s</code></p>", place);
+	uwf_markup(out, "<p class=\"soft\">Signature <code class=\"signature\">%s</code>",
+		   finding->signature);
+	if (cause->id)
+		uwf_markup(out, " · cause <code>%s</code> · blame <code>%s</code>", cause->id,
+			   uwf_blame_name(cause->blame));
+	uwf_markup(out, "</p></section>\n");
+}
+
 static void put_finding(struct uwf_bytes *out, const struct uwf_report_finding *finding, bool open)
 {
 	uwf_markup(
 		out,
 		"<details class=\"card finding\" id=\"f-%s\"%s><summary><b class=\"verdict %s\">%s"
-		"</b><span><code class=\"signature\">%s</code><span "
+		"</b><span><b class=\"title\">%s</b><span "
 		"class=\"outcome\">%s</span></span>",
 		uwf_report_finding_key(finding).text, open ? " open" : "",
 		finding->known_reason ? "known" : "new", uwf_verdict_name(finding->verdict),
-		finding->signature, finding->outcome);
+		finding->title, finding->outcome);
 	uwf_markup(out, "<span class=\"grade soft\">%s", uwf_grade_name(finding->grade));
 	if (finding->case_count > 1)
 		uwf_markup(out, " · %s cases", uwf_words_count(finding->case_count).text);
 	uwf_markup(out, "</span>");
 	if (finding->known_reason)
 		uwf_markup(out, "<span class=\"reason\">%s</span>", finding->known_reason);
+	uwf_markup(out, "</summary>\n<div class=\"parts\">");
+	put_cause(out, finding);
 	uwf_markup(
 		out,
-		"</summary>\n<div class=\"parts\"><section class=\"whole\"><h4>To repeat "
+		"<section class=\"whole\"><h4>To repeat "
 		"it</h4><div "
 		"class=\"command\"><code>%s</code><button hidden>Copy</button></div></section>\n",
 		finding->command);

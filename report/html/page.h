@@ -23,6 +23,7 @@ struct uwf_html_case {
 
 /** Each of these is a section, or nothing if the case lacks what it shows. */
 void uwf_html_put_frames(struct uwf_bytes *out, const struct uwf_html_case *shown);
+void uwf_html_put_rules(struct uwf_bytes *out, const struct uwf_html_case *shown);
 void uwf_html_put_stack(struct uwf_bytes *out, const struct uwf_html_case *shown);
 void uwf_html_put_target_code(struct uwf_bytes *out, const struct uwf_html_case *shown);
 void uwf_html_put_program_code(struct uwf_bytes *out, const struct uwf_html_case *shown);

@@ -7,7 +7,7 @@ const tools = document.getElementById("tools");
 function filter(query) {
 	const words = query.toLowerCase().split(/\s+/);
 	for (const finding of findings) {
-		const parts = all("summary > *", finding).map(part => part.textContent);
+		const parts = all("summary > *, .cause p", finding).map(part => part.textContent);
 		const text = parts.join(" ").toLowerCase();
 		finding.hidden = !words.every(word => text.includes(word));
 	}

@@ -1,4 +1,3 @@
-#include "corpus/digest.h"
 #include "report/html/curve.h"
 #include "report/html/page.h"
 #include "report/plain.h"
@@ -79,15 +78,15 @@ static void put_axes(struct uwf_bytes *out, const struct plot *plot)
 	}
 }
 
-/** It leads to the finding, if the report has that. */
+/** It leads to the first finding with its signature, if the report has one. */
 static void put_dot(struct uwf_bytes *out, const struct uwf_report *report, const struct plot *plot,
 		    const struct uwf_curve_point *point)
 {
-	struct uwf_id hash = uwf_digest(point->signature, strlen(point->signature));
-	const struct uwf_report_finding *finding =
-		uwf_id_set_find(&report->findings_by_hash, &hash);
+	struct uwf_report_finding **finding =
+		UWF_FIND(item, report->findings, report->finding_count,
+			 strcmp((*item)->signature, point->signature) == 0);
 	if (finding)
-		uwf_markup(out, "<a href=\"#f-%s\">", uwf_report_finding_key(finding).text);
+		uwf_markup(out, "<a href=\"#f-%s\">", uwf_report_finding_key(*finding).text);
 	uwf_markup(out,
 		   "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"3\"><title>%s, after %s</title></circle>",
 		   x_of(plot, point->seconds), y_of(plot, (double)point->value), point->signature,
@@ -155,6 +154,6 @@ void uwf_html_put_plots(struct uwf_bytes *out, const struct uwf_report *report)
 {
 	uwf_markup(out, "<div class=\"plots\">");
 	put_plot(out, report, "Coverage, in libFuzzer's features", uwf_curve_init_coverage);
-	put_plot(out, report, "Findings", uwf_curve_init_findings);
+	put_plot(out, report, "Signatures", uwf_curve_init_findings);
 	uwf_markup(out, "</div>\n");
 }

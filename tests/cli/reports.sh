@@ -15,9 +15,11 @@ one_crash() {
 
 test_a_campaign_is_told_alike_in_every_format() {
 	one_crash "${ALL_FORMATS[@]}"
-	local facts=(--arg signature "$SIGNATURE" --arg file "$FILE")
+	local facts=(--arg signature "$SIGNATURE" --arg file "$FILE" --arg cause "$(unwindfuzz show --json "$FILE" | jq -r .cause.id)"
+		--arg title "$(unwindfuzz show --bug-report "$FILE" | sed -n '1{s/^# //;s/`//g;p}')")
 	read_junit
-	holds 'map([.suite, .name, .state]) == [["libgcc", "campaign", "passed"], ["libgcc", $signature, "failure"]] and
+	holds 'map([.suite, .name, .state]) == [["libgcc", "campaign", "passed"], ["libgcc", "\($title) [\($signature) \($cause)]", "failure"]] and
+		($title | test("^libgcc trusts an edited value (in|under) [_a-zA-Z]+ \\(libgcc_s.so.1\\)$")) and
 		(.[1] | .type == "crash" and .message == "SIGSEGV at address 0x423 (unmapped)" and
 		(.text | contains("\nfrom _Unwind_Backtrace+") and endswith("unwindfuzz replay " + $file)))' "${facts[@]}"
 	read_sarif
@@ -29,7 +31,7 @@ test_a_campaign_is_told_alike_in_every_format() {
 		"${facts[@]}" --arg hash "$(printf %s "$SIGNATURE" | sha256sum | cut -c-64)"
 	read_markdown
 	page_holds 'at("h2")[0].text == "unwindfuzz: 1 finding" and
-		at("tbody tr")[0].children[:4] == ["new", "crash", "plausible", $signature] and
+		at("tbody tr")[0].children[:4] == ["new", "crash", "plausible", $title] and
 		at("tbody tr")[1].children[:10] == ["libgcc", "1", "0", "0", "0", "0", "0", "0", "0", "1"] and
 		at("details pre")[1].text == "unwindfuzz replay \($file)\n"' "${facts[@]}"
 	# The folder holds all that the campaign knew. Only its clock was finer.
@@ -122,9 +124,11 @@ test_names_from_a_case_stay_text() {
 	done
 	grep -qF -- "$SHOWN" terminal
 	local names=(--arg wrong "libgcc:wrong:cfi:p$SHOWN:</script></details>\\x0a# $SHOWN"
-		--arg stack "uses_r12_bytes:stack:</script></details>\\x0a# $SHOWN")
+		--arg stack "uses_r12_bytes:stack:</script></details>\\x0a# $SHOWN"
+		--arg wrong_title "Wrong unwind tables in </script></details>\\x0a# $SHOWN (p$SHOWN)"
+		--arg stack_title "uses_r12_bytes trusts an edited value in </script></details>\\x0a# $SHOWN (t$SHOWN.so)")
 	read_junit
-	holds 'map(select(.state == "failure") | .name) == [$wrong, $stack]' "${names[@]}"
+	holds 'map(select(.state == "failure") | .name[:-14]) == ["\($wrong_title) [\($wrong)", "\($stack_title) [\($stack)"]' "${names[@]}"
 	read_sarif
 	holds '.[0].results | map(.properties.signature) == [$wrong, $stack] and
 		all(.message.text | contains("{{0}}") and (gsub("{{|}}"; "") | test("[{}]|\\]\\(") | not))' "${names[@]}"
@@ -133,11 +137,12 @@ test_names_from_a_case_stay_text() {
 	test -f "$(printf %b "$(sed -n '1s/%/\\x/gp' uris)")"
 	read_markdown
 	page_holds '(map(.tag) | unique) - ["html", "head", "body", "h2", "p", "table", "thead", "tbody", "tr", "th", "td",
-		"strong", "code", "pre", "details", "summary"] == [] and (at("summary") | map(.text) == [$wrong, $stack]) and
-		(at("tbody tr")[:2] | map(.children[3] | gsub("\\\\x7c"; "|")) == [$wrong, $stack])' "${names[@]}"
+		"strong", "code", "pre", "details", "summary"] == [] and (at("summary") | map(.text) == [$wrong_title, $stack_title]) and
+		(at("tbody tr")[:2] | map(.children[3] | gsub("\\\\x7c"; "|")) == [$wrong_title, $stack_title])' "${names[@]}"
 	jq -js 'map(select(.tag == "pre").text | select(startswith("unwindfuzz")))[]' out >markdown.sh
 	read_html
-	page_holds '(at("code.signature") | map(.text) == [$wrong, $stack]) and (at("script") | length == 1) and
+	page_holds '(at("code.signature") | map(.text) == [$wrong, $stack]) and (at("b.title") | map(.text) == [$wrong_title, $stack_title]) and
+		(at("script") | length == 1) and
 		all(.tag != "img" and (.attributes | keys | any(startswith("on")) | not))' "${names[@]}"
 	jq -rs 'map(select(.path | endswith("div.command code")))[].text' out >html.sh
 	same html.sh markdown.sh

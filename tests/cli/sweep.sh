@@ -34,7 +34,7 @@ test_findings_are_ordinary_cases() {
 	sweep 1 "${OURS[@]}" -t libgcc -o found --sarif found.sarif --html found.html --junit found.xml --markdown found.md -- "${FAULTS[@]}"
 	mv out swept.json
 	for report in found.{sarif,html,xml,md}; do
-		has "$report" libgcc:crash
+		has "$report" in_library
 	done
 	jq -r '.file // empty' swept.json >files
 	while read -r file; do
