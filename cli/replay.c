@@ -5,6 +5,7 @@
 #include "cli/common/reports.h"
 #include "cli/common/target_options.h"
 #include "cli/common/tested.h"
+#include "cli/print/builds.h"
 #include "cli/print/replayed.h"
 #include "report/collect.h"
 #include "report/command.h"
@@ -13,7 +14,7 @@
 #include <inttypes.h>
 
 struct options {
-	struct uwf_strings names;
+	struct uwf_strings names, libraries;
 	struct uwf_target_options target;
 	struct uwf_report_options reports;
 	const char *known;
@@ -33,11 +34,13 @@ struct replaying {
 	uint64_t repeated_call_count;
 	/** One for each -t, or without any, for the targets that the findings name. */
 	struct uwf_target_tally tallies[UWF_REPLAY_TARGETS_MAX];
+	struct uwf_build_comparison comparison;
 };
 
 static void replaying_deinit(struct replaying *replaying)
 {
 	uwf_replay_queue_destroy(replaying->queue);
+	uwf_build_comparison_deinit(&replaying->comparison);
 	uwf_known_deinit(&replaying->known);
 	uwf_report_deinit(&replaying->report);
 	uwf_replay_printer_deinit(&replaying->printer);
@@ -75,11 +78,35 @@ static void excuse_repeated_calls(struct replaying *replaying, struct uwf_replay
 	}
 }
 
+static bool compares_builds(const struct options *options)
+{
+	return options->libraries.count == 2 &&
+	       strcmp(options->libraries.items[0], options->libraries.items[1]) != 0;
+}
+
+/** Leaves only the new build in @replayed, since counts, reports and the exit status are of it. */
+static void compare_builds(struct replaying *replaying, struct uwf_replayed *replayed)
+{
+	const struct uwf_target_info *const *targets = replayed->targets;
+	if (replaying->stats.case_count == 1 &&
+	    strcmp(targets[0]->build_id, targets[1]->build_id) == 0)
+		uwf_console.notice("warning: both libraries have the build-id %s",
+				   targets[0]->build_id);
+	uwf_build_comparison_add(&replaying->comparison, replayed->kase, replayed->path,
+				 targets[1]->name, replayed->results[0], replayed->results[1]);
+	replaying->stats.verdict_counts[replayed->results[0]->verdict]--;
+	*replayed = (struct uwf_replayed){
+		replayed->kase,	      replayed->path, 1,
+		{replayed->specs[1]}, {targets[1]},   .results = {replayed->results[1]}};
+}
+
 static void on_replayed(void *context, const struct uwf_replayed *given)
 {
 	struct replaying *replaying = context;
 	struct uwf_replayed copy = *given, *replayed = &copy;
 	struct uwf_result excused[UWF_REPLAY_TARGETS_MAX];
+	if (compares_builds(replaying->options))
+		compare_builds(replaying, replayed);
 	excuse_repeated_calls(replaying, replayed, excused);
 	const char *reasons[UWF_REPLAY_TARGETS_MAX];
 	for (size_t i = 0; i < replayed->count; i++) {
@@ -98,8 +125,10 @@ static void on_replayed(void *context, const struct uwf_replayed *given)
 							      replayed->path, command, reasons[i]});
 	}
 	replaying->cli->found = replaying->known.new_count;
-	uwf_replayed_compare_with_finding(replayed);
 	uwf_console.progress("cases", replaying->stats.case_count, uwf_cases_total(replaying->cli));
+	if (compares_builds(replaying->options))
+		return;
+	uwf_replayed_compare_with_finding(replayed);
 	if (replaying->options->quiet && !replayed->has_failure && !replayed->has_disagreement)
 		return;
 	if (replaying->cli->json)
@@ -112,9 +141,12 @@ static struct uwf_error *set_targets(const struct replaying *replaying,
 				     const struct uwf_strings *names,
 				     const struct uwf_finding *finding)
 {
-	for (size_t i = 0; i < names->count; i++) {
-		struct uwf_target_spec spec = uwf_target_options_spec(&replaying->options->target,
-								      names->items[i], finding);
+	const struct options *options = replaying->options;
+	bool compares = compares_builds(options) && names->count;
+	for (size_t i = 0; i < names->count + compares; i++) {
+		struct uwf_target_spec spec = uwf_target_options_spec(
+			&options->target, names->items[compares ? 0 : i], finding);
+		spec.library = options->libraries.count ? options->libraries.items[i] : NULL;
 		UWF_TRY(uwf_replay_queue_set_target(replaying->queue, i, &spec));
 	}
 	return NULL;
@@ -176,6 +208,10 @@ static struct uwf_error *replay(struct replaying *replaying)
 	if (stats->stack_peak_size)
 		uwf_console.notice("peak stack use: %" PRIu64 " bytes", stats->stack_peak_size);
 	uwf_known_summarize(&replaying->known);
+	if (compares_builds(replaying->options)) {
+		uwf_build_comparison_finish(&replaying->comparison);
+		UWF_TRY(uwf_build_comparison_print(&replaying->comparison, replaying->cli->json));
+	}
 	return check_tested(replaying);
 }
 
@@ -183,11 +219,13 @@ static struct uwf_error *debug(struct uwf_cli *cli, const struct options *option
 {
 	if (uwf_report_is_wanted(&options->reports))
 		return uwf_usage_error(&uwf_verb_replay, "--gdb writes no report");
-	if (cli->operands.count != 1 || options->names.count > 1 || cli->json)
+	if (cli->operands.count != 1 || options->names.count > 1 || compares_builds(options) ||
+	    cli->json)
 		return uwf_usage_error(&uwf_verb_replay,
 				       "--gdb takes one case and one target, and no --json");
 	struct uwf_target_options target = options->target;
 	target.name = options->names.count ? options->names.items[0] : NULL;
+	target.library = options->libraries.count ? options->libraries.items[0] : NULL;
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *kase = NULL;
 	UWF_AUTO(uwf_runner_destroyp) struct uwf_runner *runner = NULL;
 	UWF_AUTO(uwf_result_deinit) struct uwf_result result = {0};
@@ -213,13 +251,20 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 	if (count > UWF_REPLAY_TARGETS_MAX)
 		return uwf_usage_error(&uwf_verb_replay, "-t can be given at most %d times",
 				       UWF_REPLAY_TARGETS_MAX);
-	if (count > 1 && options->target.library)
+	if (options->libraries.count > 2)
+		return uwf_usage_error(
+			&uwf_verb_replay,
+			"--library can be given at most twice: the old build, then the new");
+	if (uwf_strings_have(&options->libraries, ""))
+		return uwf_usage_error(&uwf_verb_replay, "--library needs a value");
+	if (count > 1 && options->libraries.count)
 		return uwf_usage_error(&uwf_verb_replay,
 				       "--library goes with one target, not several");
 	if (options->gdb)
 		return debug(cli, options);
 	UWF_AUTO(replaying_deinit) struct replaying replaying = {.cli = cli, .options = options};
-	replaying.queue = uwf_replay_queue_create(count, &replaying.stats, on_replayed, &replaying);
+	replaying.queue = uwf_replay_queue_create(count + compares_builds(options),
+						  &replaying.stats, on_replayed, &replaying);
 	UWF_TRY(uwf_report_begin(&replaying.report, &options->reports, cli));
 	return uwf_report_end(&replaying.report, &options->reports, &replaying.known,
 			      replay(&replaying));
@@ -228,7 +273,10 @@ static struct uwf_error *run(struct uwf_cli *cli, const void *parsed)
 static const struct uwf_option options[] = {
 	{"target", 't', UWF_OPTION_WORDS, offsetof(struct options, names), "TARGET",
 	 UWF_TARGET_HELP "; repeat to compare", 0},
-	UWF_RUN_OPTIONS,
+	UWF_OPTION("library", 0, WORDS, libraries, "FILE",
+		   UWF_LIBRARY_HELP "; twice compares old and new"),
+	UWF_ORACLE_OPTIONS,
+	UWF_IN_PLACE_OPTIONS,
 	UWF_KNOWN_OPTION,
 	UWF_REPORT_OPTIONS,
 	UWF_OPTION("gdb", 0, FLAG, gdb, NULL, "run one case in gdb, and stop where it fails"),

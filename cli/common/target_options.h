@@ -12,12 +12,10 @@ struct uwf_target_options {
 	bool runs_recorded_code;
 };
 
-/** Rows for a struct of options that has those as its member `target`. Each adds to the last. */
-#define UWF_LIMIT_OPTIONS                                                                          \
-	UWF_OPTION("library", 0, TEXT, target.library, "FILE",                                     \
-		   "test this build of the target's library"),                                     \
-		UWF_OPTION("timeout", 0, SECONDS, target.timeout, "SECONDS",                       \
-			   "call a run that takes longer a hang (default 1)"),                     \
+/** Rows for a struct of options that has those as its member `target`. */
+#define UWF_ORACLE_OPTIONS                                                                         \
+	UWF_OPTION("timeout", 0, SECONDS, target.timeout, "SECONDS",                               \
+		   "call a run that takes longer a hang (default 1)"),                             \
 		UWF_OPTION("memory-limit", 0, COUNT, target.memory_limit, "MIB",                   \
 			   "call a run that allocates more an oom (default 512)", .max = 1 << 24), \
 		UWF_OPTION("stack-budget", 0, SIZE, target.stack_budget, "SIZE",                   \
@@ -26,12 +24,15 @@ struct uwf_target_options {
 			   "where a handler runs (default: as it declares)"),                      \
 		UWF_OPTION("allow", 0, TEXT, target.allowed, "FUNCTION,...",                       \
 			   "calls that are not unsafe; also errno, or all")
-#define UWF_RUN_OPTIONS                                                                   \
-	UWF_LIMIT_OPTIONS,                                                                \
-		UWF_OPTION("rr", 0, TEXT, target.trace_path, "TRACE",                     \
-			   "run the program's own handlers, in this rr trace"),           \
+#define UWF_IN_PLACE_OPTIONS                                                              \
+	UWF_OPTION("rr", 0, TEXT, target.trace_path, "TRACE",                             \
+		   "run the program's own handlers, in this rr trace"),                   \
 		UWF_OPTION("run-recorded-code", 0, FLAG, target.runs_recorded_code, NULL, \
 			   "let a finding from --live or --rr run its program's code")
+#define UWF_LIBRARY_HELP "test this build of the target's library"
+#define UWF_LIMIT_OPTIONS \
+	UWF_OPTION("library", 0, TEXT, target.library, "FILE", UWF_LIBRARY_HELP), UWF_ORACLE_OPTIONS
+#define UWF_RUN_OPTIONS UWF_LIMIT_OPTIONS, UWF_IN_PLACE_OPTIONS
 #define UWF_TARGET_HELP "a bundled target, a plug-in's path, LIBRARY:HANDLER or exec:COMMAND"
 #define UWF_TARGET_OPTIONS \
 	UWF_OPTION("target", 't', TEXT, target.name, "TARGET", UWF_TARGET_HELP), UWF_RUN_OPTIONS

@@ -3,6 +3,7 @@
 #include "cli/common/console.h"
 #include "cli/print/result.h"
 #include "corpus/digest.h"
+#include "report/builds.h"
 #include "report/describe/json.h"
 #include "verdict/confirm.h"
 #include "verdict/tested.h"
@@ -10,12 +11,25 @@
 #include <stdlib.h>
 #include <string.h>
 
+static void tell_of_change(const struct uwf_case *kase, const struct uwf_result *now)
+{
+	const struct uwf_result *saved = &kase->finding->result;
+	if (uwf_result_has_signature(now, saved->signature))
+		return;
+	const char *how =
+		now->verdict == UWF_VERDICT_OK		 ? "passes now"
+		: now->verdict == UWF_VERDICT_INCOMPLETE ? "is incomplete now, which shows no fix"
+		: uwf_failures_are_alike(saved, now) ? "still fails that way, at another place: "
+						     : "fails in another way now: ";
+	uwf_console.notice("case %s was saved as %s, and %s%s", uwf_case_short_id(kase).text,
+			   saved->signature, how, now->signature ? now->signature : "");
+}
+
 void uwf_replayed_compare_with_finding(const struct uwf_replayed *replayed)
 {
 	const struct uwf_finding *finding = replayed->kase->finding;
 	for (size_t i = 0; finding && i < replayed->count; i++) {
 		const struct uwf_target_info *target = replayed->targets[i];
-		const char *signature = replayed->results[i]->signature;
 		if (strcmp(finding->target, target->name) != 0)
 			continue;
 		if (replayed->path && replayed->results[i]->verdict == UWF_VERDICT_INCOMPLETE)
@@ -27,10 +41,7 @@ void uwf_replayed_compare_with_finding(const struct uwf_replayed *replayed)
 					   "(build-id %s, now %s)",
 					   uwf_case_short_id(replayed->kase).text, target->name,
 					   finding->build_id, target->build_id);
-		if (!signature || strcmp(signature, finding->result.signature) != 0)
-			uwf_console.notice(
-				"case %s was saved as %s, and does not fail that way now",
-				uwf_case_short_id(replayed->kase).text, finding->result.signature);
+		tell_of_change(replayed->kase, replayed->results[i]);
 	}
 }
 

@@ -4,7 +4,7 @@
 #include "replay/queue.h"
 #include "report/describe/frames_json.h"
 
-/** Warns where a saved finding was made with another build, or does not fail that way now. */
+/** Warns where a saved finding was made with another build, or has another result now. */
 void uwf_replayed_compare_with_finding(const struct uwf_replayed *replayed);
 
 /** @known_reasons has, for each target, why its failure does not count, or NULL. */
