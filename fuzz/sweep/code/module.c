@@ -134,7 +134,8 @@ bool uwf_swept_module_plant(struct uwf_swept_module *module, uint64_t offset)
 	const struct uwf_arch *arch = module->tables->arch;
 	struct uwf_reader code = uwf_swept_module_code(module, offset);
 	// A breakpoint of the program's own must stay the program's.
-	if (code.size < arch->breakpoint_size || offset & (arch->breakpoint_size - 1U) ||
+	if (!code.data || code.size < arch->breakpoint_size ||
+	    offset & (arch->breakpoint_size - 1U) ||
 	    memcmp(code.data, arch->breakpoint, arch->breakpoint_size) == 0 ||
 	    *uwf_marks_at(module, offset) & UWF_MARK_PLANTED)
 		return false;
