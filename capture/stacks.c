@@ -207,6 +207,17 @@ static void capture_goroutines(struct search *search)
 	each_value(search, &stacks, try_goroutine);
 }
 
+void uwf_stacks_capture_top(struct uwf_snapshot *snapshot, const struct uwf_process *process)
+{
+	uint64_t sp = uwf_snapshot_sp(snapshot);
+	struct uwf_range range = uwf_range_between(sp - uwf_min(sp, snapshot->arch->red_zone_size),
+						   uwf_page_floor(sp) + UWF_PAGE_SIZE);
+	const struct uwf_mapping *mapping = uwf_layout_find_mapping(snapshot->layout, sp);
+	if (mapping)
+		copy_range(&(struct search){snapshot, .process = process},
+			   uwf_range_overlap(range, mapping->range));
+}
+
 void uwf_stacks_capture(struct uwf_snapshot *snapshot, const struct uwf_process *process)
 {
 	struct search search = {snapshot, process, {uwf_snapshot_sp(snapshot)}, .sp_count = 1};

@@ -4,12 +4,19 @@
 #include "capture/process.h"
 #include "core/snapshot.h"
 
+/** Which of the next two functions a snapshot is taken with. */
+enum uwf_stack_extent { UWF_STACKS_WHOLE, UWF_STACKS_TOP };
+
 /**
  * Adds the stack at sp to a snapshot that has its registers and layout. If that is not the thread's
  * own stack, adds the stacks that it leads back to as well. In a Go program, it also adds that of
  * the goroutine.
  */
 void uwf_stacks_capture(struct uwf_snapshot *snapshot, const struct uwf_process *process);
+
+/** Adds only the red zone and the rest of its page, for a reader who can fetch what else it needs.
+ */
+void uwf_stacks_capture_top(struct uwf_snapshot *snapshot, const struct uwf_process *process);
 
 /** Whether the link register, or a word on the stacks other than below sp, points into @code. */
 bool uwf_stacks_may_return_to(const struct uwf_snapshot *snapshot, struct uwf_range code);

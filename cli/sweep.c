@@ -72,6 +72,8 @@ static struct uwf_error *check(const struct uwf_cli *cli, const struct options *
 				       UWF_REPLAY_TARGETS_MAX);
 	if (options->target.library && options->names.count != 1)
 		return uwf_usage_error(verb, "--library goes with one -t TARGET");
+	if (options->target.frames && !options->signals)
+		return uwf_usage_error(verb, "--frames goes with --handler SIGNAL");
 	if (options->signals & (options->signals - 1))
 		return uwf_usage_error(verb, "--handler takes one signal");
 	return NULL;
@@ -82,8 +84,10 @@ static struct uwf_error *sweep(struct sweeping *sweeping)
 	const struct options *options = sweeping->options;
 	const struct uwf_cli *cli = sweeping->cli;
 	struct uwf_target_spec specs[UWF_REPLAY_TARGETS_MAX];
-	for (size_t i = 0; i < options->names.count; i++)
+	for (size_t i = 0; i < options->names.count; i++) {
 		specs[i] = uwf_target_options_spec(&options->target, options->names.items[i], NULL);
+		specs[i].frames = NULL;
+	}
 	struct uwf_sweep_options what = {
 		.argv = cli->rest.count ? cli->rest.items : NULL,
 		.pid = (pid_t)options->pid,
@@ -136,6 +140,7 @@ static const struct uwf_option options[] = {
 	 "also run this unwinder at each instruction; may be repeated", 0},
 	UWF_OPTION("handler", 0, SIGNALS, signals, "SIGNAL",
 		   "also run the program's own handler for this signal there"),
+	UWF_FRAMES_OPTION,
 	UWF_OPTION("only", 0, WORDS, only, "MODULE", "sweep only this module; may be repeated"),
 	UWF_OPTION("time", 0, SECONDS, seconds, "SECONDS", "let the program go after this long"),
 	UWF_OPTION("output", 'o', TEXT, output, "DIR",

@@ -3,6 +3,9 @@
 
 #include "core/module.h"
 
+/** What a cause or a summary gives as the module of such code. */
+#define UWF_GENERATED_MODULE "[jit]"
+
 /** Sorted and disjoint, in the process's own addresses. */
 struct uwf_code_names {
 	struct uwf_symbol *items;

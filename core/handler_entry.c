@@ -36,6 +36,7 @@ void uwf_handler_entry_put(const struct uwf_handler_entry *entry, struct uwf_sna
 	uwf_bytes_put_string(out, entry->name);
 	uwf_bytes_put_string(out, entry->trace_path);
 	uwf_bytes_put_u8(out, entry->stays_installed);
+	uwf_bytes_put(out, &entry->walkers, sizeof(entry->walkers));
 	uwf_record_end(out, body_off);
 }
 
@@ -46,12 +47,25 @@ static void read_text(struct uwf_reader *body, char *text, size_t size)
 	snprintf(text, size, "%s", whole);
 }
 
+static bool is_valid(const struct uwf_walker *walker)
+{
+	return walker->kind < UWF_WALKER_KIND_COUNT && walker->array_reg < UWF_REG_MAX &&
+	       walker->count_reg < UWF_REG_MAX && walker->stride_size <= UWF_STRIDE_MAX_SIZE &&
+	       walker->value_off + UWF_WORD_SIZE <= walker->stride_size;
+}
+
 static bool decode(struct uwf_reader *body, struct uwf_handler_entry *entry)
 {
 	uwf_members_read(body, members, entry);
 	read_text(body, entry->name, sizeof(entry->name));
 	read_text(body, entry->trace_path, sizeof(entry->trace_path));
-	entry->stays_installed = body->size && *body->data;
+	bool has_more = body->size;
+	entry->stays_installed = has_more && uwf_reader_u8(body);
+	entry->walkers = (struct uwf_walkers){0};
+	if (has_more)
+		uwf_reader_copy(body, &entry->walkers, sizeof(entry->walkers));
+	UWF_EACH(walker, entry->walkers.items, UWF_WALKERS_MAX)
+		body->failed |= walker->kind && !is_valid(walker);
 	return !body->failed;
 }
 

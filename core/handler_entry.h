@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/snapshot.h"
+#include "core/walker.h"
 
 enum { UWF_TAG_HANDLER_ENTRY = 0x500 };
 
@@ -46,6 +47,7 @@ struct uwf_handler_entry {
 	char trace_path[4096];
 	/** The handler is known to be still installed while it runs: it has no SA_RESETHAND. */
 	bool stays_installed;
+	struct uwf_walkers walkers;
 };
 
 /** For a snapshot that has none yet, and is to be sealed afterwards. */

@@ -99,6 +99,11 @@ struct uwf_result {
 
 	// The rest is not stored.
 	enum uwf_walk_check walk_check;
+	/** In place: the handler's frames were read, and it did not say that it ended them early.
+	 */
+	bool has_whole_walk;
+	/** Those are no return addresses, but such as methods. */
+	bool has_ids;
 	/** It was a candidate, as verdict/tested.h defines one, and fresh processes did not fail.
 	 */
 	bool is_unconfirmed;

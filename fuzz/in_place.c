@@ -66,6 +66,7 @@ struct uwf_error *uwf_in_place_offer_bases(const struct uwf_campaign_options *ca
 		.campaign_seconds = campaign->seconds,
 		.patience_seconds = patience(campaign, options),
 		.window_seconds = window > LEAST_WINDOW_SECONDS ? window : LEAST_WINDOW_SECONDS,
+		.frames_option = uwf_runner_spec(campaign->runner)->frames,
 		.offer = offer,
 		.context = bases,
 	};

@@ -1,8 +1,10 @@
 #include "replay/runner.h"
 
+#include "core/cause/root.h"
 #include "corpus/elf/symbols.h"
 #include "replay/allowed_calls.h"
 #include "replay/causes/explain.h"
+#include "replay/in_place/source/walkers.h"
 #include "verdict/blame.h"
 #include "verdict/signature.h"
 
@@ -31,6 +33,7 @@ struct uwf_error *uwf_runner_create(const struct uwf_target_spec *spec,
 				    struct uwf_runner **runner_out)
 {
 	UWF_TRY(uwf_allowed_calls_check(spec));
+	UWF_TRY(uwf_walkers_check_option(spec));
 	return find_backend(spec->name)->create(spec, runner_out);
 }
 
@@ -107,7 +110,8 @@ struct uwf_error *uwf_runner_judge(struct uwf_runner *runner, struct uwf_case *c
 	UWF_TRY(runner->backend->judge(runner, cases, rigor, &results));
 	for (size_t i = 0; i < count; i++)
 		if (results.items[i].verdict == UWF_VERDICT_WRONG && !cases[i]->snapshot->trace &&
-		    runner->backend != &uwf_backend_tables)
+		    runner->backend != &uwf_backend_tables &&
+		    !uwf_result_misses_root(&results.items[i]))
 			UWF_TRY(assign_blame(runner, cases[i], &results.items[i]));
 	for (size_t i = 0; i < count; i++)
 		results_out[i] = uwf_result_take(&results.items[i]);

@@ -38,6 +38,8 @@ struct uwf_target_spec {
 	const char *library;
 	/** Functions that are never `unsafe`, with commas between them. May be NULL. */
 	const char *allowed_calls;
+	/** In place: where the handler's frames can be read, as --frames says it. May be NULL. */
+	const char *frames;
 	/** In place: where the rr trace is, whatever a case says. May be NULL. */
 	const char *trace_path;
 	/** In place: the user has agreed to run the code that a case holds. */

@@ -1,6 +1,7 @@
 #include "verdict/judge.h"
 
 #include "base/random.h"
+#include "core/cause/root.h"
 #include "verdict/frame_changes.h"
 #include "verdict/safe_calls.h"
 #include "verdict/true_stack.h"
@@ -112,6 +113,16 @@ static bool judge_walk(struct uwf_observation *seen, struct uwf_result *result)
 			uwf_mix(last_true_pc % UWF_PAGE_SIZE, is_short));
 }
 
+static bool judge_root(struct uwf_observation *seen, struct uwf_result *result)
+{
+	if (!uwf_walk_misses_root(&seen->walk, seen->view))
+		return false;
+	seen->detail =
+		"it stopped short of the root, which it reaches from the instructions nearby";
+	result->wrong_index = (uint32_t)result->frame_count;
+	return conclude(result, UWF_VERDICT_WRONG, UWF_ROOT_SUBJECT, 0);
+}
+
 static bool judge_unsafe_call(struct uwf_observation *seen, struct uwf_result *result)
 {
 	const struct uwf_unsafe_call *call = &seen->unsafe_call;
@@ -146,7 +157,7 @@ static enum uwf_walk_check check_walk(const struct uwf_observation *seen, enum u
 		return UWF_WALK_UNFINISHED;
 	if (!walk->count)
 		return UWF_WALK_NO_FRAMES;
-	if (!view->true_frame_count)
+	if (!view->true_frame_count || walk->has_ids)
 		return UWF_WALK_NO_TRUE_STACK;
 	if (!uwf_edits_keep_true_stack(view->edits))
 		return UWF_WALK_EDITED;
@@ -161,10 +172,15 @@ static const struct {
 	oracle *judge;
 	enum uwf_failure_moment moment;
 } oracles[] = {
-	{judge_overflow, UWF_MOMENT_DEEPEST}, {judge_overwrite, UWF_MOMENT_NONE},
-	{judge_loop, UWF_MOMENT_NONE},	      {judge_ending, UWF_MOMENT_ENDING},
-	{judge_clobber, UWF_MOMENT_NONE},     {judge_decoding, UWF_MOMENT_NONE},
-	{judge_walk, UWF_MOMENT_NONE},	      {judge_unsafe_call, UWF_MOMENT_UNSAFE_CALL},
+	{judge_overflow, UWF_MOMENT_DEEPEST},
+	{judge_overwrite, UWF_MOMENT_NONE},
+	{judge_loop, UWF_MOMENT_NONE},
+	{judge_ending, UWF_MOMENT_ENDING},
+	{judge_clobber, UWF_MOMENT_NONE},
+	{judge_decoding, UWF_MOMENT_NONE},
+	{judge_walk, UWF_MOMENT_NONE},
+	{judge_root, UWF_MOMENT_NONE},
+	{judge_unsafe_call, UWF_MOMENT_UNSAFE_CALL},
 	{judge_errno, UWF_MOMENT_NONE},
 };
 
@@ -176,6 +192,8 @@ enum uwf_failure_moment uwf_judge(struct uwf_observation *seen, struct uwf_resul
 		.stack_peak_size = seen->stack.peak_size,
 		.site_key = seen->site_key,
 		.abandoned = seen->abandoned,
+		.has_whole_walk = seen->walk.was_read && !seen->walk.gave_up,
+		.has_ids = seen->walk.has_ids,
 	};
 	size_t chosen = 0;
 	while (chosen < UWF_COUNT(oracles) && !oracles[chosen].judge(seen, result_out))
@@ -198,8 +216,8 @@ enum uwf_failure_moment uwf_judge_copy(struct uwf_observation *seen, struct uwf_
 	enum uwf_failure_moment moment = uwf_judge(seen, result_out);
 	result_out->detail = result_out->detail ? uwf_alloc_string(result_out->detail) : NULL;
 	result_out->subject = result_out->subject ? uwf_alloc_string(result_out->subject) : NULL;
-	result_out->frames = NULL;
-	result_out->frame_count = 0;
+	size_t size = result_out->frame_count * sizeof(*result_out->frames);
+	result_out->frames = size ? uwf_alloc_copy(result_out->frames, size) : NULL;
 	return moment;
 }
 

@@ -17,7 +17,7 @@ enum uwf_failure_moment {
  * the return value says which call stack the back end should take them from.
  */
 enum uwf_failure_moment uwf_judge(struct uwf_observation *seen, struct uwf_result *result_out);
-/** The same with a result that owns its strings, and has no frames. */
+/** The same with a result that owns its strings and frames. */
 enum uwf_failure_moment uwf_judge_copy(struct uwf_observation *seen, struct uwf_result *result_out);
 
 /** The result of a run of which only the ending was seen. The caller releases it. */

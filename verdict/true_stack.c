@@ -1,5 +1,6 @@
 #include "verdict/true_stack.h"
 
+#include "core/cause/root.h"
 #include "core/cfi/fde.h"
 
 /** Whether each frame before @index has a frame record that leads to the next. */
@@ -36,12 +37,20 @@ static bool could_reach(const struct uwf_snapshot *view, uint64_t needs, size_t 
 		 uwf_cfi_find(view, callee->pc - !callee->interrupted, &cfi)));
 }
 
+bool uwf_walk_misses_root(const struct uwf_walk *walk, const struct uwf_snapshot *view)
+{
+	uint64_t root;
+	return walk->was_read && !walk->gave_up && uwf_root_find(view, &root) &&
+	       uwf_edits_keep_true_stack(view->edits) &&
+	       !UWF_FIND(frame, walk->frames, walk->count, frame->pc == root);
+}
+
 bool uwf_walk_is_wrong(const struct uwf_walk *walk, const struct uwf_snapshot *view,
 		       uint64_t target_flags, size_t *index_out)
 {
 	uint64_t needs = target_flags & (UWF_TARGET_NEEDS_CFI | UWF_TARGET_NEEDS_FRAME_POINTERS);
 	// A plain signal handler reports no frames, and is not expected to.
-	if ((!walk->count && !needs) || !view->true_frame_count ||
+	if ((!walk->count && !needs) || !view->true_frame_count || walk->has_ids ||
 	    !uwf_edits_keep_true_stack(view->edits))
 		return false;
 	size_t count = uwf_min(uwf_min(walk->count, UWF_FRAMES_MAX), view->true_frame_count),
@@ -49,7 +58,8 @@ bool uwf_walk_is_wrong(const struct uwf_walk *walk, const struct uwf_snapshot *v
 	while (index < count && walk->frames[index].pc == view->true_frames[index].pc)
 		index++;
 	if (index == view->true_frame_count || index == UWF_FRAMES_MAX ||
-	    (index == walk->count && walk->gave_up))
+	    (index == walk->count &&
+	     (walk->gave_up || (walk->has_unknown_limit && !uwf_walk_misses_root(walk, view)))))
 		return false;
 	// Even a lucky guess at an earlier frame may have left the target with the wrong registers.
 	for (size_t i = index; needs && i; i--)

@@ -11,6 +11,9 @@
 bool uwf_walk_is_wrong(const struct uwf_walk *walk, const struct uwf_snapshot *view,
 		       uint64_t target_flags, size_t *index_out);
 
+/** Whether a whole walk lacks the root that @view has on record. */
+bool uwf_walk_misses_root(const struct uwf_walk *walk, const struct uwf_snapshot *view);
+
 /**
  * Whether @callee, a true frame with a caller, is at something that is not code and has just been
  * called. No table says so, but the return address is where every call leaves it.

@@ -14,6 +14,11 @@ struct uwf_walk {
 	bool gave_up;
 	/** NULL, or why the walk is taken to be endless. */
 	const char *endless;
+	/** In place: the handler has called a walker, although that may have given no frame. */
+	bool was_read;
+	/** Its frames are no return addresses, and it may have a depth limit that it does not tell.
+	 */
+	bool has_ids, has_unknown_limit;
 
 	size_t limit;
 	bool is_patient;

@@ -83,7 +83,7 @@ static void take_other_regs(pid_t tid, struct uwf_snapshot *snapshot)
 }
 
 struct uwf_snapshot *uwf_live_snapshot_in(const struct uwf_live_layout *cache, pid_t tid,
-					  const struct uwf_regs *regs)
+					  const struct uwf_regs *regs, enum uwf_stack_extent extent)
 {
 	if (!cache->layout)
 		return NULL;
@@ -94,7 +94,8 @@ struct uwf_snapshot *uwf_live_snapshot_in(const struct uwf_live_layout *cache, p
 	snapshot->layout = uwf_layout_ref(cache->layout);
 	process.initial_sp = cache->initial_sp;
 	take_other_regs(tid, snapshot);
-	uwf_stacks_capture(snapshot, &process);
+	(extent == UWF_STACKS_TOP ? uwf_stacks_capture_top : uwf_stacks_capture)(snapshot,
+										 &process);
 	// If this fails, the thread was killed meanwhile, and its memory may be cut short too.
 	return uwf_ptrace_read_regs(tid, &(struct uwf_regs){0}) ? UWF_TAKE(snapshot) : NULL;
 }
@@ -108,7 +109,7 @@ struct uwf_error *uwf_live_snapshot(struct uwf_placer *placer, pid_t tid,
 	if (!uwf_ptrace_read_regs(tid, &regs))
 		return NULL;
 	UWF_TRY(uwf_live_layout_refresh(placer, tid, maps_file, cache));
-	*snapshot_out = uwf_live_snapshot_in(cache, tid, &regs);
+	*snapshot_out = uwf_live_snapshot_in(cache, tid, &regs, UWF_STACKS_WHOLE);
 	return NULL;
 }
 

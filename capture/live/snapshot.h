@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/placer.h"
+#include "capture/stacks.h"
 #include "capture/stamps.h"
 #include "process/holes.h"
 #include "process/proc.h"
@@ -33,7 +34,8 @@ UWF_CHECKED struct uwf_error *uwf_live_layout_refresh(struct uwf_placer *placer,
 						      struct uwf_proc_file *maps_file,
 						      struct uwf_live_layout *cache);
 struct uwf_snapshot *uwf_live_snapshot_in(const struct uwf_live_layout *cache, pid_t tid,
-					  const struct uwf_regs *regs);
+					  const struct uwf_regs *regs,
+					  enum uwf_stack_extent extent);
 
 /** For a thread at a handler's first instruction: adds what the kernel's frame tells. */
 void uwf_live_take_signal_frame(pid_t tid, struct uwf_snapshot *snapshot);

@@ -17,6 +17,7 @@ struct uwf_target_spec uwf_target_options_spec(const struct uwf_target_options *
 		spec.stack_choice = (uint8_t)options->stack;
 	spec.library = options->library;
 	spec.allowed_calls = options->allowed;
+	spec.frames = options->frames;
 	spec.trace_path = options->trace_path;
 	spec.runs_recorded_code = options->runs_recorded_code;
 	spec.observer = &uwf_console;

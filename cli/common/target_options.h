@@ -5,7 +5,7 @@
 #include "replay/runner.h"
 
 struct uwf_target_options {
-	const char *name, *library, *allowed;
+	const char *name, *library, *allowed, *frames;
 	double timeout;
 	uint64_t memory_limit, stack_budget, stack;
 	const char *trace_path;
@@ -24,9 +24,13 @@ struct uwf_target_options {
 			   "where a handler runs (default: as it declares)"),                      \
 		UWF_OPTION("allow", 0, TEXT, target.allowed, "FUNCTION,...",                       \
 			   "calls that are not unsafe; also errno, or all")
+#define UWF_FRAMES_OPTION                                                \
+	UWF_OPTION("frames", 0, TEXT, target.frames, "FUNC:ARRAY:COUNT", \
+		   "read the handler's frames as it enters FUNC; may end in :STRIDE:OFFSET")
 #define UWF_IN_PLACE_OPTIONS                                                              \
-	UWF_OPTION("rr", 0, TEXT, target.trace_path, "TRACE",                             \
-		   "run the program's own handlers, in this rr trace"),                   \
+	UWF_FRAMES_OPTION,                                                                \
+		UWF_OPTION("rr", 0, TEXT, target.trace_path, "TRACE",                     \
+			   "run the program's own handlers, in this rr trace"),           \
 		UWF_OPTION("run-recorded-code", 0, FLAG, target.runs_recorded_code, NULL, \
 			   "let a finding from --live or --rr run its program's code")
 #define UWF_LIBRARY_HELP "test this build of the target's library"

@@ -49,10 +49,12 @@ static void print_module(const struct uwf_module_summary *module)
 	if (module->skipped_count)
 		snprintf(skipped, sizeof(skipped), " and %" PRIu64 " skipped",
 			 module->skipped_count);
-	uwf_console.notice("%s: %" PRIu64 " instruction%s%s, %" PRIu64 " of %" PRIu64
-			   " function%s, %" PRIu64 " cause%s",
-			   module->name, UWF_COUNTED(module->instruction_count), skipped,
-			   module->reached_count, UWF_COUNTED(module->function_count),
+	char reached[80] = "";
+	if (strcmp(module->name, UWF_GENERATED_MODULE) != 0)
+		snprintf(reached, sizeof(reached), ", %" PRIu64 " of %" PRIu64 " function%s",
+			 module->reached_count, UWF_COUNTED(module->function_count));
+	uwf_console.notice("%s: %" PRIu64 " instruction%s%s%s, %" PRIu64 " cause%s", module->name,
+			   UWF_COUNTED(module->instruction_count), skipped, reached,
 			   UWF_COUNTED(module->cause_count));
 }
 
@@ -72,16 +74,18 @@ static json_t *summary_json(const struct uwf_sweep_stats *stats, const struct uw
 	char *ending =
 		stats->program.has_status ? uwf_status_describe(stats->program.status) : NULL;
 	return json_pack(
-		"{sI sI sf sI sI sI sI sI so so so sI so sb so}", "instructions",
+		"{sI sI sf sI sI sI sI sI so so so s{sI sI sI} sI so sb so}", "instructions",
 		(json_int_t)stats->instruction_count, "stops", (json_int_t)stats->stop_count,
 		"seconds", stats->seconds, "findings", (json_int_t)stats->finding_count, "skipped",
 		(json_int_t)stats->skipped_count, "stubs", (json_int_t)stats->stub_count,
 		"unchecked", (json_int_t)stats->unchecked_count, "seeds",
 		(json_int_t)stats->seed_count, "modules", modules, "verdicts",
 		uwf_verdict_counts_json(stats->verdict_counts), "handler_verdicts",
-		uwf_verdict_counts_json(stats->handler_counts), "new", (json_int_t)known->new_count,
-		"stale", uwf_known_stale_json(known), "interrupted", uwf_console.interrupted(),
-		"program", uwf_json_text(ending));
+		uwf_verdict_counts_json(stats->handler_counts), "handler_walks", "judged",
+		(json_int_t)stats->handler_judged_count, "reached_root",
+		(json_int_t)stats->rooted_count, "missed_root", (json_int_t)stats->rootless_count,
+		"new", (json_int_t)known->new_count, "stale", uwf_known_stale_json(known),
+		"interrupted", uwf_console.interrupted(), "program", uwf_json_text(ending));
 }
 
 static void print_runs(const char *subject, const uint64_t counts[UWF_VERDICT_COUNT])
@@ -89,6 +93,23 @@ static void print_runs(const char *subject, const uint64_t counts[UWF_VERDICT_CO
 	UWF_AUTO(uwf_freep) char *text = uwf_describe_verdict_counts(counts);
 	if (*text)
 		uwf_console.notice("%s: %s", subject, text);
+}
+
+static void print_handler_walks(const struct uwf_sweep_stats *stats)
+{
+	if (stats->handler_judged_count || stats->rooted_count)
+		uwf_console.notice(
+			"the handler's walks: %" PRIu64 " judged against a true stack; %" PRIu64
+			" reached the root, and %" PRIu64 " missed it",
+			stats->handler_judged_count, stats->rooted_count, stats->rootless_count);
+	else
+		uwf_console.notice(
+			"no walk of the handler was judged, so a wrong frame would pass. "
+			"--frames says where its frames can be read");
+	if (stats->has_unnamed_code)
+		uwf_console.notice(
+			"some generated code has no name, so its failures are one cause. "
+			"Have the runtime write a perf map or a jitdump");
 }
 
 void uwf_sweep_print_summary(const struct uwf_sweep_options *options,
@@ -112,6 +133,8 @@ void uwf_sweep_print_summary(const struct uwf_sweep_options *options,
 		uwf_tested_print(&stats->tested, NULL);
 	uwf_tested_warn_of_candidates(&stats->tested, "the sweep");
 	print_runs("the handler", stats->handler_counts);
+	if (options->signal)
+		print_handler_walks(stats);
 	if (options->corpus_path)
 		uwf_console.notice("%" PRIu64 " snapshot%s added to %s, one for each unwind rule",
 				   UWF_COUNTED(stats->seed_count), options->corpus_path);

@@ -69,7 +69,7 @@ struct uwf_startup_stubs uwf_startup_stubs_find(const struct uwf_module *module)
 	UWF_EACH(constructor, constructors.addrs, constructors.count)
 		UWF_EACH(destructor, destructors.addrs, destructors.count)
 			if (*constructor - *destructor <= DESTRUCTOR_MAX_SIZE)
-				stubs.registration = uwf_range_between(
-					*destructor - before_size, *constructor);
+				stubs.registration =
+					uwf_range_between(*destructor - before_size, *constructor);
 	return stubs;
 }

@@ -105,6 +105,24 @@ struct uwf_gathered_cause *uwf_gathered_causes_add(struct uwf_gathered_causes *c
 	return cause;
 }
 
+struct uwf_error *uwf_gathered_causes_judge(struct uwf_gathered_causes *causes,
+					    struct uwf_runner *runner, size_t runner_index,
+					    struct uwf_case *kase,
+					    struct uwf_gathered_cause **cause_out)
+{
+	UWF_AUTO(uwf_result_deinit) struct uwf_result result = {0};
+	UWF_TRY(uwf_runner_judge(runner, &kase, 1, UWF_RIGOR_UNCONFIRMED, &result));
+	UWF_TRY(uwf_runner_explain(runner, kase, &result));
+	*cause_out = result.cause.id ? uwf_gathered_causes_add(causes, runner_index, kase, &result)
+				     : NULL;
+	return NULL;
+}
+
+void uwf_gathered_cause_count(struct uwf_gathered_cause *cause, size_t runner_index, uint64_t count)
+{
+	cause->failure_counts[runner_index] += count;
+}
+
 void uwf_gathered_cause_extend(struct uwf_gathered_cause *cause, struct uwf_range instruction)
 {
 	cause->failure_counts[UWF_RUNNER_TABLES]++;
@@ -225,11 +243,13 @@ struct uwf_error *uwf_gathered_causes_save(struct uwf_gathered_causes *causes,
 		UWF_TRY(uwf_folder_save_finding(options->folder, cause->finding, &path));
 		uwf_strings_add(&saved, path);
 		report(cause, path, runners, options);
-		options->observer->progress("findings saved", ++stats->finding_count, causes->count);
+		options->observer->progress("findings saved", ++stats->finding_count,
+					    causes->count);
 		UWF_EACH(module, stats->modules, stats->module_count)
-			module->cause_count += uwf_cause_is_in_program(&cause->cause) &&
-					       cause->cause.module &&
-					       strcmp(cause->cause.module, module->name) == 0;
+			module->cause_count +=
+				(uwf_cause_is_in_program(&cause->cause) || !cause->cause.path) &&
+				cause->cause.module &&
+				strcmp(cause->cause.module, module->name) == 0;
 	}
 	UWF_EACH(path, earlier.items, earlier.count)
 		if (!uwf_strings_have(&saved, *path))

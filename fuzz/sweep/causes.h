@@ -23,6 +23,14 @@ void uwf_gathered_causes_deinit(struct uwf_gathered_causes *causes);
 struct uwf_gathered_cause *uwf_gathered_causes_add(struct uwf_gathered_causes *causes,
 						   size_t runner_index, const struct uwf_case *kase,
 						   const struct uwf_result *failure);
+/** Runs @kase, and adds it if it fails. Otherwise @cause_out is NULL. */
+UWF_CHECKED struct uwf_error *uwf_gathered_causes_judge(struct uwf_gathered_causes *causes,
+							struct uwf_runner *runner,
+							size_t runner_index, struct uwf_case *kase,
+							struct uwf_gathered_cause **cause_out);
+/** Notes that a runner fails for the same cause at @count more instructions. */
+void uwf_gathered_cause_count(struct uwf_gathered_cause *cause, size_t runner_index,
+			      uint64_t count);
 /** Notes that the tables fail for the same cause at another instruction, in ELF addresses. */
 void uwf_gathered_cause_extend(struct uwf_gathered_cause *cause, struct uwf_range instruction);
 

@@ -81,7 +81,7 @@ static bool note_uncovered(struct uwf_sweep *sweep, const struct uwf_visitor *vi
 }
 
 static bool on_visit(void *context, struct uwf_visitor *visitor, enum uwf_table_check check,
-		     bool is_new)
+		     bool is_new, enum uwf_stack_extent *extent_out)
 {
 	struct uwf_sweep *sweep = context;
 	struct uwf_code_place place = visitor->thread.place;
@@ -89,11 +89,12 @@ static bool on_visit(void *context, struct uwf_visitor *visitor, enum uwf_table_
 	sweep->stats->unchecked_count += is_new && check == UWF_CHECK_IMPOSSIBLE;
 	if (check == UWF_CHECK_IMPOSSIBLE)
 		unsettle(place);
-	bool is_wanted = uwf_handler_check_wants(&sweep->handler, visitor);
-	is_wanted |= check == UWF_CHECK_NO_TABLES && note_uncovered(sweep, visitor, is_new);
-	return !sweep->err &&
-	       (is_wanted || check == UWF_CHECK_SUSPECT || sweep->queue ||
-		(sweep->options->corpus_path && uwf_seeds_want(&sweep->seeds, place)));
+	bool runs_handler = uwf_handler_check_wants(&sweep->handler, visitor);
+	bool is_kept = (check == UWF_CHECK_NO_TABLES && note_uncovered(sweep, visitor, is_new)) ||
+		       check == UWF_CHECK_SUSPECT || sweep->queue ||
+		       (sweep->options->corpus_path && uwf_seeds_want(&sweep->seeds, place));
+	*extent_out = is_kept ? UWF_STACKS_WHOLE : UWF_STACKS_TOP;
+	return !sweep->err && (is_kept || runs_handler);
 }
 
 static void on_snapshot(void *context, struct uwf_visitor *visitor, struct uwf_snapshot *snapshot,
@@ -111,13 +112,11 @@ static void on_snapshot(void *context, struct uwf_visitor *visitor, struct uwf_s
 static struct uwf_gathered_cause *judge_now(struct uwf_sweep *sweep, size_t runner_index,
 					    struct uwf_case *kase)
 {
-	struct uwf_runner *runner = sweep->runners[runner_index];
-	UWF_AUTO(uwf_result_deinit) struct uwf_result result = {0};
-	uwf_sweep_fail(sweep, uwf_runner_judge(runner, &kase, 1, UWF_RIGOR_UNCONFIRMED, &result));
-	uwf_sweep_fail(sweep, uwf_runner_explain(runner, kase, &result));
-	return result.cause.id
-		       ? uwf_gathered_causes_add(&sweep->causes, runner_index, kase, &result)
-		       : NULL;
+	struct uwf_gathered_cause *cause = NULL;
+	uwf_sweep_fail(sweep,
+		       uwf_gathered_causes_judge(&sweep->causes, sweep->runners[runner_index],
+						 runner_index, kase, &cause));
+	return cause;
 }
 
 static void judge_tables(struct uwf_sweep *sweep, struct uwf_code_place place,
@@ -226,7 +225,9 @@ struct uwf_error *uwf_sweep_init(struct uwf_sweep *sweep, const struct uwf_sweep
 	sweep->code = (struct uwf_swept_code){.wants = wants_module, on_module, sweep};
 	sweep->client = (struct uwf_visit_client){on_visit, on_snapshot, on_settled, sweep};
 	sweep->placer.kept_modules = &sweep->modules;
-	sweep->handler = (struct uwf_handler_check){options, stats, .code = &sweep->code};
+	sweep->handler = (struct uwf_handler_check){
+		options, stats, &sweep->code,
+		.groups.jit = {.observer = options->observer, .is_live = true}};
 	uwf_seeds_init(&sweep->seeds, options->corpus_path, options->observer);
 	UWF_TRY(uwf_disassembler_create(&sweep->code.disassembler));
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes checks = {0};
@@ -281,6 +282,10 @@ static void summarize(const struct uwf_sweep *sweep)
 					.reached_count = module->reached_count};
 		stats->skipped_count += module->skipped_count;
 	}
+	if (stats->generated_count)
+		*UWF_APPEND(stats->modules, stats->module_count) =
+			(struct uwf_module_summary){uwf_alloc_string(UWF_GENERATED_MODULE),
+						    .instruction_count = stats->generated_count};
 }
 
 struct uwf_error *uwf_sweep_finish(struct uwf_sweep *sweep)
@@ -291,6 +296,9 @@ struct uwf_error *uwf_sweep_finish(struct uwf_sweep *sweep)
 	for (size_t i = 0; i < options->spec_count; i++)
 		sweep->runners[UWF_RUNNER_FIRST_TARGET + i] =
 			uwf_replay_queue_runner(sweep->queue, i);
+	uwf_sweep_fail(sweep, uwf_failure_groups_judge(&sweep->handler.groups,
+						       sweep->runners[UWF_RUNNER_HANDLER],
+						       &sweep->causes, sweep->stats));
 	summarize(sweep);
 	uwf_sweep_fail(sweep, uwf_gathered_causes_save(&sweep->causes, sweep->runners, options,
 						       sweep->stats));

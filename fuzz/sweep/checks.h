@@ -3,7 +3,7 @@
 
 #include "capture/placer.h"
 #include "fuzz/sweep/causes.h"
-#include "fuzz/sweep/handler.h"
+#include "fuzz/sweep/handler/check.h"
 #include "fuzz/sweep/resume.h"
 #include "fuzz/sweep/seeds.h"
 

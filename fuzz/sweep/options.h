@@ -16,6 +16,11 @@ struct uwf_sweep_stats {
 	uint64_t instruction_count, skipped_count, stop_count, finding_count, seed_count;
 	/** Instructions in start-up stubs, and those at which the true caller was not known. */
 	uint64_t stub_count, unchecked_count;
+	/** Those of `instruction_count` that are generated code. Some finding's has no name. */
+	uint64_t generated_count;
+	bool has_unnamed_code;
+	/** The handler's walks that met a true stack, that reached the root, and that missed it. */
+	uint64_t handler_judged_count, rooted_count, rootless_count;
 	double seconds;
 	/** Of the targets, and of the program's own handler. */
 	struct uwf_tested tested;

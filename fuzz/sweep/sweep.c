@@ -1,8 +1,10 @@
 #include "fuzz/sweep/sweep.h"
 
 #include "base/text.h"
+#include "fuzz/sweep/handler/bursts.h"
 #include "fuzz/sweep/source/live.h"
 #include "fuzz/sweep/source/rr.h"
+#include "replay/in_place/source/walkers.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -26,6 +28,11 @@ static struct uwf_error *refuse_modules(const struct uwf_sweep *sweep)
 			uwf_error_create("nothing was tested: the program has no %s code",
 					 uwf_arch_host()->name),
 			"Sweep it on a machine of its own architecture.");
+	if (!sweep->stats->module_count && uwf_bursts_are_wanted(sweep))
+		return uwf_error_hint(
+			uwf_error_create("nothing was tested: no generated code ran where the "
+					 "signal could reach a handler"),
+			"See that the program starts its profiler, and give it work to do.");
 	if (!sweep->stats->module_count)
 		return uwf_error_hint(
 			uwf_error_create("nothing was tested: --only matches none of the modules"),
@@ -56,6 +63,9 @@ static struct uwf_error *check_tested(const struct uwf_sweep *sweep)
 			"blocked.");
 	if (stats->skipped_count)
 		return NULL;
+	if (sweep->options->handler_spec.frames && !sweep->handler.has_read_frames)
+		return uwf_walkers_unused_error(sweep->options->handler_spec.frames,
+						sweep->handler.has_walker);
 	if (sweep->options->signal && !count_complete(stats->handler_counts))
 		return uwf_error_hint(
 			uwf_error_create("no handler was tested: that of %s never ran to its end",

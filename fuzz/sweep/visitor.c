@@ -70,6 +70,7 @@ void uwf_visitor_deinit(struct uwf_visitor *visitor)
 {
 	leave_all(visitor);
 	free(visitor->activations);
+	uwf_neighbours_deinit(&visitor->neighbours);
 }
 
 static bool is_same_function(struct uwf_code_place from, struct uwf_code_place to)
@@ -161,19 +162,21 @@ static struct uwf_true_caller describe_caller(const struct uwf_visitor *visitor,
 	return caller;
 }
 
-static void count(struct uwf_visitor *visitor)
+/** Returns false if the instruction has been visited before. */
+static bool count(struct uwf_visitor *visitor)
 {
 	struct uwf_code_place place = visitor->thread.place;
 	uint16_t *marks = marks_of(place);
 	*marks |= UWF_MARK_VISITED;
 	if (*marks & UWF_MARK_COUNTED)
-		return;
+		return false;
 	*marks |= UWF_MARK_COUNTED;
 	place.module->instruction_count++;
 	if (!(*marks & UWF_MARK_FUNCTION))
-		return;
+		return true;
 	place.module->reached_count++;
 	uwf_landing_pads_plant(visitor->thread.space->code, place);
+	return true;
 }
 
 static bool has_suspects(const struct uwf_visitor *visitor)
@@ -209,10 +212,12 @@ static void visit(struct uwf_visitor *visitor)
 		uwf_truth_keep_rules(place, uwf_truth_derive_rules(thread, &activation->truth));
 	else if (check == UWF_CHECK_SUSPECT)
 		visitor->linger_count = SUSPECT_LINGER_COUNT;
-	count(visitor);
-	struct uwf_snapshot *snapshot = client->on_visit(client->context, visitor, check, is_new)
-						? visitor->take(visitor)
-						: NULL;
+	is_new = count(visitor);
+	enum uwf_stack_extent extent;
+	struct uwf_snapshot *snapshot =
+		client->on_visit(client->context, visitor, check, is_new, &extent)
+			? visitor->take(visitor, extent)
+			: NULL;
 	if (!snapshot)
 		return;
 	tell_truth(visitor, snapshot);
@@ -290,6 +295,8 @@ bool uwf_visitor_arrive(struct uwf_visitor *visitor, const struct uwf_regs *regs
 	struct uwf_stopped_thread *thread = &visitor->thread;
 	struct uwf_code_place from = thread->place;
 	uwf_stopped_thread_move(thread, regs);
+	uwf_neighbours_move(&visitor->neighbours, regs->value[uwf_arch_host()->sp_reg],
+			    arrival == UWF_ARRIVAL_STEP);
 	if (arrival == UWF_ARRIVAL_STEP && visitor->activation_count)
 		follow(visitor, from);
 	else

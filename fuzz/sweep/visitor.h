@@ -4,8 +4,10 @@
  */
 #pragma once
 
+#include "capture/stacks.h"
 #include "core/handler_entry.h"
 #include "fuzz/sweep/activation.h"
+#include "fuzz/sweep/handler/neighbours.h"
 
 struct uwf_visitor;
 
@@ -13,10 +15,10 @@ struct uwf_visitor;
 struct uwf_visit_client {
 	/**
 	 * Called at each new instruction, and again at one that turns out to be a suspect. Returns
-	 * whether it wants a snapshot.
+	 * whether it wants a snapshot, and gives in @extent_out how much of the stacks.
 	 */
 	bool (*on_visit)(void *context, struct uwf_visitor *visitor, enum uwf_table_check check,
-			 bool is_new);
+			 bool is_new, enum uwf_stack_extent *extent_out);
 	/** While the thread is still there. @snapshot may be changed. */
 	void (*on_snapshot)(void *context, struct uwf_visitor *visitor,
 			    struct uwf_snapshot *snapshot, enum uwf_table_check check);
@@ -34,7 +36,7 @@ struct uwf_visitor {
 	uint32_t pid, tid;
 	/** A snapshot of the thread, with its modules and no true stack. NULL if the thread is
 	 * gone. */
-	struct uwf_snapshot *(*take)(struct uwf_visitor *visitor);
+	struct uwf_snapshot *(*take)(struct uwf_visitor *visitor, enum uwf_stack_extent extent);
 	/**
 	 * For --handler: whether the signal would reach a handler now. If so, and unless they are
 	 * NULL, gives @snapshot the signal and tells in @entry how it would be delivered.
@@ -49,6 +51,8 @@ struct uwf_visitor {
 	size_t activation_count;
 	/** How many instructions that are not new it will still be stepped through. */
 	unsigned linger_count;
+	/** For --handler, whose source sets their first members. */
+	struct uwf_neighbours neighbours;
 };
 
 enum uwf_arrival {
@@ -57,6 +61,8 @@ enum uwf_arrival {
 	UWF_ARRIVAL_STEP,
 	/** At the first instruction of a signal handler. */
 	UWF_ARRIVAL_HANDLER,
+	/** It has been interrupted for a burst. */
+	UWF_ARRIVAL_SAMPLE,
 };
 
 /** Returns whether the thread is to be stepped. Otherwise it may run to its next breakpoint. */

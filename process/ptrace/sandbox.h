@@ -41,6 +41,8 @@ enum {
 	/** Room for what a call of ours reads. */
 	UWF_STUBS_ARGUMENTS = 0x1400,
 	UWF_STUBS_SCRATCH = 0x2000,
+	/** A struct uwf_collected_pcs. */
+	UWF_STUBS_COLLECTED = 0x2800,
 	UWF_STUBS_SIGNAL_STACK = 0x4000,
 	UWF_STUBS_SIZE = 0x14000,
 	/** Where the memory goes that the handler asks for. */
@@ -91,6 +93,14 @@ enum uwf_stub {
 	UWF_STUB_CATCH,
 	/** Takes every general register from a block at UWF_STUBS_DATA + UWF_STUB_BLOCK_OFF. */
 	UWF_STUB_JUMP,
+	/** A callback for _Unwind_Backtrace() that notes the pc. It halts first if it has no room.
+	 */
+	UWF_STUB_COLLECT,
+};
+
+struct uwf_collected_pcs {
+	/** The stub calls the first function, and ends by jumping to the second. */
+	uint64_t count, get_ip_addr, callback_addr, pcs[253];
 };
 
 enum { UWF_STUB_SIZE = 128, UWF_STUB_BLOCK_OFF = 0x200, UWF_STUB_SELECTOR_OFF = 0x300 };

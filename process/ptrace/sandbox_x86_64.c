@@ -21,7 +21,8 @@ extern const uint8_t uwf_stubs_code[] __attribute__((visibility("hidden")));
 extern const uint8_t uwf_stubs_code_end[] __attribute__((visibility("hidden")));
 
 // A stub ends in hlt, which faults where it stands. rr would take an int3 for a breakpoint.
-// The offsets are those of enum uwf_stub, UWF_STUBS_DATA and UWF_STUB_BLOCK_OFF.
+// The offsets are those of enum uwf_stub, UWF_STUBS_DATA, UWF_STUB_BLOCK_OFF and
+// UWF_STUBS_COLLECTED.
 // clang-format off
 __asm__(".pushsection .rodata\n"
 	".p2align 7\n"
@@ -54,6 +55,22 @@ __asm__(".pushsection .rodata\n"
 	".endr\n"
 	"	mov 0b + 0x1200 + 7 * 8(%rip), %rsp\n"
 	"	jmp *0b + 0x1200 + 16 * 8(%rip)\n"
+	".p2align 7, 0xf4\n"
+	"	cmpq $253, 0b + 0x2800(%rip)\n"
+	"	jae 1f\n"
+	"	push %rdi\n"
+	"	push %rsi\n"
+	"	push %rax\n"
+	"	call *0b + 0x2808(%rip)\n"
+	"	lea 0b + 0x2800(%rip), %rdx\n"
+	"	incq (%rdx)\n"
+	"	mov (%rdx), %rcx\n"
+	"	mov %rax, 16(%rdx, %rcx, 8)\n"
+	"	pop %rax\n"
+	"	pop %rsi\n"
+	"	pop %rdi\n"
+	"	jmp *16(%rdx)\n"
+	"1:	hlt\n"
 	"uwf_stubs_code_end:\n"
 	".popsection");
 // clang-format on

@@ -111,7 +111,8 @@ bool uwf_evidence_faults_at(const struct uwf_evidence *evidence, uint64_t addr)
 	const struct uwf_fault *fault = &evidence->result->fault;
 	const struct uwf_arch *arch = evidence->view->arch;
 	if (fault->has_addr)
-		return ((fault->addr - addr + NEAR_SIZE) & ~arch->tag_mask) <= UINT64_C(2) * NEAR_SIZE;
+		return ((fault->addr - addr + NEAR_SIZE) & ~arch->tag_mask) <=
+		       UINT64_C(2) * NEAR_SIZE;
 	// The CPU names no address that is not canonical.
 	return fault->code == SI_KERNEL && addr + arch->user_end_addr >= 2 * arch->user_end_addr;
 }

@@ -8,6 +8,7 @@
 #include "replay/in_place/sites.h"
 #include "replay/in_place/source/live.h"
 #include "replay/in_place/source/rr_debugger.h"
+#include "replay/in_place/source/walkers.h"
 #include "verdict/judge.h"
 
 #include <stdlib.h>
@@ -29,6 +30,7 @@ struct in_place_runner {
 	struct base *bases;
 	size_t base_count, fit_count, unfit_count;
 	uint64_t run;
+	bool has_walker, has_used_walker;
 	/** The base of the current time slice, when that began, and how long it may last. */
 	const struct base *slice_base;
 	double slice_started, slice_seconds;
@@ -208,6 +210,8 @@ static struct uwf_error *try_unedited(struct in_place_runner *runner, struct bas
 	UWF_TRY(uwf_copy_run(copy, &(struct uwf_edits){0}, &runner->base.spec, UWF_CARE_PATIENT, 0,
 			     &attempt));
 	bool has_returned = !attempt.result.abandoned;
+	runner->has_walker |= copy->walkers.items[0].kind;
+	runner->has_used_walker |= copy->used_walkers;
 	base->state = has_returned ? FIT : UNFIT;
 	runner->fit_count += has_returned;
 	runner->unfit_count += !has_returned;
@@ -254,6 +258,11 @@ static struct uwf_error *do_request(struct in_place_runner *runner, struct uwf_m
 	box->result = attempt.result;
 	box->result.frame_count =
 		uwf_copy_survey(copy, &box->write_digest, box->frames, SURVEYED_FRAMES_MAX);
+	if (attempt.result.frame_count) {
+		box->result.frame_count = uwf_min(attempt.result.frame_count, SURVEYED_FRAMES_MAX);
+		memcpy(box->frames, attempt.result.frames,
+		       box->result.frame_count * sizeof(*box->frames));
+	}
 	return NULL;
 }
 
@@ -273,6 +282,8 @@ static struct uwf_error *finish_fuzzing(struct uwf_runner *self)
 	struct in_place_runner *runner = own(self);
 	if (runner->base.spec.observer->interrupted())
 		return NULL;
+	if (!runner->failure && runner->fit_count && self->spec.frames && !runner->has_used_walker)
+		return uwf_walkers_unused_error(self->spec.frames, runner->has_walker);
 	if (runner->failure || runner->fit_count || !runner->unfit_count)
 		return UWF_TAKE(runner->failure);
 	return uwf_error_hint(

@@ -1,6 +1,7 @@
 #include "replay/in_place/copies.h"
 
 #include "process/ptrace/traced_sandbox.h"
+#include "replay/in_place/source/walkers.h"
 
 #include <stdlib.h>
 
@@ -19,8 +20,15 @@ static struct uwf_error *create(struct uwf_copies *copies, struct uwf_sandbox *s
 				bool on_demand, struct uwf_snapshot *snapshot,
 				struct uwf_copy **copy_out)
 {
-	return uwf_copy_create(sandbox, on_demand, snapshot, copies->spec->allowed_calls,
-			       &copies->unsafe_functions, copy_out);
+	UWF_TRY(uwf_copy_create(sandbox, on_demand, snapshot, copies->spec->allowed_calls,
+				&copies->unsafe_functions, copy_out));
+	// A minimized case may have lost the symbol, and then still has the address.
+	if (!copies->spec->frames)
+		return NULL;
+	struct uwf_walkers named = uwf_walkers_find(snapshot->layout, copies->spec->frames);
+	if (named.items[0].kind)
+		(*copy_out)->walkers = named;
+	return NULL;
 }
 
 struct uwf_error *uwf_copies_add_fork(struct uwf_copies *copies, struct uwf_snapshot *snapshot,

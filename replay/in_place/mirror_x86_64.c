@@ -138,10 +138,12 @@ static void look_up(struct uwf_mirror *mirror, const struct uwf_snapshot *snapsh
 	uint64_t thread_pointer = snapshot->regs.value[UWF_FS_BASE];
 	if (known->handler_addr != entry->handler_addr || modules_key != mirror->modules_key) {
 		known->handler_addr = entry->handler_addr;
-		uwf_handler_entry_look_up(known, snapshot, mirror->process);
+		uwf_handler_entry_look_up(known, snapshot, mirror->process,
+					  mirror->copies.spec->frames);
 		mirror->errno_distance = known->errno_addr - thread_pointer;
 	}
 	memcpy(entry->name, known->name, sizeof(entry->name));
+	entry->walkers = known->walkers;
 	entry->errno_addr = known->errno_addr ? thread_pointer + mirror->errno_distance : 0;
 }
 

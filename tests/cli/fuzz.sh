@@ -65,6 +65,7 @@ copy_settled_maps() {
 # There, they would make a wild pointer's verdict depend on the worker's random addresses.
 test_workers_keep_their_large_areas_away_from_libraries() {
 	profiler_corpus
+	rm -f out
 	unwindfuzz fuzz -t libgcc -o found --json >out 2>err &
 	await grep -q signature out
 	local worker range access start libc near

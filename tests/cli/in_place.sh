@@ -112,6 +112,7 @@ test_attaching_leaves_the_program_running() {
 	has "/proc/$program/status" '^TracerPid:.0$'
 
 	# Nor does it matter if unwindfuzz is killed, and its copies go with it.
+	rm -f out err
 	unwindfuzz fuzz --live -p "$program" --max 1 --time 600 -o again >out 2>err 3>&- &
 	local fuzzer=$! tracer copy
 	await grep -q '^fuzzing' err
@@ -174,6 +175,7 @@ test_a_stack_of_the_handlers_own_is_no_overflow() {
 test_an_interrupt_ends_a_campaign_in_good_order() {
 	need_x86_64
 	record_trace "$PROGRAMS/hosted" backtrace
+	rm -f out err
 	# A background job of a script ignores SIGINT.
 	unwindfuzz fuzz --rr trace --time 600 --json -o found >out 2>err &
 	local fuzzer=$! status=0

@@ -23,8 +23,9 @@ test_every_libgcc_crash_of_many_campaigns_minimizes_and_repeats() {
 		jq -c '{signature, bytes, edits}' out >brief && mv brief out
 		# A record across a guard's edge also needs the word in its readable half.
 		holds '.[0] | (.edits | map(select(.class != "W" or .kind != "memory")) | length) <= 2 and .bytes <= 65536'
-		[ "$(zstd -dc small.uwf | wc -c)" -le 65536 ] || fail "$file is over 64 KiB before compression"
 		expect 1 unwindfuzz replay --json "$file" small.uwf small.uwf
 		holds '.[0].signature == .[1].signature and .[1] == .[2]'
+		# Each frame may need a page of the index, and one of the tables.
+		holds "$(zstd -dc small.uwf | wc -c) <= ([65536, 8192 * (.[1].frames | length + 2)] | max)"
 	done
 }

@@ -1,5 +1,6 @@
 #include "fuzz/sweep/source/live.h"
 
+#include "fuzz/sweep/handler/bursts.h"
 #include "fuzz/sweep/source/process.h"
 #include "process/ptrace/cpu.h"
 #include "process/ptrace/tracer.h"
@@ -10,6 +11,9 @@
 // system calls are watched, and then they run at full speed again.
 enum { WATCHED_CALL_COUNT = 256 };
 enum { DAEMON_SECONDS = 2 };
+// How often threads are looked at for a burst, and one whose process has no generated code.
+#define BURST_POLL_SECONDS 0.001
+#define BURST_RETRY_SECONDS 0.02
 // The si_code of the stop at a handler's first instruction, after a step that delivered a signal.
 #define TRAP_HANDLER_ENTERED SIGTRAP
 
@@ -20,6 +24,8 @@ struct live {
 	/** When the program last ran or that count last grew. */
 	uint64_t instruction_count;
 	double busy_seconds;
+	bool wants_bursts, has_generated_code;
+	double bursts_due;
 };
 
 /** The `data` of a thread. */
@@ -32,14 +38,15 @@ struct live_thread {
 	struct uwf_syscall call;
 	struct uwf_action call_input;
 	unsigned watched_call_count;
+	struct uwf_burst burst;
 	/** The visitor wants a step. It was last resumed with one. This stop is a trap of ours. */
 	bool steps, was_stepped, is_at_trap;
 };
 
-static struct uwf_snapshot *take(struct uwf_visitor *visitor)
+static struct uwf_snapshot *take(struct uwf_visitor *visitor, enum uwf_stack_extent extent)
 {
 	struct live_thread *own = (struct live_thread *)visitor;
-	return uwf_live_process_snapshot(own->process, &visitor->thread.regs);
+	return uwf_live_process_snapshot(own->process, &visitor->thread.regs, extent);
 }
 
 static bool deliver(struct uwf_visitor *visitor, struct uwf_snapshot *snapshot,
@@ -76,12 +83,14 @@ static struct live_thread *adopt(struct live *live, struct uwf_thread *thread,
 							 creator ? creator->process : NULL);
 	own->process->thread_count++;
 	own->process->tid = thread->tid;
-	own->visitor = (struct uwf_visitor){&sweep->client,
-					    (uint32_t)thread->pid,
-					    (uint32_t)thread->tid,
-					    take,
-					    deliver,
-					    .thread.space = &own->process->space};
+	own->visitor = (struct uwf_visitor){
+		&sweep->client,
+		(uint32_t)thread->pid,
+		(uint32_t)thread->tid,
+		take,
+		deliver,
+		.thread.space = &own->process->space,
+		.neighbours = {.on_settled = uwf_handler_check_settle, .context = &sweep->handler}};
 	own->signals = (struct uwf_thread_signals){&own->process->signals, &own->process->space,
 						   thread->pid, .tid = thread->tid};
 	own->signals.stack = creator && !sibling ? creator->signals.stack : own->signals.stack;
@@ -154,8 +163,43 @@ static void arrive(struct live_thread *own, const struct uwf_regs *regs, enum uw
 	if (!own->watched_call_count)
 		process->unwatched_count--;
 	own->watched_call_count = WATCHED_CALL_COUNT;
-	own->is_at_trap = true;
+	own->is_at_trap = arrival != UWF_ARRIVAL_SAMPLE;
 	own->steps = process->space.layout && uwf_visitor_arrive(&own->visitor, regs, arrival);
+	if (process->space.layout && own->live->wants_bursts)
+		own->steps =
+			uwf_burst_arrive(&own->burst, own->live->sweep, &own->visitor, own->steps);
+}
+
+/** Whether the thread may be running generated code, and its next burst is due. */
+static bool is_due_for_burst(struct live_thread *own, const struct uwf_thread *thread, double now)
+{
+	if (own->was_stepped || thread->suspended || own->call.number != UINT64_MAX ||
+	    now < own->burst.due || !deliver(&own->visitor, NULL, NULL))
+		return false;
+	own->process->tid = thread->tid;
+	if (own->process->is_stale)
+		uwf_live_process_refresh(own->process);
+	bool has_any = uwf_space_has_generated_code(&own->process->space);
+	if (!has_any)
+		own->burst.due = now + BURST_RETRY_SECONDS;
+	own->live->has_generated_code |= has_any;
+	return has_any;
+}
+
+static void on_sample(void *context, struct uwf_thread *thread)
+{
+	const struct live *live = context;
+	struct live_thread *own = thread->data;
+	struct uwf_regs regs;
+	if (own->was_stepped || live->is_leaving || !uwf_ptrace_read_regs(thread->tid, &regs))
+		return;
+	// A system call that is to be restarted would be stepped through unwatched.
+	struct uwf_cpu_state state;
+	if (own->call.number != UINT64_MAX || uwf_repair_is_under_way(&thread->repair) ||
+	    !uwf_cpu_read(thread->tid, &state) || state.restarts)
+		return;
+	uwf_burst_begin(&own->burst);
+	arrive(own, &regs, UWF_ARRIVAL_SAMPLE);
 }
 
 /** Returns false for a SIGTRAP of the program's own. */
@@ -208,6 +252,16 @@ static bool on_stop(void *context, struct uwf_thread *thread, const struct uwf_s
 		adopt(live, child, own, false);
 	if (stop->kind == UWF_STOP_SYSCALL && !uwf_repair_is_under_way(&thread->repair))
 		on_syscall(own);
+	// A thread that makes many system calls might be amid one whenever it is interrupted.
+	if (stop->kind == UWF_STOP_SYSCALL && live->wants_bursts &&
+	    is_due_for_burst(own, thread, uwf_clock_seconds()))
+		on_sample(live, thread);
+	siginfo_t info;
+	// An attached program has made its timers unwatched.
+	if (stop->kind == UWF_STOP_SIGNAL &&
+	    (uint32_t)stop->signal == live->sweep->options->signal &&
+	    uwf_ptrace_read_siginfo(thread->tid, &info) && info.si_code == SI_TIMER)
+		own->process->signals.timed_signals |= uwf_signal_bit((uint64_t)stop->signal);
 	return stop->kind == UWF_STOP_SIGNAL && stop->signal == SIGTRAP && on_trap(own);
 }
 
@@ -217,6 +271,7 @@ static enum uwf_resume choose_resume(void *context, struct uwf_thread *thread, b
 	struct live_thread *own = thread->data;
 	if (is_caught) {
 		uwf_visitor_interrupt(&own->visitor);
+		uwf_burst_end(&own->burst);
 		own->steps = false;
 	}
 	own->was_stepped = own->steps || is_caught;
@@ -275,24 +330,40 @@ static bool has_only_daemons(struct live *live)
 	return true;
 }
 
+static void request_bursts(struct live *live)
+{
+	double now = uwf_clock_seconds();
+	if (now < live->bursts_due)
+		return;
+	live->bursts_due = now + BURST_POLL_SECONDS;
+	for (size_t i = 0; i < live->tracer.thread_count; i++) {
+		struct uwf_thread *thread = live->tracer.threads[i];
+		if (thread->data && is_due_for_burst(thread->data, thread, now))
+			uwf_tracer_request_sample(thread);
+	}
+}
+
 static double poll_sweep(void *context)
 {
 	struct live *live = context;
-	return uwf_sweep_goes_on(live->sweep) && !has_only_daemons(live) &&
-			       !uwf_program_was_interrupted(&live->tracer.program)
-		       ? UWF_TRACER_IDLE_SECONDS
-		       : -1;
+	if (!uwf_sweep_goes_on(live->sweep) || has_only_daemons(live) ||
+	    uwf_program_was_interrupted(&live->tracer.program))
+		return -1;
+	if (live->wants_bursts)
+		request_bursts(live);
+	return live->has_generated_code ? BURST_POLL_SECONDS : UWF_TRACER_IDLE_SECONDS;
 }
 
 struct uwf_error *uwf_sweep_live(struct uwf_sweep *sweep)
 {
 	static const struct uwf_tracer_client client = {.on_stop = on_stop,
+							.on_sample = on_sample,
 							.choose_resume = choose_resume,
 							.release = release,
 							.on_forget = on_forget};
 	const struct uwf_sweep_options *options = sweep->options;
 	struct live live = {
-		sweep,
+		sweep, .wants_bursts = uwf_bursts_are_wanted(sweep),
 		.tracer = {.client = &client, .context = &live, .observer = options->observer}};
 	struct uwf_tracer *tracer = &live.tracer;
 	struct uwf_error *err =

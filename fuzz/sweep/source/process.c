@@ -119,7 +119,8 @@ void uwf_live_process_after_call(struct uwf_live_process *process, const struct 
 }
 
 struct uwf_snapshot *uwf_live_process_snapshot(struct uwf_live_process *process,
-					       const struct uwf_regs *regs)
+					       const struct uwf_regs *regs,
+					       enum uwf_stack_extent extent)
 {
 	// The main stack grows with no system call.
 	const struct uwf_arch *arch = uwf_arch_host();
@@ -127,6 +128,7 @@ struct uwf_snapshot *uwf_live_process_snapshot(struct uwf_live_process *process,
 	if (process->is_stale || !process->cache.layout ||
 	    !uwf_layout_find_mapping(process->cache.layout, lowest_addr))
 		uwf_live_process_refresh(process);
-	return process->sweep->err ? NULL
-				   : uwf_live_snapshot_in(&process->cache, process->tid, regs);
+	return process->sweep->err
+		       ? NULL
+		       : uwf_live_snapshot_in(&process->cache, process->tid, regs, extent);
 }

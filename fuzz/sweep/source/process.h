@@ -35,4 +35,5 @@ void uwf_live_process_after_call(struct uwf_live_process *process, const struct 
 
 /** Of the thread that stopped last, which has @regs. NULL if it is gone. */
 struct uwf_snapshot *uwf_live_process_snapshot(struct uwf_live_process *process,
-					       const struct uwf_regs *regs);
+					       const struct uwf_regs *regs,
+					       enum uwf_stack_extent extent);

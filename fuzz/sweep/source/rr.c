@@ -111,8 +111,9 @@ static struct uwf_error *refresh_layout(struct replay *replay)
 	return NULL;
 }
 
-static struct uwf_snapshot *take(struct uwf_visitor *visitor)
+static struct uwf_snapshot *take(struct uwf_visitor *visitor, enum uwf_stack_extent extent)
 {
+	(void)extent;
 	struct replay *replay = (struct replay *)visitor->thread.space;
 	if (replay->is_stale)
 		uwf_sweep_fail(replay->sweep, refresh_layout(replay));

@@ -130,6 +130,12 @@ bool uwf_signals_after_call(struct uwf_thread_signals *signals, const struct uwf
 	} else if (call->number == SYS_sigaltstack && call->arguments[0] && !call->result) {
 		stack_t stack;
 		signals->stack = range_of_stack(memcpy(&stack, action, sizeof(stack)));
+	} else if (call->number == SYS_timer_create && call->arguments[1] && !call->result) {
+		struct sigevent event = {0};
+		uwf_thread_read(signals->tid, call->arguments[1], (uint8_t *)&event, sizeof(event));
+		if (event.sigev_notify != SIGEV_NONE && event.sigev_signo > 0)
+			signals->process->timed_signals |=
+				uwf_signal_bit((uint64_t)event.sigev_signo);
 	} else {
 		return false;
 	}
@@ -198,10 +204,12 @@ bool uwf_signals_deliver(const struct uwf_thread_signals *signals, uint32_t sign
 		return false;
 	if (!snapshot)
 		return true;
-	// As from an interval timer, or from tgkill().
+	// As from an interval timer, a POSIX timer or tgkill().
 	bool is_timer = signal == SIGPROF || signal == SIGVTALRM || signal == SIGALRM;
 	siginfo_t info = {.si_signo = (int)signal, .si_code = is_timer ? SI_KERNEL : SI_TKILL};
 	info.si_pid = is_timer ? 0 : signals->pid;
+	if (signals->process->timed_signals & uwf_signal_bit(signal))
+		info = (siginfo_t){.si_signo = (int)signal, .si_code = SI_TIMER};
 	memcpy(snapshot->siginfo, &info, UWF_SIGINFO_SIZE);
 	snapshot->signal = signal;
 	snapshot->has_siginfo = snapshot->knows_signal_stack = true;

@@ -14,6 +14,8 @@ struct uwf_process_signals {
 	struct uwf_action actions[UWF_SIGNAL_MAX + 1];
 	/** The kernel has dropped the action of SIGTRAP. */
 	bool owes_trap_action;
+	/** Those for which it has made a POSIX timer. Go then ignores an interval timer's. */
+	uint64_t timed_signals;
 };
 
 /** Set the first three members. */

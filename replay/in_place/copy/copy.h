@@ -17,6 +17,10 @@ struct uwf_copy {
 	/** A reference. */
 	struct uwf_snapshot *snapshot;
 	struct uwf_handler_entry entry;
+	/** Those of `entry`, unless they are replaced, and a bit for each that a run has entered.
+	 */
+	struct uwf_walkers walkers;
+	unsigned used_walkers;
 	struct uwf_traps traps;
 	struct uwf_pages pages;
 	struct uwf_handler_start start;

@@ -32,6 +32,7 @@ struct uwf_error *uwf_copy_create(struct uwf_sandbox *sandbox, bool on_demand,
 	copy->pages = (struct uwf_pages){
 		.sandbox = sandbox, .traps = &copy->traps, .on_demand = on_demand};
 	uwf_copy_rebind(copy, snapshot);
+	copy->walkers = copy->entry.walkers;
 	uwf_traps_init(&copy->traps, snapshot->layout, allowed_calls, cache);
 	if (!on_demand)
 		UWF_TRY(protect(copy));

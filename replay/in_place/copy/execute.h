@@ -12,7 +12,7 @@ enum uwf_care {
 };
 
 struct uwf_attempt {
-	/** Has no sites, frames or signature. It is `abandoned` unless the handler returned. */
+	/** Has no sites or signature. It is `abandoned` unless the handler returned. */
 	struct uwf_result result;
 	/** The handler's own registers and stack where it failed. May be NULL. */
 	struct uwf_snapshot *handler_state;

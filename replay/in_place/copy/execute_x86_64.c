@@ -2,12 +2,15 @@
 
 #include "base/text.h"
 #include "core/arch/arch_x86_64.h"
+#include "core/view.h"
 #include "corpus/elf/symbols.h"
+#include "replay/in_place/copy/frames.h"
 #include "replay/in_place/copy/reentry.h"
 #include "replay/in_place/copy/run.h"
 #include "verdict/judge.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -75,6 +78,8 @@ static struct uwf_trap *on_fault(struct uwf_handler_run *run, struct uwf_fault f
 {
 	struct uwf_copy *copy = run->copy;
 	if (fault.signal == SIGSEGV && !fault.has_addr) {
+		if (uwf_frames_on_trap(run))
+			return stepped;
 		struct uwf_trap *trap = uwf_traps_find(&copy->traps, uwf_run_reg(run, UWF_RIP));
 		if (trap && !trap->lifted)
 			return on_trap(run, trap);
@@ -203,6 +208,7 @@ static void conclude(struct uwf_handler_run *run, struct uwf_attempt *attempt)
 	};
 	run->seen.site_key = run->ending_incident.site_key;
 	struct uwf_incident *shown = incidents[uwf_judge_copy(&run->seen, &attempt->result)];
+	free(run->seen.walk.frames);
 	attempt->handler_state = shown ? UWF_TAKE(shown->handler_state) : NULL;
 	for (size_t i = UWF_MOMENT_ENDING; i < UWF_COUNT(incidents); i++)
 		uwf_incident_clear(incidents[i]);
@@ -213,15 +219,18 @@ struct uwf_error *uwf_copy_run(struct uwf_copy *copy, const struct uwf_edits *ed
 			       const struct uwf_target_spec *limits, enum uwf_care care,
 			       uint8_t filler, struct uwf_attempt *attempt)
 {
+	struct uwf_snapshot view;
+	uwf_view_init(&view, copy->snapshot, edits, filler);
 	struct uwf_handler_run run = {
 		.copy = copy,
 		.sandbox = copy->sandbox,
 		.limits = limits,
 		.exact = care != UWF_CARE_QUICK,
-		.seen = {.view = copy->snapshot, .allowed_calls = limits->allowed_calls},
+		.seen = {.view = &view, .allowed_calls = limits->allowed_calls},
 		.mask = copy->entry.mask,
 		.signal_stack = copy->snapshot->signal_stack,
 	};
+	view.gap = &run.seen.gap;
 	memcpy(run.fault_actions, copy->entry.fault_actions, sizeof(run.fault_actions));
 	copy->pages.filler = filler;
 	if (run.exact) {
@@ -237,7 +246,9 @@ struct uwf_error *uwf_copy_run(struct uwf_copy *copy, const struct uwf_edits *ed
 		uwf_run_end(&run, UWF_RUN_UNTESTABLE, "%s", obstacle);
 	} else {
 		prepare_case(&run, edits);
+		uwf_frames_begin(&run);
 		drive(&run, time_limit(copy, limits, care));
+		uwf_frames_end(&run);
 		uwf_pages_collect(&copy->pages);
 		uwf_run_observe(&run);
 	}

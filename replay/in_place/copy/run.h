@@ -12,6 +12,26 @@ struct uwf_incident {
 	struct uwf_snapshot *handler_state;
 };
 
+struct uwf_frame_trap {
+	/** 0 if it is not set. */
+	uint64_t addr;
+	uint8_t original;
+};
+
+/** For replay/in_place/copy/frames.h. */
+struct uwf_frame_reading {
+	struct uwf_frame_trap traps[UWF_WALKERS_MAX];
+	/** A bit for each walker. Each trap costs time, so a quick run watches those in use. */
+	unsigned watched;
+	/** The one that was entered last, its arguments, and whether it has yet to return. */
+	const struct uwf_walker *walker;
+	uint64_t array_addr, return_sp;
+	int32_t room_count;
+	bool is_walking;
+	uint64_t *values;
+	size_t value_count;
+};
+
 struct uwf_handler_run {
 	struct uwf_copy *copy;
 	struct uwf_sandbox *sandbox;
@@ -43,6 +63,8 @@ struct uwf_handler_run {
 	uint64_t calls_left, steps_left;
 	/** Its frame, once it has come. */
 	uint64_t nested_frame_addr;
+
+	struct uwf_frame_reading frames;
 
 	struct uwf_incident ending_incident, unsafe_incident, deepest_incident;
 	uint64_t deepest_addr;

@@ -15,6 +15,9 @@ void uwf_unsafe_functions_deinit(struct uwf_unsafe_functions *functions);
 /** The shared C library, or NULL. */
 const struct uwf_placement *uwf_layout_find_libc(const struct uwf_layout *layout);
 
+/** hlt, which faults where it stands. */
+enum { UWF_TRAP_BYTE = 0xf4 };
+
 struct uwf_trap {
 	struct uwf_range range;
 	uint8_t original;

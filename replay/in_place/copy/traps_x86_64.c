@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 
-enum { HLT = 0xf4 };
-
 void uwf_unsafe_functions_deinit(struct uwf_unsafe_functions *functions)
 {
 	free(functions->offsets);
@@ -74,7 +72,7 @@ void uwf_traps_overlay(struct uwf_traps *traps, struct uwf_range range, uint8_t 
 	     i < traps->count && uwf_range_has(range, traps->items[i].range.start); i++) {
 		uint8_t *byte = &buf[traps->items[i].range.start - range.start];
 		traps->items[i].original = *byte;
-		*byte = HLT;
+		*byte = UWF_TRAP_BYTE;
 	}
 }
 
@@ -102,8 +100,8 @@ struct uwf_trap *uwf_traps_find(const struct uwf_traps *traps, uint64_t addr)
 void uwf_trap_lift(struct uwf_trap *trap, const struct uwf_sandbox *sandbox, bool lifted)
 {
 	trap->lifted = lifted;
-	uwf_sandbox_write(sandbox, trap->range.start, lifted ? &trap->original : &(uint8_t){HLT},
-			  1);
+	uwf_sandbox_write(sandbox, trap->range.start,
+			  lifted ? &trap->original : &(uint8_t){UWF_TRAP_BYTE}, 1);
 }
 
 void uwf_traps_reset(struct uwf_traps *traps, const struct uwf_sandbox *sandbox)

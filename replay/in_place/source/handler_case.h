@@ -9,9 +9,11 @@
 struct uwf_handler_cases {
 	struct uwf_placer placer;
 	struct uwf_id_set modules;
+	const char *frames_option;
 };
 
-void uwf_handler_cases_init(struct uwf_handler_cases *cases);
+/** @frames_option is as in replay/in_place/source/walkers.h. */
+void uwf_handler_cases_init(struct uwf_handler_cases *cases, const char *frames_option);
 void uwf_handler_cases_deinit(struct uwf_handler_cases *cases);
 
 /**
@@ -23,9 +25,9 @@ bool uwf_handler_cases_read(struct uwf_handler_cases *cases, const struct uwf_pr
 			    uint64_t pc, uint64_t sp, struct uwf_snapshot *snapshot,
 			    struct uwf_handler_entry *entry);
 
-/** Fills in the handler's name and errno's address. @snapshot has its modules. */
+/** Fills in the handler's name, its walkers and errno's address. @snapshot has its modules. */
 void uwf_handler_entry_look_up(struct uwf_handler_entry *entry, const struct uwf_snapshot *snapshot,
-			       const struct uwf_process *process);
+			       const struct uwf_process *process, const char *frames_option);
 
 /** Adds @entry to @snapshot, seals that, and makes the case. */
 struct uwf_case *uwf_handler_cases_finish(struct uwf_snapshot *snapshot,

@@ -7,6 +7,7 @@
 #include "corpus/elf/symbols.h"
 #include "replay/in_place/copy/delivery.h"
 #include "replay/in_place/copy/traps.h"
+#include "replay/in_place/source/walkers.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -15,9 +16,10 @@
 // AMX makes the largest frames, at under 12 KiB.
 enum { FRAME_MAX_SIZE = 32 << 10 };
 
-void uwf_handler_cases_init(struct uwf_handler_cases *cases)
+void uwf_handler_cases_init(struct uwf_handler_cases *cases, const char *frames_option)
 {
-	*cases = (struct uwf_handler_cases){.placer.kept_modules = &cases->modules};
+	*cases = (struct uwf_handler_cases){.placer.kept_modules = &cases->modules,
+					    .frames_option = frames_option};
 }
 
 void uwf_handler_cases_deinit(struct uwf_handler_cases *cases)
@@ -64,9 +66,10 @@ static void name_handler(const struct uwf_layout *layout, struct uwf_handler_ent
 }
 
 void uwf_handler_entry_look_up(struct uwf_handler_entry *entry, const struct uwf_snapshot *snapshot,
-			       const struct uwf_process *process)
+			       const struct uwf_process *process, const char *frames_option)
 {
 	entry->errno_addr = find_errno(snapshot, process);
+	entry->walkers = uwf_walkers_find(snapshot->layout, frames_option);
 	name_handler(snapshot->layout, entry);
 }
 
@@ -95,7 +98,7 @@ bool uwf_handler_cases_read(struct uwf_handler_cases *cases, const struct uwf_pr
 	entry->interrupted_mask = uwf_reader_peek(bytes, UWF_FRAME_MASK_OFF, UWF_WORD_SIZE);
 	entry->switches_stack = uwf_range_has(frame.signal_stack, sp) &&
 				!uwf_range_has(frame.signal_stack, uwf_snapshot_sp(snapshot));
-	uwf_handler_entry_look_up(entry, snapshot, process);
+	uwf_handler_entry_look_up(entry, snapshot, process, cases->frames_option);
 	return true;
 }
 

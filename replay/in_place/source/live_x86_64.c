@@ -152,7 +152,7 @@ static struct uwf_error *deliver_forks(struct watch *watch, const struct uwf_obs
 {
 	const struct uwf_signal_selection *source = watch->source;
 	UWF_AUTO(uwf_handler_cases_deinit) struct uwf_handler_cases cases;
-	uwf_handler_cases_init(&cases);
+	uwf_handler_cases_init(&cases, source->frames_option);
 	struct uwf_origin origin = {0};
 	UWF_TRY(uwf_live_origin("live", source->argv, source->pid, &origin));
 	UWF_AUTO(uwf_freep) char *name = origin.name;

@@ -248,7 +248,7 @@ struct uwf_error *uwf_rr_source_collect(struct uwf_rr_source *source,
 {
 	const struct uwf_rr_trace *trace = &source->trace;
 	UWF_AUTO(collection_deinit) struct collection collection = {.source = source};
-	uwf_handler_cases_init(&collection.cases);
+	uwf_handler_cases_init(&collection.cases, wanted->frames_option);
 	collection.actions = uwf_alloc(trace->action_count, sizeof(*collection.actions));
 	uint64_t total = 0, seen_count = 0, taken_count = 0;
 	for (size_t i = 0; i < trace->signal_count; i++)

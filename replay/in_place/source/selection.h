@@ -18,6 +18,8 @@ struct uwf_signal_selection {
 	double campaign_seconds;
 	/** Live: how long to wait for the first signal, and over how long to spread the others. */
 	double patience_seconds, window_seconds;
+	/** As in replay/in_place/source/walkers.h. */
+	const char *frames_option;
 	/** Takes each case. */
 	void (*offer)(void *context, struct uwf_case *kase);
 	void *context;

@@ -36,12 +36,13 @@ static void a_cut_entry_is_none(void **state)
 		uwf_reader_over(whole->unknown_records.data, whole->unknown_records.size);
 	struct uwf_record record;
 	assert_true(uwf_record_next(&records, &record));
-	// Release 0.1.0 did not write the last byte.
+	// Release 0.1.0 wrote neither the walkers nor the byte before them.
+	size_t released_size = record.body.size - sizeof(given.walkers) - 1;
 	for (size_t size = 0; size < record.body.size; size++) {
 		UWF_AUTO(uwf_snapshot_unrefp) struct uwf_snapshot *cut = sample_snapshot(0);
 		uwf_record_put(&cut->unknown_records, record.tag, record.body.data, size);
 		struct uwf_handler_entry found;
-		assert_int_equal(uwf_handler_entry_find(cut, &found), size == record.body.size - 1);
+		assert_int_equal(uwf_handler_entry_find(cut, &found), size == released_size);
 	}
 }
 

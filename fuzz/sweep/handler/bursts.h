@@ -1,0 +1,31 @@
+/**
+ * Steps a thread through generated code for as long as it meets new instructions, and runs the
+ * handler at each. Such code is rewritten and freed, so it gets no breakpoints.
+ */
+#pragma once
+
+#include "fuzz/sweep/checks.h"
+
+/** Of one thread. `{0}` is not in one. */
+struct uwf_burst {
+	unsigned step_count, extra_run_count;
+	bool is_on, has_found_any, has_met_generated;
+	/** How many bursts in a row have met no generated code at all. */
+	unsigned idle_count;
+	/** When it began, and when a thread that runs freely is to be stopped for the next. */
+	double started, due;
+};
+
+bool uwf_bursts_are_wanted(const struct uwf_sweep *sweep);
+/** Whether the process has executable memory that is no module's. */
+bool uwf_space_has_generated_code(const struct uwf_space *space);
+
+/**
+ * Call it after uwf_visitor_arrive(), which has said whether the thread @is_stepped anyway. Returns
+ * whether it is to be stepped.
+ */
+bool uwf_burst_arrive(struct uwf_burst *burst, struct uwf_sweep *sweep, struct uwf_visitor *visitor,
+		      bool is_stepped);
+/** One begins by itself where a thread is stepped into generated code. */
+void uwf_burst_begin(struct uwf_burst *burst);
+void uwf_burst_end(struct uwf_burst *burst);

@@ -1,0 +1,1 @@
+$(BUILD)/tests/programs/walkers: TEST_COMPILE += -fno-omit-frame-pointer
