@@ -16,7 +16,13 @@ test_hosts_find_what_local_shards_do() {
 		expect 1 unwindfuzz fuzz -t libgcc --shard "$shard/2" --runs 10000 --seed 3 -o "shard-$shard"
 	done
 	expect 0 unwindfuzz merge shard-1 shard-2 -o merged
-	same_tree found merged -x '*.log' -x history
+	# A campaign keeps the first case of a cause that it has printed, and `merge` the best.
+	same_tree found merged -x '*.log' -x history -x '*.uwf'
+	for folder in found merged; do
+		expect 1 unwindfuzz replay --json $folder
+		jq -r .cause.id out | sort >$folder.causes
+	done
+	same found.causes merged.causes
 
 	echo gone >hosts
 	refuses 'none of the hosts' unwindfuzz fuzz -t libgcc --hosts hosts -o found

@@ -38,7 +38,7 @@ static bool is(const char *name)
 
 OPAQUE static void store(void **pcs, int count)
 {
-	sink = count ? (long)pcs[0] : 0;
+	__asm__ volatile("" : : "r"(pcs), "r"(count) : "memory");
 }
 
 // As a C++ compiler would name a local profiler::store(int, frame const *).
@@ -46,7 +46,7 @@ OPAQUE static void store_ids(int count,
 			     const struct frame *frames) __asm__("_ZN8profilerL5storeEiPK5frame");
 static void store_ids(int count, const struct frame *frames)
 {
-	sink = count ? frames[0].id : 0;
+	__asm__ volatile("" : : "r"(frames), "r"(count) : "memory");
 }
 
 static void walk_frame_pointers(const greg_t *regs, int limit)
