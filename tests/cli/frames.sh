@@ -37,7 +37,7 @@ test_frames_are_read_where_the_flag_says() {
 	# The finding remembers where.
 	expect 0 unwindfuzz minimize --allow all --run-recorded-code "$(jq -rs '.[0].file' out)" -o small.uwf
 	expect 1 unwindfuzz replay --run-recorded-code --json small.uwf
-	holds '.[0] | .verdict == "wrong" and .judged and (.frames[0].symbol | IN("main", "work"))'
+	holds '.[0] | .verdict == "wrong" and .judged and .wrong_frame == 1 and (.frames[0].module | endswith("walkers"))'
 }
 
 test_a_walk_of_more_frames_than_the_stack_holds_is_a_loop() {
