@@ -28,3 +28,13 @@ bench_sweep_handler() {
 	seconds unwindfuzz sweep --json --handler PROF --allow backtrace,pthread_once -o handler -- "${program[@]}" >/dev/null
 	row "sweep --handler, instructions a second" "$(swept '(.handler_verdicts | add) / .seconds | round')" "-t libgcc" "$libgcc"
 }
+
+# The example's agent counts the instructions at which its own samples had no stack.
+bench_sweep_jvm() {
+	local jvm=$BUILD/examples/jvm sampled
+	local java=(/usr/lib/jvm/default-java/bin/java "-agentpath:$jvm/agent.so" -cp "$jvm" Workload 60)
+	sampled=$("${java[@]}" 2>&1 | sed -n 's/^agent: .* at \([0-9]*\) instructions$/\1/p')
+	seconds unwindfuzz sweep --json --handler PROF --only jit -o found -- "${java[@]}" >/dev/null
+	row "60 s of a JVM, $(swept .instructions) instructions: those with no root" \
+		"$(swept .handler_walks.missed_root)" "sampling at 100 Hz" "$sampled"
+}

@@ -173,10 +173,12 @@ test_an_edit_that_cannot_happen_is_graded_corrupt() {
 test_a_walk_after_a_wild_call_is_judged() {
 	need_x86_64
 	expect 0 unwindfuzz record --step dispatch --max 20 -- "$PROGRAMS/own_handlers" wild blocked
-	expect 1 unwindfuzz replay -t libunwind --json
-	holds 'map(select(.frames[0].pc == "0x4d0")) | all(.verdict == "wrong")'
+	# libunwind 1.6 loses the caller, and 1.8 finds it.
+	unwindfuzz replay -t libunwind --json >out || equal $? 1
+	holds 'map(select(.frames[0].pc == "0x4d0")) | all(.judged and (.verdict == "ok") == (.frames[1].symbol == "dispatch"))'
 	holds 'map(select(.frames | any(.pc == "0x4d0") | not)) | all(.verdict == "ok")'
 	expect 1 unwindfuzz replay -t libdw --json
+	holds 'map(select(.frames[0].pc == "0x4d0")) | all(.verdict == "wrong")'
 	lacks out 'wrong:cfi'
 	# A walk by frame pointers cannot be expected to find that caller.
 	unwindfuzz replay -t frame-pointer --json >out || equal $? 2

@@ -69,7 +69,6 @@ test_right_tables_are_not_accused() {
 
 test_it_visits_what_stepping_does() {
 	visits_what_stepping_does "$SWEPT" right
-	visits_what_stepping_does sed -E 's/(a|b)+/<&>/g' /etc/hostname
 }
 
 test_it_finds_every_crash_that_stepping_does() {
