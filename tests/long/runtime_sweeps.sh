@@ -37,6 +37,7 @@ check_go() {
 	GOCACHE=$PWD/cache GOPATH=$PWD/path CGO_ENABLED=0 go build -o profiled "$ROOT/tests/programs/sweep/profiled.go"
 	./profiled >wanted
 	sweep 1 --handler PROF -o found -- ./profiled
+	holds '.[-1].program == "exited with status 0"' || fail "$(<err)"
 	same wanted printed
 	holds '.[-1].handler_walks | .reached_root > 10000 and .missed_root < .reached_root / 50'
 	holds '.[:-1] | all(.verdict == "wrong")'
