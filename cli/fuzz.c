@@ -61,7 +61,7 @@ static bool is_live(const struct options *options)
 static bool is_in_place(const struct options *options)
 {
 	return is_live(options) || options->target.trace_path || options->in_place.signals ||
-	       options->in_place.max_count;
+	       options->in_place.max_count || options->in_place.after_seconds > 0;
 }
 
 static void on_start(void *context)
@@ -168,9 +168,11 @@ static struct uwf_error *check_in_place(const struct uwf_cli *cli, const struct 
 	const struct uwf_verb *verb = &uwf_verb_fuzz;
 	bool is_rr = options->target.trace_path;
 	if (is_rr == is_live(options))
-		return uwf_usage_error(verb,
-				       is_rr ? "give either --rr TRACE or --live"
-					     : "--signal and --max need --rr TRACE or --live");
+		return uwf_usage_error(
+			verb, is_rr ? "give either --rr TRACE or --live"
+				    : "--signal, --max and --after need --rr TRACE or --live");
+	if (is_rr && options->in_place.after_seconds > 0)
+		return uwf_usage_error(verb, "--after needs --live");
 	if (options->target.name)
 		return uwf_usage_error(verb, "the program's own handlers are the target: drop -t");
 	if (cli->operands.count)
@@ -283,9 +285,10 @@ static struct uwf_error *fuzz(struct fuzzing *fuzzing, const struct options *opt
 		UWF_TRY(check_in_place(fuzzing->cli, options));
 	struct uwf_target_spec spec =
 		uwf_target_options_spec(&options->target, UWF_IN_PLACE_TARGET, NULL);
-	if ((options->jobs > 1 || options->hosts) && !uwf_target_can_spread(spec.name))
+	bool needs_spread = options->hosts || (options->jobs > 1 && !is_in_place(options));
+	if (needs_spread && !uwf_target_can_spread(spec.name))
 		return uwf_usage_error(&uwf_verb_fuzz,
-				       "a campaign in place is one job on this machine: drop %s",
+				       "a campaign on '%s' cannot be split so: drop %s", spec.name,
 				       options->hosts ? "--hosts" : "-j");
 	UWF_AUTO(uwf_runner_destroyp) struct uwf_runner *runner = NULL;
 	UWF_TRY(uwf_runner_create(&spec, &runner));
@@ -345,6 +348,8 @@ static const struct uwf_option options[] = {
 	UWF_OPTION("max", 0, COUNT, in_place.max_count, "N",
 		   "in place: take N signals (default 16 live; of a trace, all that fit)",
 		   .max = 1 << 20),
+	UWF_OPTION("after", 0, SECONDS, in_place.after_seconds, "SECONDS",
+		   "in place: take no signal from the first SECONDS of the run"),
 	UWF_KNOWN_OPTION,
 	UWF_REPORT_OPTIONS,
 	UWF_OPTION("jobs", 'j', COUNT, jobs, "N", "use N cores (default 1, and with --hosts all)",

@@ -7,6 +7,7 @@
 #include "fuzz/output/resume.h"
 #include "fuzz/shared_state.h"
 #include "replay/causes/explain.h"
+#include "replay/in_place/backend.h"
 #include "replay/input_kind.h"
 
 #include <inttypes.h>
@@ -244,6 +245,16 @@ static void update(struct campaign *campaign)
 		       (options->seconds > 0 && stats->seconds >= options->seconds);
 }
 
+static struct uwf_error *create_judge(struct campaign *campaign)
+{
+	const struct uwf_runner *first = campaign->options->runner;
+	const struct uwf_target_spec *spec = uwf_runner_spec(first);
+	UWF_TRY(uwf_runner_create(spec, &campaign->judge));
+	return uwf_target_runs_recorded_code(spec->name)
+		       ? uwf_in_place_join(campaign->judge, first, campaign->job->index)
+		       : NULL;
+}
+
 static struct uwf_error *prepare(struct campaign *campaign)
 {
 	const struct uwf_campaign_options *options = campaign->options;
@@ -257,7 +268,7 @@ static struct uwf_error *prepare(struct campaign *campaign)
 	// Each job starts at another of the unedited cases, in case the runs do not last for all.
 	campaign->shared->next_base = bases->count * campaign->job->index / campaign->job->count;
 	if (campaign->parent)
-		UWF_TRY(uwf_runner_create(spec, &campaign->judge));
+		UWF_TRY(create_judge(campaign));
 	else
 		campaign->judge = options->runner;
 	UWF_TRY(uwf_folder_create(options->folder));
@@ -309,7 +320,8 @@ static struct uwf_error *fuzz_as_job(void *context, struct uwf_job *job, struct 
 		.parent = parent,
 	};
 	UWF_TRY(prepare(&campaign));
-	return fuzz(&campaign, log);
+	struct uwf_error *err = fuzz(&campaign, log);
+	return uwf_error_first(uwf_runner_finish_fuzzing(campaign.judge), err);
 }
 
 static struct uwf_error *conduct(struct campaign *campaign)

@@ -5,7 +5,8 @@
 
 #define PATIENCE_SECONDS 60.0
 #define LEAST_WINDOW_SECONDS 2.0
-enum { LEAST_COUNT = 16, LEAST_RUNS_EACH = 32, SIGNALS_A_SECOND = 8, WINDOW_SHARE = 10 };
+#define MOST_WINDOW_SECONDS 120.0
+enum { LEAST_COUNT = 16, LEAST_RUNS_EACH = 32, SIGNALS_A_SECOND = 8 };
 
 /** Their handlers end the process on purpose. */
 static const int fatal_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGILL,  SIGTRAP, SIGABRT,
@@ -37,6 +38,16 @@ static double patience(const struct uwf_campaign_options *campaign,
 									 : PATIENCE_SECONDS;
 }
 
+/** How long to watch for more. A program that we start must get well past its start-up. */
+static double window(const struct uwf_campaign_options *campaign,
+		     const struct uwf_in_place_options *options)
+{
+	double seconds = campaign->seconds / (options->pid ? 10 : 2);
+	return seconds < LEAST_WINDOW_SECONDS  ? LEAST_WINDOW_SECONDS
+	       : seconds > MOST_WINDOW_SECONDS ? MOST_WINDOW_SECONDS
+					       : seconds;
+}
+
 static void offer(void *bases, struct uwf_case *kase)
 {
 	uwf_bases_offer(bases, kase);
@@ -44,6 +55,11 @@ static void offer(void *bases, struct uwf_case *kase)
 
 static struct uwf_error *none_error(const struct uwf_signal_selection *source, bool is_chosen)
 {
+	if (source->after_seconds > 0)
+		return uwf_error_hint(
+			uwf_error_create("no %ssignal reached a handler after the first %g s",
+					 is_chosen ? "such " : "", source->after_seconds),
+			"Give --after less time, or have the program run for longer.");
 	return uwf_error_hint(
 		uwf_error_create("no %ssignal reached a handler %s", is_chosen ? "such " : "",
 				 source->trace_path ? "in the trace" : "of the program"),
@@ -56,16 +72,17 @@ struct uwf_error *uwf_in_place_offer_bases(const struct uwf_campaign_options *ca
 					   const struct uwf_in_place_options *options,
 					   struct uwf_bases *bases, struct uwf_program_end *end_out)
 {
-	double window = campaign->seconds / WINDOW_SHARE;
 	struct uwf_signal_selection selection = {
 		.trace_path = uwf_runner_spec(campaign->runner)->trace_path,
 		.argv = options->argv,
 		.pid = (pid_t)options->pid,
 		.signals = options->signals ? options->signals : default_signals(),
 		.max_count = options->max_count ? options->max_count : default_count(campaign),
+		.after_seconds = options->after_seconds,
+		.job_count = campaign->job_count,
 		.campaign_seconds = campaign->seconds,
 		.patience_seconds = patience(campaign, options),
-		.window_seconds = window > LEAST_WINDOW_SECONDS ? window : LEAST_WINDOW_SECONDS,
+		.window_seconds = window(campaign, options),
 		.frames_option = uwf_runner_spec(campaign->runner)->frames,
 		.offer = offer,
 		.context = bases,

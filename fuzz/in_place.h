@@ -11,6 +11,7 @@ struct uwf_in_place_options {
 	uint64_t signals;
 	/** 0 chooses a count that suits the campaign's length. */
 	uint64_t max_count;
+	double after_seconds;
 };
 
 /** Fails if no signal reached a handler. @end_out is set even then. */

@@ -14,11 +14,23 @@ void uwf_pin_beside(struct uwf_pin *pin, pid_t pid)
 		sched_setaffinity(0, sizeof(one), &one);
 }
 
+void uwf_pin_to_nth(struct uwf_pin *pin, size_t index)
+{
+	uwf_pin_release(pin);
+	if (sched_getaffinity(0, sizeof(pin->before), &pin->before) != 0)
+		return;
+	index %= (size_t)CPU_COUNT(&pin->before);
+	cpu_set_t one;
+	CPU_ZERO(&one);
+	for (size_t cpu = 0; !CPU_COUNT(&one); cpu++)
+		if (CPU_ISSET(cpu, &pin->before) && !index--)
+			CPU_SET(cpu, &one);
+	sched_setaffinity(0, sizeof(one), &one);
+}
+
 void uwf_pin_release(struct uwf_pin *pin)
 {
-	if (CPU_COUNT(&pin->before))
-		sched_setaffinity(0, sizeof(pin->before), &pin->before);
-	CPU_ZERO(&pin->before);
+	uwf_pin_return(pin, 0);
 }
 
 void uwf_pin_share(pid_t pid)
@@ -26,4 +38,17 @@ void uwf_pin_share(pid_t pid)
 	cpu_set_t own;
 	if (sched_getaffinity(0, sizeof(own), &own) == 0)
 		sched_setaffinity(pid, sizeof(own), &own);
+}
+
+void uwf_pin_borrow(struct uwf_pin *pin, pid_t pid)
+{
+	if (sched_getaffinity(pid, sizeof(pin->before), &pin->before) == 0)
+		uwf_pin_share(pid);
+}
+
+void uwf_pin_return(struct uwf_pin *pin, pid_t pid)
+{
+	if (CPU_COUNT(&pin->before))
+		sched_setaffinity(pid, sizeof(pin->before), &pin->before);
+	CPU_ZERO(&pin->before);
 }

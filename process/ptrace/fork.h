@@ -14,6 +14,11 @@ struct uwf_fork {
 
 /**
  * @tid is stopped at a handler's first instruction, and is left as it was, also on failure. Its
- * tracer has the options of process/ptrace/tracer.h.
+ * tracer has the options of process/ptrace/tracer.h. If it has a seccomp filter of its own, that
+ * must be suspended, and @skips_filter set.
  */
-UWF_CHECKED struct uwf_error *uwf_fork_create(pid_t pid, pid_t tid, struct uwf_fork *fork_out);
+UWF_CHECKED struct uwf_error *uwf_fork_create(pid_t pid, pid_t tid, bool skips_filter,
+					      struct uwf_fork *fork_out);
+
+/** Sets all of @fork but `process`, from outside. The thread makes no system call. */
+UWF_CHECKED struct uwf_error *uwf_fork_read_thread(pid_t tid, struct uwf_fork *fork);

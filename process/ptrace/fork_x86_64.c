@@ -1,6 +1,7 @@
 #include "process/ptrace/fork.h"
 
 #include "base/file.h"
+#include "process/image.h"
 #include "process/maps.h"
 #include "process/proc.h"
 
@@ -8,6 +9,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -17,24 +19,7 @@
 #include <unistd.h>
 
 // In the signal frame: mcontext_t's reserved words, which nothing reads.
-enum { FRAME_SPARE_OFF = 240, USER_CS = 0x33, BATCH_PAGE_COUNT = 256 };
-
-#define PAGE_HAS_CONTENT (UINT64_C(3) << 62)
-
-/** A filter may kill the program for a call that it never makes itself. */
-static struct uwf_error *check_filters(pid_t tid)
-{
-	static const char *const fields[] = {"Seccomp", "Seccomp_filters"};
-	for (size_t i = 0; i < UWF_COUNT(fields); i++) {
-		uint64_t its = uwf_proc_status_number(tid, fields[i], 10);
-		if (its && its != uwf_proc_status_number(getpid(), fields[i], 10))
-			return uwf_error_hint(
-				uwf_error_create("the program has a seccomp filter of its own, "
-						 "which might kill it for being forked"),
-				"Run it without its sandbox, or record it and use --rr.");
-	}
-	return NULL;
-}
+enum { FRAME_SPARE_OFF = 240, USER_CS = 0x33 };
 
 /** The trampoline that the handler returns to has one, and is executable. 0 if it is not found. */
 static uint64_t find_syscall(pid_t tid, uint64_t sp)
@@ -62,9 +47,11 @@ static int64_t start_child(struct uwf_tracee *parent, uint64_t flags, struct uwf
 	int64_t result = UWF_TRACEE_CALL(parent, SYS_clone, flags);
 	if (!parent->child)
 		return result < 0 ? result : -ECHILD;
-	if (uwf_traced_adopt(parent->child) &&
-	    uwf_tracee_init(child, parent->child, parent->syscall_addr))
+	if (uwf_traced_adopt(parent->child, parent->skips_filter) &&
+	    uwf_tracee_init(child, parent->child, parent->syscall_addr)) {
+		child->skips_filter = parent->skips_filter;
 		return result;
+	}
 	uwf_traced_end(parent->child);
 	return -ESRCH;
 }
@@ -82,29 +69,12 @@ static int64_t start_orphan(struct uwf_tracee *thread, struct uwf_tracee *orphan
 	return result;
 }
 
-static void copy_contents(pid_t from, pid_t to, struct uwf_range range)
-{
-	UWF_AUTO(uwf_fd_close) int pagemap_fd = uwf_proc_open(from, "pagemap", O_RDONLY);
-	UWF_AUTO(uwf_fd_close) int memory_fd = uwf_proc_open(to, "mem", O_WRONLY);
-	for (uint64_t done = 0; done < range.size; done += BATCH_PAGE_COUNT * UWF_PAGE_SIZE) {
-		uint64_t states[BATCH_PAGE_COUNT], addr = range.start + done;
-		size_t count = uwf_min((range.size - done) / UWF_PAGE_SIZE, BATCH_PAGE_COUNT);
-		bool is_known = uwf_fd_read_at(pagemap_fd, states, count * sizeof(*states),
-					       addr / UWF_PAGE_SIZE * sizeof(*states));
-		for (size_t i = 0; i < count; i++, addr += UWF_PAGE_SIZE) {
-			uint8_t page[UWF_PAGE_SIZE];
-			if ((!is_known || states[i] & PAGE_HAS_CONTENT) &&
-			    uwf_thread_read(from, addr, page, sizeof(page)) == sizeof(page))
-				uwf_fd_write_at(memory_fd, page, sizeof(page), addr);
-		}
-	}
-}
-
 /** A fork leaves out what is marked MADV_DONTFORK, as V8's heap is. */
 static void supply_unforked(pid_t tid, struct uwf_tracee *copy)
 {
 	UWF_AUTO(uwf_maps_deinit) struct uwf_maps whole = {0};
 	UWF_AUTO(uwf_maps_deinit) struct uwf_maps forked = {0};
+	UWF_AUTO(uwf_fd_close) int memory_fd = uwf_proc_open(copy->tid, "mem", O_WRONLY);
 	uwf_maps_add_thread(&whole, tid);
 	uwf_maps_add_thread(&forked, copy->tid);
 	UWF_EACH(entry, whole.entries, whole.count) {
@@ -123,15 +93,12 @@ static void supply_unforked(pid_t tid, struct uwf_tracee *copy)
 						       MAP_NORESERVE,
 					       UINT64_MAX);
 		if ((uint64_t)addr == range.start && protection & PROT_READ)
-			copy_contents(tid, copy->tid, range);
+			uwf_image_copy_range(tid, range, true, memory_fd);
 	}
 }
 
 static struct uwf_error *fork_tracee(struct uwf_tracee *thread, struct uwf_fork *fork)
 {
-	// In a container these are not the ids that this process knows it by.
-	fork->pid = (uint32_t)UWF_TRACEE_CALL(thread, SYS_getpid, 0);
-	fork->tid = (uint32_t)UWF_TRACEE_CALL(thread, SYS_gettid, 0);
 	int64_t result = inherits_orphans(thread, fork->pid)
 				 ? start_child(thread, 0, &fork->process)
 				 : start_orphan(thread, &fork->process);
@@ -145,21 +112,41 @@ static struct uwf_error *fork_tracee(struct uwf_tracee *thread, struct uwf_fork 
 	return NULL;
 }
 
-struct uwf_error *uwf_fork_create(pid_t pid, pid_t tid, struct uwf_fork *fork_out)
+/** In a container, the program knows itself by the last id of the list. */
+static uint32_t read_inner_id(pid_t tid, const char *field, const char *outer_field)
 {
-	UWF_TRY(check_filters(tid));
-	struct uwf_fork fork = {0};
-	struct uwf_tracee thread;
-	if (ptrace(PTRACE_GETREGS, tid, NULL, &fork.regs) != 0 ||
-	    !uwf_ptrace_read_mask(tid, &fork.mask))
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
+	const char *status = uwf_proc_read(tid, "status", &text);
+	const char *line = status ? strstr(status, field) : NULL;
+	const char *last = line ? memrchr(line, '\t', strcspn(line + 1, "\n")) : NULL;
+	return (uint32_t)(last ? strtoul(last, NULL, 10)
+			       : uwf_proc_status_number(tid, outer_field, 10));
+}
+
+struct uwf_error *uwf_fork_read_thread(pid_t tid, struct uwf_fork *fork)
+{
+	if (ptrace(PTRACE_GETREGS, tid, NULL, &fork->regs) != 0 ||
+	    !uwf_ptrace_read_mask(tid, &fork->mask))
 		return uwf_error_from_errno("cannot read the thread's state");
-	uint64_t syscall_addr = find_syscall(tid, fork.regs.rsp);
-	if (fork.regs.cs != USER_CS || !syscall_addr)
+	if (fork->regs.cs != USER_CS || !find_syscall(tid, fork->regs.rsp))
 		return uwf_error_hint(
 			uwf_error_create("the handler does not return to an x86-64 trampoline"),
 			"Only 64-bit programs can be fuzzed in place.");
+	fork->pid = read_inner_id(tid, "\nNStgid:", "Tgid");
+	fork->tid = read_inner_id(tid, "\nNSpid:", "Pid");
+	return NULL;
+}
+
+struct uwf_error *uwf_fork_create(pid_t pid, pid_t tid, bool skips_filter,
+				  struct uwf_fork *fork_out)
+{
+	struct uwf_fork fork = {0};
+	struct uwf_tracee thread;
+	UWF_TRY(uwf_fork_read_thread(tid, &fork));
+	uint64_t syscall_addr = find_syscall(tid, fork.regs.rsp);
 	if (!uwf_tracee_init(&thread, tid, syscall_addr))
 		return uwf_error_from_errno("cannot hold the thread's signals back");
+	thread.skips_filter = skips_filter;
 	struct uwf_error *err = fork_tracee(&thread, &fork);
 	ptrace(PTRACE_SETREGS, tid, NULL, &fork.regs);
 	uwf_ptrace_write_mask(tid, fork.mask);

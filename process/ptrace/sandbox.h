@@ -65,6 +65,8 @@ struct uwf_sandbox {
 	struct uwf_error *err;
 };
 
+/** Takes @memory_fd. The result has no process and no `resume`, and can only be read. */
+struct uwf_sandbox *uwf_sandbox_create_readable(int memory_fd);
 void uwf_sandbox_destroy(struct uwf_sandbox *sandbox);
 UWF_DEFINE_AUTO(struct uwf_sandbox, uwf_sandbox_destroy)
 

@@ -75,11 +75,19 @@ __asm__(".pushsection .rodata\n"
 	".popsection");
 // clang-format on
 
+struct uwf_sandbox *uwf_sandbox_create_readable(int memory_fd)
+{
+	struct uwf_sandbox *sandbox = uwf_alloc(1, sizeof(*sandbox));
+	sandbox->memory_fd = memory_fd;
+	return sandbox;
+}
+
 void uwf_sandbox_destroy(struct uwf_sandbox *sandbox)
 {
 	if (!sandbox)
 		return;
-	sandbox->release(sandbox);
+	if (sandbox->release)
+		sandbox->release(sandbox);
 	uwf_fd_close(&sandbox->memory_fd);
 	uwf_error_destroy(sandbox->err);
 	free(sandbox);

@@ -18,6 +18,8 @@ struct uwf_repair {
 	struct user_regs_struct regs;
 	/** One of its reads has failed with EINTR, so its descriptors have timeouts. */
 	bool times_out;
+	/** Its seccomp filter may forbid restart_syscall, so a wait that is stopped begins anew. */
+	bool waits_anew;
 };
 
 /** Whether a sleeping thread can be woken for a sample, given its /proc/TID/syscall line. */

@@ -1,6 +1,7 @@
 #include "process/ptrace/syscall_repair.h"
 
 #include "process/ptrace/syscall_rest.h"
+#include "process/seccomp.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -11,6 +12,8 @@
 
 // With this result the kernel restarts the call, unless a handler runs, which makes it EINTR.
 #define RESTART_UNLESS_HANDLED ((unsigned long long)-514)
+// With this one it makes the call restart_syscall, which knows how long is left.
+#define RESTART_WITH_BLOCK ((unsigned long long)-516)
 
 bool uwf_repair_may_wake(const struct uwf_repair *repair, const char *syscall_line)
 {
@@ -22,6 +25,7 @@ bool uwf_repair_may_wake(const struct uwf_repair *repair, const char *syscall_li
 	case SYS_clock_nanosleep:
 	case SYS_futex:
 	case SYS_poll:
+		return !repair->waits_anew;
 	case SYS_ppoll:
 	case SYS_select:
 	case SYS_pselect6:
@@ -87,11 +91,16 @@ void uwf_repair_begin(struct uwf_repair *repair, pid_t tid, bool may_finish_call
 	struct uwf_syscall_rest rest;
 	if ((long long)regs.rax == -EINTR && regs.orig_rax != SYS_close) {
 		repair->times_out |= regs.orig_rax == SYS_read;
+	} else if (regs.rax == RESTART_WITH_BLOCK) {
+		repair->waits_anew = uwf_seccomp_has_own_filter(tid);
+		if (!repair->waits_anew)
+			return;
 	} else if (!uwf_syscall_find_rest(tid, &regs, &rest)) {
 		return;
 	} else if (!rest.starts_over) {
 		repair->regs = regs;
-		if (may_finish_calls)
+		bool is_other_call = rest.regs.orig_rax != regs.orig_rax;
+		if (may_finish_calls && !(is_other_call && uwf_seccomp_has_own_filter(tid)))
 			start_rest(repair, tid, rest);
 		return;
 	}

@@ -159,7 +159,7 @@ struct uwf_error *uwf_traced_create_empty(uint64_t stubs_addr, struct uwf_sandbo
 	if (pid < 0)
 		return uwf_error_from_errno("cannot start a process for the recorded code");
 	struct uwf_tracee process;
-	if (!uwf_traced_adopt(pid) || !uwf_tracee_init(&process, pid, 0)) {
+	if (!uwf_traced_adopt(pid, false) || !uwf_tracee_init(&process, pid, 0)) {
 		uwf_traced_end(pid);
 		return uwf_error_hint(
 			uwf_error_create("cannot trace a process for the recorded code"),

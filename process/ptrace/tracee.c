@@ -69,12 +69,13 @@ int64_t uwf_tracee_call(struct uwf_tracee *thread, long number,
 	return -ESRCH;
 }
 
-bool uwf_traced_adopt(pid_t pid)
+bool uwf_traced_adopt(pid_t pid, bool skips_filter)
 {
 	struct uwf_stop stop;
 	return uwf_ptrace_await(pid, &stop) &&
 	       ptrace(PTRACE_SETOPTIONS, pid, NULL,
-		      PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE) == 0;
+		      PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE |
+			      (skips_filter ? PTRACE_O_SUSPEND_SECCOMP : 0)) == 0;
 }
 
 void uwf_traced_end(pid_t pid)

@@ -27,6 +27,8 @@ struct uwf_tracee {
 	pid_t child;
 	/** It took a SIGSTOP meanwhile, or is gone. */
 	bool was_stopped, is_gone;
+	/** Its seccomp filter is suspended. */
+	bool skips_filter;
 };
 
 /** Blocks its signals, and notes the registers. Returns false if it is gone. */
@@ -43,7 +45,7 @@ int64_t uwf_tracee_call(struct uwf_tracee *thread, long number,
 void uwf_tracee_restore(struct uwf_tracee *thread, pid_t pid);
 
 /** Waits for a new child's first stop, and ties its life to this process's. */
-bool uwf_traced_adopt(pid_t pid);
+bool uwf_traced_adopt(pid_t pid, bool skips_filter);
 
 /** Kills a process that this one traces, and waits for that. */
 void uwf_traced_end(pid_t pid);

@@ -276,6 +276,35 @@ void uwf_tracer_request_sample(struct uwf_thread *thread)
 	uwf_tracer_interrupt(thread);
 }
 
+bool uwf_tracer_suspend_filter(const struct uwf_thread *thread, bool suspended)
+{
+	return ptrace(PTRACE_SETOPTIONS, thread->tid, NULL,
+		      OPTIONS | (suspended ? PTRACE_O_SUSPEND_SECCOMP : 0)) == 0;
+}
+
+/** One whose call is being finished stops by itself when that returns. */
+static bool may_run_code(const struct uwf_thread *thread)
+{
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
+	char state = *uwf_stat_text(uwf_proc_read(thread->tid, "stat", &text), UWF_STAT_STATE);
+	return !strchr("tTZX", state) && !uwf_repair_is_under_way(&thread->repair);
+}
+
+bool uwf_tracer_hold_others(const struct uwf_tracer *tracer, const struct uwf_thread *thread)
+{
+	enum { POLL_MICROSECONDS = 100 };
+	UWF_EACH(other, tracer->threads, tracer->thread_count)
+		if ((*other)->pid == thread->pid && may_run_code(*other))
+			uwf_tracer_interrupt(*other);
+	double deadline = uwf_clock_seconds() + DETACH_SECONDS;
+	UWF_EACH(other, tracer->threads, tracer->thread_count)
+		for (; (*other)->pid == thread->pid && may_run_code(*other);
+		     usleep(POLL_MICROSECONDS))
+			if (uwf_clock_seconds() > deadline)
+				return false;
+	return true;
+}
+
 enum disposition { SIGNAL_DEFAULT, SIGNAL_CAUGHT, SIGNAL_IGNORED };
 
 static enum disposition read_disposition(struct uwf_tracer *tracer, pid_t tid, int signal)

@@ -94,4 +94,14 @@ void uwf_tracer_detach(struct uwf_tracer *tracer);
 void uwf_tracer_interrupt(const struct uwf_thread *thread);
 /** The same, with a call of `on_sample`. */
 void uwf_tracer_request_sample(struct uwf_thread *thread);
+
+/**
+ * Suspends a stopped thread's seccomp filter, or puts it back in force. Returns false if this
+ * process may not: that takes CAP_SYS_ADMIN, and no filter of its own.
+ */
+bool uwf_tracer_suspend_filter(const struct uwf_thread *thread, bool suspended);
+
+/** No other thread of the process runs until the client returns. False if one did not stop. */
+bool uwf_tracer_hold_others(const struct uwf_tracer *tracer, const struct uwf_thread *thread);
+
 struct uwf_thread *uwf_tracer_find(const struct uwf_tracer *tracer, pid_t tid);

@@ -16,3 +16,7 @@ struct uwf_runner;
 UWF_CHECKED struct uwf_error *uwf_in_place_collect(struct uwf_runner *runner,
 						   const struct uwf_signal_selection *selection,
 						   struct uwf_program_end *end_out);
+
+/** In a forked job: lets @runner, a new one, run all that @campaign has collected. */
+UWF_CHECKED struct uwf_error *
+uwf_in_place_join(struct uwf_runner *runner, const struct uwf_runner *campaign, uint64_t job_index);

@@ -22,6 +22,13 @@ struct uwf_error *uwf_in_place_collect(struct uwf_runner *runner,
 	return refuse(NULL, &runner);
 }
 
+struct uwf_error *uwf_in_place_join(struct uwf_runner *runner, const struct uwf_runner *campaign,
+				    uint64_t job_index)
+{
+	(void)campaign, (void)job_index;
+	return refuse(NULL, &runner);
+}
+
 /** No runner can be made here, so nothing else is ever called. */
 const struct uwf_backend uwf_backend_in_place = {
 	.claims = claims, .runs_recorded_code = true, .create = refuse};

@@ -11,15 +11,24 @@
 #include "replay/in_place/source/walkers.h"
 #include "verdict/judge.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { SURVEYED_FRAMES_MAX = 256 };
+enum { SURVEYED_FRAMES_MAX = 256, NOTICES_MAX = 64 };
 
 struct base {
 	struct uwf_id id;
 	struct uwf_snapshot *snapshot;
 	enum { UNTRIED, FIT, UNFIT } state;
+};
+
+/** What the jobs of a campaign have learnt of its bases, in memory that they share. */
+struct fitness {
+	atomic_bool has_fit, has_unfit, has_walker, has_used_walker;
+	/** The keys of the notices that have been given. */
+	_Atomic uint64_t notices[NOTICES_MAX];
 };
 
 struct in_place_runner {
@@ -28,14 +37,15 @@ struct in_place_runner {
 	const struct uwf_signal_selection *source;
 	/** What has been collected, sorted by id, and the recording that it is of. */
 	struct base *bases;
-	size_t base_count, fit_count, unfit_count;
+	size_t base_count;
+	struct fitness *fitness;
+	bool is_job;
+	/** The CPU from which the jobs count theirs. */
+	size_t first_cpu;
 	uint64_t run;
-	bool has_walker, has_used_walker;
 	/** The base of the current time slice, when that began, and how long it may last. */
 	const struct base *slice_base;
 	double slice_started, slice_seconds;
-	/** The hashes of the notices that have been given. */
-	struct uwf_id_set notices;
 	struct uwf_error *failure;
 	struct uwf_pin pin;
 };
@@ -77,7 +87,8 @@ static void destroy(struct uwf_runner *self)
 	while (runner->base_count)
 		uwf_snapshot_unref(runner->bases[--runner->base_count].snapshot);
 	free(runner->bases);
-	uwf_id_set_clear(&runner->notices, free);
+	if (runner->fitness && !runner->is_job)
+		munmap(runner->fitness, sizeof(*runner->fitness));
 	uwf_error_destroy(runner->failure);
 	free(runner);
 }
@@ -122,16 +133,40 @@ struct uwf_error *uwf_in_place_collect(struct uwf_runner *self,
 	relayed.context = runner;
 	runner->source = source;
 	*end_out = (struct uwf_program_end){0};
+	void *shared = mmap(NULL, sizeof(*runner->fitness), PROT_READ | PROT_WRITE,
+			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (shared == MAP_FAILED)
+		return uwf_error_from_errno("cannot make shared memory");
+	runner->fitness = shared;
 	if (source->trace_path) {
 		UWF_TRY(uwf_rr_source_create(source->trace_path, observer, &copies->rr));
 		UWF_TRY(uwf_rr_source_collect(copies->rr, &relayed));
 	} else {
 		UWF_TRY(uwf_live_source_collect(source, observer, add_fork, runner, end_out));
 	}
-	share_cpu(runner);
+	runner->first_cpu = (size_t)sched_getcpu();
+	if (source->job_count <= 1)
+		share_cpu(runner);
 	runner->slice_seconds = source->campaign_seconds / (double)(runner->base_count + 1);
 	UWF_SORT(runner->bases, runner->base_count, uwf_id_compare);
 	return NULL;
+}
+
+struct uwf_error *uwf_in_place_join(struct uwf_runner *self, const struct uwf_runner *campaign,
+				    uint64_t job_index)
+{
+	struct in_place_runner *runner = own(self);
+	const struct in_place_runner *parent = own(campaign);
+	runner->is_job = true;
+	runner->fitness = parent->fitness;
+	runner->run = parent->run;
+	runner->slice_seconds = parent->slice_seconds;
+	UWF_EACH(base, parent->bases, parent->base_count)
+		*UWF_APPEND(runner->bases, runner->base_count) =
+			(struct base){base->id, uwf_snapshot_ref(base->snapshot), UNTRIED};
+	// Whatever the job starts from here on stays on its CPU.
+	uwf_pin_to_nth(&runner->pin, parent->first_cpu + job_index);
+	return uwf_copies_share(&runner->confirmer.copies, &parent->confirmer.copies);
 }
 
 static bool may_run(const struct uwf_runner *self, const struct uwf_case *kase)
@@ -202,6 +237,18 @@ static struct uwf_error *start_fuzzer(struct uwf_runner *self, struct uwf_superv
 		fuzzer, &(struct uwf_strings){(char *[]){path, UWF_IN_PLACE_ARGUMENT}, 2}, flags);
 }
 
+static bool is_new_notice(struct fitness *fitness, const char *text)
+{
+	struct uwf_id hash = uwf_digest(text, strlen(text));
+	uint64_t key = uwf_id_key(&hash);
+	for (size_t i = 0; i < NOTICES_MAX; i++) {
+		uint64_t held = 0;
+		if (atomic_compare_exchange_strong(&fitness->notices[i], &held, key) || held == key)
+			return !held;
+	}
+	return false;
+}
+
 /** Rejects a signal whose handler does not return even without edits. */
 static struct uwf_error *try_unedited(struct in_place_runner *runner, struct base *base,
 				      struct uwf_copy *copy)
@@ -210,11 +257,12 @@ static struct uwf_error *try_unedited(struct in_place_runner *runner, struct bas
 	UWF_TRY(uwf_copy_run(copy, &(struct uwf_edits){0}, &runner->base.spec, UWF_CARE_PATIENT, 0,
 			     &attempt));
 	bool has_returned = !attempt.result.abandoned;
-	runner->has_walker |= copy->walkers.items[0].kind;
-	runner->has_used_walker |= copy->used_walkers;
+	if (copy->walkers.items[0].kind)
+		runner->fitness->has_walker = true;
+	if (copy->used_walkers)
+		runner->fitness->has_used_walker = true;
 	base->state = has_returned ? FIT : UNFIT;
-	runner->fit_count += has_returned;
-	runner->unfit_count += !has_returned;
+	*(has_returned ? &runner->fitness->has_fit : &runner->fitness->has_unfit) = true;
 	uwf_traps_reset(&copy->traps, copy->sandbox);
 	if (has_returned)
 		return NULL;
@@ -223,8 +271,7 @@ static struct uwf_error *try_unedited(struct in_place_runner *runner, struct bas
 	UWF_FORMAT(text, "leaving out each %s on which %s does not return even with no edits: %s",
 		   uwf_signal_format(base->snapshot->signal).text, copy->entry.name,
 		   attempt.result.detail ? attempt.result.detail : attempt.result.signature);
-	struct uwf_id hash = uwf_digest(text, strlen(text));
-	if (uwf_id_set_note(&runner->notices, &hash))
+	if (is_new_notice(runner->fitness, text))
 		runner->base.spec.observer->notice("%s", text);
 	return NULL;
 }
@@ -282,9 +329,10 @@ static struct uwf_error *finish_fuzzing(struct uwf_runner *self)
 	struct in_place_runner *runner = own(self);
 	if (runner->base.spec.observer->interrupted())
 		return NULL;
-	if (!runner->failure && runner->fit_count && self->spec.frames && !runner->has_used_walker)
-		return uwf_walkers_unused_error(self->spec.frames, runner->has_walker);
-	if (runner->failure || runner->fit_count || !runner->unfit_count)
+	const struct fitness *fitness = runner->is_job || runner->failure ? NULL : runner->fitness;
+	if (fitness && fitness->has_fit && self->spec.frames && !fitness->has_used_walker)
+		return uwf_walkers_unused_error(self->spec.frames, fitness->has_walker);
+	if (!fitness || fitness->has_fit || !fitness->has_unfit)
 		return UWF_TAKE(runner->failure);
 	return uwf_error_hint(
 		uwf_error_create("nothing was tested: no handler returned on its unedited context"),

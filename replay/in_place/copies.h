@@ -18,10 +18,17 @@ struct uwf_copies {
 
 void uwf_copies_deinit(struct uwf_copies *copies);
 
-/** Takes @sandbox. */
+/** Takes @sandbox, which may be one that can only be read. */
 UWF_CHECKED struct uwf_error *uwf_copies_add_fork(struct uwf_copies *copies,
 						  struct uwf_snapshot *snapshot,
 						  struct uwf_sandbox *sandbox);
+
+/**
+ * For a job, which is a fork of the process that has @parent. Only a tracer can run a copy, so the
+ * job gets its own. They read their pages from those of @parent, which must not run meanwhile.
+ */
+UWF_CHECKED struct uwf_error *uwf_copies_share(struct uwf_copies *copies,
+					       const struct uwf_copies *parent);
 
 /** NULL unless @entry is of one of the forks. */
 struct uwf_copy *uwf_copies_find_fork(const struct uwf_copies *copies,

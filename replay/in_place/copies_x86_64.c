@@ -3,6 +3,7 @@
 #include "process/ptrace/traced_sandbox.h"
 #include "replay/in_place/source/walkers.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 
 void uwf_copies_deinit(struct uwf_copies *copies)
@@ -31,12 +32,46 @@ static struct uwf_error *create(struct uwf_copies *copies, struct uwf_sandbox *s
 	return NULL;
 }
 
+/** An empty process that takes each page from @source, which it takes. */
+static struct uwf_error *create_over(struct uwf_copies *copies, struct uwf_sandbox *source,
+				     struct uwf_snapshot *snapshot, struct uwf_copy **copy_out)
+{
+	UWF_AUTO(uwf_sandbox_destroyp) struct uwf_sandbox *owned = source;
+	struct uwf_sandbox *sandbox = NULL;
+	UWF_TRY(uwf_traced_create_empty(uwf_stubs_place(snapshot->layout), &sandbox));
+	UWF_TRY(create(copies, sandbox, true, snapshot, copy_out));
+	(*copy_out)->sealed = UWF_TAKE(owned);
+	uwf_pages_fetch_from(&(*copy_out)->pages, source);
+	return NULL;
+}
+
 struct uwf_error *uwf_copies_add_fork(struct uwf_copies *copies, struct uwf_snapshot *snapshot,
 				      struct uwf_sandbox *sandbox)
 {
 	struct uwf_copy *copy = NULL;
-	UWF_TRY(create(copies, sandbox, false, snapshot, &copy));
+	UWF_TRY(sandbox->resume ? create(copies, sandbox, false, snapshot, &copy)
+				: create_over(copies, sandbox, snapshot, &copy));
 	*UWF_APPEND(copies->forks, copies->fork_count) = copy;
+	return NULL;
+}
+
+struct uwf_error *uwf_copies_share(struct uwf_copies *copies, const struct uwf_copies *parent)
+{
+	UWF_EACH(fork, parent->forks, parent->fork_count) {
+		const struct uwf_sandbox *whole =
+			(*fork)->sealed ? (*fork)->sealed : (*fork)->sandbox;
+		int fd = fcntl(whole->memory_fd, F_DUPFD_CLOEXEC, 0);
+		if (fd < 0)
+			return uwf_error_hint(
+				uwf_error_from_errno("cannot share the program's copies"),
+				"Raise 'ulimit -n', or give --max a smaller number.");
+		UWF_TRY(uwf_copies_add_fork(copies, (*fork)->snapshot,
+					    uwf_sandbox_create_readable(fd)));
+	}
+	if (!parent->rr)
+		return NULL;
+	UWF_TRY(uwf_rr_source_create(parent->rr->trace.path, copies->spec->observer, &copies->rr));
+	copies->rr->follows_caller = true;
 	return NULL;
 }
 

@@ -27,7 +27,6 @@ test_a_live_finding_replays_and_minimizes_after_the_program_is_gone() {
 	has err --run-recorded-code
 	refuses 'runs the code of the program' unwindfuzz replay -t in-place "$file"
 	refuses 'runs the code of the program' unwindfuzz minimize "$file" -o other.uwf
-	refuses 'gdb cannot contain' unwindfuzz replay --gdb --run-recorded-code "$file"
 	# It is an ordinary case too.
 	expect 0 unwindfuzz replay -t libdw --json "$(echo found/unsafe-*.uwf)"
 	holds '.[0].frames | map(.symbol) | index("descend")'
@@ -208,18 +207,11 @@ test_waits_of_the_program_are_not_interrupted() {
 	lacks err 'the program (exited|was killed)'
 }
 
-test_a_sandboxed_program_is_not_forked() {
-	need_x86_64
-	refuses 'seccomp filter' unwindfuzz fuzz --live -o found -- "$PROGRAMS/hosted" sandboxed
-	has out '^2 signals'
-}
-
 test_bad_requests_are_refused() {
 	refuses 'either --rr TRACE or --live' unwindfuzz fuzz --live --rr trace -o found
 	refuses 'either -p PID or -- COMMAND' unwindfuzz fuzz --live -o found
 	refuses "put '--' before" unwindfuzz fuzz --live -o found true
 	refuses 'drop -t' unwindfuzz fuzz --live -t libgcc -o found -- true
-	refuses 'drop -j' unwindfuzz fuzz --live -j 2 -o found -- true
 	refuses 'need --rr TRACE or --live' unwindfuzz fuzz -t libgcc --signal PROF -o found
 	if [ "$(uname -m)" != x86_64 ]; then
 		refuses 'only on x86-64' unwindfuzz fuzz --live -o found -- true

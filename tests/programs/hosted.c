@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <execinfo.h>
 #include <fcntl.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -444,18 +442,6 @@ static void start_family(void)
 	exit(0);
 }
 
-static void start_sandboxed(void)
-{
-	struct sock_filter rules[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clone, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
-	insist(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-	insist(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules}) == 0);
-}
-
 /** Waits under a real timer until its input has ended. */
 static void start_timed(void)
 {
@@ -536,7 +522,6 @@ static const struct {
 	{"state", on_state, start_state, NULL},
 	{"fatal", on_fatal, start_fatal, NULL},
 	{"family", on_recover, start_family, NULL},
-	{"sandboxed", on_backtrace, start_sandboxed, NULL},
 	{"timed", on_backtrace, start_timed, NULL},
 	{"large", on_backtrace, start_large, NULL},
 	{"forks", on_backtrace, fork_for_each, NULL},

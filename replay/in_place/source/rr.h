@@ -3,6 +3,7 @@
 
 #include "capture/rr/session.h"
 #include "core/handler_entry.h"
+#include "process/pin.h"
 #include "process/ptrace/sandbox.h"
 #include "replay/in_place/source/selection.h"
 
@@ -13,6 +14,9 @@ struct uwf_rr_source {
 	struct uwf_rr_session session;
 	/** The one that the session follows, or NULL. */
 	const struct uwf_rr_image *image;
+	/** Whether diversions run on the CPU that this process is pinned to, and where rr was. */
+	bool follows_caller;
+	struct uwf_pin pin;
 };
 
 UWF_CHECKED struct uwf_error *uwf_rr_source_create(const char *path,

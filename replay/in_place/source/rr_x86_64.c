@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "capture/rr/events.h"
 #include "core/arch/arch_x86_64.h"
+#include "corpus/digest.h"
 #include "replay/in_place/source/diversion.h"
 #include "replay/in_place/source/handler_case.h"
 
@@ -96,8 +97,16 @@ struct uwf_error *uwf_rr_source_divert(struct uwf_rr_source *source,
 	if (!signal)
 		return uwf_rr_source_mismatch(source);
 	struct uwf_regs regs = {0};
+	// A replay has to stay on the CPU that it was recorded on. A diversion does not, so each
+	// job has rr and the diversion beside it.
+	uwf_pin_return(&source->pin, source->session.rr.pid);
 	UWF_TRY(enter(source, signal, &regs));
-	return uwf_diversion_create(&source->session, stubs_addr, sandbox_out);
+	UWF_TRY(uwf_diversion_create(&source->session, stubs_addr, sandbox_out));
+	if (source->follows_caller) {
+		uwf_pin_borrow(&source->pin, source->session.rr.pid);
+		uwf_pin_share((*sandbox_out)->pid);
+	}
+	return NULL;
 }
 
 struct collection {
@@ -112,6 +121,8 @@ struct collection {
 	struct uwf_layout *layout;
 	size_t layout_image;
 	uint64_t maps_version;
+	/** The hashes of the pcs that have been taken. */
+	struct uwf_id_set pcs;
 };
 
 static void collection_deinit(struct collection *collection)
@@ -119,6 +130,7 @@ static void collection_deinit(struct collection *collection)
 	uwf_handler_cases_deinit(&collection->cases);
 	uwf_layout_unref(collection->layout);
 	free(collection->actions);
+	uwf_id_set_clear(&collection->pcs, free);
 }
 
 /** A replay installs no handlers and a trace has no input of a call, so rr is taken to the call. */
@@ -236,11 +248,44 @@ static struct uwf_error *take(struct collection *collection, struct uwf_case **c
 	return NULL;
 }
 
-static bool is_wanted(const struct uwf_rr_trace *trace, const struct uwf_rr_signal *signal,
-		      uint64_t signals)
+struct candidate {
+	const struct uwf_rr_signal *signal;
+	uint64_t pc;
+};
+
+/** Image by image, since a replay follows only one. The caller frees the list. */
+static size_t list_candidates(const struct uwf_rr_trace *trace,
+			      const struct uwf_signal_selection *wanted,
+			      struct candidate **candidates)
 {
-	return signal->frame.size && trace->images[signal->image].arch == &uwf_arch_x86_64 &&
-	       signals & uwf_signal_bit(uwf_rr_signal_number(signal));
+	size_t count = 0;
+	for (size_t image = 0; image < trace->image_count; image++) {
+		UWF_EACH(signal, trace->signals, trace->signal_count) {
+			if (signal->image != image || !signal->frame.size ||
+			    trace->images[image].arch != &uwf_arch_x86_64 ||
+			    !(wanted->signals & uwf_signal_bit(uwf_rr_signal_number(signal))))
+				continue;
+			struct uwf_regs regs = {0};
+			uwf_arch_x86_64.parse_user_regs(
+				uwf_reader_over(signal->regs, signal->regs_size), &regs);
+			*UWF_APPEND(*candidates, count) =
+				(struct candidate){signal, regs.value[UWF_RIP]};
+		}
+	}
+	return count;
+}
+
+/** From the middle of @part on, the first at a pc that is not in @pcs yet. Else the middle one. */
+static const struct uwf_rr_signal *choose(const struct candidate *part, size_t count,
+					  struct uwf_id_set *pcs)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct candidate *candidate = &part[(count / 2 + i) % count];
+		struct uwf_id hash = uwf_digest(&candidate->pc, sizeof(candidate->pc));
+		if (uwf_id_set_note(pcs, &hash))
+			return candidate->signal;
+	}
+	return part[count / 2].signal;
 }
 
 struct uwf_error *uwf_rr_source_collect(struct uwf_rr_source *source,
@@ -250,27 +295,20 @@ struct uwf_error *uwf_rr_source_collect(struct uwf_rr_source *source,
 	UWF_AUTO(collection_deinit) struct collection collection = {.source = source};
 	uwf_handler_cases_init(&collection.cases, wanted->frames_option);
 	collection.actions = uwf_alloc(trace->action_count, sizeof(*collection.actions));
-	uint64_t total = 0, seen_count = 0, taken_count = 0;
-	for (size_t i = 0; i < trace->signal_count; i++)
-		total += is_wanted(trace, &trace->signals[i], wanted->signals);
+	UWF_AUTO(uwf_freep) struct candidate *candidates = NULL;
+	uint64_t total = list_candidates(trace, wanted, &candidates);
 	uint64_t count = uwf_min(wanted->max_count, total);
 	if (count < total)
 		source->observer->notice("taking %" PRIu64 " of the %" PRIu64
 					 " handled signals, spread evenly: --max N takes more",
 					 count, total);
-	// Image by image, since a replay follows only one.
-	for (size_t image = 0; image < trace->image_count; image++) {
-		for (size_t i = 0; i < trace->signal_count; i++) {
-			collection.signal = &trace->signals[i];
-			if (collection.signal->image != image ||
-			    !is_wanted(trace, collection.signal, wanted->signals) ||
-			    2 * ++seen_count * count <= (2 * taken_count + 1) * total)
-				continue;
-			struct uwf_case *kase = NULL;
-			UWF_TRY(take(&collection, &kase));
-			wanted->offer(wanted->context, kase);
-			source->observer->progress("signals", ++taken_count, count);
-		}
+	for (uint64_t i = 0; i < count; i++) {
+		uint64_t first = i * total / count, end = (i + 1) * total / count;
+		collection.signal = choose(candidates + first, end - first, &collection.pcs);
+		struct uwf_case *kase = NULL;
+		UWF_TRY(take(&collection, &kase));
+		wanted->offer(wanted->context, kase);
+		source->observer->progress("signals", i + 1, count);
 	}
 	return NULL;
 }

@@ -12,8 +12,12 @@ struct uwf_signal_selection {
 	pid_t pid;
 	/** Bit N - 1 stands for signal N. */
 	uint64_t signals;
-	/** Of a trace with more signals, so many are spread evenly over it. */
+	/** Of more signals than this, so many are spread over the run and over distinct pcs. */
 	uint64_t max_count;
+	/** How much of the run's start to leave out. */
+	double after_seconds;
+	/** How many jobs will share the cases. */
+	uint64_t job_count;
 	/** How long the campaign has for them all. 0 is no limit. */
 	double campaign_seconds;
 	/** Live: how long to wait for the first signal, and over how long to spread the others. */
