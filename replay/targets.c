@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/handler_entry.h"
 #include "corpus/digest.h"
 
 /** Each is built from replay/targets/NAME.c, or is one of replay/external/debuggers.c. */
@@ -65,16 +66,18 @@ struct uwf_target_spec uwf_target_spec_for(const char *name, const struct uwf_fi
 struct uwf_error *uwf_target_remembered(const struct uwf_case *kase, const char **name_out)
 {
 	const struct uwf_finding *finding = kase->finding;
+	struct uwf_handler_entry entry;
+	// That runs nothing without --run-recorded-code.
+	if (finding ? strcmp(finding->target, UWF_IN_PLACE_TARGET) == 0
+		    : uwf_handler_entry_find(kase->snapshot, &entry)) {
+		*name_out = UWF_IN_PLACE_TARGET;
+		return NULL;
+	}
 	if (!finding)
 		return uwf_error_hint(
 			uwf_error_create("case %s is not a finding, so it names no target",
 					 uwf_case_short_id(kase).text),
 			"Add -t TARGET. 'unwindfuzz targets' lists the bundled ones.");
-	// That runs nothing without --run-recorded-code.
-	if (strcmp(finding->target, UWF_IN_PLACE_TARGET) == 0) {
-		*name_out = UWF_IN_PLACE_TARGET;
-		return NULL;
-	}
 	if (finding->bundled && strcmp(finding->target, UWF_TABLES_TARGET) == 0) {
 		*name_out = UWF_TABLES_TARGET;
 		return NULL;

@@ -5,6 +5,7 @@
 #include "process/pin.h"
 #include "process/program.h"
 #include "replay/in_place/confirm.h"
+#include "replay/in_place/gdb/session.h"
 #include "replay/in_place/sites.h"
 #include "replay/in_place/source/live.h"
 #include "replay/in_place/source/rr_debugger.h"
@@ -349,11 +350,15 @@ static struct uwf_error *debug(struct uwf_runner *self, struct uwf_case *kase,
 		return uwf_error_hint(uwf_error_create("the case has no handler of its own to run"),
 				      "Name another target with -t.");
 	UWF_TRY(admit(runner, kase));
-	if (!*entry.trace_path)
-		return uwf_error_hint(
-			uwf_error_create("gdb cannot contain the code of a finding from --live"),
-			"Record the program with rr and use 'fuzz --rr', or add -t TARGET to debug "
-			"another unwinder on this case.");
+	if (!*entry.trace_path) {
+		struct uwf_copy *copy = NULL;
+		UWF_TRY(uwf_copies_rebuild(&runner->confirmer.copies, kase->snapshot, true, &copy));
+		runner->base.spec.observer->notice(
+			"gdb stops at the handler's first instruction, with the edits made. The "
+			"recorded code stays contained: none of its system calls reaches the "
+			"kernel");
+		return uwf_gdb_session_hold(copy, kase, &runner->base.spec);
+	}
 	UWF_TRY(uwf_copies_open_trace(&runner->confirmer.copies, &entry));
 	runner->base.spec.observer->notice(
 		"gdb stops at the handler's first instruction, with the edits made. From there on, "

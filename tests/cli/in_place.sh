@@ -42,7 +42,7 @@ test_an_rr_finding_repeats_and_opens_in_gdb() {
 	expect 0 unwindfuzz edit "$(echo found/unsafe-*.uwf)" --set pc=0x423 -o edited.uwf
 	# shellcheck disable=SC2016
 	printf '%s\n' 'info symbol $pc' 'p/x ((long *)$rdx)[21]' continue 'info symbol $pc' 'bt 3' >commands
-	expect 1 unwindfuzz replay -t in-place --gdb --run-recorded-code edited.uwf <commands
+	expect 1 unwindfuzz replay --gdb --run-recorded-code edited.uwf <commands
 	has out 'on_backtrace in section'
 	has out ' = 0x423$'
 	has out 'received signal SIGSEGV'
