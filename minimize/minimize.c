@@ -30,8 +30,10 @@ static struct uwf_error *shrink(struct uwf_reducer *reducer, const struct uwf_ca
 		uwf_shrink_trace(reducer);
 	} else {
 		uwf_shrink_edits(reducer);
+		bool has_shrunk_modules = uwf_shrink_to_touched(reducer);
 		uwf_shrink_memory(reducer);
-		uwf_shrink_modules(reducer);
+		if (!has_shrunk_modules)
+			uwf_shrink_modules(reducer);
 	}
 	UWF_TRY(UWF_TAKE(reducer->err));
 

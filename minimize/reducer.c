@@ -117,6 +117,7 @@ void uwf_reducer_bisect(struct uwf_reducer *reducer, const struct uwf_range *ran
 	size_t limit = reducer->exact		       ? SIZE_MAX
 		       : uwf_reducer_are_slow(reducer) ? SLOW_CUTS_MAX
 						       : CUTS_MAX;
+	limit = reducer->cuts_max ? uwf_min(limit, reducer->cuts_max) : limit;
 	for (size_t i = 0; i < queued && i < limit; i++) {
 		if (reducer->err || reducer->observer->interrupted())
 			return;

@@ -13,6 +13,8 @@ struct uwf_reducer {
 	/** What `best` gave. Its signature, its signal and its cause are the ones to keep. */
 	struct uwf_result result;
 	uint64_t count;
+	/** Unless it is 0, no bisection makes more attempts. */
+	size_t cuts_max;
 	/** The first error. Once it is set, or the user interrupts, every attempt fails at once. */
 	struct uwf_error *err;
 };

@@ -75,12 +75,29 @@ static struct uwf_case *with_pages(const struct uwf_reducer *reducer, const stru
 	return uwf_reducer_with_snapshot(reducer, snapshot);
 }
 
-/** Starts with no page at all, and adds each one whose absence makes the run incomplete. */
-void uwf_shrink_modules(struct uwf_reducer *reducer)
+static bool find_page(const struct uwf_layout *layout, uint64_t addr, struct page *page_out)
+{
+	const struct uwf_mapping *mapping = uwf_layout_find_mapping(layout, addr);
+	const struct uwf_module *module = uwf_layout_backing(layout, mapping);
+	if (!module)
+		return false;
+	*page_out =
+		(struct page){mapping->placement,
+			      uwf_page_floor(mapping->file_off + (addr - mapping->range.start))};
+	return uwf_module_find_extent(module, page_out->off);
+}
+
+/** Adds each page whose absence makes the run incomplete. */
+void uwf_shrink_modules_from(struct uwf_reducer *reducer, const uint64_t *addrs, size_t addr_count)
 {
 	UWF_AUTO(uwf_freep) struct page *pages = NULL;
+	size_t count = 0;
+	struct page known;
+	UWF_EACH(addr, addrs, addr_count)
+		if (find_page(reducer->best->snapshot->layout, *addr, &known))
+			*UWF_APPEND(pages, count) = known;
 	struct uwf_gap gap;
-	for (size_t count = 0; count < PAGES_MAX;) {
+	for (size_t limit = count + PAGES_MAX; count < limit;) {
 		if (uwf_reducer_try_noting_gap(reducer, with_pages(reducer, pages, count), &gap))
 			return;
 		const struct uwf_layout *layout = reducer->best->snapshot->layout;
@@ -90,4 +107,9 @@ void uwf_shrink_modules(struct uwf_reducer *reducer)
 		*UWF_APPEND(pages, count) =
 			(struct page){gap.placement, uwf_page_floor(gap.file_off)};
 	}
+}
+
+void uwf_shrink_modules(struct uwf_reducer *reducer)
+{
+	uwf_shrink_modules_from(reducer, NULL, 0);
 }

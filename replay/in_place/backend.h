@@ -20,3 +20,15 @@ UWF_CHECKED struct uwf_error *uwf_in_place_collect(struct uwf_runner *runner,
 /** In a forked job: lets @runner, a new one, run all that @campaign has collected. */
 UWF_CHECKED struct uwf_error *
 uwf_in_place_join(struct uwf_runner *runner, const struct uwf_runner *campaign, uint64_t job_index);
+
+/** The addresses of pages, in no order. `{0}` is empty, and the caller frees `addrs`. */
+struct uwf_touched_pages {
+	uint64_t *addrs;
+	size_t count;
+};
+
+/** Lists each page that the handler touches on @kase. None for a case whose process is a trace's.
+ */
+UWF_CHECKED struct uwf_error *uwf_in_place_find_touched(struct uwf_runner *runner,
+							struct uwf_case *kase,
+							struct uwf_touched_pages *pages);

@@ -29,6 +29,13 @@ struct uwf_error *uwf_in_place_join(struct uwf_runner *runner, const struct uwf_
 	return refuse(NULL, &runner);
 }
 
+struct uwf_error *uwf_in_place_find_touched(struct uwf_runner *runner, struct uwf_case *kase,
+					    struct uwf_touched_pages *pages)
+{
+	(void)kase, (void)pages;
+	return refuse(NULL, &runner);
+}
+
 /** No runner can be made here, so nothing else is ever called. */
 const struct uwf_backend uwf_backend_in_place = {
 	.claims = claims, .runs_recorded_code = true, .create = refuse};

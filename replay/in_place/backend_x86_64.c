@@ -228,6 +228,23 @@ static struct uwf_error *judge(struct uwf_runner *self, struct uwf_case *const *
 	return NULL;
 }
 
+struct uwf_error *uwf_in_place_find_touched(struct uwf_runner *self, struct uwf_case *kase,
+					    struct uwf_touched_pages *pages)
+{
+	struct in_place_runner *runner = own(self);
+	struct uwf_handler_entry entry;
+	if (!has_handler(kase, &entry) || *entry.trace_path)
+		return NULL;
+	UWF_TRY(admit(runner, kase));
+	struct uwf_copy *copy = NULL;
+	UWF_AUTO(uwf_attempt_deinit) struct uwf_attempt attempt = {0};
+	UWF_TRY(uwf_copies_rebuild(&runner->confirmer.copies, kase->snapshot, true, &copy));
+	UWF_TRY(uwf_copy_run(copy, &kase->edits, &self->spec, UWF_CARE_EXACT, 0, &attempt));
+	UWF_EACH(addr, copy->pages.resident, copy->pages.resident_count)
+		*UWF_APPEND(pages->addrs, pages->count) = *addr;
+	return NULL;
+}
+
 static struct uwf_error *start_fuzzer(struct uwf_runner *self, struct uwf_supervisor *fuzzer,
 				      const struct uwf_strings *flags)
 {
