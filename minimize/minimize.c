@@ -23,10 +23,12 @@ static struct uwf_error *start(struct uwf_reducer *reducer, const struct uwf_cas
 
 /** Gives NULL if the shrunken case is not confirmed in fresh processes. */
 static struct uwf_error *shrink(struct uwf_reducer *reducer, const struct uwf_case *kase,
-				struct uwf_case **small_out)
+				bool is_coarse, struct uwf_case **small_out)
 {
 	UWF_TRY(start(reducer, kase));
-	if (kase->snapshot->trace) {
+	if (is_coarse) {
+		uwf_shrink_to_touched(reducer);
+	} else if (kase->snapshot->trace) {
 		uwf_shrink_trace(reducer);
 	} else {
 		uwf_shrink_edits(reducer);
@@ -50,6 +52,28 @@ static struct uwf_error *shrink(struct uwf_reducer *reducer, const struct uwf_ca
 	return NULL;
 }
 
+static void show_nothing(const char *unit, uint64_t count, uint64_t total)
+{
+	(void)unit, (void)count, (void)total;
+}
+
+struct uwf_error *uwf_minimize_coarsely(struct uwf_runner *runner,
+					const struct uwf_observer *observer,
+					struct uwf_case **finding)
+{
+	struct uwf_observer quiet = *observer;
+	quiet.progress = show_nothing;
+	UWF_AUTO(uwf_reducer_deinit)
+	struct uwf_reducer reducer = {.runner = runner, .observer = &quiet};
+	struct uwf_case *small = NULL;
+	UWF_TRY(shrink(&reducer, *finding, true, &small));
+	if (small) {
+		uwf_case_destroy(*finding);
+		*finding = small;
+	}
+	return NULL;
+}
+
 struct uwf_error *uwf_minimize(struct uwf_runner *runner, const struct uwf_case *kase,
 			       const struct uwf_observer *observer, struct uwf_case **small_out)
 {
@@ -60,7 +84,7 @@ struct uwf_error *uwf_minimize(struct uwf_runner *runner, const struct uwf_case 
 		struct uwf_reducer reducer = {
 			.runner = runner, .observer = observer, .rigor = rigors[i]};
 		struct uwf_case *small = NULL;
-		UWF_TRY(shrink(&reducer, kase, &small));
+		UWF_TRY(shrink(&reducer, kase, false, &small));
 		if (small) {
 			*small_out = small;
 			return NULL;

@@ -4,6 +4,7 @@
 #include "corpus/case_file.h"
 #include "corpus/digest.h"
 #include "fuzz/output/layout.h"
+#include "minimize/minimize.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -222,6 +223,11 @@ static void remove_if_superseded(const struct uwf_gathered_causes *causes, const
 		unlink(path);
 }
 
+static bool is_in_generated_code(const struct uwf_gathered_cause *cause)
+{
+	return cause->cause.module && strcmp(cause->cause.module, UWF_GENERATED_MODULE) == 0;
+}
+
 struct uwf_error *uwf_gathered_causes_save(struct uwf_gathered_causes *causes,
 					   struct uwf_runner *const *runners,
 					   const struct uwf_sweep_options *options,
@@ -238,8 +244,12 @@ struct uwf_error *uwf_gathered_causes_save(struct uwf_gathered_causes *causes,
 		       compare_causes);
 	stats->finding_count = 0;
 	for (size_t i = 0; i < causes->count && causes->items[i]->finding; i++) {
-		const struct uwf_gathered_cause *cause = causes->items[i];
+		struct uwf_gathered_cause *cause = causes->items[i];
 		char *path = NULL;
+		// A JVM has such findings by the hundred, and each would hold all of its modules.
+		if (is_in_generated_code(cause))
+			UWF_TRY(uwf_minimize_coarsely(runners[cause->runner_index],
+						      options->observer, &cause->finding));
 		UWF_TRY(uwf_folder_save_finding(options->folder, cause->finding, &path));
 		uwf_strings_add(&saved, path);
 		report(cause, path, runners, options);
