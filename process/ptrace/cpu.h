@@ -41,6 +41,9 @@ void uwf_cpu_rewind(pid_t tid, uint64_t addr);
 /** Takes the mark of single-stepping out of the flags that were just pushed at @sp. */
 void uwf_cpu_clean_pushed_flags(pid_t tid, uint64_t sp);
 
+/** The same for the signal frame of a thread that has just been stepped into a handler. */
+void uwf_cpu_clean_signal_frame(pid_t tid);
+
 /** For a thread at a function's first instruction. 0 if it cannot be read. */
 uint64_t uwf_cpu_return_addr(pid_t tid, uint64_t sp);
 

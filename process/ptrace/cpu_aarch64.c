@@ -85,6 +85,11 @@ void uwf_cpu_clean_pushed_flags(pid_t tid, uint64_t sp)
 	(void)tid, (void)sp;
 }
 
+void uwf_cpu_clean_signal_frame(pid_t tid)
+{
+	(void)tid;
+}
+
 uint64_t uwf_cpu_return_addr(pid_t tid, uint64_t sp)
 {
 	(void)sp;

@@ -68,6 +68,20 @@ void uwf_cpu_clean_pushed_flags(pid_t tid, uint64_t sp)
 		ptrace(PTRACE_POKEDATA, tid, sp, flags ^ TRAP_FLAG);
 }
 
+void uwf_cpu_clean_signal_frame(pid_t tid)
+{
+	// The kernel takes its own mark for the program's if the signal strikes at a popf.
+	enum { POPF = 0x9d };
+	uint64_t sp = (uint64_t)ptrace(PTRACE_PEEKUSER, tid, offsetof(struct user, regs.rsp), NULL);
+	uint64_t flags_addr = sp + UWF_X86_64_FRAME_REGS + REG_EFL * sizeof(greg_t);
+	uint8_t code = 0;
+	if (uwf_thread_read_word(tid, flags_addr) & TRAP_FLAG &&
+	    uwf_thread_read(tid, uwf_thread_read_word(tid, uwf_cpu_locate_interrupted(sp).pc),
+			    &code, 1) &&
+	    code == POPF)
+		uwf_cpu_clean_pushed_flags(tid, flags_addr);
+}
+
 uint64_t uwf_cpu_return_addr(pid_t tid, uint64_t sp)
 {
 	return uwf_thread_read_word(tid, sp);

@@ -1,6 +1,7 @@
 #include "process/ptrace/tracer.h"
 
 #include "base/file.h"
+#include "process/ptrace/cpu.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -370,6 +371,8 @@ static void handle_stop(struct uwf_tracer *tracer, struct uwf_thread *thread, st
 {
 	const struct uwf_tracer_client *client = tracer->client;
 	bool has_entered = thread->enters_handler && uwf_stop_ends_step(&stop), is_caught = false;
+	if (thread->steps_into_handler && uwf_stop_ends_step(&stop))
+		uwf_cpu_clean_signal_frame(thread->tid);
 	bool is_clients = client->on_stop && client->on_stop(tracer->context, thread, &stop);
 	thread->enters_handler = false;
 	thread->is_between_repairs =
@@ -393,6 +396,7 @@ static void handle_stop(struct uwf_tracer *tracer, struct uwf_thread *thread, st
 		    ? thread->sample_is_due || tracer->phase != UWF_TRACER_FOLLOWING
 		    : how == UWF_RESUME_TO_SYSCALL && tracer->phase == UWF_TRACER_DETACHING_NOW)
 		uwf_tracer_interrupt(thread);
+	thread->steps_into_handler = is_caught && how == UWF_RESUME_STEP;
 	resume(tracer, thread, how, stop.signal);
 	if (client->on_resumed)
 		client->on_resumed(tracer->context, &stop);

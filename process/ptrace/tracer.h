@@ -19,8 +19,8 @@ struct uwf_thread {
 	bool suspended;
 	/** uwf_tracer_request_sample() has asked for a stop that has not come yet. */
 	bool sample_is_due;
-	/** It is being stepped into a signal handler. */
-	bool enters_handler;
+	/** It is being stepped into a signal handler: for `on_handler`, or for any reason. */
+	bool enters_handler, steps_into_handler;
 	struct uwf_repair repair;
 	/** While detaching: a repair ended at its last stop, and may begin again at the next. */
 	bool is_between_repairs;

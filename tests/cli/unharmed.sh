@@ -19,6 +19,13 @@ test_large_reads_are_whole_and_short_ones_stay_short() {
 	done
 }
 
+test_a_signal_at_popf_leaves_no_trap_flag() {
+	local program=$PROGRAMS/signal_at_popf
+	runs_to_success -- "$program"
+	expect 0 unwindfuzz sweep --only signal_at_popf --json -o found -- "$program"
+	holds '.[-1].program == "exited with status 0"'
+}
+
 test_letting_go_waits_for_a_call_that_has_begun() {
 	unwindfuzz record --json --max 1 -- "$PROGRAMS/transfers" slow >out 2>err &
 	await grep -q 'waiting for thread' err
