@@ -3,6 +3,8 @@
 
     unwindfuzz replay -t 'exec:examples/drgn_unwinder.py {cores}'
 
+Older versions of drgn read a module's unwind tables only if it has debug information, as from libc6-dbg.
+
 It stays running. For each path on standard input, it prints one frame a line, and then "end".
 """
 import sys

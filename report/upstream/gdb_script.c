@@ -105,7 +105,7 @@ static void put_run_to_module(struct uwf_bytes *out, const struct uwf_placement 
 			      "stop-on-solib-events 1\nset $base = 0\nwhile !$base\n"
 			      "  pipe info proc mappings | awk '/\\/");
 	put_name_pattern(out, uwf_path_name(placement->path));
-	uwf_bytes_printf(out, "$/ && !n++ { print \"set $base =\", $1 } \\\n    END { if (!n) "
+	uwf_bytes_printf(out, " *$/ && !n++ { print \"set $base =\", $1 } \\\n    END { if (!n) "
 			      "print \"continue\" }' >base.gdb\n"
 			      "  source base.gdb\nend\nset stop-on-solib-events 0\n");
 }

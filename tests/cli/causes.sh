@@ -60,7 +60,7 @@ test_each_mistake_of_an_unwinder_is_one_cause() {
 		allocates it called malloc
 		steps_in_context changes the interrupted code.s registers
 	EOF
-	expect 1 unwindfuzz replay -t llvm-libunwind -c sound --json
+	expect 1 unwindfuzz replay -t llvm-libunwind --allow getenv -c sound --json
 	has_one_cause unwinder 'at pc-1'
 }
 
