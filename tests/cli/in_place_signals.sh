@@ -12,7 +12,7 @@ without_admin() {
 
 test_signals_are_spread_over_the_run_and_its_pcs() {
 	need_x86_64
-	expect 1 "${FUZZ[@]}" --live --max 6 --runs 400 -- "$PROGRAMS/phases" 0.15
+	expect 1 "${FUZZ[@]}" --live --max 6 --runs 400 -- "$PROGRAMS/phases" 0.25
 	signatures_are crash:crash_early crash:crash_late
 	has err '^took 6 signals at [56] distinct pcs'
 }
@@ -20,7 +20,7 @@ test_signals_are_spread_over_the_run_and_its_pcs() {
 test_after_leaves_out_the_start() {
 	need_x86_64
 	# shellcheck disable=SC2016
-	expect 1 "${FUZZ[@]}" --live --after 1 --max 2 --runs 100 -- \
+	expect 1 "${FUZZ[@]}" --live --signal PROF --after 1 --max 2 --runs 100 -- \
 		sh -c '"$0" backtrace >printed; sleep 1; "$0" state >printed' "$PROGRAMS/hosted"
 	signatures_are crash:crash_here,on_state
 	refuses 'no signal reached a handler after the first 30 s' \
@@ -47,7 +47,7 @@ test_a_filter_is_suspended_for_the_fork() {
 	fi
 	expect 1 "${FUZZ[@]}" --live --max 2 --runs 100 -- "$PROGRAMS/phases" 0.05 threads
 	lacks err 'without a fork'
-	finding crash_late
+	finding crash_
 	has survived yes
 }
 

@@ -116,14 +116,15 @@ static struct uwf_error *make_image(struct watch *watch, const struct uwf_thread
 static struct uwf_error *make_copy(struct watch *watch, const struct uwf_thread *thread,
 				   struct taken *taken)
 {
-	if (!uwf_seccomp_has_own_filter(thread->tid))
-		return uwf_fork_create(thread->pid, thread->tid, false, &taken->fork);
+	// Even if it has none yet, since another thread could give it one meanwhile.
 	if (uwf_tracer_suspend_filter(thread, true)) {
 		struct uwf_error *err =
 			uwf_fork_create(thread->pid, thread->tid, true, &taken->fork);
 		uwf_tracer_suspend_filter(thread, false);
 		return err;
 	}
+	if (!uwf_seccomp_has_own_filter(thread->tid))
+		return uwf_fork_create(thread->pid, thread->tid, false, &taken->fork);
 	struct uwf_error *err = make_image(watch, thread, taken);
 	return err ? uwf_error_hint(
 			     uwf_error_wrap(
