@@ -17,6 +17,16 @@ struct uwf_current {
 	/** Whether it is running as a signal handler. */
 	volatile bool handling;
 	bool native, exact, patient;
+	struct {
+		bool is_running;
+		/** Other cases will run on what it leaves, so it sees only what they have in
+		 * common. */
+		bool is_shared;
+		/** The enum uwf_setup_input that it has looked at. */
+		unsigned inputs;
+		/** It has called pthread_atfork(), and so would notice a fork. */
+		bool watches_forks;
+	} setup;
 	struct uwf_snapshot view;
 	/** Where sp was when the target started. */
 	uint64_t entry_sp;

@@ -8,6 +8,8 @@
 #include "replay/worker/faults.h"
 #include "replay/worker/hooks/files.h"
 #include "replay/worker/hooks/heap.h"
+#include "replay/worker/hooks/identity.h"
+#include "replay/worker/hooks/link_maps.h"
 #include "replay/worker/hooks/loader.h"
 #include "replay/worker/hooks/probes.h"
 #include "replay/worker/hooks/sanitizers.h"
@@ -17,6 +19,7 @@
 #include "replay/worker/memory/patch.h"
 #include "replay/worker/memory/space.h"
 #include "replay/worker/memory/stack.h"
+#include "replay/worker/setup/inputs.h"
 #include "replay/worker/sites.h"
 #include "verdict/confirm.h"
 #include "verdict/judge.h"
@@ -38,7 +41,7 @@ static struct {
 	struct uwf_frame *frames;
 	/** libc's sigreturn trampoline, which unwinders recognize. */
 	void *restorer;
-	bool in_setup, is_emulated;
+	bool is_emulated;
 	uint64_t run_count;
 	uint64_t arguments[UWF_ARGUMENT_COUNT];
 	struct uwf_bytes edited_xstate;
@@ -70,8 +73,10 @@ static void prepare_fork(void)
 static void note_fork(void)
 {
 	worker.is_forked_by_target |= uwf_current.armed;
-	if (!uwf_current.armed)
+	if (!uwf_current.armed) {
+		uwf_identity_note_fork();
 		return;
+	}
 	// A copy that the target forks must not outlive this worker, or answer for it.
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != worker.forking_pid ||
 	    mmap(uwf_current.control, sizeof(struct uwf_control), PROT_READ | PROT_WRITE,
@@ -84,7 +89,7 @@ static void entry(void)
 {
 	const struct uwf_target *target = &uwf_current.target;
 	uwf_current.armed = true;
-	if (worker.in_setup) {
+	if (uwf_current.setup.is_running) {
 		target->setup();
 	} else if (uwf_current.native) {
 		uwf_current.handling = true;
@@ -133,8 +138,10 @@ void uwf_run_load(const char *path)
 	uwf_sites_init(entry, &uwf_current.armed);
 	uwf_stack_init();
 	uwf_loader_hooks_init();
-	const struct uwf_hook *const hooks[] = {uwf_heap_hooks, uwf_signal_hooks, uwf_probe_hooks,
-						uwf_file_hooks, uwf_thread_hooks};
+	uwf_link_maps_init();
+	const struct uwf_hook *const hooks[] = {uwf_heap_hooks,	  uwf_signal_hooks,
+						uwf_probe_hooks,  uwf_file_hooks,
+						uwf_thread_hooks, uwf_identity_hooks};
 	for (size_t i = 0; i < UWF_COUNT(hooks); i++)
 		uwf_imports_add_hooks(hooks[i]);
 	uwf_imports_redirect(choose_watcher);
@@ -175,12 +182,14 @@ static bool set_up(const struct uwf_snapshot *snapshot)
 	uint64_t *known = &worker.set_up_keys[key % SET_UP_KEYS_MAX];
 	if (*known == key)
 		return true;
-	worker.in_setup = true;
+	uwf_current.setup.is_running = true;
 	call_as_function(uwf_current.control->timeout_ms);
-	worker.in_setup = false;
+	uwf_current.setup.is_running = false;
 	if (uwf_current.seen.abandoned)
 		return false;
 	*known = key;
+	// The target may keep the modules' names, which belong to the layout.
+	uwf_layout_ref(snapshot->layout);
 	uwf_loader_hooks_init();
 	uwf_imports_redirect(choose_watcher);
 	return true;
@@ -358,13 +367,59 @@ static struct uwf_result *run_moved(const struct uwf_loaded_case *loaded,
 	return result;
 }
 
+static bool must_move(const struct uwf_loaded_case *loaded)
+{
+	return moves_cases() && uwf_current.native && loaded->snapshot->arch == uwf_arch_host();
+}
+
+/** The case at the addresses where it will run. It fills in its @edits for those. */
+static const struct uwf_loaded_case *place(const struct uwf_loaded_case *loaded,
+					   struct uwf_edits *edits)
+{
+	uwf_loaded_case_edits(loaded, edits);
+	if (!must_move(loaded))
+		return loaded;
+	const struct uwf_moved_case *moved = uwf_loaded_case_move(loaded);
+	struct uwf_edits unmoved = *edits;
+	uwf_rebase_edits(&moved->rebase, loaded->snapshot->layout, &unmoved, edits);
+	return &moved->loaded;
+}
+
+uint64_t uwf_run_setup_key(const struct uwf_loaded_case *loaded, unsigned filler_index,
+			   unsigned inputs)
+{
+	struct uwf_edits edits;
+	struct uwf_snapshot view;
+	uwf_view_init(&view, place(loaded, &edits)->snapshot, &edits, uwf_fillers[filler_index]);
+	return uwf_setup_key(&view, uwf_fillers[filler_index], inputs);
+}
+
+bool uwf_run_shared_setup(const struct uwf_loaded_case *loaded, unsigned filler_index)
+{
+	static struct uwf_edits edits;
+	uint64_t addr;
+	loaded = place(loaded, &edits);
+	uwf_current.exact = uwf_current.setup.is_shared = true;
+	begin_observing(loaded->snapshot, &edits, uwf_fillers[filler_index]);
+	if (!uwf_target_takes((uint32_t)uwf_current.target.flags, loaded->snapshot) ||
+	    (uwf_current.native &&
+	     (loaded->snapshot->arch != uwf_arch_host() ||
+	      !uwf_space_load(loaded, uwf_fillers[filler_index], true, &addr))))
+		return false;
+	// A gap belongs in the result of every run, so each must meet it.
+	bool is_done = set_up(loaded->snapshot) && !uwf_current.seen.gap.found;
+	uwf_current.setup.inputs |= uwf_space_has_faulted_in() ? UWF_SETUP_DATA : 0;
+	uwf_current.entry_sp = 0;
+	return is_done;
+}
+
 const struct uwf_result *uwf_run(const struct uwf_loaded_case *loaded,
 				 const struct uwf_edits *edits, enum uwf_run_mode mode,
 				 unsigned filler_index)
 {
 	static const struct uwf_rebase unmoved;
 
-	if (moves_cases() && uwf_current.native && loaded->snapshot->arch == uwf_arch_host())
+	if (must_move(loaded))
 		return run_moved(loaded, edits, mode, filler_index);
 	worker.rebase = &unmoved;
 	return run_unmoved(loaded, edits, mode, filler_index);

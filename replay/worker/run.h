@@ -27,3 +27,13 @@ enum uwf_run_mode {
 const struct uwf_result *uwf_run(const struct uwf_loaded_case *loaded,
 				 const struct uwf_edits *edits, enum uwf_run_mode mode,
 				 unsigned filler_index);
+
+/** Cases with one key can share a call of `setup` that has looked at these enum uwf_setup_input. */
+uint64_t uwf_run_setup_key(const struct uwf_loaded_case *loaded, unsigned filler_index,
+			   unsigned inputs);
+
+/**
+ * Calls only `setup`, for all the cases that will have this one's key. Returns false if it could
+ * not run, or did not finish cleanly. This process is then unfit for any run.
+ */
+bool uwf_run_shared_setup(const struct uwf_loaded_case *loaded, unsigned filler_index);

@@ -3,8 +3,10 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "replay/worker/current.h"
+#include "replay/worker/hooks/identity.h"
 #include "replay/worker/hooks/probes.h"
 #include "replay/worker/memory/space.h"
+#include "replay/worker/setup/inputs.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -33,8 +35,10 @@ static size_t put_mapping(size_t index, struct uwf_bytes *text)
 	const struct uwf_layout *layout = view->layout;
 	const struct uwf_mapping *mapping = &layout->mappings[index];
 	struct uwf_range range = mapping->range;
+	if (uwf_current.setup.is_running && uwf_current.setup.is_shared)
+		range = uwf_setup_listed_range(layout, mapping);
 	while (++index < layout->mapping_count && continues(&layout->mappings[index]))
-		range.size += layout->mappings[index].range.size;
+		range.size += range.size ? layout->mappings[index].range.size : 0;
 	while (range.size && uwf_edits_unmap(view->edits, uwf_range_end(range) - 1))
 		range.size -= UWF_PAGE_SIZE;
 	// Programs take an inode of 0 to mean that there is no file.
@@ -55,6 +59,7 @@ static void fill_maps(int fd)
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes own = {0};
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
 	uwf_error_destroy(uwf_file_read("/proc/self/maps", MAPS_MAX_SIZE, &own));
+	uwf_current.setup.inputs |= uwf_current.setup.is_running ? UWF_SETUP_MAPS : 0;
 	size_t next = 0;
 	for (char *rest = uwf_bytes_text(&own); rest;) {
 		const char *line = strsep(&rest, "\n");
@@ -83,7 +88,7 @@ static bool is_own_maps(const char *path)
 		return false;
 	path += strlen("/proc/");
 	return uwf_text_starts(path, "self/") || uwf_text_starts(path, "thread-self/") ||
-	       strtol(path, &end, 10) == getpid();
+	       uwf_identity_real(strtol(path, &end, 10)) == getpid();
 }
 
 /** -1 if @path is nothing that the case stands in for. */

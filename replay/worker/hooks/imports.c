@@ -13,7 +13,8 @@
 #include <unistd.h>
 
 static struct uwf_hook *hooks;
-static size_t hook_count;
+static const struct uwf_partial_hook *partial_hooks;
+static size_t hook_count, partial_hook_count;
 static uwf_import_chooser *choose_watcher;
 
 static struct uwf_import imports[UWF_THUNK_COUNT];
@@ -22,10 +23,21 @@ static bool has_coverage;
 /** The loader appends to its list, so all up to here are done. */
 static const struct link_map *last_done;
 
-void *uwf_imports_note(uint32_t index, uint64_t caller_pc, uint64_t caller_sp)
+void *uwf_imports_note(uint32_t index, uint64_t caller_pc, uint64_t caller_sp, uint64_t first,
+		       uint64_t second)
 {
-	imports[index].watch(&imports[index], caller_pc, caller_sp);
-	return imports[index].function;
+	const struct uwf_import *import = &imports[index];
+	if (import->watch)
+		import->watch(import, caller_pc, caller_sp);
+	return import->partial && import->partial->applies(first, second)
+		       ? import->partial->replacement
+		       : import->function;
+}
+
+void uwf_imports_set_partial_hooks(const struct uwf_partial_hook *list, size_t count)
+{
+	partial_hooks = list;
+	partial_hook_count = count;
 }
 
 void uwf_imports_add_hooks(const struct uwf_hook *list)
@@ -78,7 +90,10 @@ static bool redirect(void *context, const char *name, void **slot)
 	struct redirections *done = context;
 	has_coverage |= uwf_text_starts(name, "__sanitizer_cov_");
 	struct uwf_import import = {.name = name, .function = replacement_of(name, *slot)};
-	void *destination = choose_watcher(&import) ? thunk_of(import) : import.function;
+	import.partial =
+		UWF_FIND(hook, partial_hooks, partial_hook_count, strcmp(hook->name, name) == 0);
+	void *destination =
+		choose_watcher(&import) || import.partial ? thunk_of(import) : import.function;
 	if (destination != *slot) {
 		*UWF_APPEND(done->items, done->count) = (struct redirection){*slot, destination};
 		overwrite(slot, destination);

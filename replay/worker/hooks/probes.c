@@ -3,6 +3,7 @@
 #include "core/runtime/pages.h"
 #include "core/view.h"
 #include "replay/worker/current.h"
+#include "replay/worker/hooks/identity.h"
 #include "replay/worker/memory/space.h"
 
 #include <errno.h>
@@ -211,7 +212,8 @@ static ssize_t probing_readv(pid_t pid, const struct iovec *local, unsigned long
 			     unsigned long flags)
 {
 	touch_each(remote, remote_count, true);
-	return process_vm_readv(pid, local, local_count, remote, remote_count, flags);
+	return process_vm_readv(uwf_identity_real(pid), local, local_count, remote, remote_count,
+				flags);
 }
 
 static void touch_arguments(long number, const long *args)
@@ -269,7 +271,7 @@ static long probing_syscall(long number, long a, long b, long c, long d, long e,
 		return probing_munlock((void *)a, (size_t)b);
 	default:
 		touch_arguments(number, (const long[]){a, b, c, d, e});
-		return syscall(number, a, b, c, d, e, f);
+		return uwf_identity_syscall(number, a, b, c, d, e, f);
 	}
 }
 

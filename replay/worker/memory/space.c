@@ -252,6 +252,11 @@ bool uwf_space_fault_in(const struct uwf_snapshot *view, uint64_t addr, bool alw
 	return true;
 }
 
+bool uwf_space_has_faulted_in(void)
+{
+	return UWF_FIND(item, space.items, space.count, item->on_demand);
+}
+
 /** Unmaps the anonymous memory in @range, which is whole pages. */
 static void carve(struct uwf_range range)
 {

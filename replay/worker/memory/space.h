@@ -27,6 +27,9 @@ bool uwf_space_load(const struct uwf_loaded_case *loaded, uint8_t filler, bool e
  */
 bool uwf_space_fault_in(const struct uwf_snapshot *view, uint64_t addr, bool always);
 
+/** Whether a page that was mapped in that way is still there. */
+bool uwf_space_has_faulted_in(void);
+
 /**
  * Makes @range writable, for a handler on the restored stack, and leaves @guard_size bytes below it
  * unmapped. It starts at a page. Returns false if this process is itself in the way.

@@ -6,6 +6,7 @@
 #include "replay/worker/hooks/sanitizers.h"
 #include "replay/worker/host.h"
 #include "replay/worker/memory/space.h"
+#include "replay/worker/setup/inputs.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -195,19 +196,15 @@ static pthread_t recorded_self(void)
 
 static int recorded_getattr(pthread_t thread, pthread_attr_t *attributes)
 {
-	const struct uwf_snapshot *view = &uwf_current.view;
-	const struct uwf_mapping *mapping =
-		uwf_current_is_replaying()
-			? uwf_layout_find_mapping(view->layout, uwf_snapshot_sp(view))
-			: NULL;
+	struct uwf_range range = uwf_current_is_replaying()
+					 ? uwf_setup_thread_stack(&uwf_current.view)
+					 : (struct uwf_range){0};
 	bool is_recorded = uwf_current_is_replaying() && thread == recorded_thread();
 	int status = pthread_getattr_np(is_recorded ? pthread_self() : thread, attributes);
-	if (status || !mapping || (!is_recorded && thread != pthread_self()))
+	uwf_current.setup.inputs |= uwf_current.setup.is_running ? UWF_SETUP_STACK : 0;
+	if (status || !range.size || (!is_recorded && thread != pthread_self()))
 		return status;
-	struct uwf_range growth = view->layout->stack_growth;
-	uint64_t start =
-		uwf_range_end(growth) == mapping->range.start ? growth.start : mapping->range.start;
-	pthread_attr_setstack(attributes, (void *)start, uwf_range_end(mapping->range) - start);
+	pthread_attr_setstack(attributes, (void *)range.start, range.size);
 	return 0;
 }
 
