@@ -91,7 +91,7 @@ static const struct uwf_option options[] = {
 	UWF_OPTION("per-pc", 0, COUNT, per_pc, "N",
 		   "with --step, take at most N snapshots at one pc (default 2)", .max = INT64_MAX),
 	UWF_OPTION("wait", 0, FLAG, wait, NULL,
-		   "with --step and -p, wait for a library that has FUNC"),
+		   "with --step and -p, wait for a library or JIT code that has FUNC"),
 	UWF_OPTION("signal", 0, SIGNALS, signals, "NAME,...", "take only these signals"),
 	UWF_OPTION("max", 0, COUNT, max, "N", "let the program go after N snapshots, or N branches",
 		   .max = INT64_MAX),

@@ -44,7 +44,7 @@ static struct uwf_jit_runtime *find_runtime(const struct uwf_jit *jit, pid_t pid
 	return UWF_FIND(item, jit->runtimes, jit->runtime_count, item->pid == pid);
 }
 
-static struct uwf_jit_runtime *learn_runtime(struct uwf_jit *jit, pid_t pid)
+struct uwf_jit_runtime *uwf_jit_learn_runtime(struct uwf_jit *jit, pid_t pid)
 {
 	struct uwf_jit_runtime *runtime = find_runtime(jit, pid);
 	if (runtime && !uwf_jit_runtime_is_replaced(runtime))
@@ -176,7 +176,7 @@ static void name_references(struct uwf_jit *jit, struct references *references,
 		known[i] = (struct uwf_jit_function){.range = earlier.items[i].range,
 						     .name = earlier.items[i].name};
 	match_all(references, known, earlier.count, NULL, false);
-	struct uwf_jit_runtime *runtime = learn_runtime(jit, pid);
+	struct uwf_jit_runtime *runtime = uwf_jit_learn_runtime(jit, pid);
 	for (enum uwf_jit_format format = 0; format < UWF_JIT_FORMAT_COUNT; format++) {
 		const struct uwf_jit_listing *listing =
 			uwf_jit_runtime_listing(runtime, format, snapshot->layout, jit->observer);

@@ -17,6 +17,9 @@ struct uwf_jit {
 
 void uwf_jit_deinit(struct uwf_jit *jit);
 
+/** What is known of process @pid. The pointer lasts until the next call on @jit. */
+struct uwf_jit_runtime *uwf_jit_learn_runtime(struct uwf_jit *jit, pid_t pid);
+
 /**
  * For a snapshot that has its registers, layout and stacks, and is not sealed. @process may be NULL
  * where the source has no memory to read. A file that cannot be used gets one notice.

@@ -11,6 +11,8 @@
 #include <string.h>
 
 #define IDLE_SECONDS 0.25
+// How soon a function is watched, once a JIT runtime has named it.
+#define JIT_POLL_SECONDS 0.025
 // How long stepping may go on once no more snapshots are wanted.
 #define SETTLE_SECONDS 1.0
 enum { DEFAULT_PER_PC = 2 };
@@ -219,6 +221,13 @@ static void check_stepper(struct recorder *recorder)
 		recorder->err = uwf_entry_finder_explain(&stepper->finder);
 }
 
+static void poll_stepper(struct recorder *recorder)
+{
+	uwf_stepper_poll(&recorder->stepper);
+	if (recorder->stepper.finder.found_jit_code)
+		recorder->period = JIT_POLL_SECONDS;
+}
+
 static double poll_recording(void *context)
 {
 	struct recorder *recorder = context;
@@ -227,6 +236,8 @@ static double poll_recording(void *context)
 	if (uwf_clock_seconds() >= recorder->due) {
 		if (recorder->options->hz)
 			request_samples(recorder);
+		if (recorder->options->function)
+			poll_stepper(recorder);
 		recorder->due = uwf_clock_seconds() + recorder->period;
 		capture->observer->progress("snapshots", capture->added_count,
 					    capture->filter.max_count);
@@ -248,7 +259,7 @@ static struct uwf_error *start_stepping(struct recorder *recorder)
 		.keep = keep,
 		.per_pc_max = options->per_pc_max ? options->per_pc_max : DEFAULT_PER_PC};
 	return uwf_stepper_init(
-		&recorder->stepper, options->function,
+		&recorder->stepper, options->function, &recorder->jit,
 		options->branches ? uwf_branch_log_watcher(&recorder->branches, recorder->capture)
 				  : uwf_step_snapshots_watcher(&recorder->snapshots));
 }

@@ -259,7 +259,7 @@ struct uwf_watcher uwf_branch_log_watcher(struct uwf_branch_log *log, struct uwf
 {
 	*log = (struct uwf_branch_log){
 		.capture = capture, .trace = uwf_trace_create(), .ns = START_NS};
-	return (struct uwf_watcher){log, arrive, retire, leave};
+	return (struct uwf_watcher){log, arrive, retire, leave, .follows_goroutines = false};
 }
 
 struct uwf_error *uwf_branch_log_save(struct uwf_branch_log *log, const struct uwf_origin *origin)

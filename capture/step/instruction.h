@@ -58,6 +58,9 @@ struct uwf_instruction {
 	enum uwf_stack_effect stack_effect;
 	int32_t sp_change;
 	uint8_t reg;
+	/** On x86-64: it copies a value to `store_off` bytes above sp. */
+	bool stores_to_stack;
+	int32_t store_off;
 };
 
 /** Whether the code at @end is what remains of an instruction whose prefix a branch skips. */

@@ -130,6 +130,11 @@ static void note_stack_effect(const cs_insn *decoded, struct uwf_instruction *in
 	else if (x86->op_count && is_reg(x86->operands, X86_REG_RSP) && id != X86_INS_CMP &&
 		 id != X86_INS_TEST)
 		note_sp_write(decoded, instruction);
+	const x86_op_mem *place = &x86->operands->mem;
+	instruction->stores_to_stack = id == X86_INS_MOV && x86->operands->type == X86_OP_MEM &&
+				       place->base == X86_REG_RSP &&
+				       place->index == X86_REG_INVALID;
+	instruction->store_off = instruction->stores_to_stack ? (int32_t)place->disp : 0;
 }
 
 /** It was decoded at address 0. */

@@ -31,6 +31,19 @@ void uwf_shadow_push_call(struct uwf_shadow *shadow, uint64_t return_addr, uint6
 				.pc_addr = sp});
 }
 
+void uwf_shadow_push_unknown(struct uwf_shadow *shadow)
+{
+	if (shadow->count && shadow->frames[shadow->count - 1].kind != UWF_SHADOW_UNKNOWN)
+		uwf_shadow_push(shadow, (struct uwf_shadow_frame){.kind = UWF_SHADOW_UNKNOWN});
+}
+
+void uwf_shadow_frame_move(struct uwf_shadow_frame *frame, uint64_t pc_addr)
+{
+	frame->resume.sp += pc_addr - frame->pc_addr;
+	frame->pc_addr = pc_addr;
+	frame->is_popped = frame->loaded_sp = false;
+}
+
 static bool resumes_at(const struct uwf_shadow_frame *frame, struct uwf_frame at)
 {
 	return frame->resume.pc == at.pc && frame->resume.sp == at.sp;
@@ -48,12 +61,20 @@ static void land(struct uwf_shadow *shadow, struct uwf_frame to)
 			nearest = i;
 		}
 	}
-	if (nearest < shadow->count)
+	bool is_known = nearest < shadow->count;
+	if (is_known)
 		shadow->count = nearest;
 	else if (to.sp >= shadow->frames[0].resume.sp)
 		shadow->count = 0;
-	else if (shadow->frames[shadow->count - 1].kind != UWF_SHADOW_UNKNOWN)
-		uwf_shadow_push(shadow, (struct uwf_shadow_frame){.kind = UWF_SHADOW_UNKNOWN});
+	if (!is_known || shadow->has_jit)
+		uwf_shadow_push_unknown(shadow);
+}
+
+/** A return may pop the arguments too, as V8's do. */
+static bool returns_from(const struct uwf_shadow_frame *top, struct uwf_frame from,
+			 struct uwf_frame to)
+{
+	return top->resume.pc == to.pc && (top->resume.sp == to.sp || top->pc_addr == from.sp);
 }
 
 /** A tail call, a PLT entry and a jump table all keep to the stack that the call gave them. */
@@ -71,7 +92,7 @@ bool uwf_shadow_follow(struct uwf_shadow *shadow, const struct uwf_instruction *
 	top->loaded_sp &= to.sp != top->pc_addr;
 	if (instruction->kind == UWF_INSTRUCTION_CALL)
 		uwf_shadow_push_call(shadow, from.pc + instruction->size, to.sp);
-	else if (instruction->kind == UWF_INSTRUCTION_RETURN && resumes_at(top, to))
+	else if (instruction->kind == UWF_INSTRUCTION_RETURN && returns_from(top, from, to))
 		shadow->count--;
 	else if (instruction->kind == UWF_INSTRUCTION_RETURN)
 		leaves = true;
@@ -119,7 +140,7 @@ static bool is_intact(const struct uwf_shadow_frame *frame, uint64_t inner_sp,
 {
 	// Where a call pushes nothing, only the callee knows where it keeps the return address.
 	bool has_slot = frame->kind == UWF_SHADOW_SIGNAL || snapshot->arch->call_push_size;
-	if (frame->kind == UWF_SHADOW_UNKNOWN ||
+	if (frame->kind == UWF_SHADOW_UNKNOWN || frame->is_popped ||
 	    (has_slot && !holds(snapshot, process, frame->pc_addr, frame->resume.pc)))
 		return false;
 	if (frame->kind == UWF_SHADOW_SIGNAL)
@@ -137,13 +158,16 @@ void uwf_shadow_tell(const struct uwf_shadow *shadow, const struct uwf_process *
 	struct uwf_true_frame *frames = uwf_alloc(shadow->count + 1, sizeof(*frames));
 	frames[0] =
 		(struct uwf_true_frame){uwf_snapshot_pc(snapshot), uwf_snapshot_sp(snapshot), true};
-	for (size_t i = 0; i < shadow->count; i++) {
-		const struct uwf_shadow_frame *frame = &shadow->frames[shadow->count - 1 - i];
-		if (!is_intact(frame, frames[i].sp, snapshot, process))
-			return;
-		frames[i + 1] = (struct uwf_true_frame){frame->resume.pc, frame->resume.sp,
+	size_t count = 1;
+	for (; count <= shadow->count; count++) {
+		const struct uwf_shadow_frame *frame = &shadow->frames[shadow->count - count];
+		if (!is_intact(frame, frames[count - 1].sp, snapshot, process))
+			break;
+		frames[count] = (struct uwf_true_frame){frame->resume.pc, frame->resume.sp,
 							frame->kind == UWF_SHADOW_SIGNAL};
 	}
+	if (count <= (shadow->has_jit ? 1 : shadow->count))
+		return;
 	snapshot->true_frames = UWF_TAKE(frames);
-	snapshot->true_frame_count = shadow->count + 1;
+	snapshot->true_frame_count = count;
 }

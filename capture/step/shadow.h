@@ -23,6 +23,10 @@ struct uwf_shadow_frame {
 	uint64_t serial;
 	/** The code that runs on top of it has copied a value into sp, and not put sp back. */
 	bool loaded_sp;
+	/** For jit_calls.h: its slot has been popped, and where its code has pushed a code address.
+	 */
+	bool is_popped;
+	uint64_t pushed_addr;
 };
 
 struct uwf_shadow {
@@ -31,6 +35,11 @@ struct uwf_shadow {
 	size_t count;
 	/** The instructions that have run, and the handlers that have been entered. */
 	uint64_t step_count;
+	/**
+	 * A JIT runtime makes and replaces frames as it goes. So no jump leads to a known frame,
+	 * and the callers down to the first unknown one are worth telling.
+	 */
+	bool has_jit;
 };
 
 void uwf_shadow_deinit(struct uwf_shadow *shadow);
@@ -38,6 +47,11 @@ void uwf_shadow_deinit(struct uwf_shadow *shadow);
 /** For a thread at a function's first instruction. */
 void uwf_shadow_push_call(struct uwf_shadow *shadow, uint64_t return_addr, uint64_t sp);
 void uwf_shadow_push(struct uwf_shadow *shadow, struct uwf_shadow_frame frame);
+/** Does nothing if the stack is empty, or its top is unknown already. */
+void uwf_shadow_push_unknown(struct uwf_shadow *shadow);
+
+/** For a call whose return address the program now keeps at @pc_addr. */
+void uwf_shadow_frame_move(struct uwf_shadow_frame *frame, uint64_t pc_addr);
 
 /**
  * Follows an instruction that took the thread @from one place @to another. Returns true if it left

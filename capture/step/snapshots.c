@@ -117,5 +117,5 @@ static void leave(void *context, struct uwf_track *track)
 
 struct uwf_watcher uwf_step_snapshots_watcher(struct uwf_step_snapshots *snapshots)
 {
-	return (struct uwf_watcher){snapshots, arrive, retire, leave};
+	return (struct uwf_watcher){snapshots, arrive, retire, leave, .follows_goroutines = true};
 }

@@ -4,8 +4,10 @@
  */
 #pragma once
 
+#include "capture/step/changes.h"
 #include "capture/step/entries.h"
-#include "capture/step/shadow.h"
+#include "capture/step/goroutines.h"
+#include "capture/step/jit_calls.h"
 #include "process/ptrace/tracer.h"
 
 /** A thread, as the stepper follows it. */
@@ -20,10 +22,16 @@ struct uwf_track {
 	void *watched;
 
 	struct uwf_entries entries;
+	uint64_t breakpoints[UWF_BREAKPOINT_MAX];
+	size_t breakpoint_count;
 	bool is_armed, was_stepped, in_kernel, may_restart;
-	/** The program has SIGTRAP blocked, and stepping has unblocked it. */
-	bool owes_trap_block;
-	bool must_check_mask;
+	struct uwf_step_changes changes;
+	/** If not 0, what is being stepped is this resolver, which the watcher does not see. */
+	uint64_t resolver_addr;
+	struct uwf_jit_thread jit;
+	/** The one that runs the call, and the step count up to which Go may not preempt it. */
+	struct uwf_goroutine goroutine;
+	uint64_t unpreempted_count;
 };
 
 /** What has just run. The track already shows the place, and the shadow stack, that it led to. */
@@ -45,6 +53,11 @@ struct uwf_watcher {
 	void (*retire)(void *context, struct uwf_track *track, const struct uwf_step *step);
 	/** Stepping has ended. The shadow stack is empty if that is because the function has. */
 	void (*leave)(void *context, struct uwf_track *track);
+	/**
+	 * In a Go program, it is shown only what runs on the goroutine's own stack. A call then
+	 * comes in pieces, and each ends as if the function had.
+	 */
+	bool follows_goroutines;
 };
 
 struct uwf_stepper {
@@ -53,6 +66,7 @@ struct uwf_stepper {
 	struct uwf_watcher watcher;
 	struct uwf_entry_finder finder;
 	struct uwf_disassembler *disassembler;
+	struct uwf_parked_calls parked;
 	/** Whether any thread has been searched for the function, and how often it was entered. */
 	bool has_searched;
 	uint64_t call_count;
@@ -62,8 +76,11 @@ struct uwf_stepper {
 
 /** The functions below serve as the members of a struct uwf_tracer_client. */
 UWF_CHECKED struct uwf_error *uwf_stepper_init(struct uwf_stepper *stepper, const char *function,
-					       struct uwf_watcher watcher);
+					       struct uwf_jit *jit, struct uwf_watcher watcher);
 void uwf_stepper_deinit(struct uwf_stepper *stepper);
+
+/** Call now and then: nothing stops a thread when a runtime names more JIT code. */
+void uwf_stepper_poll(struct uwf_stepper *stepper);
 
 /** Call at every stop. Returns true if the stepper caused it, so that no signal is to be passed. */
 bool uwf_stepper_handle(struct uwf_stepper *stepper, struct uwf_thread *thread,

@@ -1,5 +1,7 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2016 # The dollars are jq's.
+# shellcheck source=tests/stepping.sh
+. "$ROOT/tests/stepping.sh"
 
 # step FUNC PROGRAM [ARGUMENT]: the program prints what it does untraced. Leaves `show` in `out`.
 step() {
@@ -10,28 +12,6 @@ step() {
 	same expected out
 	lacks err 'the program'
 	show_all
-}
-
-show_all() {
-	unwindfuzz ls --json | jq -r .id | xargs unwindfuzz show --json |
-		jq -c '{id, pid, tid, true_frames, pc: .regs.pc, sp: .regs.sp, occurrences}' >out
-}
-
-# agrees_with TARGET [FILTER]: its walk starts with each true stack that the filter selects.
-agrees_with() {
-	unwindfuzz replay -t "$1" --json >walks || [ $? = 1 ]
-	holds '($walks | INDEX(.id)) as $by_id | map(select(.true_frames) | select('"${2:-true}"')) | length > 0 and
-		all([.true_frames[].pc] == [$by_id[.id].frames[:(.true_frames | length)][].pc])' --slurpfile walks walks
-}
-
-# saw STACK...: each is a regex for a whole true stack, as names or modules. `!` marks interruption.
-saw() {
-	local stack
-	jq -r '[.true_frames // [] | to_entries[] | (.value.symbol // .value.module) +
-		(if .key > 0 and .value.interrupted then "!" else "" end)] | join(" ")' out | sort -u >stacks
-	for stack; do
-		has stacks "^$stack\$"
-	done
 }
 
 test_prologues_tail_calls_the_plt_and_the_vdso() {
@@ -158,7 +138,6 @@ test_functions_that_cannot_be_stepped() {
 	refuses "no function 'absent'" unwindfuzz record --step absent -- "$PROGRAMS/stepped" calls
 	has out '^6$'
 	[ ! -e corpus ]
-	refuses 'indirect function' unwindfuzz record --step strlen -- "$PROGRAMS/stepped" calls
 	refuses 'does not apply' unwindfuzz record --step main --hz 5 -- true
 	refuses 'needs --step' unwindfuzz record --per-pc 5 -- true
 	expect 0 unwindfuzz record --step jumps -- "$PROGRAMS/stepped" calls
