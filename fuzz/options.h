@@ -3,6 +3,7 @@
 
 #include "fuzz/hosts/list.h"
 #include "fuzz/output/findings.h"
+#include "fuzz/output/reached.h"
 #include "replay/runner.h"
 #include "verdict/tested.h"
 
@@ -52,6 +53,9 @@ struct uwf_campaign_options {
 	/** What --mutations was, or NULL, and the same as in fuzz/classes.h. */
 	const char *mutations;
 	uint32_t off_classes;
+	/** Gets the blocks that the campaign reaches. If it is NULL, the target gets no
+	 * breakpoints. */
+	struct uwf_reached *reached;
 	char *const *libfuzzer_flags;
 	size_t libfuzzer_flag_count;
 

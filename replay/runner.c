@@ -177,6 +177,11 @@ struct uwf_error *uwf_runner_start_fuzzer(struct uwf_runner *runner, struct uwf_
 	return runner->backend->start_fuzzer(runner, fuzzer, flags);
 }
 
+void uwf_runner_set_breakpoints(struct uwf_runner *runner, struct uwf_breakpoints *breakpoints)
+{
+	runner->spec.breakpoints = breakpoints;
+}
+
 bool uwf_runner_serve_fuzzer(struct uwf_runner *runner, const struct uwf_case *base,
 			     struct uwf_mailbox *box)
 {

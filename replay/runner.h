@@ -65,6 +65,9 @@ UWF_CHECKED struct uwf_error *uwf_runner_debug(struct uwf_runner *runner, struct
 UWF_CHECKED struct uwf_error *uwf_runner_start_fuzzer(struct uwf_runner *runner,
 						      struct uwf_supervisor *fuzzer,
 						      const struct uwf_strings *flags);
+/** Gives the runs that it does for that fuzzer @breakpoints, which are borrowed, or with NULL none.
+ */
+void uwf_runner_set_breakpoints(struct uwf_runner *runner, struct uwf_breakpoints *breakpoints);
 /**
  * Answers its UWF_MESSAGE_REQUEST, which is about @base, or NULL if there is no such case. Returns
  * false if this target's fuzzer should never send one.

@@ -27,6 +27,8 @@ const struct uwf_bundled_target *uwf_bundled_target_find(const char *name);
 /** The target that follows a program's unwind tables to the letter: see replay/tables/. */
 #define UWF_TABLES_TARGET "tables"
 
+struct uwf_breakpoints;
+
 /** A target, and the limits that it runs under. */
 struct uwf_target_spec {
 	/** A bundled target's name, a plug-in's path, or PATH:SYMBOL. */
@@ -50,6 +52,8 @@ struct uwf_target_spec {
 	bool has_runtime;
 	/** Which build of a bundled native target to run. NULL is the host's. */
 	const struct uwf_arch *arch;
+	/** In place: what a fuzzer's runs get. May be NULL. */
+	struct uwf_breakpoints *breakpoints;
 };
 
 #define UWF_DEFAULT_TIMEOUT_MS 1000

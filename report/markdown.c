@@ -4,8 +4,8 @@
 #include "report/plain.h"
 #include "report/words.h"
 
-// GitHub drops a step's summary above 1 MiB. There are five lists that can grow.
-enum { LIST_MAX_SIZE = 200 << 10 };
+// GitHub drops a step's summary above 1 MiB. There are six lists that can grow.
+enum { LIST_MAX_SIZE = 165 << 10 };
 
 /** Keeps a list within its share of the file, and says what did not fit. */
 struct list {
@@ -120,6 +120,28 @@ static void put_targets(struct uwf_bytes *out, const struct uwf_report *report)
 	list_end(&list);
 }
 
+static void put_reached(struct uwf_bytes *out, const struct uwf_report *report)
+{
+	struct list list = list_begin(out);
+	UWF_EACH(target, report->targets, report->target_count) {
+		UWF_AUTO(uwf_reached_deinit)
+		struct uwf_reached reached = uwf_report_reached(target);
+		UWF_EACH(module, reached.modules, reached.module_count) {
+			UWF_AUTO(uwf_freep) char *counts = uwf_reached_describe(module);
+			if (out->size == list.start_off)
+				uwf_bytes_printf(
+					out,
+					"\n| Target | Module | Code reached |\n|---|---|---|\n");
+			uwf_bytes_printf(out, "|");
+			put_cell(out, target->name);
+			put_cell(out, module->name);
+			uwf_bytes_printf(out, " %s |\n", counts);
+			list_end_item(&list);
+		}
+	}
+	list_end(&list);
+}
+
 static void put_details(struct uwf_bytes *out, const struct uwf_report_finding *finding)
 {
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings lines = {0};
@@ -148,6 +170,7 @@ void uwf_report_put_markdown(struct uwf_bytes *out, const struct uwf_report *rep
 	put_bullets(out,
 		    "Listed as known, but nothing failed that way:", &report->stale_signatures);
 	put_targets(out, report);
+	put_reached(out, report);
 	struct list list = list_begin(out);
 	for (size_t i = 0; i < report->finding_count && !report->findings[i]->known_reason; i++) {
 		put_details(out, report->findings[i]);

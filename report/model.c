@@ -148,3 +148,17 @@ struct uwf_id_text uwf_report_finding_key(const struct uwf_report_finding *findi
 	hex.text[UWF_ID_SHORT_LENGTH] = '\0';
 	return hex;
 }
+
+struct uwf_reached uwf_report_reached(const struct uwf_report_target *target)
+{
+	struct uwf_reached all = {0};
+	for (size_t i = target->campaign_count; i--;) {
+		const struct uwf_reached *reached = &target->campaigns[i].reached;
+		UWF_EACH(module, reached->modules, reached->module_count)
+			if (!UWF_FIND(later, all.modules, all.module_count,
+				      strcmp(later->name, module->name) == 0 &&
+					      strcmp(later->build_id, module->build_id) != 0))
+				uwf_reached_add_module(&all, module);
+	}
+	return all;
+}

@@ -83,6 +83,10 @@ bool uwf_report_was_fuzzed(const struct uwf_report_target *target);
 struct uwf_tested uwf_report_tested(const struct uwf_report *report,
 				    const struct uwf_report_target *target);
 
+/** What @target's campaigns reached together, in the latest build of each module. The caller
+ * releases it. */
+struct uwf_reached uwf_report_reached(const struct uwf_report_target *target);
+
 /** Of @target's findings with @verdict. NULL, and UWF_VERDICT_COUNT, stand for any. */
 struct uwf_report_tally {
 	size_t new_count, known_count;

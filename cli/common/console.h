@@ -3,7 +3,7 @@
 
 #include "base/bytes.h"
 #include "base/observer.h"
-#include "report/describe/json_value.h"
+#include "fuzz/output/json_value.h"
 
 #include <jansson.h>
 #include <stdio.h>

@@ -5,14 +5,10 @@
 #pragma once
 
 #include "base/random.h"
+#include "fuzz/coverage/board.h"
 #include "replay/worker/hooks/imports.h"
 
 #include <stddef.h>
-
-struct uwf_operands {
-	size_t size;
-	uint64_t seen, wanted;
-};
 
 /** These note the operands and go on to libFuzzer's own. */
 extern const struct uwf_hook uwf_comparison_hooks[];

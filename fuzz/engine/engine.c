@@ -2,6 +2,7 @@
 
 #include "core/cause/edit_role.h"
 #include "fuzz/classes.h"
+#include "fuzz/engine/breakpoints.h"
 #include "fuzz/engine/executor.h"
 #include "fuzz/engine/failure_key.h"
 #include "fuzz/engine/feedback.h"
@@ -22,10 +23,14 @@ enum { STEPPED_ONE_IN = 3 };
 enum { PLAUSIBLE_ONE_IN = 3 };
 // How often to draw again for a mutation of a class that is on.
 enum { DRAWS_MAX = 256 };
+// Whether breakpoints disturb the target is tried at the first case, at growing intervals after it,
+// and for the first few candidates that fresh processes reject.
+enum { TRIAL_INTERVAL_FACTOR = 64, REJECTED_TRIALS_MAX = 8 };
 enum { WEIGHING_INTERVAL = 1 << 14, HEAP_SLACK_SIZE = 48 << 20 };
 
 static struct {
 	const struct uwf_executor *executor;
+	struct uwf_control *control;
 	struct uwf_shared_state *shared;
 	/** Sorted by id. */
 	struct uwf_loaded_batch batch;
@@ -33,6 +38,9 @@ static struct {
 	struct uwf_steps steps;
 	struct uwf_hints hints;
 	uint64_t exec_count, probe_count, heap_max_size;
+	uint64_t next_trial, rejected_trial_count;
+	/** libFuzzer is running the inputs that an earlier fuzzer of this campaign kept. */
+	bool is_reloading;
 } engine;
 
 static void end_if_over(void)
@@ -109,7 +117,10 @@ void uwf_engine_init(int argc, char **argv)
 								       : &uwf_executor_worker;
 	struct uwf_control *control = engine.executor->start(argc, argv);
 	uwf_channel_send(UWF_MESSAGE_READY, 0);
+	engine.control = control;
 	engine.shared = uwf_shared_state_of(control);
+	engine.is_reloading = engine.shared->mutated_count;
+	engine.next_trial = engine.shared->execs * TRIAL_INTERVAL_FACTOR;
 	struct uwf_error *err =
 		uwf_loaded_batch_update(&engine.batch, control->batch_version, control->batch_size);
 	if (err)
@@ -123,13 +134,18 @@ void uwf_engine_init(int argc, char **argv)
 	run_due_bases();
 }
 
-const struct uwf_loaded_case *uwf_engine_find_base(uint64_t key)
+const struct uwf_loaded_case *uwf_engine_find_any_base(uint64_t key)
 {
 	const struct uwf_loaded_case *cases = engine.batch.cases;
 	size_t index = uwf_id_search_key(cases, engine.batch.count, sizeof(*cases), key);
+	return index < engine.batch.count ? &cases[index] : NULL;
+}
+
+const struct uwf_loaded_case *uwf_engine_find_base(uint64_t key)
+{
+	const struct uwf_loaded_case *base = uwf_engine_find_any_base(key);
 	const struct uwf_loaded_case *only = engine.executor->only_base();
-	return index < engine.batch.count && (!only || only == &cases[index]) ? &cases[index]
-									      : NULL;
+	return !only || only == base ? base : NULL;
 }
 
 const struct uwf_loaded_case *uwf_engine_pick_base(struct uwf_random *random)
@@ -198,10 +214,8 @@ static const struct uwf_result *run(const struct uwf_loaded_case *base,
 	return engine.executor->run(base, edits, digest_out);
 }
 
-static uint64_t probe(void *base, const struct uwf_edits *edits)
+static uint64_t hash_run(const struct uwf_loaded_case *base, const struct uwf_edits *edits)
 {
-	engine.probe_count++;
-	engine.shared->probe_count++;
 	uint64_t digest;
 	const struct uwf_result *result = run(base, edits, &digest);
 	if (!result)
@@ -210,6 +224,21 @@ static uint64_t probe(void *base, const struct uwf_edits *edits)
 	UWF_EACH(frame, result->frames, result->frame_count)
 		hash = uwf_mix(hash, frame->pc);
 	return hash;
+}
+
+static uint64_t probe(void *base, const struct uwf_edits *edits)
+{
+	engine.probe_count++;
+	engine.shared->probe_count++;
+	return hash_run(base, edits);
+}
+
+const struct uwf_aim *uwf_engine_known_aim(const struct uwf_loaded_case *base)
+{
+	struct uwf_aim *aim = &engine.aims[base - engine.batch.cases];
+	if (aim->quality == UWF_AIM_NONE)
+		uwf_aim_guess(aim, base->snapshot);
+	return aim;
 }
 
 const struct uwf_aim *uwf_engine_aim(const struct uwf_loaded_case *base)
@@ -221,10 +250,59 @@ const struct uwf_aim *uwf_engine_aim(const struct uwf_loaded_case *base)
 		engine.shared->probing = true;
 		uwf_aim_probe(aim, base->snapshot, probe, (void *)base);
 		engine.shared->probing = false;
-	} else if (aim->quality == UWF_AIM_NONE) {
-		uwf_aim_guess(aim, base->snapshot);
 	}
-	return aim;
+	return uwf_engine_known_aim(base);
+}
+
+struct uwf_shared_state *uwf_engine_begin_mutant(void)
+{
+	engine.is_reloading = false;
+	return engine.shared;
+}
+
+struct trial {
+	const struct uwf_loaded_case *base;
+	const struct uwf_edits *edits;
+};
+
+static uint64_t run_trial(void *context)
+{
+	const struct trial *trial = context;
+	return hash_run(trial->base, trial->edits);
+}
+
+/** If so, the breakpoints are gone, and what failed because of them may be judged afresh. */
+static bool is_disturbed(const struct uwf_loaded_case *base, const struct uwf_input *input)
+{
+	struct uwf_shared_state *shared = engine.shared;
+	if (!shared->has_breakpoints || shared->no_probing)
+		return false;
+	shared->probing = true;
+	bool differs = uwf_breakpoints_disturb(engine.control, run_trial,
+					       &(struct trial){base, &input->edits});
+	shared->probing = false;
+	UWF_EACH(tally, shared->tallies, differs ? UWF_TALLY_COUNT : 0)
+		if (!tally->is_confirmed)
+			tally->next_judged = 0;
+	return differs;
+}
+
+/** Runs a case, and takes in what its breakpoints have shown. */
+static const struct uwf_result *run_case(const struct uwf_loaded_case *base,
+					 const struct uwf_input *input, bool is_mutant)
+{
+	if (!engine.shared->has_breakpoints)
+		return run(base, &input->edits, &(uint64_t){0});
+	struct uwf_coverage_board *board = uwf_coverage_board_of(engine.shared);
+	if (board->probed_count)
+		uwf_breakpoints_request(engine.control, UWF_BREAKPOINTS_REPLANT);
+	board->probed_count = board->new_block_count = 0;
+	const struct uwf_result *result = run(base, &input->edits, &(uint64_t){0});
+	uwf_breakpoints_note_run(board, base->snapshot, input);
+	// The blocks for which an earlier fuzzer kept an input have no breakpoints now.
+	if (is_mutant)
+		uwf_feedback_give_blocks(board->new_block_count + engine.is_reloading);
+	return result;
 }
 
 static void share_input(const struct uwf_loaded_case *base, const struct uwf_input *input)
@@ -323,14 +401,19 @@ static void take_failure(const struct uwf_loaded_case *base, const struct uwf_in
 	struct uwf_tally *tally = take_tally(base, key, input->edits.count ? NULL : failure);
 	struct uwf_result copy = *failure;
 	UWF_AUTO(uwf_freep) struct uwf_frame *frames = NULL;
+	bool is_ours = false;
 	if (uwf_tally_take_turn(tally)) {
 		// A result lasts only until the next run.
 		if (copy.frame_count)
 			frames = uwf_alloc_copy(copy.frames, copy.frame_count * sizeof(*frames));
 		copy.frames = frames;
 		examine(base, input, tally, key, copy.verdict);
+		is_ours = !tally->is_confirmed && copy.verdict != UWF_VERDICT_HANG &&
+			  engine.rejected_trial_count++ < REJECTED_TRIALS_MAX &&
+			  is_disturbed(base, input);
 	}
-	uwf_shared_state_note_candidate(engine.shared, tally, copy.verdict);
+	if (!is_ours)
+		uwf_shared_state_note_candidate(engine.shared, tally, copy.verdict);
 	give_feedback(base, input, &copy, tally->is_confirmed);
 }
 
@@ -344,7 +427,7 @@ static void execute(const struct uwf_loaded_case *base, const struct uwf_input *
 	share_input(base, input);
 	shared->execs++;
 	engine.exec_count++;
-	const struct uwf_result *result = run(base, &input->edits, &(uint64_t){0});
+	const struct uwf_result *result = run_case(base, input, is_mutant);
 	enum uwf_verdict verdict = result ? result->verdict : UWF_VERDICT_INCOMPLETE;
 	shared->verdict_counts[verdict]++;
 	uwf_tested_note(&shared->tested, base->snapshot, result);
@@ -354,6 +437,10 @@ static void execute(const struct uwf_loaded_case *base, const struct uwf_input *
 		take_failure(base, input, result);
 	else
 		give_feedback(base, input, result, false);
+	if (verdict != UWF_VERDICT_HANG && shared->execs >= engine.next_trial) {
+		engine.next_trial = shared->execs * TRIAL_INTERVAL_FACTOR;
+		is_disturbed(base, input);
+	}
 }
 
 void uwf_engine_execute(const struct uwf_loaded_case *base, const struct uwf_input *input)

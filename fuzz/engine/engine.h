@@ -10,6 +10,8 @@ void uwf_engine_init(int argc, char **argv);
 
 /** NULL if there is no such base or, in place, if another base has the time slice. */
 const struct uwf_loaded_case *uwf_engine_find_base(uint64_t key);
+/** The same, whichever base has the time slice. */
+const struct uwf_loaded_case *uwf_engine_find_any_base(uint64_t key);
 const struct uwf_loaded_case *uwf_engine_pick_base(struct uwf_random *random);
 
 /** Another instant of the function that @base, which was single-stepped, is in. */
@@ -28,6 +30,11 @@ const struct uwf_hints *uwf_engine_hints(void);
 
 /** What is known of where to mutate @base. Learning more may run the target. */
 const struct uwf_aim *uwf_engine_aim(const struct uwf_loaded_case *base);
+/** The same, without a run. */
+const struct uwf_aim *uwf_engine_known_aim(const struct uwf_loaded_case *base);
+
+/** Notes that libFuzzer has run its queue and is mutating. Returns the campaign's state. */
+struct uwf_shared_state *uwf_engine_begin_mutant(void);
 
 /** Runs an input, has a failure judged, and gives libFuzzer its feedback. Exits at the end. */
 void uwf_engine_execute(const struct uwf_loaded_case *base, const struct uwf_input *input);

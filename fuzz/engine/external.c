@@ -13,6 +13,7 @@ static struct uwf_control *start(int argc, char **argv)
 	control = uwf_channel_open(argc);
 	// Probing a base takes hundreds of runs.
 	uwf_shared_state_of(control)->no_probing = true;
+	uwf_shared_state_of(control)->has_breakpoints = false;
 	return control;
 }
 

@@ -31,12 +31,12 @@ static void add(struct words *words, const struct uwf_snapshot *view, struct uwf
 	words->places[words->count++] = place;
 }
 
-static void fill(struct words *words, const struct uwf_mutant *mutant)
+static void fill(struct words *words, const struct uwf_mutant *mutant, bool takes_all)
 {
 	struct uwf_snapshot view;
 	uwf_view_init(&view, mutant->snapshot, mutant->edits, 0);
 	// Prefer the place that was edited last, since it passed the previous comparison.
-	if (mutant->edits->count && uwf_random_one_in(mutant->random, 2))
+	if (!takes_all && mutant->edits->count && uwf_random_one_in(mutant->random, 2))
 		add(words, &view,
 		    mutant->edits->items[uwf_mutant_below(mutant, mutant->edits->count)]);
 	if (words->count)
@@ -66,11 +66,17 @@ static void satisfy_comparison(struct uwf_random *random, uint8_t *bytes, size_t
 		uwf_le_store(bytes + chosen_off, comparison.wanted, comparison.size);
 }
 
+static void set(const struct uwf_mutant *mutant, struct uwf_edit place, uint64_t value)
+{
+	bool is_pc = place.kind == UWF_EDIT_REG && place.where == mutant->snapshot->arch->pc_reg;
+	uwf_mutant_set(mutant, place, value, is_pc ? UWF_CLASS_BAD_PC : UWF_CLASS_JUNK_POINTER);
+}
+
 void uwf_guided_mutate(const struct uwf_mutant *mutant)
 {
 	struct words words;
 	words.count = 0;
-	fill(&words, mutant);
+	fill(&words, mutant, false);
 	if (mutant->edits->count >= EDITS_MAX)
 		uwf_edits_remove(mutant->edits, uwf_mutant_below(mutant, mutant->edits->count));
 	uint64_t mutated[PLACES_MAX];
@@ -88,11 +94,29 @@ void uwf_guided_mutate(const struct uwf_mutant *mutant)
 		for (size_t i = 0; i < words.count; i++)
 			changed_count += mutated[i] != words.values[i];
 	}
-	for (size_t i = 0; i < words.count; i++) {
-		bool is_pc = words.places[i].kind == UWF_EDIT_REG &&
-			     words.places[i].where == mutant->snapshot->arch->pc_reg;
+	for (size_t i = 0; i < words.count; i++)
 		if (mutated[i] != words.values[i])
-			uwf_mutant_set(mutant, words.places[i], mutated[i],
-				       is_pc ? UWF_CLASS_BAD_PC : UWF_CLASS_JUNK_POINTER);
+			set(mutant, words.places[i], mutated[i]);
+}
+
+bool uwf_guided_replace(const struct uwf_mutant *mutant, struct uwf_operands operands, size_t index)
+{
+	struct words words;
+	words.count = 0;
+	fill(&words, mutant, true);
+	uint8_t *bytes = (uint8_t *)words.values;
+	// A narrow value may have been widened before it was compared.
+	for (size_t size = uwf_min(operands.size, UWF_WORD_SIZE); size; size /= 2) {
+		if (size < UWF_WORD_SIZE && (operands.seen | operands.wanted) >> 8 * size)
+			break;
+		for (size_t off = 0; off + size <= words.count * UWF_WORD_SIZE; off += size) {
+			if (uwf_le_load(bytes + off, size) != operands.seen || index--)
+				continue;
+			uwf_le_store(bytes + off, operands.wanted, size);
+			set(mutant, words.places[off / UWF_WORD_SIZE],
+			    words.values[off / UWF_WORD_SIZE]);
+			return true;
+		}
 	}
+	return false;
 }

@@ -1,4 +1,5 @@
 // The fuzzing worker: libFuzzer's entry points. The arguments after the target are libFuzzer's.
+#include "fuzz/engine/branches.h"
 #include "fuzz/engine/comparisons.h"
 #include "fuzz/engine/engine.h"
 #include "fuzz/engine/feedback.h"
@@ -64,10 +65,12 @@ static struct uwf_mutant mutant_of(const uint8_t *data, size_t size, struct uwf_
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
 {
+	struct uwf_input input;
+	if (uwf_branches_mutate(&input))
+		return uwf_input_encode(&input, data, max_size);
 	if (uwf_traces_are_fuzzed())
 		return uwf_traces_mutate(data, size, data, max_size, seed);
 	struct uwf_random random = {uwf_mix(seed, 0)};
-	struct uwf_input input;
 	const struct uwf_loaded_case *base =
 		uwf_imports_have_coverage() ? parse(data, size, &input) : NULL;
 	if (base && !uwf_random_one_in(&random, UNGUIDED_ONE_IN)) {
@@ -83,10 +86,12 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
 size_t LLVMFuzzerCustomCrossOver(const uint8_t *data, size_t size, const uint8_t *other_data,
 				 size_t other_size, uint8_t *out, size_t max_size, unsigned seed)
 {
+	struct uwf_input input, other;
+	if (uwf_branches_mutate(&input))
+		return uwf_input_encode(&input, out, max_size);
 	if (uwf_traces_are_fuzzed())
 		return uwf_traces_mutate(data, size, out, max_size, seed);
 	struct uwf_random random = {uwf_mix(seed, 1)};
-	struct uwf_input input, other;
 	struct uwf_mutant mutant = mutant_of(data, size, &input, &random);
 	// libFuzzer crosses over half of the time, which would mostly repeat known edits.
 	const struct uwf_loaded_case *base =

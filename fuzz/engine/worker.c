@@ -1,6 +1,8 @@
+#include "fuzz/engine/breakpoints.h"
 #include "fuzz/engine/emulated.h"
 #include "fuzz/engine/executor.h"
 #include "replay/worker/channel.h"
+#include "replay/worker/hooks/imports.h"
 #include "replay/worker/run.h"
 
 #include <unistd.h>
@@ -36,6 +38,10 @@ static const struct uwf_loaded_case *next_base(const struct uwf_loaded_batch *ba
 	static bool has_begun;
 	if (!has_begun && uwf_current.native && !shared->skip_collisions)
 		check_room(bases);
+	if (!has_begun && has_target && !uwf_imports_have_coverage())
+		uwf_breakpoints_start(uwf_current.control);
+	else if (!has_begun)
+		shared->has_breakpoints = false;
 	has_begun = true;
 	return shared->next_base < bases->count ? &bases->cases[shared->next_base++] : NULL;
 }

@@ -96,6 +96,8 @@ static void add_options(struct package *package, const struct uwf_campaign_optio
 		add_argument(package, "--time=%.9g", options->seconds);
 	if (options->mutations)
 		add_argument(package, "--mutations=%s", options->mutations);
+	if (!options->reached)
+		add_argument(package, "--no-coverage");
 	if (options->corrupt)
 		add_argument(package, "--corrupt");
 }

@@ -27,7 +27,7 @@ static uint64_t count_at(const json_t *object, const char *key)
 	return (uint64_t)json_integer_value(json_object_get(object, key));
 }
 
-static struct uwf_error *add_stats(struct uwf_campaign_stats *stats, const char *folder)
+static struct uwf_error *add_stats(const struct uwf_shard_results *results, const char *folder)
 {
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes file = {0};
 	UWF_TRY(read_text(folder, "summary", &file));
@@ -47,7 +47,10 @@ static struct uwf_error *add_stats(struct uwf_campaign_stats *stats, const char 
 	for (enum uwf_verdict verdict = 0; verdict < UWF_VERDICT_COUNT; verdict++)
 		part.verdict_counts[verdict] =
 			count_at(json_object_get(summary, "verdicts"), uwf_verdict_name(verdict));
-	uwf_campaign_stats_add(stats, &part);
+	uwf_campaign_stats_add(results->stats, &part);
+	if (results->options->reached)
+		uwf_reached_add_json(results->options->reached,
+				     json_object_get(summary, "reached"));
 	return NULL;
 }
 
@@ -80,7 +83,7 @@ struct uwf_error *uwf_shard_results_add(const struct uwf_shard_results *results,
 			     NULL));
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings paths = {0};
 	UWF_TRY(uwf_folder_list_findings(found, &paths));
-	struct uwf_error *err = add_stats(results->stats, folder);
+	struct uwf_error *err = add_stats(results, folder);
 	for (size_t i = 0; i < paths.count; i++)
 		err = uwf_error_first(err, add_finding(results, paths.items[i]));
 	size_t file_count = 0;

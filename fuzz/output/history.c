@@ -38,6 +38,7 @@ void uwf_history_deinit(struct uwf_history *history)
 	UWF_EACH(sighting, history->sightings, history->sighting_count)
 		free(sighting->signature);
 	free(history->sightings);
+	uwf_reached_deinit(&history->reached);
 	free(history->samples);
 	free(history->allowed_calls);
 	free(history->library);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/file.h"
+#include "fuzz/output/reached.h"
 #include "verdict/tested.h"
 
 enum uwf_ending {
@@ -43,6 +44,8 @@ struct uwf_history {
 	uint64_t verdict_counts[UWF_VERDICT_COUNT];
 	/** All zero in a history from release 0.1.0. */
 	struct uwf_tested tested;
+	/** Empty unless the campaign had breakpoints, and came to its end. */
+	struct uwf_reached reached;
 	/** It ran, but could not have found anything. */
 	bool tested_nothing;
 	/** In order of time, and never empty. The last one has the totals. */

@@ -58,14 +58,14 @@ static json_t *history_json(const struct uwf_history *history)
 		json_array_append_new(findings, json_pack("{so so}", "signature",
 							  text_json(sighting->signature), "seconds",
 							  seconds_json(sighting->seconds)));
-	return json_pack("{si so so so so so so ss so so so sb}", "format", FORMAT, "target",
-			 text_json(history->target), "target_argument",
-			 text_json(history->target_argument), "library",
-			 text_json(history->library), "allow", text_json(history->allowed_calls),
-			 "seed", json_sprintf("%" PRIu64, history->seed), "started",
-			 seconds_json(history->started), "ending", uwf_ending_name(history->ending),
-			 "verdicts", verdicts, "samples", samples, "findings", findings,
-			 "tested_nothing", history->tested_nothing);
+	return json_pack(
+		"{si so so so so so so ss so so so sb so}", "format", FORMAT, "target",
+		text_json(history->target), "target_argument", text_json(history->target_argument),
+		"library", text_json(history->library), "allow", text_json(history->allowed_calls),
+		"seed", json_sprintf("%" PRIu64, history->seed), "started",
+		seconds_json(history->started), "ending", uwf_ending_name(history->ending),
+		"verdicts", verdicts, "samples", samples, "findings", findings, "tested_nothing",
+		history->tested_nothing, "reached", uwf_reached_json(&history->reached));
 }
 
 struct uwf_error *uwf_history_save(const struct uwf_history *history, const char *folder)
@@ -166,6 +166,8 @@ static const char *read_history(const json_t *object, struct uwf_history *histor
 	if (!uwf_tested_read_json(object, &history->tested))
 		return "walks";
 	history->tested_nothing = json_is_true(json_object_get(object, "tested_nothing"));
+	if (!uwf_reached_add_json(&history->reached, json_object_get(object, "reached")))
+		return "reached";
 	if (!read_samples(json_object_get(object, "samples"), history))
 		return "samples";
 	return read_sightings(json_object_get(object, "findings"), history) ? NULL : "findings";

@@ -18,6 +18,7 @@ static const int watched[] = {SIGSEGV, SIGBUS,	SIGILL, SIGFPE,
 			      SIGABRT, SIGTRAP, SIGSYS, UWF_HANG_SIGNAL};
 
 static uint64_t signal_stack_addr;
+static bool (*take_trap)(const siginfo_t *info, void *context);
 
 /** What the target believes it has set. */
 static struct {
@@ -98,6 +99,8 @@ static bool offer_to_target(int signal, siginfo_t *info, void *context)
 
 static void on_fault(int signal, siginfo_t *info, void *context)
 {
+	if (signal == SIGTRAP && take_trap && take_trap(info, context))
+		return;
 	if (signal == SIGTRAP && uwf_sites_take_trap()) {
 		uwf_host_pass_trap(context);
 		return;
@@ -166,6 +169,11 @@ void uwf_faults_install(void)
 	target.changed = true;
 	sigemptyset(&target.mask);
 	sigprocmask(SIG_SETMASK, &target.mask, NULL);
+}
+
+void uwf_faults_intercept_traps(bool (*take)(const siginfo_t *info, void *context))
+{
+	take_trap = take;
 }
 
 void uwf_faults_begin(void)

@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "core/result.h"
-#include "report/describe/json_value.h"
+#include "fuzz/output/json_value.h"
 
 /** Null if there is no cause, as in a finding that an earlier release saved. */
 json_t *uwf_describe_cause_json(const struct uwf_cause *cause);

@@ -3,7 +3,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "corpus/elf/symbols.h"
-#include "report/describe/json_value.h"
+#include "fuzz/output/json_value.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/case.h"
-#include "report/describe/json_value.h"
+#include "fuzz/output/json_value.h"
 
 json_t *uwf_describe_case_json(const struct uwf_case *kase);
 

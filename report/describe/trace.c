@@ -5,7 +5,7 @@
 #include "core/branch/edited_packets.h"
 #include "core/branch/oddities.h"
 #include "core/branch/perf/flags.h"
-#include "report/describe/json_value.h"
+#include "fuzz/output/json_value.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

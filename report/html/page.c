@@ -266,6 +266,7 @@ void uwf_report_put_html(struct uwf_bytes *out, const struct uwf_report *report)
 	put_targets(out, report);
 	put_history(out, report);
 	put_findings(out, report);
+	uwf_html_put_reached(out, report);
 	uwf_markup(out, "</main><footer class=\"soft\">unwindfuzz " UWF_VERSION "</footer>\n");
 	uwf_bytes_printf(out, "<script>%s</script></body></html>\n", page_script);
 }

@@ -31,6 +31,9 @@ void uwf_html_put_program_code(struct uwf_bytes *out, const struct uwf_html_case
 /** Coverage and findings over time. The report has a campaign. */
 void uwf_html_put_plots(struct uwf_bytes *out, const struct uwf_report *report);
 
+/** The functions and blocks that campaigns reached, or nothing if none had breakpoints. */
+void uwf_html_put_reached(struct uwf_bytes *out, const struct uwf_report *report);
+
 enum { UWF_HTML_COLOUR_COUNT = 7 };
 
 /** Adds nothing for a snapshot. */

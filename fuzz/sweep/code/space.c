@@ -24,6 +24,7 @@ struct uwf_swept_module *uwf_swept_code_find(const struct uwf_swept_code *code,
 /** A part of a region: the module's bytes and marks, and what the process has there. */
 struct chunk {
 	const uint8_t *original;
+	const char *breakpoint;
 	const uint16_t *marks;
 	uint8_t live[CHUNK_SIZE + CONTEXT_SIZE];
 	size_t size;
@@ -37,14 +38,13 @@ static bool is_intact(const struct chunk *chunk, const struct uwf_arch *arch, si
 	for (size_t i = index; i + width <= end; i += width)
 		if (memcmp(chunk->live + i, chunk->original + i, width) != 0 &&
 		    !(chunk->marks[i] & UWF_MARK_WAS_PLANTED &&
-		      memcmp(chunk->live + i, arch->breakpoint, width) == 0))
+		      memcmp(chunk->live + i, chunk->breakpoint, width) == 0))
 			return false;
 	return index + width <= end;
 }
 
-/** Makes the breakpoints at @range, of up to CHUNK_SIZE bytes, what the marks say, or else none. */
-static void write_chunk(struct uwf_space *space, const struct uwf_code_region *region,
-			struct uwf_range range, bool keeps_planted)
+void uwf_space_write(struct uwf_space *space, const struct uwf_code_region *region,
+		     struct uwf_range range, bool keeps_planted)
 {
 	const struct uwf_arch *arch = region->module->tables->arch;
 	uint64_t offset = range.start - region->bias;
@@ -53,6 +53,7 @@ static void write_chunk(struct uwf_space *space, const struct uwf_code_region *r
 		return;
 	struct chunk chunk;
 	chunk.original = code.data;
+	chunk.breakpoint = space->breakpoint ? space->breakpoint : arch->breakpoint;
 	chunk.marks = uwf_marks_at(region->module, offset);
 	size_t count = uwf_min(range.size, code.size);
 	while (count && !(chunk.marks[count - 1] & UWF_MARK_WAS_PLANTED))
@@ -67,7 +68,7 @@ static void write_chunk(struct uwf_space *space, const struct uwf_code_region *r
 		if (!(chunk.marks[i] & UWF_MARK_WAS_PLANTED) || !is_intact(&chunk, arch, i))
 			continue;
 		bool is_planted = keeps_planted && chunk.marks[i] & UWF_MARK_PLANTED;
-		const void *wanted = is_planted ? (const void *)arch->breakpoint : code.data + i;
+		const void *wanted = is_planted ? (const void *)chunk.breakpoint : code.data + i;
 		*UWF_APPEND(changes, change_count) =
 			(struct uwf_breakpoint_change){range.start + i, is_planted};
 		if (memcmp(chunk.live + i, wanted, arch->breakpoint_size) == 0)
@@ -86,10 +87,10 @@ static void write_region(struct uwf_space *space, const struct uwf_code_region *
 			 bool keeps_planted)
 {
 	for (uint64_t done = 0; done < region->range.size; done += CHUNK_SIZE)
-		write_chunk(space, region,
-			    (struct uwf_range){region->range.start + done,
-					       uwf_min(CHUNK_SIZE, region->range.size - done)},
-			    keeps_planted);
+		uwf_space_write(space, region,
+				(struct uwf_range){region->range.start + done,
+						   uwf_min(CHUNK_SIZE, region->range.size - done)},
+				keeps_planted);
 }
 
 static void write_place(struct uwf_space *space, struct uwf_code_place place)
@@ -97,15 +98,18 @@ static void write_place(struct uwf_space *space, struct uwf_code_place place)
 	UWF_EACH(region, space->regions, space->is_released ? 0 : space->region_count)
 		if (region->module == place.module &&
 		    uwf_range_has(region->range, place.offset + region->bias))
-			write_chunk(space, region,
-				    (struct uwf_range){place.offset + region->bias, 1}, true);
+			uwf_space_write(space, region,
+					(struct uwf_range){place.offset + region->bias, 1}, true);
 }
 
 void uwf_swept_code_plant(struct uwf_swept_code *code, struct uwf_code_place place)
 {
-	if (uwf_swept_module_plant(place.module, place.offset))
-		UWF_EACH(space, code->spaces, code->space_count)
-			write_place(*space, place);
+	if (!uwf_swept_module_plant(place.module, place.offset))
+		return;
+	UWF_EACH(space, code->spaces, code->space_count)
+		write_place(*space, place);
+	if (code->on_plant)
+		code->on_plant(code->context, place);
 }
 
 void uwf_swept_code_lift(struct uwf_swept_code *code, struct uwf_space *space,
@@ -140,8 +144,8 @@ void uwf_space_deinit(struct uwf_space *space)
 	free(space->regions);
 }
 
-static struct uwf_swept_module *meet(struct uwf_swept_code *code,
-				     const struct uwf_placement *placement)
+struct uwf_swept_module *uwf_swept_code_meet(struct uwf_swept_code *code,
+					     const struct uwf_placement *placement)
 {
 	struct uwf_swept_module *module = uwf_swept_code_find(code, &placement->module_id);
 	if (module)
@@ -159,22 +163,29 @@ static bool has_region(const struct uwf_code_region *regions, size_t count,
 	return UWF_FIND(item, regions, count, memcmp(item, region, sizeof(*region)) == 0);
 }
 
-void uwf_space_update(struct uwf_space *space, struct uwf_layout *layout)
+bool uwf_mapping_takes_breakpoints(const struct uwf_layout *layout,
+				   const struct uwf_mapping *mapping)
 {
 	// A write to shared code would reach the file, and writable code is about to be rewritten.
 	const uint32_t needed = UWF_MAP_EXEC | UWF_MAP_BACKED,
 		       telling = needed | UWF_MAP_WRITE | UWF_MAP_SHARED;
+	return (mapping->flags & telling) == needed && uwf_layout_backing(layout, mapping);
+}
+
+void uwf_space_update(struct uwf_space *space, struct uwf_layout *layout)
+{
 	if (layout == space->layout)
 		return;
 	UWF_AUTO(uwf_freep) struct uwf_code_region *old = UWF_TAKE(space->regions);
 	size_t old_count = space->region_count;
 	space->region_count = 0;
 	UWF_EACH(mapping, layout->mappings, layout->mapping_count) {
-		if ((mapping->flags & telling) != needed || !uwf_layout_backing(layout, mapping))
+		if (!uwf_mapping_takes_breakpoints(layout, mapping))
 			continue;
 		const struct uwf_placement *placement = &layout->placements[mapping->placement];
 		*UWF_APPEND(space->regions, space->region_count) = (struct uwf_code_region){
-			mapping->range, meet(space->code, placement), placement->bias};
+			mapping->range, uwf_swept_code_meet(space->code, placement),
+			placement->bias};
 	}
 	uwf_layout_unref(space->layout);
 	space->layout = uwf_layout_ref(layout);

@@ -21,7 +21,7 @@ struct uwf_breakpoint_change {
 	bool is_planted;
 };
 
-/** One process's memory. Set the first three members, and leave the rest zero. */
+/** One process's memory. Set the members down to `breakpoint`, and leave the rest zero. */
 struct uwf_space {
 	struct uwf_swept_code *code;
 	/** Its reads may show breakpoints. */
@@ -32,6 +32,8 @@ struct uwf_space {
 	 */
 	void (*write)(struct uwf_space *space, const struct uwf_breakpoint_change *changes,
 		      size_t count, struct uwf_range range, const uint8_t *bytes);
+	/** NULL for the architecture's own. Another is of the same size. */
+	const char *breakpoint;
 
 	/** A reference, with its modules. */
 	struct uwf_layout *layout;
@@ -41,13 +43,15 @@ struct uwf_space {
 	bool is_released;
 };
 
-/** Set the members down to `context`, and leave the rest zero. */
+/** Set the members down to `on_plant`, and leave the rest zero. */
 struct uwf_swept_code {
 	struct uwf_disassembler *disassembler;
 	bool (*wants)(void *context, const struct uwf_placement *placement);
 	/** Called for each module that is swept, before any process gets its breakpoints. */
 	void (*on_module)(void *context, struct uwf_swept_module *module);
 	void *context;
+	/** Called for each breakpoint that is planted after `on_module`. May be NULL. */
+	void (*on_plant)(void *context, struct uwf_code_place place);
 
 	/** In the order in which they were met. */
 	struct uwf_swept_module **modules;
@@ -59,6 +63,14 @@ struct uwf_swept_code {
 void uwf_swept_code_deinit(struct uwf_swept_code *code);
 struct uwf_swept_module *uwf_swept_code_find(const struct uwf_swept_code *code,
 					     const struct uwf_id *id);
+
+/** Adds the module of @placement if it is new. */
+struct uwf_swept_module *uwf_swept_code_meet(struct uwf_swept_code *code,
+					     const struct uwf_placement *placement);
+
+/** Whether @mapping is a module's code, private to the process and not to be rewritten. */
+bool uwf_mapping_takes_breakpoints(const struct uwf_layout *layout,
+				   const struct uwf_mapping *mapping);
 
 /** Plants a breakpoint in every process that has the module. */
 void uwf_swept_code_plant(struct uwf_swept_code *code, struct uwf_code_place place);
@@ -72,6 +84,9 @@ void uwf_space_deinit(struct uwf_space *space);
 
 /** Takes in new mappings, and plants the breakpoints of code that was not there before. */
 void uwf_space_update(struct uwf_space *space, struct uwf_layout *layout);
+/** Makes the breakpoints in @range, of up to 32 KiB, what the marks say, or else none. */
+void uwf_space_write(struct uwf_space *space, const struct uwf_code_region *region,
+		     struct uwf_range range, bool keeps_planted);
 /** Takes every breakpoint out. Threads may still report those that they had hit. */
 void uwf_space_release(struct uwf_space *space);
 /** Undoes that. */

@@ -1,6 +1,7 @@
 /** A contained copy of a program at the start of its handler, which can be run again and again. */
 #pragma once
 
+#include "replay/breakpoints.h"
 #include "replay/in_place/copy/delivery.h"
 #include "replay/in_place/copy/pages.h"
 #include "replay/targets.h"
@@ -22,6 +23,9 @@ struct uwf_copy {
 	struct uwf_walkers walkers;
 	unsigned used_walkers;
 	struct uwf_traps traps;
+	struct uwf_covered_process covered;
+	/** It has got a page of code since its breakpoints were last written. */
+	bool has_new_code;
 	struct uwf_pages pages;
 	struct uwf_handler_start start;
 	/** The signal frame as the last run left it. */

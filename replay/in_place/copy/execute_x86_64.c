@@ -4,6 +4,7 @@
 #include "core/arch/arch_x86_64.h"
 #include "core/view.h"
 #include "corpus/elf/symbols.h"
+#include "replay/in_place/copy/breakpoints.h"
 #include "replay/in_place/copy/frames.h"
 #include "replay/in_place/copy/reentry.h"
 #include "replay/in_place/copy/run.h"
@@ -116,12 +117,15 @@ static void drive(struct uwf_handler_run *run, uint64_t limit_microseconds)
 	for (struct uwf_trap *stepped = NULL; !run->over && !run->copy->pages.gap.found;) {
 		bool counts_steps = uwf_reentry_needs_steps(run);
 		uint64_t pc = uwf_run_reg(run, UWF_RIP);
-		struct uwf_halt halt = sandbox->resume(
-			sandbox, stepped || counts_steps ? UWF_SANDBOX_STEP : UWF_SANDBOX_RUN);
+		bool steps = uwf_run_follows_jump(run) || stepped || counts_steps;
+		struct uwf_halt halt =
+			sandbox->resume(sandbox, steps ? UWF_SANDBOX_STEP : UWF_SANDBOX_RUN);
 		if (halt.kind == UWF_HALT_LOST)
 			return;
 		if (stepped && uwf_run_reg(run, UWF_RIP) != stepped->range.start)
 			uwf_trap_lift(UWF_TAKE(stepped), sandbox, false);
+		if (uwf_run_take_breakpoint(run, halt))
+			continue;
 		if (!counts_steps || halt.kind == UWF_HALT_FAULT)
 			run->busy_microseconds += halt.kind == UWF_HALT_TICK ? UWF_TICK_MICROSECONDS
 									     : HALT_MICROSECONDS;
@@ -233,10 +237,11 @@ struct uwf_error *uwf_copy_run(struct uwf_copy *copy, const struct uwf_edits *ed
 	view.gap = &run.seen.gap;
 	memcpy(run.fault_actions, copy->entry.fault_actions, sizeof(run.fault_actions));
 	copy->pages.filler = filler;
-	if (run.exact) {
+	if (run.exact)
 		uwf_pages_cool(&copy->pages);
+	uwf_run_prepare_breakpoints(&run);
+	if (run.exact)
 		uwf_traps_reset(&copy->traps, copy->sandbox);
-	}
 	uwf_pages_begin(&copy->pages);
 	const char *obstacle =
 		uwf_handler_start_plan(&copy->start, copy->snapshot, edits, filler, &copy->entry);

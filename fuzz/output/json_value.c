@@ -1,4 +1,4 @@
-#include "report/describe/json_value.h"
+#include "fuzz/output/json_value.h"
 
 #include "base/alloc.h"
 #include "base/text.h"
