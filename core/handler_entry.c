@@ -85,6 +85,9 @@ bool uwf_edit_works_in_place(const struct uwf_edit *edit)
 	case UWF_EDIT_VECTOR:
 	case UWF_EDIT_CPU:
 	case UWF_EDIT_ROOM:
+	case UWF_EDIT_LOCK:
+	case UWF_EDIT_UNMAP:
+	case UWF_EDIT_UNLOAD:
 	case UWF_EDIT_REENTER:
 	case UWF_EDIT_INVERT:
 		return true;

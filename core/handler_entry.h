@@ -56,6 +56,5 @@ void uwf_handler_entry_put(const struct uwf_handler_entry *entry, struct uwf_sna
 /** Returns false if @snapshot has none, or a malformed one. */
 bool uwf_handler_entry_find(const struct uwf_snapshot *snapshot, struct uwf_handler_entry *entry);
 
-/** Whether @edit changes only the signal frame, the handler's arguments, its room, memory or
- * signals. */
+/** Whether @edit is of a kind that a run in place can make. */
 bool uwf_edit_works_in_place(const struct uwf_edit *edit);

@@ -1,5 +1,6 @@
 // Class K: a module that is gone, or half gone, while the loader or the target still knows of it.
 #include "base/text.h"
+#include "core/runtime/loader.h"
 #include "fuzz/mutations/mutation.h"
 
 /** The program, libc, the loader and the vdso stay to the end, and so does code that is running. */
@@ -30,8 +31,13 @@ static void take_away(const struct uwf_mutant *mutant, bool any)
 {
 	const struct uwf_layout *layout = mutant->snapshot->layout;
 	const struct uwf_placement *chosen = NULL;
+	// A program's own handler has only these to lose. It needs the others as the program does.
+	struct uwf_loader loader;
+	uwf_loader_find(mutant->snapshot, &loader);
 	for (size_t i = 0, seen = 0; i < layout->placement_count; i++)
 		if ((any || can_be_unloaded(mutant, &layout->placements[i])) &&
+		    (!mutant->aim->facts.has_handler ||
+		     uwf_loader_find_library(&loader, &layout->placements[i])) &&
 		    uwf_random_one_in(mutant->random, ++seen))
 			chosen = &layout->placements[i];
 	if (!chosen) {
@@ -40,7 +46,8 @@ static void take_away(const struct uwf_mutant *mutant, bool any)
 	}
 	struct uwf_range range = uwf_range_pages(chosen->range);
 	uint8_t kind = uwf_random_one_in(mutant->random, 3) ? UWF_EDIT_UNLOAD : UWF_EDIT_UNMAP;
-	if (kind == UWF_EDIT_UNMAP && uwf_random_one_in(mutant->random, 2))
+	if (kind == UWF_EDIT_UNMAP && !mutant->aim->facts.has_handler &&
+	    uwf_random_one_in(mutant->random, 2))
 		range = uwf_range_between(pick_segment(mutant, range), uwf_range_end(range));
 	uwf_edits_put(mutant->edits,
 		      uwf_edit_other(kind, range.start, range.size,

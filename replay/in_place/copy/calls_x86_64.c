@@ -242,6 +242,16 @@ static int64_t use_futex(const struct call *call)
 	return -ETIMEDOUT;
 }
 
+static void note_own_blocking(struct uwf_handler_run *run, int how, uint64_t given)
+{
+	bool names_it = given & uwf_signal_bit(run->copy->snapshot->signal);
+	// Going back to the mask that it started with is how a handler ends such a stretch.
+	if (how == SIG_SETMASK)
+		run->blocks_own_signal = names_it && given != run->copy->entry.mask;
+	else if (names_it)
+		run->blocks_own_signal = how == SIG_BLOCK;
+}
+
 static int64_t mask_signals(const struct call *call)
 {
 	uint64_t old = call->run->mask, given;
@@ -257,6 +267,7 @@ static int64_t mask_signals(const struct call *call)
 		call->run->mask = how == SIG_BLOCK     ? old | given
 				  : how == SIG_UNBLOCK ? old & ~given
 						       : given;
+		note_own_blocking(call->run, how, given);
 	}
 	return put_if_asked(call, call->args[2], &old, sizeof(old));
 }

@@ -8,6 +8,7 @@
 #include "replay/in_place/copy/frames.h"
 #include "replay/in_place/copy/reentry.h"
 #include "replay/in_place/copy/run.h"
+#include "replay/in_place/copy/surroundings.h"
 #include "verdict/judge.h"
 
 #include <signal.h>
@@ -47,15 +48,21 @@ static struct uwf_trap *on_trap(struct uwf_handler_run *run, struct uwf_trap *tr
 {
 	uint64_t caller = 0;
 	uwf_sandbox_read(run->sandbox, uwf_run_reg(run, UWF_RSP), &caller, sizeof(caller));
-	if (!run->unsafe_incident.happened && !is_runtime_code(run, caller)) {
+	// A call that every run makes must not hide a later one that would deadlock.
+	bool deadlocks =
+		!run->seen.unsafe_call.deadlocks && uwf_surroundings_block(run, trap->range.start);
+	if ((!run->unsafe_incident.happened || deadlocks) && !is_runtime_code(run, caller)) {
 		uwf_run_note(run, &run->unsafe_incident);
 		const struct uwf_symbol *symbol =
 			uwf_locate(run->copy->snapshot->layout, trap->range.start).symbol;
 		run->seen.unsafe_call = (struct uwf_unsafe_call){
-			symbol ? symbol->name : "libc", false, run->unsafe_incident.site_key};
+			symbol ? symbol->name : "libc", deadlocks, run->unsafe_incident.site_key};
 	}
 	uwf_trap_lift(trap, run->sandbox, true);
-	return run->exact && !run->unsafe_incident.happened ? trap : NULL;
+	bool awaits_deadlock = run->held_locks && !run->seen.unsafe_call.deadlocks;
+	if (!run->exact)
+		return awaits_deadlock && deadlocks ? trap : NULL;
+	return awaits_deadlock || !run->unsafe_incident.happened ? trap : NULL;
 }
 
 static bool emulate_counter(struct uwf_handler_run *run)
@@ -190,6 +197,7 @@ static void prepare_case(struct uwf_handler_run *run, const struct uwf_edits *ed
 	uwf_pages_commit(&copy->pages);
 	uwf_handler_start_enter(start, run->sandbox);
 	uwf_reentry_plan(run, edits);
+	uwf_surroundings_arrange(run);
 }
 
 static uint64_t time_limit(const struct uwf_copy *copy, const struct uwf_target_spec *limits,

@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "core/arch/arch_x86_64.h"
 #include "replay/in_place/copy/run.h"
+#include "replay/in_place/copy/surroundings.h"
 
 #include <signal.h>
 
@@ -104,8 +105,11 @@ void uwf_run_deliver_fault(struct uwf_handler_run *run, struct uwf_fault fault)
 		key = uwf_mix(key, uwf_run_reg(run, reg));
 	run->repeat_count = key == run->last_fault_key ? run->repeat_count + 1 : 0;
 	run->last_fault_key = key;
-	if (action.handler_addr <= (uint64_t)SIG_IGN || run->mask & uwf_signal_bit(fault.signal) ||
-	    run->repeat_count >= REPEATS_MAX) {
+	if (uwf_surroundings_are_needed(run, fault)) {
+		uwf_run_end(run, UWF_RUN_UNTESTABLE,
+			    "it is itself a user of the library that is gone");
+	} else if (action.handler_addr <= (uint64_t)SIG_IGN ||
+		   run->mask & uwf_signal_bit(fault.signal) || run->repeat_count >= REPEATS_MAX) {
 		uwf_run_crash(run, fault);
 	} else if (action.handler_addr == UWF_HANDLER_UNKNOWN) {
 		uwf_run_end(run, UWF_RUN_UNTESTABLE,

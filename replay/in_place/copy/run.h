@@ -48,6 +48,10 @@ struct uwf_handler_run {
 	struct uwf_range signal_stack;
 	uint64_t held_size;
 	uint64_t wait_count;
+	/** It has blocked its signal itself, whether or not the kernel had. */
+	bool blocks_own_signal;
+	/** Bit N stands for the lock N of enum uwf_lock, which the interrupted code holds. */
+	unsigned held_locks;
 	/** It has been given an error that the kernel might not have. */
 	bool was_misled;
 

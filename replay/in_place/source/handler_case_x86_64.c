@@ -7,6 +7,7 @@
 #include "corpus/elf/symbols.h"
 #include "replay/in_place/copy/delivery.h"
 #include "replay/in_place/copy/traps.h"
+#include "replay/in_place/source/libraries.h"
 #include "replay/in_place/source/walkers.h"
 
 #include <inttypes.h>
@@ -99,6 +100,10 @@ bool uwf_handler_cases_read(struct uwf_handler_cases *cases, const struct uwf_pr
 	entry->switches_stack = uwf_range_has(frame.signal_stack, sp) &&
 				!uwf_range_has(frame.signal_stack, uwf_snapshot_sp(snapshot));
 	uwf_handler_entry_look_up(entry, snapshot, process, cases->frames_option);
+	struct uwf_loader loader;
+	uwf_libraries_find_unloadable(snapshot->layout, process, pc, &loader);
+	if (loader.library_count)
+		uwf_loader_put(&loader, snapshot);
 	return true;
 }
 

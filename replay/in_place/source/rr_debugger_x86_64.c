@@ -49,6 +49,9 @@ struct uwf_error *uwf_rr_debug(const struct uwf_rr_source *source, const struct 
 	UWF_AUTO(uwf_handler_start_deinit) struct uwf_handler_start start = {0};
 	const char *obstacle =
 		uwf_handler_start_plan(&start, kase->snapshot, &kase->edits, 0, entry);
+	if (UWF_FIND(edit, kase->edits.items, kase->edits.count, uwf_edit_unmapped(edit).size))
+		return uwf_error_hint(uwf_error_create("gdb cannot unload a library in a replay"),
+				      "Find the same fault with 'fuzz --live', and debug that.");
 	if (obstacle)
 		return uwf_error_hint(uwf_error_create("the handler cannot be run: %s", obstacle),
 				      "'unwindfuzz show' lists the edits.");
