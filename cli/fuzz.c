@@ -171,8 +171,6 @@ static struct uwf_error *check_in_place(const struct uwf_cli *cli, const struct 
 		return uwf_usage_error(
 			verb, is_rr ? "give either --rr TRACE or --live"
 				    : "--signal, --max and --after need --rr TRACE or --live");
-	if (is_rr && options->in_place.after_seconds > 0)
-		return uwf_usage_error(verb, "--after needs --live");
 	if (options->target.name)
 		return uwf_usage_error(verb, "the program's own handlers are the target: drop -t");
 	if (cli->operands.count)

@@ -14,6 +14,7 @@
 #define FRAME_TID 0, 4
 #define FRAME_ARCH 4, 2
 #define FRAME_KIND 6, 2
+#define FRAME_SECONDS 16, 8
 #define FRAME_SYSCALL_STATE 26, 2
 #define FRAME_SYSCALL 28, 4
 #define WRITE_ADDR 8, 8
@@ -70,7 +71,17 @@ struct scan {
 	/** A new task, whose scratch memory is yet to be recorded in an event of its parent. */
 	struct task *newborn;
 	uint64_t event, data_off, maps_version;
+	double first_seconds;
 };
+
+/** On the recording machine's monotonic clock. */
+static double seconds_of(struct uwf_capnp_struct frame)
+{
+	uint64_t bits = uwf_capnp_number(frame, FRAME_SECONDS);
+	double seconds;
+	memcpy(&seconds, &bits, sizeof(seconds));
+	return seconds;
+}
 
 static void advance(struct source *source)
 {
@@ -239,6 +250,7 @@ static void note_signal(struct scan *scan, struct task *task, struct uwf_reader 
 		.event = scan->event,
 		.tid = (uint32_t)uwf_capnp_number(frame, FRAME_TID),
 		.image = task->image,
+		.seconds = seconds_of(frame) - scan->first_seconds,
 		.maps_version = scan->maps_version,
 		.signal_stack = task->signal_stack,
 		.regs_size = (uint16_t)uwf_min(regs.size, UWF_RR_REGS_MAX_SIZE),
@@ -411,7 +423,8 @@ struct uwf_error *uwf_rr_trace_load(struct uwf_rr_trace *trace, const char *path
 	advance(&scan->tasks);
 	advance(&scan->mmaps);
 	for (advance(&scan->events); scan->events.has_next; advance(&scan->events)) {
-		scan->event++;
+		if (!scan->event++)
+			scan->first_seconds = seconds_of(scan->events.next);
 		note_tasks(scan);
 		note_event(scan);
 	}

@@ -12,6 +12,8 @@ struct uwf_rr_signal {
 	uint64_t event;
 	uint32_t tid;
 	size_t image;
+	/** Since the first event of the recording. */
+	double seconds;
 	/** Equal for two signals if no mapping can have changed between them. */
 	uint64_t maps_version;
 	size_t signal_stack;

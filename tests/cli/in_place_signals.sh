@@ -72,3 +72,12 @@ test_a_program_outlives_being_let_go_under_its_filter() {
 	expect 1 without_admin "${FUZZ[@]}" --live --max 1 --runs 50 -- "$PROGRAMS/phases" 0.05 threads
 	has survived yes
 }
+
+test_after_leaves_out_the_start_of_a_trace() {
+	need_x86_64
+	# shellcheck disable=SC2016
+	record_trace sh -c '"$0" backtrace; sleep 3; "$0" state' "$PROGRAMS/hosted"
+	expect 1 "${FUZZ[@]}" --rr trace --signal PROF --after 3 --runs 100
+	signatures_are crash:crash_here,on_state
+	refuses 'after the first 600 s' "${FUZZ[@]}" --rr trace --after 600
+}

@@ -262,6 +262,8 @@ static size_t list_candidates(const struct uwf_rr_trace *trace,
 	for (size_t image = 0; image < trace->image_count; image++) {
 		UWF_EACH(signal, trace->signals, trace->signal_count) {
 			if (signal->image != image || !signal->frame.size ||
+			    (wanted->after_seconds > 0 &&
+			     signal->seconds < wanted->after_seconds) ||
 			    trace->images[image].arch != &uwf_arch_x86_64 ||
 			    !(wanted->signals & uwf_signal_bit(uwf_rr_signal_number(signal))))
 				continue;
