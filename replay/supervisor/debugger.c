@@ -1,7 +1,7 @@
 #include "replay/supervisor/debugger.h"
 
 #include "base/text.h"
-#include "corpus/export/module_files.h"
+#include "replay/gdb_command.h"
 #include "replay/input_kind.h"
 #include "replay/supervisor/command.h"
 
@@ -10,16 +10,6 @@
 #include <sys/socket.h>
 
 enum stop { STOP_ENTRY, STOP_SIGNAL, STOP_ABANDON, STOP_FRAME, STOP_CALL };
-
-/** Nothing from a case may become a command of gdb's. */
-static bool is_plain(const char *text)
-{
-	for (const char *at = text; *at; at++)
-		if (!strchr("/._+-", *at) && !(*at >= '0' && *at <= '9') &&
-		    !((*at | 0x20) >= 'a' && (*at | 0x20) <= 'z'))
-			return false;
-	return *text;
-}
 
 static enum stop choose_stop(const struct uwf_result *result)
 {
@@ -53,15 +43,6 @@ static const char *stop_place(const struct uwf_result *result)
 	return places[choose_stop(result)];
 }
 
-__attribute__((format(printf, 2, 3))) static void add_command(struct uwf_strings *argv,
-							      const char *format, ...)
-{
-	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
-	UWF_WITH_ARGS(format, uwf_bytes_vprintf(&text, format, args));
-	uwf_strings_add_copy(argv, "-ex");
-	uwf_strings_add_copy(argv, uwf_bytes_text(&text));
-}
-
 static void add_run_to_entry(struct uwf_strings *argv)
 {
 	static const char *const commands[] = {
@@ -81,7 +62,7 @@ static void add_run_to_entry(struct uwf_strings *argv)
 		"set follow-fork-mode parent",
 	};
 	for (size_t i = 0; i < UWF_COUNT(commands); i++)
-		add_command(argv, "%s", commands[i]);
+		uwf_gdb_command_add(argv, "%s", commands[i]);
 }
 
 static void add_run_to_stop(const struct uwf_result *result, struct uwf_strings *argv)
@@ -92,40 +73,30 @@ static void add_run_to_stop(const struct uwf_result *result, struct uwf_strings 
 	case STOP_ENTRY:
 		return;
 	case STOP_SIGNAL:
-		add_command(argv, "catch signal %s", uwf_signal_format(fault->signal).text);
+		uwf_gdb_command_add(argv, "catch signal %s", uwf_signal_format(fault->signal).text);
 		if (fault->has_addr)
-			add_command(argv,
-				    "condition $bpnum (unsigned "
-				    "long)$_siginfo._sifields._sigfault.si_addr "
-				    "== 0x%" PRIx64,
-				    fault->addr);
+			uwf_gdb_command_add(argv,
+					    "condition $bpnum (unsigned "
+					    "long)$_siginfo._sifields._sigfault.si_addr "
+					    "== 0x%" PRIx64,
+					    fault->addr);
 		else if (fault->code)
-			add_command(argv, "condition $bpnum $_siginfo.si_code == %d",
-				    (int)fault->code);
+			uwf_gdb_command_add(argv, "condition $bpnum $_siginfo.si_code == %d",
+					    (int)fault->code);
 		break;
 	case STOP_ABANDON:
-		add_command(argv, "tbreak uwf_current_abandon");
+		uwf_gdb_command_add(argv, "tbreak uwf_current_abandon");
 		break;
 	case STOP_FRAME:
-		add_command(argv, "tbreak *uwf_frame_report");
-		add_command(argv, "ignore $bpnum %" PRIu64,
-			    uwf_min(frame, uwf_max(result->frame_count, 1) - 1));
+		uwf_gdb_command_add(argv, "tbreak *uwf_frame_report");
+		uwf_gdb_command_add(argv, "ignore $bpnum %" PRIu64,
+				    uwf_min(frame, uwf_max(result->frame_count, 1) - 1));
 		break;
 	case STOP_CALL:
 		// The worker traps there, to note the callers.
 		break;
 	}
-	add_command(argv, "continue");
-}
-
-/** With them a backtrace goes on through the signal frame, into the recorded program. */
-static void add_symbols(const struct uwf_layout *layout, const struct uwf_module_files *files,
-			struct uwf_strings *argv)
-{
-	for (size_t i = 0; i < files->count; i++)
-		if (files->items[i].path && is_plain(files->items[i].path))
-			add_command(argv, "add-symbol-file %s -o 0x%" PRIx64, files->items[i].path,
-				    layout->placements[i].bias);
+	uwf_gdb_command_add(argv, "continue");
 }
 
 static struct uwf_error *run_gdb(const struct uwf_plugin *plugin,
@@ -145,13 +116,11 @@ static struct uwf_error *run_gdb(const struct uwf_plugin *plugin,
 	shutdown(supervisor.socket_fd, SHUT_WR);
 
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings argv = {0};
-	// A module from a case could hold a script for gdb.
-	static const char *const start[] = {"gdb", "-q", "-iex", "set auto-load no"};
-	for (size_t i = 0; i < UWF_COUNT(start); i++)
-		uwf_strings_add_copy(&argv, start[i]);
+	uwf_gdb_command_begin(&argv);
 	add_run_to_entry(&argv);
 	add_run_to_stop(result, &argv);
-	add_symbols(kase->snapshot->layout, files, &argv);
+	// With them a backtrace goes on through the signal frame, into the recorded program.
+	uwf_gdb_command_add_symbols(&argv, kase->snapshot->layout, files);
 	uwf_strings_add_copy(&argv, "--args");
 	UWF_TRY(uwf_command_plan_worker(plugin, &supervisor, &argv));
 	uwf_strings_add(&argv, NULL);
