@@ -149,8 +149,10 @@ struct uwf_target {
 	void (*reset)(void);
 	/**
 	 * Called outside any handler, once a process's modules are mapped, so that
-	 * dl_iterate_phdr() and /proc/self/maps list them. A campaign calls it again for each other
-	 * process.
+	 * dl_iterate_phdr() and /proc/self/maps list them. Replay calls it once for each recorded
+	 * process, and forks the result for each run. If it leaves what a fork would lose or share,
+	 * such as a thread or a socket, replay calls it for each run instead. A campaign calls it
+	 * for each process, one after another.
 	 */
 	void (*setup)(void);
 	/**

@@ -3,7 +3,7 @@
 #include "replay/worker/channel.h"
 #include "replay/worker/hooks/sanitizers.h"
 #include "replay/worker/relay.h"
-#include "replay/worker/run.h"
+#include "replay/worker/setup/server.h"
 
 #include <errno.h>
 #include <string.h>
@@ -60,8 +60,9 @@ static uint32_t run_jobs(struct uwf_control *control, const struct uwf_loaded_ba
 {
 	_Static_assert(UWF_FRAMES_MAX * sizeof(struct uwf_frame) < UWF_CONTROL_AREA_SIZE / 3,
 		       "the largest result must fit in half of the area");
-	bool stateless = uwf_current.target.flags & UWF_TARGET_STATELESS &&
-			 !uwf_current.target.setup && !uwf_sanitizers_have_asan();
+	bool forks =
+		!(uwf_current.target.flags & UWF_TARGET_STATELESS) || uwf_sanitizers_have_asan();
+	bool stateless = !forks && !uwf_current.target.setup;
 	enum uwf_run_mode mode =
 		request.flags & UWF_RUN_PATIENT ? UWF_MODE_PATIENT : UWF_MODE_EXACT;
 	for (uint32_t job = request.first; job < request.end && job / 2 < batch->count &&
@@ -74,7 +75,11 @@ static uint32_t run_jobs(struct uwf_control *control, const struct uwf_loaded_ba
 			uwf_control_put_result(control, last_result);
 			continue;
 		}
-		uint32_t flags = (stateless ? run_here : run_in_copy)(loaded, mode, job % 2);
+		uint32_t flags;
+		// A finding is confirmed with a call of `setup` in the very process that runs it.
+		if (!uwf_current.target.setup || mode == UWF_MODE_PATIENT ||
+		    !uwf_server_run(loaded, job % 2, forks ? run_in_copy : run_here, forks, &flags))
+			flags = (stateless ? run_here : run_in_copy)(loaded, mode, job % 2);
 		if (flags)
 			return flags;
 	}
