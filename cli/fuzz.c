@@ -28,7 +28,7 @@ struct options {
 	double seconds;
 	uint64_t runs, jobs;
 	struct uwf_maybe_number seed;
-	bool corrupt, live;
+	bool corrupt, live, no_coverage;
 };
 
 struct fuzzing {
@@ -136,6 +136,7 @@ static struct uwf_error *arrange(struct fuzzing *fuzzing, const struct options *
 		.job_count = options->jobs,
 		.corrupt = options->corrupt,
 		.mutations = options->mutations,
+		.reached = options->no_coverage ? NULL : &fuzzing->log.history.reached,
 		.libfuzzer_flags = cli->rest.items,
 		.libfuzzer_flag_count = is_live(options) ? 0 : cli->rest.count,
 		.observer = &uwf_console,
@@ -303,8 +304,7 @@ static struct uwf_error *fuzz(struct fuzzing *fuzzing, const struct options *opt
 	struct uwf_campaign_stats stats;
 	struct uwf_error *err = uwf_campaign_run(campaign, &fuzzing->bases, &stats);
 	if (stats.execs || !err)
-		uwf_campaign_print_summary(&stats, &fuzzing->known, campaign->seed,
-					   fuzzing->ranked);
+		uwf_campaign_print_summary(&stats, &fuzzing->known, campaign, fuzzing->ranked);
 	struct uwf_error *untested = err ? NULL : check_tested(fuzzing, &stats);
 	fuzzing->log.history.tested_nothing = untested;
 	uwf_campaign_log_end(&fuzzing->log, &stats, err);
@@ -337,6 +337,8 @@ static const struct uwf_option options[] = {
 		   "also break unwind tables, and write arbitrary bytes"),
 	UWF_OPTION("mutations", 0, TEXT, mutations, "CLASS,...",
 		   "only these, such as bad-pc; or all but some, as in no-arguments"),
+	UWF_OPTION("no-coverage", 0, FLAG, no_coverage, NULL,
+		   "plant no breakpoints on the target's blocks"),
 	UWF_OPTION("live", 0, FLAG, live, NULL,
 		   "fuzz the signal handlers of a running program, in forks of it"),
 	UWF_OPTION("pid", 'p', COUNT, in_place.pid, "PID", "with --live: attach to this process",

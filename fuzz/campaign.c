@@ -1,6 +1,7 @@
 #include "fuzz/campaign.h"
 
 #include "fuzz/confirm.h"
+#include "fuzz/coverage/coverage.h"
 #include "fuzz/hosts/hosts.h"
 #include "fuzz/jobs.h"
 #include "fuzz/output/layout.h"
@@ -29,6 +30,7 @@ struct campaign {
 	struct uwf_runner *judge;
 	struct uwf_supervisor fuzzer;
 	struct uwf_shared_state *shared;
+	struct uwf_coverage *coverage;
 	char *state_folder;
 	double started;
 	/** Workers that got as far as a case, and those in a row that did not. */
@@ -40,6 +42,7 @@ struct campaign {
 
 static void campaign_deinit(struct campaign *campaign)
 {
+	uwf_coverage_destroy(campaign->coverage);
 	uwf_supervisor_deinit(&campaign->fuzzer);
 	if (campaign->parent)
 		uwf_runner_destroy(campaign->judge);
@@ -164,6 +167,8 @@ static struct uwf_error *on_event(struct campaign *campaign, const struct uwf_wo
 		uwf_shared_state_restore(campaign->shared, campaign->fuzzer.control_fd);
 		campaign->fuzzer.control->canary = UWF_CONTROL_CANARY;
 	}
+	if (uwf_coverage_take_event(campaign->coverage, event))
+		return NULL;
 	if (is_message && event->message.type == UWF_MESSAGE_CANDIDATE)
 		return on_candidate(campaign);
 	if (is_message && event->message.type == UWF_MESSAGE_REQUEST &&
@@ -272,6 +277,9 @@ static struct uwf_error *prepare(struct campaign *campaign)
 	else
 		campaign->judge = options->runner;
 	UWF_TRY(uwf_folder_create(options->folder));
+	UWF_TRY(uwf_coverage_create(options, campaign->judge, &campaign->fuzzer,
+				    campaign->parent ? campaign->parent->coverage : NULL,
+				    &campaign->coverage));
 	// libFuzzer would take a folder whose name starts with a dash for a flag.
 	campaign->state_folder = uwf_alloc_format(
 		"%s%s/" UWF_STATE_FOLDER, options->folder[0] == '-' ? "./" : "", options->folder);
@@ -302,6 +310,8 @@ static struct uwf_error *fuzz(struct campaign *campaign, struct uwf_bytes *log)
 		if (event.kind != UWF_WORKER_BUSY)
 			UWF_TRY(on_event(campaign, &event));
 	}
+	if (campaign->parent)
+		uwf_coverage_finish(campaign->coverage);
 	struct uwf_bytes *output = &campaign->fuzzer.worker.output;
 	uwf_bytes_put(log, uwf_bytes_text(output), output->size);
 	return NULL;
@@ -362,6 +372,7 @@ struct uwf_error *uwf_campaign_run(const struct uwf_campaign_options *options,
 	struct uwf_error *err = conduct(&campaign);
 	err = uwf_error_first(uwf_runner_finish_fuzzing(options->runner), err);
 	uwf_findings_finish(&findings);
+	uwf_coverage_finish(campaign.coverage);
 	if (options->on_end)
 		options->on_end(options->context, &findings);
 	stats->finding_count = findings.count;

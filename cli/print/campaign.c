@@ -152,7 +152,8 @@ static json_t *summary_json(const struct uwf_known *known, const struct uwf_camp
 }
 
 void uwf_campaign_print_summary(const struct uwf_campaign_stats *stats,
-				const struct uwf_known *known, uint64_t seed, json_t *ranked)
+				const struct uwf_known *known,
+				const struct uwf_campaign_options *options, json_t *ranked)
 {
 	// A decoder reports no frames.
 	char frames[48] = "";
@@ -164,10 +165,17 @@ void uwf_campaign_print_summary(const struct uwf_campaign_stats *stats,
 			   UWF_COUNTED(stats->execs), stats->seconds, rate(stats), frames,
 			   stats->finding_count, uwf_plural(stats->finding_count));
 	uwf_tested_print(&stats->tested, NULL);
+	const struct uwf_reached *reached =
+		options->reached ? options->reached : &(struct uwf_reached){0};
+	UWF_EACH(module, reached->modules, reached->module_count) {
+		UWF_AUTO(uwf_freep) char *counts = uwf_reached_describe(module);
+		uwf_console.notice("reached in %s: %s", module->name, counts);
+	}
 	uwf_known_summarize(known);
 	if (!ranked)
 		return;
-	json_t *line = summary_json(known, stats, seed);
+	json_t *line = summary_json(known, stats, options->seed);
 	json_object_set(line, "ranked", ranked);
+	json_object_set_new(line, "reached", uwf_reached_json(reached));
 	uwf_print_json(line);
 }

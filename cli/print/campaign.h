@@ -22,4 +22,5 @@ void uwf_campaign_print_ranked(const struct uwf_findings *findings);
 json_t *uwf_ranked_json(const struct uwf_findings *findings);
 /** It prints a line of JSON too if it is given @ranked, which is from uwf_ranked_json(). */
 void uwf_campaign_print_summary(const struct uwf_campaign_stats *stats,
-				const struct uwf_known *known, uint64_t seed, json_t *ranked);
+				const struct uwf_known *known,
+				const struct uwf_campaign_options *options, json_t *ranked);

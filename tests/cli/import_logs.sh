@@ -214,7 +214,7 @@ test_a_logged_value_steers_the_campaign() {
 	export FATAL_VALUE=0x5a17c0ffee5a17
 	sample_case
 	fuzz=(unwindfuzz fuzz -t "$PLUGINS/logged_value.so" -c sample-corpus --runs 20000 --seed 1 --json)
-	expect 0 "${fuzz[@]}" -o blind
+	expect 0 "${fuzz[@]}" --no-coverage -o blind
 	# Many logs and one ordinary snapshot. The value is in a register that no walk reads.
 	for i in {10..29}; do
 		sed "s/R9 =0x0000000000001109/R9 =0x005a17c0ffee5a17/; s/401230/4012$i/" "$LOGS/hs_err-x86_64.txt"

@@ -60,7 +60,7 @@ test_coverage_finds_what_black_box_feedback_misses() {
 	sample_case
 	build_deep plain clang
 	build_deep covered clang -fsanitize=fuzzer-no-link
-	expect 0 unwindfuzz fuzz -t plain.so sample.uwf --runs 200000 --seed 1 --stack alternate -o missed
+	expect 0 unwindfuzz fuzz -t plain.so sample.uwf --runs 200000 --seed 1 --stack alternate --no-coverage -o missed
 	expect 1 unwindfuzz fuzz -t covered.so sample.uwf --runs 200000 --seed 1 --stack alternate -o found
 	expect 0 unwindfuzz minimize -t plain.so found -o small.uwf --json
 	holds '.[0] | (.signature | startswith("deep:crash:parse_record")) and any(.edits[]; .value == "0x5eedc0de1badf00d")
