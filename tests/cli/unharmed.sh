@@ -22,6 +22,7 @@ test_large_reads_are_whole_and_short_ones_stay_short() {
 test_a_signal_at_popf_leaves_no_trap_flag() {
 	local program=$PROGRAMS/signal_at_popf
 	runs_to_success -- "$program"
+	runs_to_success --step unblock_at_popf -- "$program"
 	expect 0 unwindfuzz sweep --only signal_at_popf --json -o found -- "$program"
 	holds '.[-1].program == "exited with status 0"'
 }
