@@ -22,7 +22,7 @@ report_on() {
 run_gdb_block() {
 	sed -n '/^```gdb$/,/^```$/{/^```/!p}' r.md >repro.gdb
 	has repro.gdb '^break'
-	PATH=/usr/bin:/bin gdb -nx -batch -x repro.gdb --args "$@" >out 2>&1 </dev/null || fail "$(<out)"
+	PATH=/usr/bin:/bin timeout 100 gdb -nx -batch -x repro.gdb --args "$@" >out 2>&1 </dev/null || fail "$(<out)"$'\n'"gdb did not end well"
 }
 
 # crashes_under FUNCTION: gdb saw a crash in a handler that had interrupted it.
