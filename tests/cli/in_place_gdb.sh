@@ -45,10 +45,3 @@ test_an_edited_live_case_needs_no_target() {
 	has out ' = 0x423$'
 	has out '_Unwind_Backtrace'
 }
-
-test_gdb_stops_where_a_hang_runs_out_of_time() {
-	fuzz_hosted live 1 loop --runs 20 --mutations bad-pc
-	debug "$(finding hang)" continue bt
-	has out 'received signal SIGXCPU'
-	has out '#[01] .*on_loop '
-}

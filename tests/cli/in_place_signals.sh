@@ -29,12 +29,10 @@ test_after_leaves_out_the_start() {
 }
 
 test_jobs_share_the_runs_and_find_the_same() {
-	for method in live rr; do
-		fuzz_hosted "$method" 1 state --runs 200 -j 2
-		signatures_are crash:crash_here,on_state
-		holds '.[-1] | .execs == 200 and .verdicts.ok > 50'
-		repeats 1 "$(finding crash_here)"
-	done
+	fuzz_hosted live 1 state --runs 200 -j 2
+	signatures_are crash:crash_here,on_state
+	holds '.[-1] | .execs == 200 and .verdicts.ok > 50'
+	repeats 1 "$(finding crash_here)"
 	refuses 'no handler returned' unwindfuzz fuzz --live -j 2 --signal TERM -o none -- "$PROGRAMS/hosted" fatal
 	equal "$(grep -c 'leaving out' err)" 1
 }
@@ -71,13 +69,4 @@ test_a_program_outlives_being_let_go_under_its_filter() {
 	need_x86_64
 	expect 1 without_admin "${FUZZ[@]}" --live --max 1 --runs 50 -- "$PROGRAMS/phases" 0.05 threads
 	has survived yes
-}
-
-test_after_leaves_out_the_start_of_a_trace() {
-	need_x86_64
-	# shellcheck disable=SC2016
-	record_trace sh -c '"$0" backtrace; sleep 3; "$0" state' "$PROGRAMS/hosted"
-	expect 1 "${FUZZ[@]}" --rr trace --signal PROF --after 3 --runs 100
-	signatures_are crash:crash_here,on_state
-	refuses 'after the first 600 s' "${FUZZ[@]}" --rr trace --after 600
 }

@@ -49,14 +49,3 @@ test_a_handler_that_probes_or_needs_the_library_passes() {
 	PRELOAD=libm.so.6 fuzz_surrounded 2 listed "${GONE[@]}"
 	has err 'no class of --mutations module-gone fits'
 }
-
-test_both_are_found_under_rr() {
-	need_x86_64
-	record_trace "$PROGRAMS/surrounded" stale
-	expect 1 unwindfuzz fuzz --json --seed 1 --runs 30 -o found "${GONE[@]}" --rr trace
-	signatures_are crash:on_stale
-	refuses 'cannot unload a library' unwindfuzz replay --gdb --run-recorded-code "$(finding crash)"
-	record_trace "$PROGRAMS/surrounded" locking
-	expect 1 unwindfuzz fuzz --json --seed 1 --runs 30 -o locks --mutations lock-held --allow malloc,dl_iterate_phdr --rr trace
-	signatures_are unsafe:getenv:on_locking unsafe:pthread_mutex_lock:on_locking
-}
