@@ -26,14 +26,15 @@ test_true_stacks_survive_hotspots_entry_into_java_code() {
 	saw '.*fib.*many.* Interpreter .*round.* StubRoutines .* JVM_InvokeMethod .*'
 }
 
-test_a_compiled_method_by_name_through_an_exception_and_deoptimization() {
+test_a_compiled_method_by_name_through_an_exception_and_a_trap() {
 	javac -d . "$ROOT/tests/programs/runtimes/Calls.java"
 	java "${JAVA_OPTIONS[@]}" Calls >printed &
 	local pid=$! recorder
 	await test -e ready
 	refuses "no function 'Calls.round'.* JIT code" unwindfuzz record --step Calls.round -p $pid
 	jcmd $pid Compiler.perfmap
-	unwindfuzz record --step Calls.round --per-pc 1 -p $pid 2>notices &
+	# It lets go in the middle of a deoptimization, which takes hundreds of thousands of steps.
+	unwindfuzz record --step Calls.round --per-pc 1 --max 3000 -p $pid 2>notices &
 	recorder=$!
 	await grep -q 'one moment' notices
 	touch change
