@@ -110,9 +110,12 @@ static void plant(struct uwf_breakpoints *self, struct uwf_covered_process *proc
 	catch_up(breakpoints, process);
 }
 
-static bool holds_breakpoint(struct uwf_covered_process *process, struct uwf_code_place place,
-			     uint64_t addr)
+static bool is_own_trap(struct uwf_covered_process *process, struct uwf_code_place place,
+			uint64_t addr)
 {
+	// Only a breakpoint raises SIGTRAP there, and another thread may have removed it since.
+	if (process->breakpoint == uwf_arch_host()->breakpoint)
+		return has_mark(place, UWF_MARK_WAS_PLANTED);
 	uint8_t byte;
 	return has_mark(place, UWF_MARK_WAS_PLANTED) && read_code(process, addr, &byte, 1) &&
 	       byte == (uint8_t)*process->breakpoint &&
@@ -143,7 +146,7 @@ static enum uwf_hit hit(struct uwf_breakpoints *self, struct uwf_covered_process
 	uint64_t addr = regs->value[uwf_arch_host()->pc_reg];
 	struct uwf_code_place place =
 		uwf_blocks_locate(&breakpoints->blocks, process->layout, addr);
-	bool is_ours = holds_breakpoint(process, place, addr), must_step = false;
+	bool is_ours = is_own_trap(process, place, addr), must_step = false;
 	// Another's trap stands in for a breakpoint that it has kept out.
 	if (has_mark(place, UWF_MARK_PLANTED) && !breakpoints->is_suspended) {
 		must_step = take_hit(breakpoints, process, place, regs);
