@@ -31,7 +31,7 @@ struct uwf_shared_state {
 	uint32_t is_alone;
 	/** Set once a target has overwritten this struct: save it before each run. */
 	uint32_t saves_each_run;
-	/** Whether the target gets breakpoints, and a struct uwf_coverage_board follows this. */
+	/** Whether the target gets breakpoints, and a struct uwf_shared_coverage follows this. */
 	uint32_t has_breakpoints;
 
 	uint32_t probing;

@@ -39,7 +39,7 @@ enum uwf_message_type {
 	UWF_MESSAGE_CANDIDATE,
 	/** To a fuzzing worker: go on. */
 	UWF_MESSAGE_CONTINUE,
-	/** From a fuzzer: do what fuzz/coverage/board.h says, and let it go on. */
+	/** From a fuzzer: do what fuzz/coverage/shared.h says, and let it go on. */
 	UWF_MESSAGE_BREAKPOINT,
 	/** From a fuzzer, to its supervisor or its emulated worker: do the run in the mailbox. */
 	UWF_MESSAGE_REQUEST,

@@ -90,7 +90,7 @@ static void reach(struct uwf_block_breakpoints *breakpoints, struct uwf_code_pla
 	// libc's blocks are followed only to find what it calls.
 	if (uwf_library_is_runtime(place.module->name))
 		return;
-	breakpoints->comparisons.board->new_block_count++;
+	breakpoints->comparisons.shared_coverage->new_block_count++;
 	uwf_comparisons_close(&breakpoints->comparisons, place);
 	uwf_comparisons_watch(&breakpoints->comparisons, &breakpoints->blocks.code, &block);
 }
@@ -129,7 +129,7 @@ static bool take_hit(struct uwf_block_breakpoints *breakpoints, struct uwf_cover
 	struct uwf_blocks *blocks = &breakpoints->blocks;
 	if (breakpoints->shared->probing) {
 		*UWF_APPEND(breakpoints->probed.items, breakpoints->probed.count) = place;
-		breakpoints->comparisons.board->probed_count++;
+		breakpoints->comparisons.shared_coverage->probed_count++;
 		return false;
 	}
 	reach(breakpoints, place);
@@ -187,7 +187,7 @@ struct uwf_error *uwf_block_breakpoints_init(struct uwf_block_breakpoints *break
 	*breakpoints = (struct uwf_block_breakpoints){
 		.base = {plant, lift, hit, follow},
 		.shared = shared,
-		.comparisons.board = uwf_coverage_board_of(shared),
+		.comparisons.shared_coverage = uwf_shared_coverage_of(shared),
 	};
 	return uwf_blocks_init(&breakpoints->blocks, plants_all_functions);
 }

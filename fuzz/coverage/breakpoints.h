@@ -16,7 +16,7 @@ struct uwf_block_breakpoints {
 	bool is_suspended;
 };
 
-/** As uwf_blocks_init(). It writes to the board that follows @shared. */
+/** As uwf_blocks_init(). It writes to the shared coverage that follows @shared. */
 UWF_CHECKED struct uwf_error *uwf_block_breakpoints_init(struct uwf_block_breakpoints *breakpoints,
 							 struct uwf_shared_state *shared,
 							 bool plants_all_functions);

@@ -9,7 +9,7 @@ struct uwf_watched_comparison {
 	/** Where the branch goes if it is not taken, and if it is. */
 	uint64_t next_offset, target_offset;
 	bool tests_equality;
-	/** Its entries on the board. */
+	/** Its entries in the shared coverage. */
 	uint32_t first, count;
 };
 
@@ -59,9 +59,10 @@ static void post(struct uwf_watched_comparisons *watched, struct uwf_watched_com
 {
 	if (watched->posted_count == UWF_COMPARISONS_MAX)
 		return;
-	watched->board->comparisons[watched->posted_count++] = (struct uwf_branch_comparison){
-		.operands = operands, .is_constant = is_constant, .is_open = true};
-	watched->board->comparison_count = watched->posted_count;
+	watched->shared_coverage->comparisons[watched->posted_count++] =
+		(struct uwf_branch_comparison){
+			.operands = operands, .is_constant = is_constant, .is_open = true};
+	watched->shared_coverage->comparison_count = watched->posted_count;
 	item->count++;
 }
 
@@ -107,6 +108,6 @@ void uwf_comparisons_close(struct uwf_watched_comparisons *watched, struct uwf_c
 		    !has_gone_both_ways(item))
 			continue;
 		for (uint32_t i = 0; i < item->count; i++)
-			watched->board->comparisons[item->first + i].is_open = false;
+			watched->shared_coverage->comparisons[item->first + i].is_open = false;
 	}
 }

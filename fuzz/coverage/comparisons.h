@@ -2,11 +2,11 @@
 #pragma once
 
 #include "fuzz/coverage/blocks.h"
-#include "fuzz/coverage/board.h"
+#include "fuzz/coverage/shared.h"
 
 /** Set the first member and leave the rest zero. */
 struct uwf_watched_comparisons {
-	struct uwf_coverage_board *board;
+	struct uwf_shared_coverage *shared_coverage;
 
 	struct uwf_operand_reader *reader;
 	struct uwf_watched_comparison *items;

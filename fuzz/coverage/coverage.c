@@ -2,7 +2,7 @@
 
 #include "core/arch/arch_x86_64.h"
 #include "fuzz/coverage/breakpoints.h"
-#include "fuzz/coverage/census.h"
+#include "fuzz/coverage/listing.h"
 #include "fuzz/coverage/loaded.h"
 #include "process/proc.h"
 
@@ -85,7 +85,7 @@ static void give_up(struct uwf_coverage *coverage, const char *reason)
 	coverage->breakpoints.shared->has_breakpoints = false;
 }
 
-static void start(struct uwf_coverage *coverage, struct uwf_coverage_board *board)
+static void start(struct uwf_coverage *coverage, struct uwf_shared_coverage *shared_coverage)
 {
 	pid_t pid = coverage->fuzzer->worker.pid;
 	forget_fuzzer(coverage);
@@ -93,27 +93,27 @@ static void start(struct uwf_coverage *coverage, struct uwf_coverage_board *boar
 	coverage->process =
 		(struct uwf_covered_process){uwf_proc_open(pid, "mem", O_RDWR), coverage->layout,
 					     .breakpoint = uwf_arch_host()->breakpoint};
-	coverage->entry_addr = board->entry_addr;
+	coverage->entry_addr = shared_coverage->entry_addr;
 	coverage->breakpoints.is_suspended = true;
 	if (coverage->process.memory_fd < 0)
 		give_up(coverage, "the fuzzer's /proc/PID/mem cannot be opened");
-	memset(board->code, 0, sizeof(board->code));
+	memset(shared_coverage->code, 0, sizeof(shared_coverage->code));
 	for (size_t i = 0; i < coverage->layout->mapping_count; i++) {
-		board->code[i] = coverage->layout->mappings[i].range;
+		shared_coverage->code[i] = coverage->layout->mappings[i].range;
 		uwf_blocks_locate(&coverage->breakpoints.blocks, coverage->layout,
-				  board->code[i].start);
+				  shared_coverage->code[i].start);
 	}
 }
 
-static void serve(struct uwf_coverage *coverage, struct uwf_coverage_board *board)
+static void serve(struct uwf_coverage *coverage, struct uwf_shared_coverage *shared_coverage)
 {
 	struct uwf_block_breakpoints *breakpoints = &coverage->breakpoints;
 	struct uwf_breakpoints *base = &breakpoints->base;
-	struct uwf_regs regs = board->regs;
-	uint32_t request = board->request;
-	board->hit = UWF_HIT_NONE;
+	struct uwf_regs regs = shared_coverage->regs;
+	uint32_t request = shared_coverage->request;
+	shared_coverage->hit = UWF_HIT_NONE;
 	if (request == UWF_BREAKPOINTS_START)
-		start(coverage, board);
+		start(coverage, shared_coverage);
 	if (request == UWF_BREAKPOINTS_START || request == UWF_BREAKPOINTS_REPLANT)
 		uwf_block_breakpoints_replant(breakpoints);
 	if (request == UWF_BREAKPOINTS_SUSPEND || request == UWF_BREAKPOINTS_RESUME)
@@ -126,7 +126,7 @@ static void serve(struct uwf_coverage *coverage, struct uwf_coverage_board *boar
 	if (!coverage->layout)
 		return;
 	if (request == UWF_BREAKPOINTS_HIT)
-		board->hit = base->hit(base, &coverage->process, &regs);
+		shared_coverage->hit = base->hit(base, &coverage->process, &regs);
 	else if (request == UWF_BREAKPOINTS_FOLLOW)
 		base->follow(base, &coverage->process, &regs);
 	else
@@ -143,7 +143,7 @@ bool uwf_coverage_take_event(struct uwf_coverage *coverage, const struct uwf_wor
 		give_up(coverage, "the target blocks SIGTRAP, or has reset its handler");
 	if (event->kind != UWF_WORKER_MESSAGE || event->message.type != UWF_MESSAGE_BREAKPOINT)
 		return false;
-	serve(coverage, uwf_coverage_board_of(coverage->breakpoints.shared));
+	serve(coverage, uwf_shared_coverage_of(coverage->breakpoints.shared));
 	uwf_supervisor_send(coverage->fuzzer, (struct uwf_message){.type = UWF_MESSAGE_CONTINUE});
 	return true;
 }
@@ -151,7 +151,7 @@ bool uwf_coverage_take_event(struct uwf_coverage *coverage, const struct uwf_wor
 static void hand_over(struct uwf_coverage *coverage)
 {
 	UWF_AUTO(uwf_reached_deinit) struct uwf_reached reached = {0};
-	uwf_blocks_take_census(&coverage->breakpoints.blocks, &reached);
+	uwf_blocks_list(&coverage->breakpoints.blocks, &reached);
 	json_auto_t *list = uwf_reached_json(&reached);
 	UWF_AUTO(uwf_freep) char *text = json_dumps(list, JSON_COMPACT);
 	UWF_FORMAT(line, "%s\n", text);

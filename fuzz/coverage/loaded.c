@@ -2,7 +2,7 @@
 
 #include "corpus/digest.h"
 #include "corpus/elf/elf.h"
-#include "fuzz/coverage/board.h"
+#include "fuzz/coverage/shared.h"
 #include "process/maps.h"
 #include "replay/supervisor/plugin.h"
 

@@ -1,7 +1,7 @@
 #include "fuzz/engine/branches.h"
 
 #include "fuzz/classes.h"
-#include "fuzz/coverage/board.h"
+#include "fuzz/coverage/shared.h"
 #include "fuzz/engine/engine.h"
 #include "fuzz/engine/guided.h"
 #include "fuzz/mutations/steps.h"
@@ -10,7 +10,7 @@
 enum { DELAY = 512, SHARE = 4, TRIES_MAX = 256 };
 
 static struct {
-	/** The board's comparisons that have been looked at, and the indexes of those still open.
+	/** The shared comparisons that have been looked at, and the indexes of those still open.
 	 */
 	uint32_t known_count, open_count;
 	uint32_t open[UWF_COMPARISONS_MAX];
@@ -18,11 +18,12 @@ static struct {
 } branches;
 
 /** Those of an earlier fuzzer are taken up too. */
-static void take_new(const struct uwf_coverage_board *board)
+static void take_new(const struct uwf_shared_coverage *shared_coverage)
 {
-	for (; branches.known_count < uwf_min(board->comparison_count, UWF_COMPARISONS_MAX);
+	for (;
+	     branches.known_count < uwf_min(shared_coverage->comparison_count, UWF_COMPARISONS_MAX);
 	     branches.known_count++)
-		if (board->comparisons[branches.known_count].is_open)
+		if (shared_coverage->comparisons[branches.known_count].is_open)
 			branches.open[branches.open_count++] = branches.known_count;
 }
 
@@ -67,7 +68,7 @@ bool uwf_branches_mutate(struct uwf_input *input_out)
 	struct uwf_shared_state *shared = uwf_engine_begin_mutant();
 	if (!shared->has_breakpoints)
 		return false;
-	take_new(uwf_coverage_board_of(shared));
+	take_new(uwf_shared_coverage_of(shared));
 	if (!branches.open_count || shared->mutated_count < DELAY ||
 	    ++branches.turn_count % SHARE ||
 	    uwf_class_is_off(shared->off_classes, UWF_CLASS_JUNK_POINTER))
@@ -77,7 +78,7 @@ bool uwf_branches_mutate(struct uwf_input *input_out)
 		// The latest is the deepest, so it gets every other turn.
 		size_t index = turn % 2 ? branches.open_count - 1 : turn / 2 % branches.open_count;
 		struct uwf_branch_comparison *comparison =
-			&uwf_coverage_board_of(shared)->comparisons[branches.open[index]];
+			&uwf_shared_coverage_of(shared)->comparisons[branches.open[index]];
 		if (try_next(comparison, input_out))
 			return true;
 		comparison->is_open = false;

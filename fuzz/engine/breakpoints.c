@@ -25,16 +25,16 @@ static struct {
 	uint32_t noted_count;
 } fuzzer;
 
-static struct uwf_coverage_board *board_of(struct uwf_control *control)
+static struct uwf_shared_coverage *shared_coverage_of(struct uwf_control *control)
 {
-	return uwf_coverage_board_of(uwf_shared_state_of(control));
+	return uwf_shared_coverage_of(uwf_shared_state_of(control));
 }
 
 void uwf_breakpoints_request(struct uwf_control *control, enum uwf_breakpoint_request request)
 {
 	// Every answer clears these.
 	uint64_t limit_ms = control->limit_ms, has_entered = control->has_entered;
-	board_of(control)->request = request;
+	shared_coverage_of(control)->request = request;
 	uwf_channel_send(UWF_MESSAGE_BREAKPOINT, 0);
 	uwf_channel_receive();
 	control->beat++;
@@ -59,12 +59,12 @@ static enum uwf_hit report(enum uwf_breakpoint_request request, const uint8_t *f
 	sigprocmask(SIG_BLOCK, &hang, NULL);
 	struct uwf_signal_frame context;
 	uwf_arch_x86_64.read_signal_frame(uwf_reader_over(frame, UWF_X86_64_FRAME_SIZE), &context);
-	struct uwf_coverage_board *board = board_of(uwf_current.control);
-	board->regs = context.regs;
-	board->regs.value[UWF_RIP] = pc;
+	struct uwf_shared_coverage *shared_coverage = shared_coverage_of(uwf_current.control);
+	shared_coverage->regs = context.regs;
+	shared_coverage->regs.value[UWF_RIP] = pc;
 	uwf_breakpoints_request(uwf_current.control, request);
 	sigprocmask(SIG_UNBLOCK, &hang, NULL);
-	return board->hit;
+	return shared_coverage->hit;
 }
 
 static void set_stepping(uint8_t *frame, bool is_stepping)
@@ -107,15 +107,16 @@ static bool on_trap(const siginfo_t *info, void *context)
 
 void uwf_breakpoints_start(struct uwf_control *control)
 {
-	struct uwf_coverage_board *board = board_of(control);
+	struct uwf_shared_coverage *shared_coverage = shared_coverage_of(control);
 	const struct uwf_target *target = &uwf_current.target;
 	if (!uwf_shared_state_of(control)->has_breakpoints)
 		return;
 	fuzzer.tid = gettid();
 	uwf_faults_intercept_traps(on_trap);
-	board->entry_addr = target->handler ? (uint64_t)target->handler : (uint64_t)target->unwind;
+	shared_coverage->entry_addr =
+		target->handler ? (uint64_t)target->handler : (uint64_t)target->unwind;
 	uwf_breakpoints_request(control, UWF_BREAKPOINTS_START);
-	memcpy(fuzzer.code, board->code, sizeof(fuzzer.code));
+	memcpy(fuzzer.code, shared_coverage->code, sizeof(fuzzer.code));
 	// Only now, since a thread of the target's may hit one at once.
 	uwf_breakpoints_request(control, UWF_BREAKPOINTS_RESUME);
 }
@@ -133,12 +134,13 @@ static bool is_repeatable(const struct uwf_branch_comparison *comparison,
 	return (top && top != UINT64_MAX >> 47) || uwf_view_is_mapped(base, operands->wanted);
 }
 
-void uwf_breakpoints_note_run(struct uwf_coverage_board *board, const struct uwf_snapshot *base,
-			      const struct uwf_input *input)
+void uwf_breakpoints_note_run(struct uwf_shared_coverage *shared_coverage,
+			      const struct uwf_snapshot *base, const struct uwf_input *input)
 {
-	for (; fuzzer.noted_count < uwf_min(board->comparison_count, UWF_COMPARISONS_MAX);
+	for (; fuzzer.noted_count < uwf_min(shared_coverage->comparison_count, UWF_COMPARISONS_MAX);
 	     fuzzer.noted_count++) {
-		struct uwf_branch_comparison *comparison = &board->comparisons[fuzzer.noted_count];
+		struct uwf_branch_comparison *comparison =
+			&shared_coverage->comparisons[fuzzer.noted_count];
 		// One that has an input is left from an earlier fuzzer.
 		if (comparison->input_size)
 			continue;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/random.h"
-#include "fuzz/coverage/board.h"
+#include "fuzz/coverage/shared.h"
 #include "replay/worker/hooks/imports.h"
 
 #include <stddef.h>

@@ -293,15 +293,15 @@ static const struct uwf_result *run_case(const struct uwf_loaded_case *base,
 {
 	if (!engine.shared->has_breakpoints)
 		return run(base, &input->edits, &(uint64_t){0});
-	struct uwf_coverage_board *board = uwf_coverage_board_of(engine.shared);
-	if (board->probed_count)
+	struct uwf_shared_coverage *shared_coverage = uwf_shared_coverage_of(engine.shared);
+	if (shared_coverage->probed_count)
 		uwf_breakpoints_request(engine.control, UWF_BREAKPOINTS_REPLANT);
-	board->probed_count = board->new_block_count = 0;
+	shared_coverage->probed_count = shared_coverage->new_block_count = 0;
 	const struct uwf_result *result = run(base, &input->edits, &(uint64_t){0});
-	uwf_breakpoints_note_run(board, base->snapshot, input);
+	uwf_breakpoints_note_run(shared_coverage, base->snapshot, input);
 	// The blocks for which an earlier fuzzer kept an input have no breakpoints now.
 	if (is_mutant)
-		uwf_feedback_give_blocks(board->new_block_count + engine.is_reloading);
+		uwf_feedback_give_blocks(shared_coverage->new_block_count + engine.is_reloading);
 	return result;
 }
 

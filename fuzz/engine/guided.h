@@ -1,7 +1,7 @@
 /** For a target with coverage: takes values from its comparisons, and from libFuzzer's mutator. */
 #pragma once
 
-#include "fuzz/coverage/board.h"
+#include "fuzz/coverage/shared.h"
 #include "fuzz/mutations/mutation.h"
 
 /** Keeps the mutant's edits, since each may have got past one test in the target. */

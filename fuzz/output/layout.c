@@ -132,7 +132,7 @@ static int compare_newest_first(const void *left, const void *right)
 }
 
 struct uwf_error *uwf_folder_tidy_queue(const char *folder, const struct uwf_bases *bases,
-					struct uwf_queue_census *census_out)
+					struct uwf_queue_counts *counts_out)
 {
 	UWF_FORMAT(queue, "%s/" UWF_QUEUE_FOLDER, folder);
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings paths = {0};
@@ -140,7 +140,7 @@ struct uwf_error *uwf_folder_tidy_queue(const char *folder, const struct uwf_bas
 	UWF_TRY(uwf_folder_create(queue));
 	UWF_TRY(uwf_folder_list(queue, "", &paths));
 	UWF_AUTO(uwf_freep) struct idle_input *idle = uwf_alloc(paths.count + 1, sizeof(*idle));
-	struct uwf_queue_census census = {0};
+	struct uwf_queue_counts counts = {0};
 	for (size_t i = 0; i < paths.count; i++) {
 		const char *path = paths.items[i];
 		UWF_AUTO(uwf_error_destroyp)
@@ -152,14 +152,14 @@ struct uwf_error *uwf_folder_tidy_queue(const char *folder, const struct uwf_bas
 			unlink(path);
 		else if (file.size >= UWF_INPUT_KEY_SIZE &&
 			 uwf_bases_find(bases, uwf_le_load(file.data, UWF_INPUT_KEY_SIZE)))
-			census.usable_count++;
+			counts.usable_count++;
 		else
-			idle[census.idle_count++] = (struct idle_input){status.st_mtime, path};
+			idle[counts.idle_count++] = (struct idle_input){status.st_mtime, path};
 	}
-	UWF_SORT(idle, census.idle_count, compare_newest_first);
-	for (size_t i = IDLE_MAX_COUNT; i < census.idle_count; i++)
+	UWF_SORT(idle, counts.idle_count, compare_newest_first);
+	for (size_t i = IDLE_MAX_COUNT; i < counts.idle_count; i++)
 		unlink(idle[i].path);
-	*census_out = census;
+	*counts_out = counts;
 	return NULL;
 }
 

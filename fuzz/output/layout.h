@@ -34,7 +34,7 @@ void uwf_folder_drop_logs(const char *folder);
 UWF_CHECKED struct uwf_error *uwf_folder_save_log(const char *folder, const struct uwf_bytes *log,
 						  bool is_shard);
 
-struct uwf_queue_census {
+struct uwf_queue_counts {
 	/** The inputs whose base is one of the campaign's, and the others. */
 	size_t usable_count, idle_count;
 };
@@ -42,7 +42,7 @@ struct uwf_queue_census {
 /** Removes inputs that were cut off, and the oldest of the idle ones if there are many. */
 UWF_CHECKED struct uwf_error *uwf_folder_tidy_queue(const char *folder,
 						    const struct uwf_bases *bases,
-						    struct uwf_queue_census *census_out);
+						    struct uwf_queue_counts *counts_out);
 
 /** Copies the files below @source's state folder that @folder lacks, and adds to the count. */
 UWF_CHECKED struct uwf_error *uwf_folder_add_state(const char *folder, const char *source,

@@ -113,7 +113,7 @@ static struct uwf_error *take_up_all(struct resuming *resuming, const struct uwf
 	return NULL;
 }
 
-static void summarize(const struct resuming *resuming, struct uwf_queue_census queue)
+static void summarize(const struct resuming *resuming, struct uwf_queue_counts queue)
 {
 	const struct uwf_observer *observer = resuming->options->observer;
 	size_t dormant_count = resuming->findings->dormant_count;
@@ -137,7 +137,7 @@ struct uwf_error *uwf_campaign_resume(const struct uwf_campaign_options *options
 	UWF_FORMAT(mended_folder, "%s/" UWF_MENDED_FOLDER, options->folder);
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings failing = {0};
 	UWF_AUTO(uwf_strings_deinit) struct uwf_strings mended = {0};
-	struct uwf_queue_census queue = {0};
+	struct uwf_queue_counts queue = {0};
 	UWF_TRY(uwf_folder_tidy_queue(options->folder, bases, &queue));
 	UWF_TRY(uwf_folder_list_findings(options->folder, &failing));
 	UWF_TRY(uwf_folder_list_findings(mended_folder, &mended));

@@ -1,4 +1,4 @@
-#include "fuzz/coverage/census.h"
+#include "fuzz/coverage/listing.h"
 
 #include "base/text.h"
 #include "corpus/elf/demangle.h"
@@ -41,7 +41,7 @@ static void list_block(struct uwf_reached *reached, struct uwf_code_place start)
 			      *uwf_marks_at(start.module, start.offset) & UWF_MARK_VISITED);
 }
 
-void uwf_blocks_take_census(struct uwf_blocks *blocks, struct uwf_reached *reached)
+void uwf_blocks_list(struct uwf_blocks *blocks, struct uwf_reached *reached)
 {
 	mark_functions(blocks);
 	// Each walk adds the blocks that it can lead to.

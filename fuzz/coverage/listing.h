@@ -6,4 +6,4 @@
 
 /** Adds them to @reached. It walks on where no run has, so @blocks is no use for runs afterwards.
  */
-void uwf_blocks_take_census(struct uwf_blocks *blocks, struct uwf_reached *reached);
+void uwf_blocks_list(struct uwf_blocks *blocks, struct uwf_reached *reached);

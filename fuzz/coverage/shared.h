@@ -40,7 +40,7 @@ struct uwf_branch_comparison {
 	uint8_t input[UWF_INPUT_KEY_SIZE + UWF_COMPARISON_EDITS_MAX * UWF_EDIT_ENCODED_SIZE];
 };
 
-struct uwf_coverage_board {
+struct uwf_shared_coverage {
 	uint32_t request;
 	uint64_t entry_addr;
 	struct uwf_regs regs;
@@ -56,9 +56,10 @@ struct uwf_coverage_board {
 };
 
 /** It follows the shared state. */
-static inline struct uwf_coverage_board *uwf_coverage_board_of(struct uwf_shared_state *shared)
+static inline struct uwf_shared_coverage *uwf_shared_coverage_of(struct uwf_shared_state *shared)
 {
-	_Static_assert(sizeof(*shared) + sizeof(struct uwf_coverage_board) <= UWF_CONTROL_AREA_SIZE,
+	_Static_assert(sizeof(*shared) + sizeof(struct uwf_shared_coverage) <=
+			       UWF_CONTROL_AREA_SIZE,
 		       "it must fit");
-	return (struct uwf_coverage_board *)(void *)(shared + 1);
+	return (struct uwf_shared_coverage *)(void *)(shared + 1);
 }
