@@ -133,9 +133,9 @@ test_debuggers_read_the_cases_own_tables_with_their_edits() {
 	local frames bias
 	frames=0x$(readelf -SW witness | sed -n 's/.* \.eh_frame  *PROGBITS *\([0-9a-f]*\).*/\1/p')
 	bias=$(($(unwindfuzz replay -t libdw --json 2>err | jq -r 'first(.frames[] | select(.symbol == "main")) | "\(.pc) - \(.offset)"')))
-	# The second CIE's rule "the CFA is sp + 8" becomes "rbx + 8".
+	# In the CIE of main, the rule "the CFA is sp + 8" becomes "rbx + 8".
 	local cie
-	cie=0x$(readelf -wf witness | awk '/ CIE$/ && ++count == 2 { print $1 }')
+	cie=0x$(readelf -wf witness | sed -n "s/.* FDE cie=\([0-9a-f]*\) pc=$(nm witness | awk '$3 == "main" { print $1 }').*/\1/p")
 	expect 0 unwindfuzz edit sample.uwf --set "[$((bias + frames + cie + 16))]=0x0000019008030c1b" -o bent.uwf
 	# The program on this machine is the same build, but lacks the edit.
 	expect 0 unwindfuzz export bent.uwf -o bent.core

@@ -22,12 +22,12 @@ accuses_no_compiled_code() {
 }
 
 test_compiled_code_is_not_accused() {
+	rustc -O "$ROOT/tests/programs/sweep/words.rs"
 	make_inputs
 	accuses_no_compiled_code /usr/bin/python3 "$ROOT/tests/programs/sweep/workload.py" 1
 	accuses_no_compiled_code gpg --batch --quiet --print-md SHA512 text
 	accuses_no_compiled_code zstd -qc -19 short
 	accuses_no_compiled_code "$PROGRAMS/thrower"
-	rustc -O "$ROOT/tests/programs/sweep/words.rs"
 	accuses_no_compiled_code ./words
 }
 
@@ -57,7 +57,7 @@ test_real_programs_give_the_same_output() {
 		ruby -e 'f = Fiber.new { Fiber.yield 3 ** 200 }; puts f.resume; begin raise "x"; rescue => e; puts e; end'
 		bash -c 'f() { return 3; }; trap "echo caught" USR1; kill -USR1 $$; echo "$(seq 3 | tac)"; f'
 		node -e 'let s = 0; for (let i = 0; i < 1e7; i++) s += i % 7; console.log(s, /(a+)b/.exec("aab")[1])'
-		java -Xshare:auto -version
+		java --version
 		go env GOOS
 		gdb -nx -batch -ex 'print 6 * 7' -ex 'print nothing'
 		/sbin/ldconfig -p
