@@ -134,14 +134,16 @@ static void put_reproduction(struct uwf_bytes *out, const struct uwf_case *kase)
 						    : " -t \"$TARGET\"");
 		return;
 	}
-	uwf_bytes_printf(out,
-			 "This needs no unwindfuzz. It sends a signal each time that the program "
-			 "reaches the instruction, as a profiler may. "
-			 "Save it as `repro.gdb`, and run `gdb -batch -x repro.gdb --args PROGRAM "
-			 "ARGUMENTS` with the builds above. "
-			 "If a child process runs that code, start with `set follow-fork-mode "
-			 "child`.\n\n```gdb\n%s```\n",
-			 script);
+	uwf_bytes_printf(
+		out,
+		"This needs no unwindfuzz. It sends a signal each time that the program "
+		"reaches the instruction, as a profiler may. "
+		"Save it as `repro.gdb`, and run `gdb -batch -x repro.gdb --args PROGRAM "
+		"ARGUMENTS` with the builds above. "
+		"If a child process runs that code, start with `set follow-fork-mode "
+		"child`. What a misled walk finds on the stack can differ from run to run, "
+		"and so can the harm.\n\n```gdb\n%s```\n",
+		script);
 }
 
 struct uwf_error *uwf_bug_report_put(struct uwf_bytes *out, const struct uwf_case *kase)

@@ -119,7 +119,10 @@ static void put_signals(struct uwf_bytes *out, uint64_t module_off, uint32_t sig
 							      : "");
 	if (signal != SIGPROF && signal != SIGTRAP && signal != failure->fault.signal)
 		uwf_bytes_printf(out, "handle %s nostop noprint pass\n", name.text);
-	uwf_bytes_printf(out, "break *($base + 0x%" PRIx64 ")\ncommands\n  signal %s\nend\n",
+	// A handler that survives comes back to the breakpoint.
+	uwf_bytes_printf(out,
+			 "break *($base + 0x%" PRIx64
+			 ")\ncommands\n  ignore $bpnum 1\n  signal %s\nend\n",
 			 module_off, name.text);
 	if (failure->verdict == UWF_VERDICT_WRONG || failure->verdict == UWF_VERDICT_LOOP)
 		uwf_bytes_printf(out, "enable count 10 $bpnum\n");

@@ -105,6 +105,11 @@ test_the_gdb_commands_use_the_programs_own_handler() {
 	run_gdb_block "$SWEPT" profiled
 	crashes_under rare_branch
 	has out ' take_sample '
+	# Where the handler survives, the program runs to its end.
+	sed -i "s/^break .*/break *(\$base + $(symbol_offset "$SWEPT" rare_branch))/" r.md
+	run_gdb_block "$SWEPT" profiled
+	has out 'Breakpoint [0-9]+, rare_branch '
+	has out 'exited normally'
 }
 
 test_the_gdb_commands_crash_glibcs_printf() {

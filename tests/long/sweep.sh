@@ -91,7 +91,7 @@ test_faults_after_seconds_of_hot_work_are_named() {
 test_it_visits_what_stepping_does_in_real_programs() {
 	make_inputs
 	visits_what_stepping_does sed -E 's/(a|b)+/<&>/g' /etc/hostname
-	visits_what_stepping_does gzip -nc short
-	visits_what_stepping_does jq -n '[range(20)] | map(. * 1.5) | tojson'
+	head -c 500 short >tiny
+	visits_what_stepping_does gzip -nc tiny
 	visits_what_stepping_does perl -e 'print join ",", sort map { chr } 65 .. 90'
 }

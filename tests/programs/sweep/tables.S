@@ -50,7 +50,8 @@ function rare_branch
 	js 1f
 	mov %rdi, %rax
 	ret
-1:	sub $24, %rsp
+1:	movq $0x424, -24(%rsp)
+	sub $24, %rsp
 rare_branch_from:
 	movq $0x423, (%rsp)
 	add $24, %rsp
