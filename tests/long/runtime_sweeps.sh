@@ -108,5 +108,7 @@ test_debians_gperftools() {
 
 test_a_current_gperftools() {
 	use_current gperftools
+	# Its default follows frame pointers, which gzip does not keep.
+	export TCMALLOC_STACKTRACE_METHOD=libunwind
 	check_gperftools "$PWD/current/lib/libprofiler.so"
 }
