@@ -18,7 +18,7 @@ test_a_live_finding_runs_contained_under_gdb() {
 		delete continue 'bt 3' continue
 	has out 'on_leak in section'
 	has out 'Breakpoint 1, .*send'
-	has out '\$2 = 0$'
+	has out '\$[12] = 0$'
 	has out 'received signal SIGSEGV'
 	has out '#0 .*crash_here '
 	has out '#2 +<signal handler called>'
