@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2016 # The dollars are jq's.
 
-# target.so, and stripped builds of its library: old.so fails on r12 = 1 and 2, new.so on 2 and 3
-# at other offsets, and good.so never. On 1, aborts.so aborts and curious.so reads what no case has.
+# target.so, and stripped builds of its library: old.so fails on r12 = 101 and 102, new.so on 102 and 103
+# at other offsets, and good.so never. On 101, aborts.so aborts and curious.so reads what no case has.
 make_builds() {
 	local name flags
 	cat >walk.c <<-'END'
@@ -12,11 +12,11 @@ make_builds() {
 		__attribute__((noinline)) static void third(void) { *(volatile char *)24 = 0; }
 		void walk(long r12, volatile char *uncaptured) {
 			padding();
-			if (r12 == 1 && FAULTS & 8) __builtin_abort();
-			if (r12 == 1 && FAULTS & 16) (void)*uncaptured;
-			if (r12 == 1 && FAULTS & 1) first();
-			if (r12 == 2 && FAULTS & 2) second();
-			if (r12 == 3 && FAULTS & 4) third();
+			if (r12 == 101 && FAULTS & 8) __builtin_abort();
+			if (r12 == 101 && FAULTS & 16) (void)*uncaptured;
+			if (r12 == 101 && FAULTS & 1) first();
+			if (r12 == 102 && FAULTS & 2) second();
+			if (r12 == 103 && FAULTS & 4) third();
 		}
 	END
 	while read -r name flags; do
@@ -45,7 +45,7 @@ make_builds() {
 	local stack_start
 	stack_start=$(unwindfuzz show --json sample.uwf | jq -r '.mappings[] | select(.name == "[stack]").addr')
 	for name in 1 2 3; do
-		expect 0 unwindfuzz edit sample.uwf --set "r13=$stack_start" --set "r12=$name" -o "$name.uwf"
+		expect 0 unwindfuzz edit sample.uwf --set "r13=$stack_start" --set "r12=10$name" -o "$name.uwf"
 	done
 }
 

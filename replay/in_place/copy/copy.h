@@ -22,6 +22,8 @@ struct uwf_copy {
 	 */
 	struct uwf_walkers walkers;
 	unsigned used_walkers;
+	/** The last of them had room for few frames. */
+	bool has_short_walks;
 	struct uwf_traps traps;
 	struct uwf_covered_process covered;
 	/** It has got a page of code since its breakpoints were last written. */

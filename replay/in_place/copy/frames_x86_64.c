@@ -58,7 +58,11 @@ void uwf_frames_begin(struct uwf_handler_run *run)
 	unsigned used = run->copy->used_walkers;
 	run->frames.watched = run->exact || !used ? ~0U : used;
 	// The walks of two handlers at once could not be told apart.
-	if (!run->awaits_reentry)
+	if (run->awaits_reentry)
+		return;
+	// The frames of an edited case can only show a loop, which a short array has no room for.
+	if (run->exact || !run->copy->has_short_walks ||
+	    uwf_edits_keep_true_stack(run->seen.view->edits))
 		set_entries(run);
 }
 
@@ -197,6 +201,8 @@ static void on_entry(struct uwf_handler_run *run, const struct uwf_walker *walke
 	reading->array_addr = regs[walker->array_reg];
 	// An int leaves the upper half of its register undefined.
 	reading->room_count = (int32_t)regs[walker->count_reg];
+	run->copy->has_short_walks =
+		walker->kind == UWF_WALKER_BACKTRACE && reading->room_count <= SURPLUS_MAX_COUNT;
 	if (takes_frames(walker)) {
 		// Once Go's scheduler has let a goroutine go, that one's root is rightly missing.
 		read_array(run, reading->array_addr, reading->room_count,
