@@ -217,3 +217,7 @@ test_a_recording_is_swept_like_the_program() {
 	holds 'length == 8 and any(.verdict == "crash")'
 	refuses 'needs a live program' unwindfuzz sweep --handler PROF -o found --rr trace
 }
+
+test_the_program_sees_its_own_cpus() {
+	is_unchanged sh -c 'nproc; grep Cpus_allowed_list /proc/self/status'
+}

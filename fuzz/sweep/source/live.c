@@ -2,10 +2,12 @@
 
 #include "fuzz/sweep/handler/bursts.h"
 #include "fuzz/sweep/source/process.h"
+#include "fuzz/sweep/source/shared_cpu.h"
 #include "process/ptrace/cpu.h"
 #include "process/ptrace/tracer.h"
 
 #include <stdlib.h>
+#include <sys/syscall.h>
 
 // Mappings and signal settings change mostly near new code. So after each breakpoint this many
 // system calls are watched, and then they run at full speed again.
@@ -20,6 +22,7 @@ enum { DAEMON_SECONDS = 2 };
 struct live {
 	struct uwf_sweep *sweep;
 	struct uwf_tracer tracer;
+	struct uwf_shared_cpu shared_cpu;
 	bool is_leaving;
 	/** When the program last ran or that count last grew. */
 	uint64_t instruction_count;
@@ -129,6 +132,9 @@ static void on_syscall(struct live_thread *own)
 {
 	pid_t tid = own->signals.tid;
 	if (!uwf_ptrace_read_syscall(tid, &own->call)) {
+		if (own->live->shared_cpu.tid == tid || own->call.number == SYS_sched_getaffinity ||
+		    own->call.number == SYS_sched_setaffinity)
+			uwf_shared_cpu_release(&own->live->shared_cpu);
 		uwf_signals_before_call(&own->signals, &own->call, &own->call_input);
 		uwf_live_process_before_call(own->process, &own->call);
 		return;
@@ -275,6 +281,9 @@ static enum uwf_resume choose_resume(void *context, struct uwf_thread *thread, b
 		own->steps = false;
 	}
 	own->was_stepped = own->steps || is_caught;
+	// Only watched calls give the chance to release it in time.
+	if (own->steps && !own->process->unwatched_count)
+		uwf_shared_cpu_take(&own->live->shared_cpu, thread->tid);
 	if (own->steps)
 		uwf_signals_before_step(&own->signals);
 	else
@@ -306,6 +315,8 @@ static void on_forget(void *context, struct uwf_thread *thread)
 	struct live_thread *own = thread->data;
 	if (!own)
 		return;
+	if (own->live->shared_cpu.tid == thread->tid)
+		uwf_shared_cpu_release(&own->live->shared_cpu);
 	uwf_visitor_deinit(&own->visitor);
 	own->process->unwatched_count -= !own->watched_call_count;
 	if (!--own->process->thread_count)
@@ -377,6 +388,7 @@ struct uwf_error *uwf_sweep_live(struct uwf_sweep *sweep)
 	if (!err)
 		uwf_tracer_run(tracer, poll_sweep, &live);
 	live.is_leaving = true;
+	uwf_shared_cpu_release(&live.shared_cpu);
 	for (size_t i = 0; i < sweep->code.space_count; i++)
 		uwf_space_release(sweep->code.spaces[i]);
 	uwf_tracer_detach(tracer);
