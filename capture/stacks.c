@@ -15,6 +15,8 @@ enum {
 	GOROUTINE_TOP_SIZE = 32,
 	// The frame that leaves a goroutine's stack reaches below its frame pointer.
 	GOROUTINE_BOTTOM_SIZE = 256,
+	// A stale record may lead to another goroutine's stack, with the heap in between.
+	GOROUTINE_GAP_MAX_SIZE = 4096,
 };
 
 struct search {
@@ -168,6 +170,14 @@ static bool read_frame_record(const struct search *search, uint64_t addr, uint64
 	return code && code->flags & UWF_MAP_EXEC;
 }
 
+static void copy_records(const struct search *search, const struct uwf_mapping *heap,
+			 uint64_t first, uint64_t last)
+{
+	struct uwf_range range = uwf_range_between(first - GOROUTINE_BOTTOM_SIZE,
+						   last + 2 * UWF_WORD_SIZE + GOROUTINE_TOP_SIZE);
+	copy_range(search, uwf_range_overlap(range, heap->range));
+}
+
 /** If @fp starts a chain of frames in the heap, takes those frames and no more of the heap. */
 static void try_goroutine(struct search *search, uint64_t fp)
 {
@@ -177,18 +187,19 @@ static void try_goroutine(struct search *search, uint64_t fp)
 	    fp % UWF_WORD_SIZE || uwf_memory_find(&snapshot->memory, fp) ||
 	    ++search->goroutine_try_count > GOROUTINE_TRIES_MAX)
 		return;
-	uint64_t last = fp, next;
+	uint64_t first = fp, last = fp, next;
 	for (uint64_t at = fp; read_frame_record(search, at, &next); at = next) {
+		if (at - last > GOROUTINE_GAP_MAX_SIZE) {
+			copy_records(search, heap, first, last);
+			first = at;
+		}
 		last = at;
 		if (next <= at || next - fp > OWN_STACK_MAX_SIZE)
 			break;
 	}
 	// One record alone may be any object that holds a function's address.
 	if (last != fp)
-		copy_range(search, uwf_range_overlap(uwf_range_between(fp - GOROUTINE_BOTTOM_SIZE,
-								       last + 2 * UWF_WORD_SIZE +
-									       GOROUTINE_TOP_SIZE),
-						     heap->range));
+		copy_records(search, heap, first, last);
 }
 
 /**

@@ -175,7 +175,7 @@ test_a_walk_after_a_wild_call_is_judged() {
 	expect 0 unwindfuzz record --step dispatch --max 20 -- "$PROGRAMS/own_handlers" wild blocked
 	# libunwind 1.6 loses the caller, and 1.8 finds it.
 	unwindfuzz replay -t libunwind --json >out || equal $? 1
-	holds 'map(select(.frames[0].pc == "0x4d0")) | all(.judged and (.verdict == "ok") == (.frames[1].symbol == "fire"))'
+	holds 'map(select(.frames[0].pc == "0x4d0")) | all(.judged and (.verdict == "wrong" or (.frames[1:4] | map(.symbol)) == ["fire", "dispatch", "main"]))'
 	holds 'map(select(.frames | any(.pc == "0x4d0") | not)) | all(.verdict == "ok")'
 	expect 1 unwindfuzz replay -t libdw --json
 	holds 'map(select(.frames[0].pc == "0x4d0")) | all(.verdict == "wrong")'
