@@ -162,3 +162,13 @@ char *uwf_status_describe(int status)
 					uwf_signal_format((uint32_t)WTERMSIG(status)).text);
 	return uwf_alloc_format("exited with status %d", WEXITSTATUS(status));
 }
+
+void uwf_launch_again_with_stack(const char *path, char *const *argv, uint64_t limit_size)
+{
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_STACK, &limit) != 0 || limit.rlim_cur == limit_size ||
+	    setrlimit(RLIMIT_STACK, &(struct rlimit){limit_size, limit.rlim_max}) != 0)
+		return;
+	execv(path, argv);
+	setrlimit(RLIMIT_STACK, &limit);
+}

@@ -77,3 +77,6 @@ int uwf_pid_kill(pid_t pid);
 void uwf_status_exit(int status) __attribute__((noreturn));
 /** "exited with status 3" or "was killed by SIGSEGV". The caller frees it. */
 char *uwf_status_describe(int status);
+
+/** Runs this program anew with that limit on its stack. Returns if it has that one, or cannot. */
+void uwf_launch_again_with_stack(const char *path, char *const *argv, uint64_t limit_size);

@@ -4,6 +4,7 @@
 #include "fuzz/harness/runtime/report.h"
 #include "fuzz/harness/runtime/rerun.h"
 #include "fuzz/harness/runtime/signals.h"
+#include "process/launch.h"
 #include "replay/worker/channel.h"
 #include "replay/worker/current.h"
 #include "replay/worker/hooks/sanitizers.h"
@@ -11,7 +12,6 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 typedef int input_test(const uint8_t *data, size_t size);
@@ -44,25 +44,14 @@ int uwf_harness_take_test(int *argc, char ***argv, input_test *test)
 	return 0;
 }
 
-/** Starts anew with ASan's heap out of the way of recorded libraries, as replay/supervisor/plugin.c
- * explains. */
-static void make_room_for_asan(const char *program_path, char *const *argv)
-{
-	struct rlimit limit;
-	if (!uwf_sanitizers_have_asan() || uwf_arch_host() != &uwf_arch_x86_64 ||
-	    getrlimit(RLIMIT_STACK, &limit) != 0 || limit.rlim_cur == UWF_CLEARING_SIZE ||
-	    setrlimit(RLIMIT_STACK, &(struct rlimit){UWF_CLEARING_SIZE, limit.rlim_max}) != 0)
-		return;
-	execv(program_path, argv);
-	setrlimit(RLIMIT_STACK, &limit);
-}
-
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
 	struct uwf_harness_files *files = &harness.files;
 	bool is_rerun = *argc == 2 && strcmp((*argv)[1], UWF_RERUN_ARGUMENT) == 0;
 	uwf_harness_files_init(files);
-	make_room_for_asan(files->program_path, *argv);
+	// This keeps ASan's heap off recorded libraries, as replay/supervisor/plugin.c explains.
+	if (uwf_sanitizers_have_asan() && uwf_arch_host() == &uwf_arch_x86_64)
+		uwf_launch_again_with_stack(files->program_path, *argv, UWF_CLEARING_SIZE);
 	if (!is_rerun)
 		harness.confirmed = uwf_monitor_start(files, &harness.shared);
 	// The worker takes the handlers that it finds for the target's.
