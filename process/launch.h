@@ -4,6 +4,7 @@
 #include "base/error.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /** As fork(). Unless @death_signal is 0, the child gets that signal when this process ends. */
