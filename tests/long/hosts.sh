@@ -46,7 +46,7 @@ test_hosts_get_the_libraries_and_stop_on_a_signal() {
 	wait "$campaign" || status=$?
 	equal "$status" 1
 	holds '.[-1] | .interrupted and .execs > 0 and .seconds < 500 and .findings == 1'
-	ls homes/one/.cache | is_empty
+	find homes/one/.cache -mindepth 1 | is_empty
 }
 
 test_the_loss_of_every_host_is_never_green() {

@@ -137,7 +137,7 @@ compare_plugins() {
 test_users_of_each_release_lose_nothing() {
 	need_rr
 	for release in "${RELEASES[@]}"; do
-		mkdir -p "$release/release" && cd "$release"
+		mkdir -p "$release/release" && cd "$release" || return
 		git -C "$ROOT" archive "$release" | tar -x -C release
 		expect 0 make -s -C release -j"$(nproc)" BUILD=build
 		compare_flags
