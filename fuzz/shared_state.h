@@ -12,7 +12,7 @@ enum { UWF_TALLY_COUNT = 4096 };
 struct uwf_tally {
 	uint64_t key, count, next_judged;
 	/** One of them has failed in a fresh process too, if perhaps with another verdict. */
-	bool is_confirmed;
+	uint8_t is_confirmed;
 };
 
 struct uwf_shared_state {

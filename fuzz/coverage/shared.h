@@ -28,13 +28,14 @@ struct uwf_operands {
 enum { UWF_COMPARISONS_MAX = 1 << 14, UWF_COMPARISON_EDITS_MAX = 16, UWF_COVERED_RANGES_MAX = 8 };
 
 /** A comparison before a branch, as the first run that came to it made it. */
+// A target may write over this, so its flags are no bools, which allow only two values.
 struct uwf_branch_comparison {
 	/** The branch would have gone the other way if `seen` had been `wanted`. */
 	struct uwf_operands operands;
 	/** Whether `wanted` comes from the instruction itself. */
-	bool is_constant;
+	uint8_t is_constant;
 	/** Cleared once both ways have been taken, or there is nothing left to try. */
-	bool is_open;
+	uint8_t is_open;
 	/** The fuzzer's: that run's input, and how many mutants of it have been tried. */
 	uint32_t try_count, input_size;
 	uint8_t input[UWF_INPUT_KEY_SIZE + UWF_COMPARISON_EDITS_MAX * UWF_EDIT_ENCODED_SIZE];
