@@ -61,6 +61,13 @@ struct uwf_instruction {
 	/** On x86-64: it copies a value to `store_off` bytes above sp. */
 	bool stores_to_stack;
 	int32_t store_off;
+	/**
+	 * On x86-64: it is a common one, whose size and effects are sure. It changes no general
+	 * register but `written_regs`, which has a bit for each DWARF number, and no memory unless
+	 * it `stores`. What a call does to the stack, and what its callee does, are left out.
+	 */
+	bool is_simple, stores;
+	uint32_t written_regs;
 };
 
 /** Whether the code at @end is what remains of an instruction whose prefix a branch skips. */

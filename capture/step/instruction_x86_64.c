@@ -74,18 +74,41 @@ static bool is_reg(const cs_x86_op *operand, x86_reg reg)
 	return operand->type == X86_OP_REG && operand->reg == reg;
 }
 
+#define LETTERED(name, low, high)                                           \
+	{                                                                   \
+		X86_REG_R##name, X86_REG_E##name, X86_REG_##name, low, high \
+	}
+#define NUMBERED(n)                                                             \
+	{                                                                       \
+		X86_REG_R##n, X86_REG_R##n##D, X86_REG_R##n##W, X86_REG_R##n##B \
+	}
+
+/** In DWARF's order: each register, and then its parts. */
+static const x86_reg general_regs[][5] = {LETTERED(AX, X86_REG_AL, X86_REG_AH),
+					  LETTERED(DX, X86_REG_DL, X86_REG_DH),
+					  LETTERED(CX, X86_REG_CL, X86_REG_CH),
+					  LETTERED(BX, X86_REG_BL, X86_REG_BH),
+					  LETTERED(SI, X86_REG_SIL, X86_REG_INVALID),
+					  LETTERED(DI, X86_REG_DIL, X86_REG_INVALID),
+					  LETTERED(BP, X86_REG_BPL, X86_REG_INVALID),
+					  LETTERED(SP, X86_REG_SPL, X86_REG_INVALID),
+					  NUMBERED(8),
+					  NUMBERED(9),
+					  NUMBERED(10),
+					  NUMBERED(11),
+					  NUMBERED(12),
+					  NUMBERED(13),
+					  NUMBERED(14),
+					  NUMBERED(15)};
+
 static void note_push_or_pop(const cs_insn *decoded, bool pushes,
 			     struct uwf_instruction *instruction)
 {
-	static const x86_reg in_dwarf_order[] = {
-		X86_REG_RAX, X86_REG_RDX, X86_REG_RCX, X86_REG_RBX, X86_REG_RSI, X86_REG_RDI,
-		X86_REG_RBP, X86_REG_RSP, X86_REG_R8,  X86_REG_R9,  X86_REG_R10, X86_REG_R11,
-		X86_REG_R12, X86_REG_R13, X86_REG_R14, X86_REG_R15};
 	const cs_x86 *x86 = &decoded->detail->x86;
 	instruction->stack_effect = UWF_STACK_ADJUSTS;
 	instruction->sp_change = pushes ? -(int32_t)UWF_WORD_SIZE : (int32_t)UWF_WORD_SIZE;
-	for (size_t reg = 0; x86->op_count && reg < UWF_COUNT(in_dwarf_order); reg++) {
-		if (!is_reg(x86->operands, in_dwarf_order[reg]))
+	for (size_t reg = 0; x86->op_count && reg < UWF_COUNT(general_regs); reg++) {
+		if (!is_reg(x86->operands, general_regs[reg][0]))
 			continue;
 		instruction->reg = (uint8_t)reg;
 		instruction->stack_effect = pushes	     ? UWF_STACK_PUSHES
@@ -137,12 +160,47 @@ static void note_stack_effect(const cs_insn *decoded, struct uwf_instruction *in
 	instruction->store_off = instruction->stores_to_stack ? (int32_t)place->disp : 0;
 }
 
+/** Capstone's own account of what is written has gaps, so only these are taken to be simple. */
+static void note_writes(const struct uwf_disassembler *disassembler,
+			struct uwf_instruction *instruction)
+{
+	static const x86_insn writing_nothing[] = {X86_INS_CMP, X86_INS_TEST, X86_INS_NOP,
+						   X86_INS_ENDBR64, X86_INS_BT};
+	static const x86_insn writing_first_operand[] = {
+		X86_INS_MOV,	X86_INS_LEA,	   X86_INS_XOR,	   X86_INS_ADD,	   X86_INS_SUB,
+		X86_INS_AND,	X86_INS_OR,	   X86_INS_MOVZX,  X86_INS_MOVSX,  X86_INS_MOVSXD,
+		X86_INS_MOVABS, X86_INS_SHL,	   X86_INS_SHR,	   X86_INS_SAR,	   X86_INS_ROL,
+		X86_INS_ROR,	X86_INS_NEG,	   X86_INS_NOT,	   X86_INS_INC,	   X86_INS_DEC,
+		X86_INS_ADC,	X86_INS_SBB,	   X86_INS_SETE,   X86_INS_SETNE,  X86_INS_MOVD,
+		X86_INS_MOVQ,	X86_INS_MOVUPS,	   X86_INS_MOVAPS, X86_INS_MOVDQU, X86_INS_MOVDQA,
+		X86_INS_PXOR,	X86_INS_PUNPCKLQDQ};
+	const cs_insn *decoded = disassembler->decoded;
+	const cs_x86 *x86 = &decoded->detail->x86;
+	instruction->is_simple = UWF_FIND(id, writing_nothing, UWF_COUNT(writing_nothing),
+					  *id == (x86_insn)decoded->id);
+	if (instruction->is_simple ||
+	    !(UWF_FIND(id, writing_first_operand, UWF_COUNT(writing_first_operand),
+		       *id == (x86_insn)decoded->id) ||
+	      cs_insn_group(disassembler->handle, decoded, X86_GRP_CMOV) ||
+	      (decoded->id == X86_INS_IMUL && x86->op_count > 1)))
+		return;
+	instruction->is_simple = true;
+	instruction->stores = x86->operands->type == X86_OP_MEM;
+	for (size_t reg = 0; reg < UWF_COUNT(general_regs); reg++)
+		if (UWF_FIND(part, general_regs[reg], UWF_COUNT(*general_regs),
+			     is_reg(x86->operands, *part)))
+			instruction->written_regs = 1U << reg;
+}
+
 /** It was decoded at address 0. */
 static void note_target(const cs_x86_op *target, struct uwf_instruction *instruction)
 {
 	instruction->indirect = target->type != X86_OP_IMM;
 	if (!instruction->indirect)
 		instruction->distance = target->imm;
+	// `loop` counts in rcx, and `xbegin` sets rax.
+	instruction->is_simple = !instruction->indirect;
+	instruction->written_regs = 1U << UWF_RAX | 1U << UWF_RCX;
 	if (target->type != X86_OP_MEM)
 		return;
 	instruction->has_fixed_slot = target->mem.base == X86_REG_RIP;
@@ -168,9 +226,11 @@ struct uwf_instruction uwf_disassembler_decode(struct uwf_disassembler *disassem
 		.traps = decoded->id == X86_INS_UD2 || decoded->id == X86_INS_HLT ||
 			 decoded->id == X86_INS_INT3,
 	};
-	if (kind == UWF_INSTRUCTION_PLAIN)
+	if (kind == UWF_INSTRUCTION_PLAIN) {
 		note_stack_effect(decoded, &instruction);
-	else if (kind != UWF_INSTRUCTION_RETURN && kind != UWF_INSTRUCTION_SYSCALL)
+		note_writes(disassembler, &instruction);
+	} else if (kind != UWF_INSTRUCTION_RETURN && kind != UWF_INSTRUCTION_SYSCALL) {
 		note_target(decoded->detail->x86.operands, &instruction);
+	}
 	return instruction;
 }

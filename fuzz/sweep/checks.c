@@ -223,7 +223,9 @@ struct uwf_error *uwf_sweep_init(struct uwf_sweep *sweep, const struct uwf_sweep
 	sweep->options = options;
 	sweep->stats = stats;
 	sweep->code = (struct uwf_swept_code){.wants = wants_module, on_module, sweep};
-	sweep->client = (struct uwf_visit_client){on_visit, on_snapshot, on_settled, sweep};
+	sweep->client = (struct uwf_visit_client){on_visit, on_snapshot, on_settled, sweep,
+						  !options->spec_count && !options->signal &&
+							  !options->corpus_path};
 	sweep->placer.kept_modules = &sweep->modules;
 	sweep->handler = (struct uwf_handler_check){
 		options, stats, &sweep->code,

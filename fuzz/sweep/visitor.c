@@ -61,7 +61,7 @@ static void leave_all(struct uwf_visitor *visitor)
 void uwf_visitor_interrupt(struct uwf_visitor *visitor)
 {
 	struct uwf_code_place place = visitor->thread.place;
-	if (visitor->activation_count && place.module)
+	if (visitor->activation_count && place.module && !visitor->exits.count)
 		uwf_swept_code_plant(visitor->thread.space->code, place);
 	leave_all(visitor);
 }
@@ -273,6 +273,28 @@ static bool runs_past(struct uwf_visitor *visitor)
 	return true;
 }
 
+/** Visits the block that starts here with no more stops. False if the thread must be stepped. */
+static bool runs_through_block(struct uwf_visitor *visitor)
+{
+	struct uwf_stopped_thread *thread = &visitor->thread;
+	const struct uwf_visit_client *client = visitor->client;
+	struct uwf_block block;
+	if (!client->checks_only_tables || !(*marks_of(thread->place) & UWF_MARK_VERIFIED) ||
+	    !innermost(visitor)->truth.caller.known || has_suspects(visitor) ||
+	    !uwf_block_begin(&block, thread->space->code, thread->place, &visitor->instruction))
+		return false;
+	while (uwf_block_advance(&block)) {
+		thread->place = block.place;
+		*marks_of(block.place) |= UWF_MARK_VERIFIED;
+		client->on_visit(client->context, visitor, UWF_CHECK_RIGHT, count(visitor),
+				 &(enum uwf_stack_extent){0});
+	}
+	visitor->exits = uwf_block_end(&block);
+	if (!visitor->exits.count)
+		leave_all(visitor);
+	return true;
+}
+
 /** Returns whether the breakpoint is one that is wanted again after each hit. */
 static bool lift(struct uwf_visitor *visitor, enum uwf_arrival arrival)
 {
@@ -297,9 +319,11 @@ bool uwf_visitor_arrive(struct uwf_visitor *visitor, const struct uwf_regs *regs
 	uwf_stopped_thread_move(thread, regs);
 	uwf_neighbours_move(&visitor->neighbours, regs->value[uwf_arch_host()->sp_reg],
 			    arrival == UWF_ARRIVAL_STEP);
-	if (arrival == UWF_ARRIVAL_STEP && visitor->activation_count)
+	struct uwf_block_exits exits = visitor->exits;
+	visitor->exits.count = 0;
+	if (arrival == UWF_ARRIVAL_STEP && visitor->activation_count && !exits.count)
 		follow(visitor, from);
-	else
+	else if (arrival != UWF_ARRIVAL_BREAKPOINT || !uwf_block_exits_have(&exits, thread->place))
 		leave_all(visitor);
 	if (arrival != UWF_ARRIVAL_STEP)
 		visitor->linger_count = 0;
@@ -319,6 +343,8 @@ bool uwf_visitor_arrive(struct uwf_visitor *visitor, const struct uwf_regs *regs
 	if (had_suspects && !has_suspects(visitor))
 		visitor->linger_count = 0;
 	bool is_followed = *marks_of(place) & UWF_MARK_FOLLOWED;
+	if (!is_followed && !is_watched && !visitor->linger_count && runs_through_block(visitor))
+		return false;
 	bool steps = !runs_past(visitor) && (!is_followed || is_watched || visitor->linger_count);
 	visitor->linger_count -= is_followed && visitor->linger_count;
 	if (!steps)

@@ -7,6 +7,7 @@
 #include "capture/stacks.h"
 #include "core/handler_entry.h"
 #include "fuzz/sweep/activation.h"
+#include "fuzz/sweep/code/block.h"
 #include "fuzz/sweep/handler/neighbours.h"
 
 struct uwf_visitor;
@@ -27,6 +28,8 @@ struct uwf_visit_client {
 			   struct uwf_snapshot *snapshot, struct uwf_code_place place,
 			   bool is_faulty);
 	void *context;
+	/** It wants no snapshot where the tables are right, so threads need not stop at each. */
+	bool checks_only_tables;
 };
 
 /** Set the members down to `deliver`, and `thread.space`. Leave the rest zero. */
@@ -49,6 +52,8 @@ struct uwf_visitor {
 	/** The calls that it has been stepped into, innermost last. Empty while it runs freely. */
 	struct uwf_activation *activations;
 	size_t activation_count;
+	/** Where it will stop next, if it runs through a block and has kept its activations. */
+	struct uwf_block_exits exits;
 	/** How many instructions that are not new it will still be stepped through. */
 	unsigned linger_count;
 	/** For --handler, whose source sets their first members. */

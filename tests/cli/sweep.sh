@@ -23,6 +23,20 @@ test_faults_that_run_once_are_named_with_their_instructions() {
 	has err '^swept: [0-9]+ instructions, [0-9]+ of [0-9]+ functions, 7 causes'
 }
 
+# With no target, a thread is not stepped through instructions that cannot change what the rules give.
+test_faults_amid_plain_instructions_are_found_as_by_stepping() {
+	cc "$ROOT/tests/programs/sweep/blocks.S" -o blocks
+	sweep 1 --only blocks -c corpus -o stepped -- ./blocks
+	mv out stepped.json
+	sweep 1 --only blocks -o found -- ./blocks
+	for name in changes_part changes_cfa_reg spoils_slot spoils_slot_then_joins joins_other_frame; do
+		names_range blocks "$name"
+	done
+	# shellcheck disable=SC2016 # jq's variables
+	holds '(.[:-1] | map(.cause.id)) == ($stepped[:-1] | map(.cause.id)) and length == 6 and
+		.[-1].instructions == $stepped[-1].instructions and .[-1].stops < $stepped[-1].stops - 100' --slurpfile stepped stepped.json
+}
+
 test_a_stripped_program_has_the_same_faults() {
 	strip "$SWEPT" -o swept
 	sweep 1 --only swept -o found -- ./swept faults "$PROGRAMS/libswept.so"

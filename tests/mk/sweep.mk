@@ -1,8 +1,8 @@
 TEST_PROGRAMS += $(BUILD)/tests/programs/swept $(BUILD)/tests/programs/libswept.so $(BUILD)/tests/programs/libsampler.so
 
-$(BUILD)/tests/programs/swept: tests/programs/sweep/tables.S tests/programs/sweep/swept.c
+$(BUILD)/tests/programs/swept: $(addprefix tests/programs/sweep/,tables.S swept.c macros.inc)
 	@mkdir -p $(@D)
-	$(TEST_COMPILE) -Wl,-z,now $^ -o $@
+	$(TEST_COMPILE) -Wl,-z,now $(filter-out %.inc,$^) -o $@
 
 $(BUILD)/tests/programs/libswept.so: tests/programs/sweep/tables.S
 	@mkdir -p $(@D)

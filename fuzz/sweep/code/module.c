@@ -129,20 +129,24 @@ struct uwf_instruction uwf_swept_module_decode(const struct uwf_swept_module *mo
 				       uwf_min(code.size, UWF_INSTRUCTION_MAX_SIZE));
 }
 
-bool uwf_swept_module_plant(struct uwf_swept_module *module, uint64_t offset)
+bool uwf_swept_module_takes_breakpoint(const struct uwf_swept_module *module, uint64_t offset)
 {
 	const struct uwf_arch *arch = module->tables->arch;
 	struct uwf_reader code = uwf_swept_module_code(module, offset);
 	// A breakpoint of the program's own must stay the program's.
 	if (!code.data || code.size < arch->breakpoint_size ||
 	    offset & (arch->breakpoint_size - 1U) ||
-	    memcmp(code.data, arch->breakpoint, arch->breakpoint_size) == 0 ||
-	    *uwf_marks_at(module, offset) & UWF_MARK_PLANTED)
+	    memcmp(code.data, arch->breakpoint, arch->breakpoint_size) == 0)
 		return false;
 	// It would break the longer instruction for a thread that does not take the branch.
-	if (uwf_instruction_follows_prefix(
-		    code.data,
-		    (size_t)(code.data - module->tables->layout->placements->module->image)))
+	return !uwf_instruction_follows_prefix(
+		code.data, (size_t)(code.data - module->tables->layout->placements->module->image));
+}
+
+bool uwf_swept_module_plant(struct uwf_swept_module *module, uint64_t offset)
+{
+	if (!uwf_swept_module_takes_breakpoint(module, offset) ||
+	    *uwf_marks_at(module, offset) & UWF_MARK_PLANTED)
 		return false;
 	*uwf_marks_at(module, offset) |= UWF_MARK_PLANTED | UWF_MARK_WAS_PLANTED;
 	return true;

@@ -79,6 +79,7 @@ struct uwf_instruction uwf_swept_module_decode(const struct uwf_swept_module *mo
 					       struct uwf_disassembler *disassembler,
 					       uint64_t offset);
 
+bool uwf_swept_module_takes_breakpoint(const struct uwf_swept_module *module, uint64_t offset);
 /** Marks an instruction as planted. Returns false if it is so already, or must not be. */
 bool uwf_swept_module_plant(struct uwf_swept_module *module, uint64_t offset);
 

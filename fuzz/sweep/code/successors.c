@@ -66,7 +66,8 @@ void uwf_successors_plant(struct uwf_swept_code *code, struct uwf_code_place pla
 {
 	enum uwf_instruction_kind kind = instruction->kind;
 	uint64_t target = place.offset + (uint64_t)instruction->distance;
-	// A step that ends where it began was one round of a string instruction.
+	// The thread is still there after one round of a string instruction, or if it is to pass a
+	// simple one unstepped.
 	bool keeps_frame = kind != UWF_INSTRUCTION_PLAIN || reached.offset == place.offset;
 	*uwf_marks_at(place.module, place.offset) |= UWF_MARK_FOLLOWED;
 	if (kind == UWF_INSTRUCTION_CALL)

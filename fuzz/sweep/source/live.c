@@ -282,7 +282,7 @@ static enum uwf_resume choose_resume(void *context, struct uwf_thread *thread, b
 	}
 	own->was_stepped = own->steps || is_caught;
 	// Only watched calls give the chance to release it in time.
-	if (own->steps && !own->process->unwatched_count)
+	if ((own->steps || own->is_at_trap) && !own->process->unwatched_count)
 		uwf_shared_cpu_take(&own->live->shared_cpu, thread->tid);
 	if (own->steps)
 		uwf_signals_before_step(&own->signals);

@@ -2,15 +2,7 @@
 // labels NAME_from and NAME_to mark the instructions at which they are wrong.
 	.text
 
-.macro function name
-	.globl \name
-	.type \name, @function
-\name:
-.endm
-
-.macro end name
-	.size \name, . - \name
-.endm
+#include "macros.inc"
 
 .macro undeclared_push name
 function \name

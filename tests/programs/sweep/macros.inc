@@ -1,0 +1,10 @@
+// How the hand-written functions begin and end.
+.macro function name
+	.globl \name
+	.type \name, @function
+\name:
+.endm
+
+.macro end name
+	.size \name, . - \name
+.endm
