@@ -37,6 +37,16 @@ static bool could_reach(const struct uwf_snapshot *view, uint64_t needs, size_t 
 		 uwf_cfi_find(view, callee->pc - !callee->interrupted, &cfi)));
 }
 
+/** Some unwinders, such as LLVM's, report a frame only once they have found its tables. */
+static bool may_leave_out(const struct uwf_snapshot *view, uint64_t needs, size_t index)
+{
+	const struct uwf_true_frame *frame = &view->true_frames[index];
+	const struct uwf_mapping *mapping = uwf_layout_find_mapping(view->layout, frame->pc);
+	struct uwf_cfi cfi;
+	return needs == UWF_TARGET_NEEDS_CFI && mapping && mapping->flags & UWF_MAP_EXEC &&
+	       !uwf_cfi_find(view, frame->pc - !frame->interrupted, &cfi);
+}
+
 bool uwf_walk_misses_root(const struct uwf_walk *walk, const struct uwf_snapshot *view)
 {
 	uint64_t root;
@@ -59,7 +69,8 @@ bool uwf_walk_is_wrong(const struct uwf_walk *walk, const struct uwf_snapshot *v
 		index++;
 	if (index == view->true_frame_count || index == UWF_FRAMES_MAX ||
 	    (index == walk->count &&
-	     (walk->gave_up || (walk->has_unknown_limit && !uwf_walk_misses_root(walk, view)))))
+	     (walk->gave_up || may_leave_out(view, needs, index) ||
+	      (walk->has_unknown_limit && !uwf_walk_misses_root(walk, view)))))
 		return false;
 	// Even a lucky guess at an earlier frame may have left the target with the wrong registers.
 	for (size_t i = index; needs && i; i--)

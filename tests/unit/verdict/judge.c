@@ -167,6 +167,7 @@ static void a_false_or_missing_frame_is_wrong(void **state)
 	assert_judged("wrong", "", "not there", UWF_MOMENT_NONE);
 	assert_int_equal(result.wrong_index, 1);
 	begin_walk(0, UWF_TARGET_NEEDS_CFI);
+	snapshot->true_frames[1].pc = uwf_snapshot_pc(snapshot) + 1;
 	assert_judged("wrong", "", "stopped short", UWF_MOMENT_NONE);
 }
 
@@ -174,7 +175,11 @@ static void a_walk_is_excused_by_giving_up_by_edits_and_by_what_it_needs(void **
 {
 	(void)state;
 	begin_walk(0, UWF_TARGET_NEEDS_CFI);
+	snapshot->true_frames[1].pc = uwf_snapshot_pc(snapshot) + 1;
 	seen.walk.gave_up = true;
+	assert_ok();
+	// The frame that it leaves out has no tables.
+	begin_walk(0, UWF_TARGET_NEEDS_CFI);
 	assert_ok();
 	begin_walk(0x666, UWF_TARGET_NEEDS_CFI);
 	snapshot->edits = &(struct uwf_edits){1, {uwf_edit_word(SAMPLE_SP, 0x666, 0)}};
