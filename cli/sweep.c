@@ -87,6 +87,7 @@ static struct uwf_error *sweep(struct sweeping *sweeping)
 	for (size_t i = 0; i < options->names.count; i++) {
 		specs[i] = uwf_target_options_spec(&options->target, options->names.items[i], NULL);
 		specs[i].frames = NULL;
+		specs[i].takes_shortcuts = true;
 	}
 	struct uwf_sweep_options what = {
 		.argv = cli->rest.count ? cli->rest.items : NULL,

@@ -12,6 +12,7 @@ struct uwf_runner {
 	/** A second unwinder, for replay/runner.c. Made when needed. */
 	struct uwf_runner *reference;
 	struct uwf_sources sources;
+	bool has_shown_before_pc;
 };
 
 /** replay/runner.h has the contracts. The members from `begin` on may be NULL. */

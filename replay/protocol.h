@@ -52,6 +52,8 @@ enum uwf_message_flags {
 	UWF_DONE_RETIRING = 1 << 1,
 	/** DONE: the next case needs addresses that this worker itself occupies. */
 	UWF_DONE_COLLIDED = 1 << 2,
+	/** RUN: as `takes_shortcuts` in struct uwf_target_spec. */
+	UWF_RUN_SHORTCUTS = 1 << 3,
 };
 
 struct uwf_message {
@@ -127,6 +129,8 @@ struct uwf_control {
 	volatile int32_t copy_pid;
 	/** Set by that copy: one more than the flags of its job's UWF_MESSAGE_DONE. */
 	uint32_t copy_flags;
+	/** And how many jobs it has done. */
+	uint32_t copy_job_count;
 
 	uint32_t native, flags;
 	char name[60];

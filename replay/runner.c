@@ -129,9 +129,10 @@ struct uwf_error *uwf_runner_explain(struct uwf_runner *runner, const struct uwf
 {
 	if (!uwf_verdict_is_failure(result->verdict))
 		return NULL;
-	return uwf_cause_explain(uwf_runner_target_for(runner, kase), kase,
-				 (struct uwf_experiment){&runner->sources, run_variant, runner},
-				 result);
+	struct uwf_experiment experiment = {
+		&runner->sources, run_variant, runner,
+		runner->spec.takes_shortcuts ? &runner->has_shown_before_pc : NULL};
+	return uwf_cause_explain(uwf_runner_target_for(runner, kase), kase, experiment, result);
 }
 
 void uwf_runner_attach_finding(const struct uwf_runner *runner, struct uwf_case *kase,
@@ -157,6 +158,7 @@ struct uwf_error *uwf_runner_confirm(struct uwf_runner *runner, const struct uwf
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *copy = uwf_case_derive(kase);
 	UWF_AUTO(uwf_result_deinit) struct uwf_result result = {0};
 	UWF_TRY(uwf_runner_judge(runner, &copy, 1, UWF_RIGOR_CONFIRMED, &result));
+	runner->has_shown_before_pc = false;
 	UWF_TRY(uwf_runner_explain(runner, copy, &result));
 	*verdict_out = result.verdict;
 	if (uwf_verdict_is_failure(result.verdict))

@@ -10,4 +10,6 @@ struct uwf_experiment {
 	struct uwf_error *(*run)(void *context, struct uwf_case *kase,
 				 struct uwf_result *result_out);
 	void *context;
+	/** Whether one has shown that the target looks up rules at pc-1. NULL always tries anew. */
+	bool *has_shown_before_pc;
 };

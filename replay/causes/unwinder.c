@@ -38,7 +38,13 @@ static bool reports_false_record(const struct uwf_evidence *evidence, size_t ind
 	return pc;
 }
 
-/** If the target did what the rules at pc-1 lead to: the first frame that those lose. Else 0. */
+/** No edit of the pc reaches a frame that an earlier signal interrupted. */
+static bool is_beyond_signal(const struct uwf_table_walk *walk, size_t index)
+{
+	return UWF_FIND(frame, walk->frames, index, frame->is_signal_frame);
+}
+
+/** If the rules at pc-1 go astray, as the target may have: the first frame that it lost. Else 0. */
 static size_t find_loss_before_pc(const struct uwf_evidence *evidence,
 				  const struct uwf_table_walk *exact)
 {
@@ -49,12 +55,16 @@ static size_t find_loss_before_pc(const struct uwf_evidence *evidence,
 	while (index < uwf_min(walk.count, exact->count) &&
 	       walk.frames[index].pc == exact->frames[index].pc)
 		index++;
-	// Some report not even the interrupted frame when they find no rules for it.
-	bool cannot_start =
-		result->verdict == UWF_VERDICT_WRONG && !result->frame_count && walk.count == 1;
-	bool fits = walk.ending != UWF_TABLES_ARE_UNKNOWN && index < exact->count &&
-		    uwf_evidence_count_common(evidence, exact) <= index &&
-		    (cannot_start || uwf_evidence_follows(evidence, &walk, index));
+	if (index == exact->count)
+		return 0;
+	size_t lost = uwf_max(uwf_evidence_count_common(evidence, exact), 1);
+	// An experiment will tell. Where pc-1 has no rules, a target may report no frame at all, or
+	// take the rules of the function before.
+	if ((result->frame_count || result->verdict == UWF_VERDICT_WRONG) && lost < exact->count &&
+	    !is_beyond_signal(exact, lost))
+		return lost;
+	bool fits = walk.ending != UWF_TABLES_ARE_UNKNOWN && lost <= index &&
+		    uwf_evidence_follows(evidence, &walk, index);
 	return fits ? index : 0;
 }
 
@@ -63,21 +73,28 @@ static struct uwf_error *looks_up_before_pc(const struct uwf_evidence *evidence,
 					    const struct uwf_table_walk *exact, bool *does_out)
 {
 	size_t index = find_loss_before_pc(evidence, exact);
+	bool *has_shown = evidence->experiment.has_shown_before_pc;
 	*does_out = index;
-	// No edit of the pc reaches a frame that an earlier signal interrupted.
-	if (!index || UWF_FIND(frame, exact->frames, index, frame->is_signal_frame))
+	if (has_shown && *has_shown && evidence->result->verdict == UWF_VERDICT_WRONG)
+		return NULL;
+	if (!index || is_beyond_signal(exact, index))
 		return NULL;
 	struct uwf_case variant = {.snapshot = evidence->snapshot};
 	uwf_edits_put(&variant.edits, uwf_edit_reg(evidence->view->arch->pc_reg,
 						   exact->frames[0].pc + 1, UWF_CLASS_MANUAL));
 	UWF_AUTO(uwf_result_deinit) struct uwf_result later = {0};
 	UWF_TRY(evidence->experiment.run(evidence->experiment.context, &variant, &later));
-	if (later.frame_count || evidence->result->verdict == UWF_VERDICT_WRONG)
-		*does_out = index < later.frame_count &&
-			    later.frames[index].pc == exact->frames[index].pc;
+	if (index < later.frame_count)
+		*does_out = later.frames[index].pc == exact->frames[index].pc;
+	else if (later.frame_count || evidence->result->verdict == UWF_VERDICT_WRONG)
+		// It may leave out a frame that has no tables.
+		*does_out = later.frame_count == index && !exact->frames[index].function.size &&
+			    later.verdict == UWF_VERDICT_OK;
 	else
 		*does_out = later.verdict != UWF_VERDICT_INCOMPLETE &&
 			    !uwf_result_has_signature(&later, evidence->result->signature);
+	if (has_shown)
+		*has_shown |= *does_out;
 	if (!*does_out && !evidence->view->gap->found)
 		*evidence->view->gap = later.gap;
 	return NULL;
@@ -132,7 +149,7 @@ struct uwf_error *uwf_cause_find_in_unwinder(const struct uwf_evidence *evidence
 	bool tables_are_right = is_whole || (result->frame_count && count <= fault->index);
 	const char *actor = uwf_evidence_actor(evidence);
 	bool is_before_pc = false;
-	if (tables_are_right)
+	if (tables_are_right || (result->verdict == UWF_VERDICT_WRONG && fault->index))
 		UWF_TRY(looks_up_before_pc(evidence, walk, &is_before_pc));
 	uwf_cause_locate_in_target(cause, evidence);
 	if (is_before_pc) {

@@ -189,9 +189,11 @@ static struct uwf_error *run_fresh(void *context, unsigned filler_index,
 	return NULL;
 }
 
-static struct uwf_message request_all(size_t count)
+static struct uwf_message request_all(const struct worker_runner *runner, size_t count)
 {
-	return (struct uwf_message){UWF_MESSAGE_RUN, 0, 0, (uint32_t)(2 * count)};
+	return (struct uwf_message){UWF_MESSAGE_RUN,
+				    runner->base.spec.takes_shortcuts ? UWF_RUN_SHORTCUTS : 0, 0,
+				    (uint32_t)(2 * count)};
 }
 
 static struct uwf_error *begin(struct uwf_runner *base, struct uwf_case *const *cases, size_t count)
@@ -202,7 +204,7 @@ static struct uwf_error *begin(struct uwf_runner *base, struct uwf_case *const *
 		return NULL;
 	UWF_TRY(uwf_batch_fill(&runner->supervisor.batch, cases, count));
 	if (count)
-		UWF_TRY(send_jobs(runner, request_all(count)));
+		UWF_TRY(send_jobs(runner, request_all(runner, count)));
 	runner->has_begun = true;
 	return NULL;
 }
@@ -256,7 +258,7 @@ static struct uwf_error *judge_here(struct worker_runner *runner, struct uwf_cas
 	if (!runner->has_begun)
 		UWF_TRY(begin(&runner->base, cases, results->count));
 	runner->has_begun = false;
-	UWF_TRY(finish_jobs(runner, request_all(results->count), &runs));
+	UWF_TRY(finish_jobs(runner, request_all(runner, results->count), &runs));
 	for (size_t i = 0; i < runs.count / 2; i++)
 		UWF_TRY(settle(runner, (uint32_t)i, rigor, &runs.items[2 * i], &results->items[i]));
 	return NULL;

@@ -95,6 +95,24 @@ test_it_finds_every_crash_that_stepping_does() {
 		($crashes | length) == .[-1].verdicts.crash' --slurpfile stepped stepped.json
 }
 
+# It also leaves out the loader's first frame, which has no tables, and that is no fault of its own.
+test_an_unwinders_one_mistake_is_one_cause_in_a_whole_program() {
+	sweep_any --only ld-linux -t llvm-libunwind --allow all -o found -- "$SWEPT"
+	holds 'map(.cause // empty | select(.blame != "no-tables").text | test("at pc-1")) == [true]'
+	holds '.[-1] | .unconfirmed == 0 and .verdicts.ok > 5 * .verdicts.wrong'
+}
+
+# Most of a sweep's runs share a process, and this target fails only in a process's first.
+test_a_target_with_state_is_judged_as_replay_does() {
+	cc -shared -fPIC -x c - -o lazy.so <<-'END'
+		#include <stdlib.h>
+		void *volatile table;
+		void handler(void) { table = table ? table : malloc(8); }
+	END
+	sweep 1 --only swept -t ./lazy.so:handler -o found -- "$SWEPT" right
+	holds 'map(.verdict // empty) == ["unsafe"] and (.[-1] | .verdicts.unsafe == .instructions)'
+}
+
 test_the_programs_own_traps_masks_and_threads_are_undisturbed() {
 	is_unchanged "$SWEPT" traps
 	has printed '^2 traps'

@@ -133,10 +133,12 @@ void uwf_stack_check_fault(uint64_t addr, struct uwf_frame at)
 /** The first address in @range that does not hold @paint, or the range's end. */
 static uint64_t first_written(struct uwf_range range, uint8_t paint)
 {
-	uint64_t addr = range.start, word = paint * UINT64_C(0x0101010101010101), found;
-	while (uwf_range_end(range) - addr >= sizeof(word) &&
-	       *(uint64_t *)memcpy(&found, (void *)addr, sizeof(found)) == word)
-		addr += sizeof(word);
+	uint8_t painted[256];
+	memset(painted, paint, sizeof(painted));
+	uint64_t addr = range.start;
+	while (uwf_range_end(range) - addr >= sizeof(painted) &&
+	       memcmp((void *)addr, painted, sizeof(painted)) == 0)
+		addr += sizeof(painted);
 	while (addr < uwf_range_end(range) && *(const uint8_t *)addr == paint)
 		addr++;
 	return addr;
