@@ -103,3 +103,11 @@ reads_stacks_directly() {
 	REFUSE=1 expect 0 "${preload[@]}" unwindfuzz import burst -c by-protocol
 	same_tree direct by-protocol
 }
+
+# imports_in_one_replay [OPTION...]: `trace`, however many processes it has.
+imports_in_one_replay() {
+	printf '#!/bin/sh\necho "$*" >>rr-calls\nexec "%s" "$@"\n' "$RR" >counted-rr
+	chmod +x counted-rr
+	UNWINDFUZZ_RR=./counted-rr expect 0 unwindfuzz import trace "$@"
+	equal "$(grep -c '^replay' rr-calls)" 1
+}

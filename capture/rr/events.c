@@ -70,7 +70,7 @@ struct scan {
 	struct uwf_id_set threads;
 	/** A new task, whose scratch memory is yet to be recorded in an event of its parent. */
 	struct task *newborn;
-	uint64_t event, data_off, maps_version;
+	uint64_t event, data_off;
 	double first_seconds;
 };
 
@@ -111,8 +111,16 @@ static struct uwf_rr_moment moment_of(const struct scan *scan, const struct task
 		scan->event, has_image ? scan->trace->images[task->image].space : SIZE_MAX};
 }
 
+static void note_maps_may_change(struct scan *scan, const struct task *task)
+{
+	size_t space = moment_of(scan, task).space;
+	if (space != SIZE_MAX)
+		scan->trace->images[space].maps_event = scan->event;
+}
+
 static void drop_scratch(struct scan *scan, struct task *task)
 {
+	note_maps_may_change(scan, task);
 	const struct uwf_range ranges[] = {task->scratch, task->syscall_buffer};
 	UWF_EACH(range, ranges, UWF_COUNT(ranges))
 		uwf_rr_changes_note_call(
@@ -178,7 +186,6 @@ static void note_mmap(struct scan *scan, struct uwf_capnp_struct record, bool by
 	struct uwf_rr_trace *trace = scan->trace;
 	uint64_t source = uwf_capnp_number(record, MMAP_SOURCE);
 	uint64_t prot = uwf_capnp_number(record, MMAP_PROT);
-	scan->maps_version++;
 	if (source == SOURCE_ZERO && !by_program && prot == (PROT_READ | PROT_WRITE | PROT_EXEC))
 		*UWF_APPEND(trace->scratches, trace->scratch_count) = uwf_range_between(
 			uwf_capnp_number(record, MMAP_START), uwf_capnp_number(record, MMAP_END));
@@ -237,7 +244,7 @@ static void note_syscall(struct scan *scan, struct task *task, const struct uwf_
 	} else if (call->kind == UWF_RR_CALL_SIGALTSTACK && call->arguments[0]) {
 		note_new_signal_stack(trace, task);
 	} else if (call->kind != UWF_RR_CALL_SIGALTSTACK && call->kind != UWF_RR_CALL_OTHER) {
-		scan->maps_version++;
+		note_maps_may_change(scan, task);
 		if (uwf_capnp_number(scan->events.next, FRAME_SYSCALL_STATE) == SYSCALL_EXITING)
 			uwf_rr_changes_note_call(&trace->changes, moment_of(scan, task), call);
 	}
@@ -251,7 +258,7 @@ static void note_signal(struct scan *scan, struct task *task, struct uwf_reader 
 		.tid = (uint32_t)uwf_capnp_number(frame, FRAME_TID),
 		.image = task->image,
 		.seconds = seconds_of(frame) - scan->first_seconds,
-		.maps_version = scan->maps_version,
+		.maps_version = scan->trace->images[moment_of(scan, task).space].maps_event,
 		.signal_stack = task->signal_stack,
 		.regs_size = (uint16_t)uwf_min(regs.size, UWF_RR_REGS_MAX_SIZE),
 	};
@@ -263,6 +270,7 @@ static void note_signal(struct scan *scan, struct task *task, struct uwf_reader 
 		scan->events.stream.damage = "damaged";
 		return;
 	}
+	scan->trace->images[task->image].last_signal = scan->trace->signal_count;
 	*UWF_APPEND(scan->trace->signals, scan->trace->signal_count) = signal;
 	task->last_signal = scan->trace->signal_count;
 }
@@ -312,14 +320,17 @@ static void note_mappings(struct scan *scan, struct task *task, uint64_t kind,
 			owner->scratch = scan->trace->scratches[scratch_count];
 		}
 		note_mapped(scan, owner, scan->mmaps.next, call);
+		note_maps_may_change(scan, owner);
 	}
 	if (kind == KIND_EXIT)
 		drop_scratch(scan, task);
-	if (kind == KIND_GROW_MAP || kind == KIND_EXIT || kind == KIND_FLUSH)
-		scan->maps_version++;
-	if (kind == KIND_FLUSH)
-		uwf_rr_changes_note_flush(&scan->trace->changes, moment_of(scan, task),
-					  uwf_capnp_bytes(scan->events.next, FRAME_MPROTECTS));
+	// Of the calls that go through the syscall buffer, only mprotect() changes a mapping.
+	struct uwf_reader mprotects = kind == KIND_FLUSH
+					      ? uwf_capnp_bytes(scan->events.next, FRAME_MPROTECTS)
+					      : (struct uwf_reader){0};
+	if (kind == KIND_GROW_MAP || mprotects.size)
+		note_maps_may_change(scan, task);
+	uwf_rr_changes_note_flush(&scan->trace->changes, moment_of(scan, task), mprotects);
 }
 
 static struct uwf_rr_call decode_call(struct uwf_capnp_struct frame, struct task *task,
@@ -359,6 +370,8 @@ static void note_event(struct scan *scan)
 	struct uwf_regs regs = {0};
 	bool has_regs = image && abi && abi->arch->parse_user_regs(raw_regs, &regs);
 	uint64_t sp = has_regs ? regs.value[abi->arch->sp_reg] : 0;
+	if (image)
+		image->last_event = scan->event;
 	if (has_regs && !image->arch) {
 		image->arch = abi->arch;
 		image->initial_sp = sp;

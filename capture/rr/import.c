@@ -2,17 +2,12 @@
 
 #include "base/text.h"
 #include "capture/jit/jit.h"
-#include "capture/maps_edit.h"
-#include "capture/placer.h"
 #include "capture/rr/events.h"
 #include "capture/rr/gdb_regs.h"
-#include "capture/rr/session.h"
+#include "capture/rr/memory.h"
 #include "capture/rr/unreplayed.h"
-#include "capture/stacks.h"
-#include "capture/walk.h"
 #include "process/pin.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -32,140 +27,66 @@ struct import {
 	bool machine_is_unfit;
 };
 
-/** The replay of one image. */
-struct replay {
-	struct import *import;
-	const struct uwf_rr_image *image;
-	struct uwf_rr_session session;
-	struct uwf_rr_stream data;
-	struct uwf_process process;
-	const struct uwf_rr_signal *signal;
-
-	uint64_t maps_version;
-	struct uwf_maps maps;
-	/** Of `maps`, without and with rr's own mappings. Each is built when first needed. */
-	struct uwf_layout *layouts[2];
-	/** Built when first needed, for the layout with this id. */
-	struct uwf_stack_walker *walker;
-	struct uwf_id walker_layout_id;
+/** What a replay keeps from one signal of an image to the next. */
+struct replayed_image {
+	struct uwf_rr_memory memory;
+	/** The real thread that replayed the latest, as the session has it. */
+	pid_t live_tid;
 };
 
-static void forget_layouts(struct replay *replay)
+struct replay {
+	struct import *import;
+	struct uwf_rr_session session;
+	struct uwf_rr_stream data;
+	struct uwf_pin pin;
+	/** One for each image of the trace, or NULL. */
+	struct replayed_image **images;
+};
+
+static void forget_image(struct replay *replay, size_t index)
 {
-	uwf_layout_unref(UWF_TAKE(replay->layouts[false]));
-	uwf_layout_unref(UWF_TAKE(replay->layouts[true]));
+	if (replay->images[index])
+		uwf_rr_memory_deinit(&replay->images[index]->memory);
+	free(UWF_TAKE(replay->images[index]));
+}
+
+static struct replayed_image *learn_image(struct replay *replay, size_t index)
+{
+	struct import *import = replay->import;
+	if (!replay->images[index])
+		replay->images[index] = uwf_alloc_copy(
+			&(struct replayed_image){.memory = {.trace = &import->trace,
+							    .session = &replay->session,
+							    .placer = &import->placer}},
+			sizeof(struct replayed_image));
+	return replay->images[index];
+}
+
+/** Needs replay_deinit() even on failure. */
+static struct uwf_error *replay_init(struct replay *replay, struct import *import,
+				     const struct uwf_rr_image *followed)
+{
+	*replay = (struct replay){
+		.import = import,
+		.session = UWF_RR_SESSION_INIT,
+		.data = UWF_RR_STREAM_INIT,
+		.images = uwf_alloc(import->trace.image_count, sizeof(struct replayed_image *)),
+	};
+	UWF_TRY(uwf_rr_stream_open(&replay->data, import->trace.path, "data"));
+	UWF_TRY(uwf_rr_session_start(&replay->session, &import->tool, &import->trace, followed,
+				     import->capture->observer));
+	uwf_pin_beside(&replay->pin, replay->session.rr.pid);
+	return NULL;
 }
 
 static void replay_deinit(struct replay *replay)
 {
+	uwf_pin_release(&replay->pin);
 	uwf_rr_session_stop(&replay->session);
 	uwf_rr_stream_close(&replay->data);
-	uwf_maps_deinit(&replay->maps);
-	uwf_stack_walker_destroy(replay->walker);
-	forget_layouts(replay);
-}
-
-static size_t read_memory(void *replay, uint64_t addr, uint8_t *buf, size_t size)
-{
-	return uwf_rr_session_read(&((struct replay *)replay)->session, addr, buf, size);
-}
-
-static int open_file(void *context, const struct uwf_maps_entry *entry)
-{
-	const struct replay *replay = context;
-	const struct uwf_rr_file *file =
-		uwf_rr_trace_find_file(&replay->import->trace, entry, replay->signal->event);
-	return file ? open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-}
-
-static struct uwf_error *set_layout(struct replay *replay, bool with_rr,
-				    struct uwf_snapshot *snapshot)
-{
-	if (!replay->maps.count || replay->maps_version != replay->signal->maps_version) {
-		forget_layouts(replay);
-		replay->maps_version = replay->signal->maps_version;
-		UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
-		UWF_TRY(uwf_rr_session_maps(&replay->session, replay->image->pid, &text));
-		uwf_maps_deinit(&replay->maps);
-		uwf_maps_add_text(&replay->maps, uwf_bytes_text(&text));
-	}
-	if (!replay->layouts[with_rr]) {
-		UWF_AUTO(uwf_maps_deinit) struct uwf_maps maps = {0};
-		uwf_maps_copy(&maps, &replay->maps);
-		uwf_rr_trace_tidy_maps(&replay->import->trace, replay->image, with_rr, &maps);
-		UWF_TRY(uwf_placer_build(&replay->import->placer, &replay->process, &maps,
-					 &replay->layouts[with_rr]));
-	}
-	uwf_layout_unref(snapshot->layout);
-	snapshot->layout = uwf_layout_ref(replay->layouts[with_rr]);
-	return NULL;
-}
-
-struct outside_search {
-	const struct uwf_snapshot *snapshot;
-	bool found;
-};
-
-static void check_context(void *context, const struct uwf_signal_frame *frame)
-{
-	struct outside_search *search = context;
-	const struct uwf_layout *layout = search->snapshot->layout;
-	const struct uwf_arch *arch = search->snapshot->arch;
-	search->found |= !uwf_layout_find_mapping(layout, frame->regs.value[arch->pc_reg]) ||
-			 !uwf_layout_find_mapping(layout, frame->regs.value[arch->sp_reg]);
-}
-
-/** With its syscall buffer, and in place of the vdso, rr runs its own code in the program. */
-static bool may_be_inside_rr(const struct uwf_snapshot *snapshot)
-{
-	struct outside_search search = {snapshot, false};
-	check_context(&search, &(struct uwf_signal_frame){.regs = snapshot->regs});
-	for (size_t i = 0; i < snapshot->memory.count && !search.found; i++)
-		uwf_stacks_each_signal_frame(snapshot->arch, snapshot->memory.regions[i],
-					     check_context, &search);
-	return search.found;
-}
-
-static bool go_on(void *context, uint64_t pc, uint64_t sp)
-{
-	(void)context, (void)pc, (void)sp;
-	return true;
-}
-
-static bool unwinds_to_the_end(struct replay *replay, const struct uwf_snapshot *snapshot)
-{
-	if (!replay->walker || uwf_id_compare(&replay->walker_layout_id, &snapshot->layout->id)) {
-		uwf_stack_walker_destroy(replay->walker);
-		replay->walker = uwf_stack_walker_create(snapshot->arch, &replay->process,
-							 &replay->maps, snapshot->layout);
-		replay->walker_layout_id = snapshot->layout->id;
-	}
-	return uwf_stack_walk(replay->walker, &snapshot->regs, go_on, NULL);
-}
-
-/**
- * rr's library wraps some functions of libc, and so is their caller. Most addresses of it on a
- * stack are left over from finished calls, which shows when the stack unwinds without that library.
- */
-static bool may_return_to_rr(struct replay *replay, const struct uwf_snapshot *snapshot)
-{
-	UWF_EACH(entry, replay->maps.entries, replay->maps.count)
-		if (entry->mapping.flags & UWF_MAP_EXEC && uwf_rr_is_own_library(&entry->mapping) &&
-		    uwf_stacks_may_return_to(snapshot, entry->mapping.range))
-			return !unwinds_to_the_end(replay, snapshot);
-	return false;
-}
-
-static struct uwf_error *take_memory(struct replay *replay, struct uwf_snapshot *snapshot)
-{
-	UWF_TRY(set_layout(replay, false, snapshot));
-	uwf_stacks_capture(snapshot, &replay->process);
-	if (!may_be_inside_rr(snapshot) && !may_return_to_rr(replay, snapshot))
-		return NULL;
-	UWF_TRY(set_layout(replay, true, snapshot));
-	uwf_memory_deinit(&snapshot->memory);
-	uwf_stacks_capture(snapshot, &replay->process);
-	return NULL;
+	for (size_t i = 0; i < replay->import->trace.image_count; i++)
+		forget_image(replay, i);
+	free(replay->images);
 }
 
 static struct uwf_reader last_reply(const struct replay *replay)
@@ -173,18 +94,19 @@ static struct uwf_reader last_reply(const struct replay *replay)
 	return uwf_reader_over(replay->session.reply.data, replay->session.reply.size);
 }
 
-/** The last reply holds the registers. */
 static struct uwf_error *take_snapshot(struct replay *replay, const struct uwf_rr_signal *signal,
 				       struct uwf_snapshot **snapshot_out)
 {
 	struct import *import = replay->import;
-	replay->signal = signal;
+	struct uwf_rr_memory *memory = &learn_image(replay, signal->image)->memory;
 	UWF_AUTO(uwf_snapshot_unrefp) struct uwf_snapshot *snapshot = NULL;
 	UWF_TRY(uwf_rr_trace_snapshot(&import->trace, signal, &replay->data, &snapshot));
-	if (!snapshot->xstate.size)
+	if (!snapshot->xstate.size) {
+		UWF_TRY(uwf_rr_session_request(&replay->session, "g"));
 		uwf_gdb_regs_xstate(snapshot->arch, last_reply(replay), &snapshot->xstate);
-	UWF_TRY(take_memory(replay, snapshot));
-	uwf_jit_capture(&import->jit, snapshot, &replay->process, (pid_t)replay->image->pid);
+	}
+	UWF_TRY(uwf_rr_memory_take(memory, signal, snapshot));
+	uwf_jit_capture(&import->jit, snapshot, &memory->process, (pid_t)memory->image->pid);
 	// A failed read looks like unreadable memory, so a snapshot that was cut short is dropped.
 	if (!replay->session.rr.pid || import->capture->observer->interrupted())
 		return uwf_rr_session_request(&replay->session, "?");
@@ -202,72 +124,168 @@ static struct uwf_error *keep(struct import *import, const struct uwf_rr_signal 
 	return NULL;
 }
 
-/** Which of @indices the replay has stopped at, or @count if it is none of the next few. */
-static size_t match_stop(const struct replay *replay, const size_t *indices, size_t count)
+/** The last reply holds the registers. */
+static bool has_regs_of(const struct replay *replay, const struct uwf_rr_signal *signal)
 {
-	for (size_t i = 0; i < uwf_min(count, LOOKAHEAD_MAX); i++) {
-		const struct uwf_rr_signal *signal = &replay->import->trace.signals[indices[i]];
-		const struct uwf_arch *arch = replay->image->arch;
-		struct uwf_regs regs;
-		if (signal->tid == replay->session.tid &&
-		    arch->parse_user_regs(uwf_reader_over(signal->regs, signal->regs_size),
-					  &regs) &&
-		    uwf_gdb_regs_match(arch, last_reply(replay), &regs))
-			return i;
+	const struct uwf_arch *arch = replay->import->trace.images[signal->image].arch;
+	struct uwf_regs regs;
+	return signal->tid == replay->session.tid &&
+	       arch->parse_user_regs(uwf_reader_over(signal->regs, signal->regs_size), &regs) &&
+	       uwf_gdb_regs_match(arch, last_reply(replay), &regs);
+}
+
+/** Which of @indices the replay has stopped at, or @count if it is none of the next few. */
+static struct uwf_error *match_stop(struct replay *replay, const size_t *indices, size_t count,
+				    size_t *matched_out)
+{
+	const struct uwf_rr_signal *signals = replay->import->trace.signals;
+	struct uwf_rr_session *session = &replay->session;
+	// rr is slow to print registers, so they count only where the event's number does not tell.
+	UWF_AUTO(uwf_error_destroyp) struct uwf_error *err = uwf_rr_session_ask_event(session);
+	if (!err && session->done_event == signals[*indices].event &&
+	    session->tid == signals[*indices].tid) {
+		*matched_out = 0;
+		return NULL;
 	}
-	return count;
+	if (err && !session->rr.pid)
+		return UWF_TAKE(err);
+	UWF_TRY(uwf_rr_session_request(session, "g"));
+	const size_t *found = UWF_FIND(index, indices, uwf_min(count, LOOKAHEAD_MAX),
+				       has_regs_of(replay, &signals[*index]));
+	*matched_out = found ? (size_t)(found - indices) : count;
+	return NULL;
 }
 
 static struct uwf_error *follow(struct replay *replay, const size_t *indices, size_t count)
 {
 	struct import *import = replay->import;
-	UWF_AUTO(uwf_pin_release) struct uwf_pin pin = {0};
-	uwf_pin_beside(&pin, replay->session.rr.pid);
 	UWF_TRY(uwf_rr_session_resume(&replay->session));
 	for (size_t next = 0, stray_count = 0; next < count && stray_count < STRAY_STOPS_MAX;) {
 		struct uwf_remote_stop stop;
 		UWF_TRY(uwf_rr_session_await_stop(&replay->session, &stop));
 		if (stop.ended)
 			break;
-		UWF_TRY(uwf_rr_session_request(&replay->session, "g"));
-		size_t matched = next + match_stop(replay, indices + next, count - next);
+		size_t matched;
+		UWF_TRY(match_stop(replay, indices + next, count - next, &matched));
+		matched += next;
+		const struct uwf_rr_signal *signal =
+			matched < count && import->wanted[indices[matched]]
+				? &import->trace.signals[indices[matched]]
+				: NULL;
 		UWF_AUTO(uwf_snapshot_unrefp) struct uwf_snapshot *snapshot = NULL;
-		if (matched < count && import->wanted[indices[matched]])
-			UWF_TRY(take_snapshot(replay, &import->trace.signals[indices[matched]],
-					      &snapshot));
+		if (signal)
+			UWF_TRY(take_snapshot(replay, signal, &snapshot));
 		next = matched < count ? matched + 1 : next;
 		stray_count = matched < count ? 0 : stray_count + 1;
 		// Hashing and compressing wait until rr is running again.
 		struct uwf_error *err = next < count && stray_count < STRAY_STOPS_MAX
 						? uwf_rr_session_resume(&replay->session)
 						: NULL;
-		UWF_TRY(uwf_error_first(snapshot ? keep(import, replay->signal, snapshot) : NULL,
-					err));
+		UWF_TRY(uwf_error_first(snapshot ? keep(import, signal, snapshot) : NULL, err));
 	}
 	return NULL;
+}
+
+static void note_failure(struct replay *replay)
+{
+	struct import *import = replay->import;
+	import->machine_is_unfit =
+		!import->done_count && uwf_rr_tool_blames_machine(&replay->session.rr);
 }
 
 /** @indices are those of the image's signals, up to the last one that is wanted. */
 static struct uwf_error *import_image(struct import *import, const struct uwf_rr_image *image,
 				      const size_t *indices, size_t count)
 {
-	UWF_AUTO(replay_deinit)
-	struct replay replay = {
-		.import = import,
-		.image = image,
-		.session = UWF_RR_SESSION_INIT,
-		.data = UWF_RR_STREAM_INIT,
-		.process = {&replay, read_memory, open_file, UWF_DEFAULT_STACK_LIMIT,
-			    image->initial_sp, false},
-	};
-	UWF_TRY(uwf_rr_stream_open(&replay.data, import->trace.path, "data"));
-	struct uwf_error *err = uwf_rr_session_start(&replay.session, &import->tool, &import->trace,
-						     image, import->capture->observer);
+	UWF_AUTO(replay_deinit) struct replay replay;
+	struct uwf_error *err = replay_init(&replay, import, image);
 	if (!err)
 		err = follow(&replay, indices, count);
-	import->machine_is_unfit =
-		err && !import->done_count && uwf_rr_tool_blames_machine(&replay.session.rr);
+	if (err)
+		note_failure(&replay);
 	return err;
+}
+
+/** Leaves the signal wanted if the replay misses it. */
+static struct uwf_error *visit(struct replay *replay, const struct uwf_rr_signal *signal)
+{
+	struct uwf_rr_session *session = &replay->session;
+	struct replayed_image *image = learn_image(replay, signal->image);
+	bool is_known = image->memory.signal && image->memory.signal->tid == signal->tid,
+	     is_reached;
+	UWF_TRY(uwf_rr_session_run_to(
+		session, (struct uwf_rr_goal){signal->event, signal->tid, is_known}, &is_reached));
+	if (!is_reached)
+		return NULL;
+	if (is_known) {
+		session->live_tid = image->live_tid;
+	} else {
+		UWF_TRY(uwf_rr_session_request(session, "g"));
+		if (!has_regs_of(replay, signal))
+			return NULL;
+	}
+	UWF_AUTO(uwf_snapshot_unrefp) struct uwf_snapshot *snapshot = NULL;
+	UWF_TRY(take_snapshot(replay, signal, &snapshot));
+	image->live_tid = session->live_tid;
+	return keep(replay->import, signal, snapshot);
+}
+
+/** Takes the wanted signals from @first up to @end, whichever images they belong to. */
+static struct uwf_error *import_span(struct import *import, const struct uwf_rr_image *followed,
+				     size_t first, size_t end)
+{
+	UWF_AUTO(replay_deinit) struct replay replay;
+	struct uwf_error *err = replay_init(&replay, import, followed);
+	for (size_t i = first; i < end && !err; i++) {
+		const struct uwf_rr_signal *signal = &import->trace.signals[i];
+		if (import->wanted[i])
+			err = visit(&replay, signal);
+		if (import->trace.images[signal->image].last_signal == i)
+			forget_image(&replay, signal->image);
+	}
+	if (err)
+		note_failure(&replay);
+	return err;
+}
+
+/** Of the images that exist at @signal, the one that lasts longest. */
+static const struct uwf_rr_image *find_lasting(const struct uwf_rr_trace *trace,
+					       const struct uwf_rr_signal *signal)
+{
+	const struct uwf_rr_image *best = &trace->images[signal->image];
+	UWF_EACH(image, trace->images, trace->image_count)
+		if (image->arch && image->start_event < signal->event &&
+		    image->last_event > best->last_event)
+			best = image;
+	return best;
+}
+
+/**
+ * A replay starts from the beginning of the trace, and lasts as long as the image that it follows.
+ * So one that follows a shell, say, can serve all of that shell's children. What it misses is left
+ * to a replay of the signal's own image, which also reports any failure of rr.
+ */
+static struct uwf_error *import_spans(struct import *import)
+{
+	const struct uwf_rr_trace *trace = &import->trace;
+	for (size_t first = 0, end; first < trace->signal_count; first = end) {
+		end = first + 1;
+		if (!import->wanted[first])
+			continue;
+		const struct uwf_rr_image *followed = find_lasting(trace, &trace->signals[first]);
+		bool is_shared = false;
+		for (;
+		     end < trace->signal_count && trace->signals[end].event <= followed->last_event;
+		     end++)
+			is_shared |= import->wanted[end] &&
+				     trace->signals[end].image != trace->signals[first].image;
+		struct uwf_error *err =
+			is_shared ? import_span(import, followed, first, end) : NULL;
+		if (err && (import->machine_is_unfit || uwf_capture_is_done(import->capture)))
+			return err;
+		uwf_error_destroy(err);
+	}
+	return NULL;
 }
 
 static void select_signals(struct import *import)
@@ -303,7 +321,7 @@ static struct uwf_error *import_images(struct import *import)
 {
 	const struct uwf_rr_trace *trace = &import->trace;
 	UWF_AUTO(uwf_freep) size_t *indices = uwf_alloc(trace->signal_count, sizeof(*indices));
-	struct uwf_error *err = NULL;
+	struct uwf_error *err = import_spans(import);
 	// Go on after a failure: another image may end before the damage.
 	for (size_t image = 0; image < trace->image_count && !import->machine_is_unfit; image++) {
 		size_t count = 0, needed_count = 0;

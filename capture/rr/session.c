@@ -20,6 +20,9 @@ enum {
 	CHUNK_SIZE = 64 << 10,
 	REPLY_MAX_SIZE = 64 << 20,
 	ANSWER_SIZE = 64,
+	// So many requests fit in one TCP segment on loopback, and so arrive together.
+	STEPS_MAX = 1024,
+	NEAR_EVENTS_MAX = 64,
 };
 
 #define LOOPBACK "127.0.0.1"
@@ -75,6 +78,7 @@ struct uwf_error *uwf_rr_session_start(struct uwf_rr_session *session,
 	*session = UWF_RR_SESSION_INIT;
 	session->tool = tool;
 	session->observer = observer;
+	session->pid = image->pid;
 	UWF_FORMAT(pid, "%" PRIu32, image->pid);
 	UWF_FORMAT(event, "%" PRIu64, uwf_max(image->start_event, 1));
 	// Whoever connects can run code as this user, so rr listens on loopback, and only once.
@@ -121,12 +125,18 @@ static struct uwf_error *await_reply(struct uwf_rr_session *session)
 	return NULL;
 }
 
+static struct uwf_error *send_framed(struct uwf_rr_session *session,
+				     const struct uwf_bytes *packets)
+{
+	ssize_t size = send(session->socket_fd, packets->data, packets->size, MSG_NOSIGNAL);
+	return size == (ssize_t)packets->size ? NULL : explain_end(session);
+}
+
 static struct uwf_error *send_packet(struct uwf_rr_session *session, const char *payload)
 {
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes packet = {0};
 	uwf_remote_frame(payload, &packet);
-	ssize_t size = send(session->socket_fd, packet.data, packet.size, MSG_NOSIGNAL);
-	return size == (ssize_t)packet.size ? NULL : explain_end(session);
+	return send_framed(session, &packet);
 }
 
 struct uwf_error *uwf_rr_session_request(struct uwf_rr_session *session, const char *format, ...)
@@ -187,38 +197,137 @@ bool uwf_rr_session_owns(const struct uwf_rr_session *session, pid_t tid)
 				      session->rr.pid);
 }
 
-#define TID_COMMAND "when-tid"
-
-/** Runs one of rr's own commands. @answer is left empty if that fails. */
-static void run_command(struct uwf_rr_session *session, const char *name, char answer[ANSWER_SIZE])
+/**
+ * An older rr takes the name and arguments of one of its own commands in hex, and aborts on other
+ * text. A newer one takes a plain name, and aborts without a thread. Both survive a hex name with
+ * the thread after it, and the newer one then quotes that name as unknown.
+ */
+static void frame_command(const struct uwf_rr_session *session, const char *name, uint32_t tid,
+			  struct uwf_bytes *packets)
 {
-	UWF_AUTO(uwf_error_destroyp)
-	struct uwf_error *err =
-		uwf_rr_session_request(session, "qRRCmd:%s:%010" PRIu32, name, session->tid);
-	size_t length = err ? 0 : uwf_min(session->reply.size / 2, ANSWER_SIZE - 1);
+	char hex_name[ANSWER_SIZE];
+	uwf_hex_encode(name, strlen(name), hex_name);
+	UWF_FORMAT(payload, "qRRCmd:%s:%010" PRIu32, session->takes_plain_names ? name : hex_name,
+		   tid);
+	uwf_remote_frame(payload, packets);
+}
+
+static void decode_answer(struct uwf_rr_session *session, char answer[ANSWER_SIZE])
+{
+	size_t length = uwf_min(session->reply.size / 2, ANSWER_SIZE - 1);
 	answer[uwf_hex_decode(uwf_bytes_text(&session->reply), length, answer) ? length : 0] = '\0';
 }
 
-/**
- * An older rr takes the command's name and arguments in hex, and aborts on other text. A newer one
- * takes a plain name, and aborts without a thread. Both survive a hex name with the thread after
- * it, and the newer one then quotes that name as unknown.
- */
+static struct uwf_error *run_command(struct uwf_rr_session *session, const char *name,
+				     char answer[ANSWER_SIZE])
+{
+	char hex_name[ANSWER_SIZE];
+	uwf_hex_encode(name, strlen(name), hex_name);
+	for (;;) {
+		UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes packet = {0};
+		frame_command(session, name, session->tid, &packet);
+		UWF_TRY(send_framed(session, &packet));
+		UWF_TRY(await_reply(session));
+		decode_answer(session, answer);
+		if (session->takes_plain_names || !strstr(answer, hex_name))
+			return NULL;
+		session->takes_plain_names = true;
+	}
+}
+
 static pid_t ask_live_tid(struct uwf_rr_session *session)
 {
-	char hex_name[2 * sizeof(TID_COMMAND)], answer[ANSWER_SIZE] = "";
-	uwf_hex_encode(TID_COMMAND, strlen(TID_COMMAND), hex_name);
-	if (!session->takes_plain_names) {
-		run_command(session, hex_name, answer);
-		session->takes_plain_names = strstr(answer, hex_name);
-	}
-	if (session->takes_plain_names)
-		run_command(session, TID_COMMAND, answer);
+	char answer[ANSWER_SIZE];
+	UWF_AUTO(uwf_error_destroyp)
+	struct uwf_error *err = run_command(session, "when-tid", answer);
 	pid_t tid = 0;
-	if (sscanf(answer, "Current tid: %d", &tid) != 1 ||
+	if (err || sscanf(answer, "Current tid: %d", &tid) != 1 ||
 	    (tid != session->checked_tid && !uwf_rr_session_owns(session, tid)))
 		return 0;
 	return session->checked_tid = tid;
+}
+
+static struct uwf_error *select_thread(struct uwf_rr_session *session, uint32_t tid)
+{
+	if (session->tid == tid)
+		return NULL;
+	UWF_TRY(uwf_rr_session_request(session, "Hg%" PRIx32, tid));
+	if (strcmp(uwf_bytes_text(&session->reply), "OK") != 0)
+		return uwf_error_create("rr has no thread %" PRIu32, tid);
+	session->tid = tid;
+	session->live_tid = -1;
+	return NULL;
+}
+
+/** An older rr answers `when` with the event that is under way, and a newer with the one before. */
+static struct uwf_error *note_event(struct uwf_rr_session *session, const char *answer)
+{
+	uint64_t event;
+	if (sscanf(answer, "Current event: %" SCNu64, &event) == 1 && event)
+		session->done_event = event - 1;
+	else if (sscanf(answer, "Completed event: %" SCNu64, &session->done_event) != 1)
+		return uwf_error_create("rr does not tell which event it has reached");
+	return NULL;
+}
+
+/**
+ * rr looks for a request after each step of its replay, and a step ends one event at most. So each
+ * request to continue that has another right behind it takes one step, and the question at the end
+ * leaves rr waiting. The selected thread must outlive these steps.
+ */
+static struct uwf_error *take_steps(struct uwf_rr_session *session, uint64_t count)
+{
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes packets = {0};
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes step = {0};
+	uwf_remote_frame("vCont;c", &step);
+	while (count--)
+		uwf_bytes_put(&packets, step.data, step.size);
+	frame_command(session, "when", session->tid, &packets);
+	UWF_TRY(send_framed(session, &packets));
+	// A signal to the followed process is still reported, and selects its thread.
+	for (;;) {
+		UWF_TRY(await_reply(session));
+		uint32_t tid = uwf_remote_parse_thread(uwf_bytes_text(&session->reply));
+		if (!tid)
+			break;
+		session->live_tid = tid == session->tid ? session->live_tid : -1;
+		session->tid = tid;
+	}
+	char answer[ANSWER_SIZE];
+	decode_answer(session, answer);
+	return note_event(session, answer);
+}
+
+struct uwf_error *uwf_rr_session_ask_event(struct uwf_rr_session *session)
+{
+	char answer[ANSWER_SIZE];
+	UWF_TRY(run_command(session, "when", answer));
+	return note_event(session, answer);
+}
+
+struct uwf_error *uwf_rr_session_run_to(struct uwf_rr_session *session, struct uwf_rr_goal goal,
+					bool *is_reached_out)
+{
+	if (!session->done_event) {
+		UWF_TRY(select_thread(session, session->pid));
+		UWF_TRY(uwf_rr_session_ask_event(session));
+	}
+	bool is_reached = false;
+	for (bool is_first = true; session->done_event < goal.event; is_first = false) {
+		// Nearly every event takes two steps or more, so a near goal is approached at once.
+		uint64_t left = goal.event - session->done_event;
+		bool is_guess =
+			is_first && left > 1 && left <= NEAR_EVENTS_MAX && !session->has_overshot;
+		UWF_TRY(select_thread(session, goal.is_running ? goal.tid : session->pid));
+		UWF_TRY(take_steps(session, is_guess ? 2 * left - 1 : uwf_min(left, STEPS_MAX)));
+		// After a guess, some of those steps may have gone into the next event.
+		is_reached = !is_guess && session->done_event == goal.event;
+		session->has_overshot |= is_guess && session->done_event >= goal.event;
+	}
+	if (is_reached)
+		UWF_TRY(select_thread(session, goal.tid));
+	*is_reached_out = is_reached;
+	return NULL;
 }
 
 size_t uwf_rr_session_read(struct uwf_rr_session *session, uint64_t addr, uint8_t *buf, size_t size)

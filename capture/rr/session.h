@@ -13,6 +13,8 @@ struct uwf_rr_session {
 	int socket_fd;
 	struct uwf_bytes received;
 	struct uwf_bytes reply;
+	/** The process that it follows, as it was recorded. */
+	uint32_t pid;
 	/** The thread that has stopped, as it was recorded. */
 	uint32_t tid;
 	/** The real thread that replays it. -1 until looked up, and 0 if it cannot be read. */
@@ -21,6 +23,10 @@ struct uwf_rr_session {
 	pid_t checked_tid;
 	/** This rr has shown that it wants the names of its own commands as text, not in hex. */
 	bool takes_plain_names;
+	/** The last event that was over when rr was last asked, or 0. */
+	uint64_t done_event;
+	/** uwf_rr_session_run_to() has once guessed too many steps. */
+	bool has_overshot;
 	/** Of the last uwf_rr_session_seek(), or 0. */
 	uint64_t sought_event;
 	/** If set, it is called every few milliseconds for as long as a reply is awaited. */
@@ -55,6 +61,26 @@ UWF_CHECKED struct uwf_error *uwf_rr_session_resume(struct uwf_rr_session *sessi
 UWF_CHECKED struct uwf_error *uwf_rr_session_step(struct uwf_rr_session *session);
 UWF_CHECKED struct uwf_error *uwf_rr_session_await_stop(struct uwf_rr_session *session,
 							struct uwf_remote_stop *stop_out);
+
+/** Sets `done_event`. */
+UWF_CHECKED struct uwf_error *uwf_rr_session_ask_event(struct uwf_rr_session *session);
+
+/** A moment at which rr would not stop by itself, since it may be in any process. */
+struct uwf_rr_goal {
+	/** It lies within the life of the image that the session follows. */
+	uint64_t event;
+	uint32_t tid;
+	/** That thread exists already. */
+	bool is_running;
+};
+
+/**
+ * Replays until the goal's event is over, and makes its thread the one that has stopped.
+ * @is_reached_out is false if the replay has gone past that moment. Fails if the followed image has
+ * lost its first thread, or this rr cannot be driven so.
+ */
+UWF_CHECKED struct uwf_error *uwf_rr_session_run_to(struct uwf_rr_session *session,
+						    struct uwf_rr_goal goal, bool *is_reached_out);
 
 /** Moves, either way, to just before @event, which is one of this image's. Ends any diversion. */
 UWF_CHECKED struct uwf_error *uwf_rr_session_seek(struct uwf_rr_session *session, uint64_t event);

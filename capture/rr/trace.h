@@ -14,7 +14,7 @@ struct uwf_rr_signal {
 	size_t image;
 	/** Since the first event of the recording. */
 	double seconds;
-	/** Equal for two signals if no mapping can have changed between them. */
+	/** Equal for two signals of an image if no mapping can have changed between them. */
 	uint64_t maps_version;
 	size_t signal_stack;
 	/** The handler's frame, and its offset in 'data'. Empty if the signal had no handler. */
@@ -30,10 +30,16 @@ struct uwf_rr_image {
 	uint32_t pid;
 	/** The last event before it exists. */
 	uint64_t start_event;
+	/** The last event of any of its threads. */
+	uint64_t last_event;
+	/** The index of its last signal, if it has any. */
+	size_t last_signal;
 	const struct uwf_arch *arch;
 	uint64_t initial_sp;
 	/** The image whose address space it runs in: itself, or its parent after a vfork. */
 	size_t space;
+	/** If that is itself: the last event that may have changed a mapping there. */
+	uint64_t maps_event;
 	/** One more than the index of its last entry in `actions`, or 0. */
 	size_t last_action;
 };

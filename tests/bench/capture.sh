@@ -41,5 +41,25 @@ bench_import_rr() {
 	baseline=$(taskset -pc "$("$RR" traceinfo trace | sed -n 's/.*"bindToCpu":\([0-9]*\).*/\1/p')" $BASHPID >/dev/null &&
 		seconds take_from_replay $count trace "$maze")
 	row "  the same" "$(jq -n "$count / $ours | round")" "that script, bound to rr's CPU too" "$(jq -n "$count / $baseline | round")"
-	row "  rr replay -a alone" "$(jq -n "$count / $(seconds "$RR" replay -a trace) | round")"
+}
+
+# compare_import WORK SIGNAL_COUNT COMMAND...
+compare_import() (
+	cd "$(mktemp -d -p .)" || exit
+	local ours baseline
+	rr_record trace "${@:3}"
+	baseline=$(seconds "$RR" replay -a trace)
+	ours=$(seconds unwindfuzz import trace --signal USR1 --json)
+	holds ".[0].snapshots == $2"
+	row "$1, seconds" "$ours" "rr replay -a" "$baseline"
+)
+
+# shellcheck disable=SC2016 # the recorded shell expands these
+bench_import_rr_against_replay() {
+	local maze=$BUILD/tests/bench/call_maze
+	[ -n "$RR" ] || return 0
+	compare_import "importing 4,000 signals of one process" 4000 "$maze" 4000
+	compare_import "  of 16 processes in turn" 4000 sh -c 'for i in $(seq 16); do "$0" 250; done' "$maze"
+	compare_import "  of 16 processes at once" 4000 --always-switch sh -c 'for i in $(seq 16); do "$0" 250 & done; wait' "$maze"
+	compare_import "  of 100 processes with one signal each" 100 sh -c 'for i in $(seq 100); do "$0" 1; done' "$maze"
 }

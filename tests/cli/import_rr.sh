@@ -1,6 +1,8 @@
 # shellcheck shell=bash disable=SC2016 # jq, gdb and perl have variables of their own
 # shellcheck source=tests/sources.sh
 . "$ROOT/tests/sources.sh"
+# shellcheck source=tests/faithful.sh
+. "$ROOT/tests/faithful.sh"
 
 NUMBER='def number: reduce (.[2:] | explode[]) as $digit (0; . * 16 + $digit - (if $digit > 96 then 87 else 48 end));'
 
@@ -35,6 +37,17 @@ test_signals_equal_rr_dump() {
 		expect 0 unwindfuzz replay -t "$target" --json
 		holds 'all(.verdict == "ok" and (.frames | length) >= 3)'
 	done
+}
+
+test_one_replay_serves_all_processes_as_their_own_would() {
+	local pid
+	record_printing trace sh -c "$PROGRAMS/witness burst 5 & $PROGRAMS/witness all; wait"
+	imports_in_one_replay
+	for pid in $(unwindfuzz ls --json | jq '.origins[].pid' | sort -u); do
+		expect 0 unwindfuzz import trace --pid "$pid" -c apart
+	done
+	unwindfuzz ls --json | jq -r '.id as $id | .origins[] | "\(.event) \($id)"' | sort >together
+	unwindfuzz ls --json -c apart | jq -r '.id as $id | .origins[] | "\(.event) \($id)"' | sort | same together -
 }
 
 test_frames_equal_backtrace_after_the_program_is_deleted() {

@@ -3,26 +3,17 @@
 . "$ROOT/tests/sources.sh"
 # shellcheck source=tests/faithful.sh
 . "$ROOT/tests/faithful.sh"
+# shellcheck source=tests/debian.sh
+. "$ROOT/tests/debian.sh"
 
-# use_rr_of SUITE: makes $RR that Debian release's rr, unpacked beside its own libraries. It comes
-# from the archive that this machine's apt uses, and nothing is installed.
+# use_rr_of SUITE: makes $RR that Debian release's rr, unpacked beside its own libraries.
 use_rr_of() {
 	need_rr
 	need_paranoia_at_most 1
-	local archive packages
-	# shellcheck disable=SC2016 # apt expands it
-	archive=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
-	[ -n "$archive" ] || skip "apt has no Debian archive; run 'apt-get update'"
-	mkdir -p apt/{lists/partial,none} debs
-	echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $archive $1 main" >apt/sources.list
-	local apt=(-o "Dir::Etc::sourcelist=$PWD/apt/sources.list" -o "Dir::Etc::sourceparts=$PWD/apt/none"
-		-o "Dir::State::lists=$PWD/apt/lists" -o Dir::State::status=/dev/null -o "Dir::Cache=$PWD/apt")
-	expect 0 apt-get "${apt[@]}" update
+	local apt packages
+	use_suite "$1"
 	mapfile -t packages < <(apt-cache "${apt[@]}" depends rr | awk '$1 == "Depends:" && $2 ~ /^z?lib/ && $2 !~ /i386/ { print $2 }')
-	(cd debs && expect 0 apt-get "${apt[@]}" download rr "${packages[@]}")
-	for deb in debs/*.deb; do
-		dpkg-deb -x "$deb" tree
-	done
+	unpack_packages rr "${packages[@]}"
 	local libraries
 	libraries=$PWD/tree/usr/lib/$(cc -print-multiarch)
 	# rr finds its helpers from its own path, which is now that of the loader.
@@ -50,6 +41,10 @@ imports_faithfully() {
 	rr_record trace --always-switch "$PROGRAMS/witness" handled >printed
 	expect 0 unwindfuzz import trace
 	frames_match_witness libgcc printed
+	rm -r trace corpus
+	rr_record trace --always-switch sh -c "$PROGRAMS/witness burst 5 & $PROGRAMS/witness handled; wait" >printed
+	imports_in_one_replay --signal USR1
+	unwindfuzz ls --json | jq -se 'map(.origins[].pid) | unique | length > 1'
 }
 
 test_the_rr_of_debian_13() {
