@@ -104,10 +104,10 @@ reads_stacks_directly() {
 	same_tree direct by-protocol
 }
 
-# imports_in_one_replay [OPTION...]: `trace`, however many processes it has.
+# imports_in_one_replay: `trace`, however many processes it has.
 imports_in_one_replay() {
 	printf '#!/bin/sh\necho "$*" >>rr-calls\nexec "%s" "$@"\n' "$RR" >counted-rr
 	chmod +x counted-rr
-	UNWINDFUZZ_RR=./counted-rr expect 0 unwindfuzz import trace "$@"
+	UNWINDFUZZ_RR=./counted-rr expect 0 unwindfuzz import trace
 	equal "$(grep -c '^replay' rr-calls)" 1
 }

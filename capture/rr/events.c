@@ -114,7 +114,7 @@ static struct uwf_rr_moment moment_of(const struct scan *scan, const struct task
 static void note_maps_may_change(struct scan *scan, const struct task *task)
 {
 	size_t space = moment_of(scan, task).space;
-	if (space != SIZE_MAX)
+	if (scan->trace->images && space != SIZE_MAX)
 		scan->trace->images[space].maps_event = scan->event;
 }
 

@@ -43,7 +43,7 @@ imports_faithfully() {
 	frames_match_witness libgcc printed
 	rm -r trace corpus
 	rr_record trace --always-switch sh -c "$PROGRAMS/witness burst 5 & $PROGRAMS/witness handled; wait" >printed
-	imports_in_one_replay --signal USR1
+	imports_in_one_replay
 	unwindfuzz ls --json | jq -se 'map(.origins[].pid) | unique | length > 1'
 }
 
