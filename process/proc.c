@@ -73,14 +73,29 @@ const char *uwf_proc_read(pid_t tid, const char *name, struct uwf_bytes *text)
 	return tid ? uwf_proc_file_read(&file, tid, name, text) : NULL;
 }
 
-bool uwf_status_number(const char *status, const char *field, int base, uint64_t *value_out)
+/** What follows "@field:", or NULL. */
+static char *find_status_field(const char *status, const char *field)
 {
 	char label[32];
 	snprintf(label, sizeof(label), "\n%s:", field);
-	const char *found = status ? strstr(status, label) : NULL;
-	if (found)
-		*value_out = strtoull(found + strlen(label), NULL, base);
-	return found;
+	char *found = status ? strstr(status, label) : NULL;
+	return found ? found + strlen(label) : NULL;
+}
+
+bool uwf_status_number(const char *status, const char *field, int base, uint64_t *value_out)
+{
+	const char *text = find_status_field(status, field);
+	if (text)
+		*value_out = strtoull(text, NULL, base);
+	return text;
+}
+
+pid_t uwf_status_inner_id(const char *status, const char *field, pid_t outer_id)
+{
+	pid_t id = outer_id;
+	for (char *ids = find_status_field(status, field); ids && *ids == '\t';)
+		id = (pid_t)strtol(ids + 1, &ids, 10);
+	return id;
 }
 
 size_t uwf_thread_read(pid_t tid, uint64_t addr, uint8_t *buf, size_t size)

@@ -44,6 +44,12 @@ uint64_t uwf_stat_number(const char *stat, enum uwf_stat_field number);
 /** The number after "@field:" in the text of a `status` file. Returns false if it is not there. */
 bool uwf_status_number(const char *status, const char *field, int base, uint64_t *value_out);
 
+/**
+ * The id by which a process in a container knows itself: the last of "NSpid" or "NStgid". @outer_id
+ * if the kernel has no such line.
+ */
+pid_t uwf_status_inner_id(const char *status, const char *field, pid_t outer_id);
+
 /** These read the file too, and return 0 if the thread is gone. */
 uint64_t uwf_proc_stat_number(pid_t tid, enum uwf_stat_field number);
 uint64_t uwf_proc_status_number(pid_t tid, const char *field, int base);

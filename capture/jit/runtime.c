@@ -55,10 +55,7 @@ static void read_identity(struct uwf_jit_runtime *runtime)
 	uint64_t user = 0;
 	uwf_status_number(status, "Uid", 10, &user);
 	runtime->user = (uid_t)user;
-	// The line has its id in each namespace, the innermost last.
-	const char *line = status ? strstr(status, "\nNSpid:") : NULL;
-	for (char *ids = line ? (char *)strchr(line, '\t') : NULL; ids && *ids == '\t';)
-		runtime->own_pid = (pid_t)strtol(ids + 1, &ids, 10);
+	runtime->own_pid = uwf_status_inner_id(status, "NSpid", runtime->pid);
 	runtime->start_ticks = uwf_proc_stat_number(runtime->pid, UWF_STAT_START_TICKS);
 	runtime->lists_at_exit = proc_mentions(runtime->pid, "cmdline", "+DumpPerfMapAtExit") ||
 				 proc_mentions(runtime->pid, "environ", "+DumpPerfMapAtExit");

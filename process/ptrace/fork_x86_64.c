@@ -112,17 +112,6 @@ static struct uwf_error *fork_tracee(struct uwf_tracee *thread, struct uwf_fork 
 	return NULL;
 }
 
-/** In a container, the program knows itself by the last id of the list. */
-static uint32_t read_inner_id(pid_t tid, const char *field, const char *outer_field)
-{
-	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
-	const char *status = uwf_proc_read(tid, "status", &text);
-	const char *line = status ? strstr(status, field) : NULL;
-	const char *last = line ? memrchr(line, '\t', strcspn(line + 1, "\n")) : NULL;
-	return (uint32_t)(last ? strtoul(last, NULL, 10)
-			       : uwf_proc_status_number(tid, outer_field, 10));
-}
-
 struct uwf_error *uwf_fork_read_thread(pid_t tid, struct uwf_fork *fork)
 {
 	if (ptrace(PTRACE_GETREGS, tid, NULL, &fork->regs) != 0 ||
@@ -132,8 +121,12 @@ struct uwf_error *uwf_fork_read_thread(pid_t tid, struct uwf_fork *fork)
 		return uwf_error_hint(
 			uwf_error_create("the handler does not return to an x86-64 trampoline"),
 			"Only 64-bit programs can be fuzzed in place.");
-	fork->pid = read_inner_id(tid, "\nNStgid:", "Tgid");
-	fork->tid = read_inner_id(tid, "\nNSpid:", "Pid");
+	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
+	const char *status = uwf_proc_read(tid, "status", &text);
+	uint64_t pid = 0;
+	uwf_status_number(status, "Tgid", 10, &pid);
+	fork->pid = (uint32_t)uwf_status_inner_id(status, "NStgid", (pid_t)pid);
+	fork->tid = (uint32_t)uwf_status_inner_id(status, "NSpid", tid);
 	return NULL;
 }
 
