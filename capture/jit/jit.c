@@ -57,12 +57,18 @@ struct uwf_jit_runtime *uwf_jit_learn_runtime(struct uwf_jit *jit, pid_t pid)
 	return runtime;
 }
 
-/** A stack is executable in some programs, and the kernel's own pages have names in brackets. */
+bool uwf_jit_is_generated(const struct uwf_mapping *mapping)
+{
+	// The kernel's own pages have names in brackets.
+	return mapping && mapping->flags & UWF_MAP_EXEC && mapping->placement == UWF_NO_PLACEMENT &&
+	       (*mapping->name != '[' || uwf_text_starts(mapping->name, "[anon"));
+}
+
+/** A stack is executable in some programs. */
 static bool is_jit_code(const struct uwf_snapshot *snapshot, const struct uwf_mapping *mapping)
 {
-	return mapping && mapping->flags & UWF_MAP_EXEC && mapping->placement == UWF_NO_PLACEMENT &&
-	       !uwf_range_has(mapping->range, uwf_snapshot_sp(snapshot)) &&
-	       (*mapping->name != '[' || uwf_text_starts(mapping->name, "[anon"));
+	return uwf_jit_is_generated(mapping) &&
+	       !uwf_range_has(mapping->range, uwf_snapshot_sp(snapshot));
 }
 
 static bool has_jit_code(const struct uwf_snapshot *snapshot)

@@ -17,6 +17,9 @@ struct uwf_jit {
 
 void uwf_jit_deinit(struct uwf_jit *jit);
 
+/** Whether a layout's @mapping, which may be NULL, holds code of no module and not the kernel's. */
+bool uwf_jit_is_generated(const struct uwf_mapping *mapping);
+
 /** What is known of process @pid. The pointer lasts until the next call on @jit. */
 struct uwf_jit_runtime *uwf_jit_learn_runtime(struct uwf_jit *jit, pid_t pid);
 

@@ -1,6 +1,7 @@
 #include "fuzz/sweep/handler/bursts.h"
 
 #include "base/random.h"
+#include "capture/jit/jit.h"
 
 enum {
 	// So many old instructions in a row end a burst.
@@ -25,8 +26,7 @@ bool uwf_space_has_generated_code(const struct uwf_space *space)
 {
 	return space->layout && !space->is_released &&
 	       UWF_FIND(item, space->layout->mappings, space->layout->mapping_count,
-			item->flags & UWF_MAP_EXEC && item->placement == UWF_NO_PLACEMENT &&
-				strcmp(item->name, "[vsyscall]") != 0);
+			uwf_jit_is_generated(item));
 }
 
 void uwf_burst_begin(struct uwf_burst *burst)
@@ -95,6 +95,7 @@ bool uwf_burst_arrive(struct uwf_burst *burst, struct uwf_sweep *sweep, struct u
 	const struct uwf_space *space = visitor->thread.space;
 	struct uwf_code_place place = visitor->thread.place;
 	uint64_t pc = visitor->thread.regs.value[uwf_arch_host()->pc_reg];
+	// The layout may be older than the code, so its mappings cannot tell.
 	bool is_generated = !place.module && !uwf_layout_find_placement(space->layout, pc);
 	if (is_generated && !burst->is_on)
 		uwf_burst_begin(burst);
