@@ -35,16 +35,22 @@ enum uwf_sandbox_mode {
 	UWF_SANDBOX_TRUSTED,
 };
 
-/** Offsets from `stubs_addr`. The process can write only from UWF_STUBS_SCRATCH on. */
+/** Offsets from `stubs_addr`. The process can write from the scratch up to the answers. */
 enum {
 	UWF_STUBS_DATA = 0x1000,
 	/** Room for what a call of ours reads. */
 	UWF_STUBS_ARGUMENTS = 0x1400,
+	/** A byte for each system call: how many of its arguments UWF_STUB_ANSWER looks at. */
+	UWF_STUBS_ARGUMENT_COUNTS = 0x1e00,
 	UWF_STUBS_SCRATCH = 0x2000,
+	/** A struct uwf_asked_call, and after it two words of the stub's own. */
+	UWF_STUBS_ASKED = 0x2700,
 	/** A struct uwf_collected_pcs. */
 	UWF_STUBS_COLLECTED = 0x2800,
 	UWF_STUBS_SIGNAL_STACK = 0x4000,
-	UWF_STUBS_SIZE = 0x14000,
+	/** UWF_ANSWER_STEP_COUNT of struct uwf_answer_step, by the low bits of their keys. */
+	UWF_STUBS_ANSWERS = 0x14000,
+	UWF_STUBS_SIZE = 0x54000,
 	/** Where the memory goes that the handler asks for. */
 	UWF_STUBS_ARENA = 0x4000000,
 };
@@ -98,6 +104,41 @@ enum uwf_stub {
 	/** A callback for _Unwind_Backtrace() that notes the pc. It halts first if it has no room.
 	 */
 	UWF_STUB_COLLECT,
+	/**
+	 * Stands in for a system call instruction, and goes on at rcx. It gives an answer from
+	 * UWF_STUBS_ANSWERS if there is one, and else makes the call, which halts like any other.
+	 */
+	UWF_STUB_ANSWER,
+};
+
+enum {
+	UWF_ANSWERED_NUMBER_COUNT = 512,
+	UWF_ANSWER_STEP_COUNT = 4096,
+	UWF_ANSWER_WRITE_MAX_SIZE = 16
+};
+
+/** What an answer may change besides memory. It means nothing to the stub. */
+struct uwf_call_state {
+	uint64_t mask, flags;
+};
+
+/** The stub fills it in from `sp` on. Mixed into 0, it is the key of the call's first step. */
+struct uwf_asked_call {
+	uint64_t key;
+	struct uwf_call_state state;
+	uint64_t sp, number, arguments[UWF_CALL_ARGUMENT_COUNT];
+};
+
+/**
+ * A step mixes the bytes at `addr` into its key, which gives that of the next step. The last one
+ * writes `bytes` there instead. Bytes are mixed with uwf_mix(): whole words first, then one by one.
+ */
+struct uwf_answer_step {
+	uint64_t key, addr;
+	uint32_t size, is_last;
+	struct uwf_call_state state;
+	uint64_t result;
+	uint8_t bytes[UWF_ANSWER_WRITE_MAX_SIZE];
 };
 
 struct uwf_collected_pcs {

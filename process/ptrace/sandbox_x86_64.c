@@ -21,8 +21,7 @@ extern const uint8_t uwf_stubs_code[] __attribute__((visibility("hidden")));
 extern const uint8_t uwf_stubs_code_end[] __attribute__((visibility("hidden")));
 
 // A stub ends in hlt, which faults where it stands. rr would take an int3 for a breakpoint.
-// The offsets are those of enum uwf_stub, UWF_STUBS_DATA, UWF_STUB_BLOCK_OFF and
-// UWF_STUBS_COLLECTED.
+// The offsets are those of sandbox.h.
 // clang-format off
 __asm__(".pushsection .rodata\n"
 	".p2align 7\n"
@@ -71,6 +70,88 @@ __asm__(".pushsection .rodata\n"
 	"	pop %rdi\n"
 	"	jmp *16(%rdx)\n"
 	"1:	hlt\n"
+	".p2align 7, 0xf4\n"
+	// It leaves the handler's stack alone, and sp too wherever it may fault.
+	".set .Lasked, 0b + 0x2700\n"
+	".set .Lnumber, .Lasked + 32\n"
+	".set .Lflags, .Lasked + 88\n"
+	".set .Lnext_pc, .Lflags + 8\n"
+	".macro uwf_restore_caller\n"
+	"	lea .Lnumber(%rip), %rsp\n"
+	".irp reg, rax, rdi, rsi, rdx, r10, r8, r9\n"
+	"	pop %\\reg\n"
+	".endr\n"
+	"	mov (%rsp), %r11\n"
+	"	popfq\n"
+	"	mov .Lasked + 24(%rip), %rsp\n"
+	".endm\n"
+	"	mov %rsp, .Lasked + 24(%rip)\n"
+	"	lea .Lnext_pc + 8(%rip), %rsp\n"
+	"	push %rcx\n"
+	"	pushfq\n"
+	".irp reg, r9, r8, r10, rdx, rsi, rdi, rax\n"
+	"	push %\\reg\n"
+	".endr\n"
+	"	mov .Lasked + 24(%rip), %rsp\n"
+	"	cmp $512, %rax\n"
+	"	jae 5f\n"
+	"	lea 0b + 0x1e00(%rip), %rcx\n"
+	"	movzbl (%rcx, %rax), %edi\n"
+	"	lea 40(, %rdi, 8), %edi\n"
+	"	lea .Lasked(%rip), %rsi\n"
+	"	xor %r11d, %r11d\n"
+	// Mixes the rdi bytes at rsi into r11.
+	"2:	movzbl (%rsi), %eax\n"
+	"	mov $1, %ecx\n"
+	"	cmp $8, %rdi\n"
+	"	jb 3f\n"
+	"	mov (%rsi), %rax\n"
+	"	mov $8, %ecx\n"
+	"3:	xor %rax, %r11\n"
+	"	movabs $0x9e3779b97f4a7c15, %rax\n"
+	"	add %rax, %r11\n"
+	".macro uwf_fold shift, factor\n"
+	"	mov %r11, %rax\n"
+	"	shr $\\shift, %rax\n"
+	"	xor %rax, %r11\n"
+	"	movabs $\\factor, %rax\n"
+	"	imul %rax, %r11\n"
+	".endm\n"
+	"	uwf_fold 30, 0xbf58476d1ce4e5b9\n"
+	"	uwf_fold 27, 0x94d049bb133111eb\n"
+	"	uwf_fold 31, 1\n"
+	"	add %rcx, %rsi\n"
+	"	sub %rcx, %rdi\n"
+	"	jnz 2b\n"
+	// rdx is the step.
+	"	mov %r11d, %eax\n"
+	"	and $4095, %eax\n"
+	"	shl $6, %eax\n"
+	"	lea 0b + 0x14000(%rip), %rdx\n"
+	"	add %rax, %rdx\n"
+	"	cmp (%rdx), %r11\n"
+	"	jne 5f\n"
+	"	mov 8(%rdx), %rsi\n"
+	"	mov 16(%rdx), %edi\n"
+	"	cmpl $0, 20(%rdx)\n"
+	"	je 2b\n"
+	"	jmp 4f\n"
+	"3:	mov 48(%rdx, %rdi), %al\n"
+	"	mov %al, (%rsi, %rdi)\n"
+	"4:	dec %rdi\n"
+	"	jns 3b\n"
+	".irp off, 0, 8\n"
+	"	mov 24 + \\off(%rdx), %rax\n"
+	"	mov %rax, .Lasked + 8 + \\off(%rip)\n"
+	".endr\n"
+	"	mov 40(%rdx), %rax\n"
+	"	mov %rax, .Lnumber(%rip)\n"
+	"	uwf_restore_caller\n"
+	"	jmp 6f\n"
+	"5:	uwf_restore_caller\n"
+	"	syscall\n"
+	"6:	mov .Lnext_pc(%rip), %rcx\n"
+	"	jmp *%rcx\n"
 	"uwf_stubs_code_end:\n"
 	".popsection");
 // clang-format on
@@ -146,7 +227,7 @@ void uwf_sandbox_install_stubs(struct uwf_sandbox *sandbox)
 			uwf_error_hint(uwf_error_from_errno("cannot write to a copy's code"),
 				       "The kernel must not have proc_mem.force_override set."));
 	UWF_SANDBOX_CALL(sandbox, SYS_mprotect, addr + UWF_STUBS_SCRATCH,
-			 UWF_STUBS_SIZE - UWF_STUBS_SCRATCH, PROT_READ | PROT_WRITE);
+			 UWF_STUBS_ANSWERS - UWF_STUBS_SCRATCH, PROT_READ | PROT_WRITE);
 	UWF_SANDBOX_CALL(sandbox, SYS_rt_sigprocmask, SIG_SETMASK,
 			 uwf_sandbox_argument(sandbox, &no_signals, sizeof(no_signals)), 0,
 			 sizeof(no_signals));

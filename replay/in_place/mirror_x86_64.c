@@ -102,11 +102,13 @@ static bool refresh_page(struct uwf_mirror *mirror, struct uwf_pages *pages,
 		return true;
 	if (process->read(process->context, page->addr, now, sizeof(now)) != sizeof(now))
 		return false;
-	if (hot)
+	if (hot) {
 		memcpy((*hot)->original, now, sizeof(now));
-	else if (!page->is_known || memcmp(page->bytes, now, sizeof(now)) != 0)
+		(*hot)->is_prepared = true;
+	} else if (!page->is_known || memcmp(page->bytes, now, sizeof(now)) != 0) {
 		uwf_sandbox_write(pages->sandbox, page->addr, memcpy(page->bytes, now, sizeof(now)),
 				  sizeof(now));
+	}
 	page->is_known = !hot;
 	return true;
 }

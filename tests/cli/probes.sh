@@ -58,10 +58,26 @@ agrees_in_place() {
 	fuzz_live 1 40 "$PROGRAMS/page_probes" "$1"
 	lacks err 'leaving out'
 	holds '.[-1].verdicts.ok > 0 and (map(.signature // empty) | all(test(":agree")))'
+	# A wrong answer from the cache would be a crash that does not confirm.
+	holds '.[-1].unconfirmed == 0'
 }
 
 test_probes_agree_with_the_kernel_in_place() {
 	agrees_in_place uncaptured
+}
+
+# switches_for MODE: how often 2,000 runs and all that goes with them give up the CPU.
+switches_for() {
+	rm -rf found
+	expect 0 env time -o switches -f %w unwindfuzz fuzz --seed 1 --runs 2000 --max 1 -o found --live -- "$PROGRAMS/hosted" "$1"
+	cat switches
+}
+
+test_probes_that_repeat_do_not_halt_the_handler() {
+	need_x86_64
+	local plain probing
+	plain=$(switches_for no-probes) probing=$(switches_for probes)
+	((probing - plain < 2000 * 30 / 4)) || fail "30 probes a run took $probing switches, and none $plain"
 }
 
 test_probes_agree_in_a_program_with_sealed_data() {

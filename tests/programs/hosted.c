@@ -25,10 +25,12 @@
 #ifdef __x86_64__
 #define PC(context) (((ucontext_t *)(context))->uc_mcontext.gregs[REG_RIP])
 #define SAVED(context) (((ucontext_t *)(context))->uc_mcontext.gregs[REG_RBX])
+#define SP(context) (((ucontext_t *)(context))->uc_mcontext.gregs[REG_RSP])
 #define RELAX() __builtin_ia32_pause()
 #else
 #define PC(context) (((ucontext_t *)(context))->uc_mcontext.pc)
 #define SAVED(context) (((ucontext_t *)(context))->uc_mcontext.regs[19])
+#define SP(context) (((ucontext_t *)(context))->uc_mcontext.sp)
 #define RELAX()
 #endif
 #define NOINLINE __attribute__((noinline))
@@ -413,6 +415,43 @@ static void start_state(void)
 	install(SIGPROF, on_state, SA_ONSTACK);
 }
 
+static int probe_pipe[2] = {-1, -1};
+
+/** In one of the ways that unwinders use. */
+static int is_readable(unsigned way, const uintptr_t *word)
+{
+	unsigned char byte;
+	switch (way % 5) {
+	case 0:
+		return write(probe_pipe[1], word, 1) == 1;
+	case 1:
+		return mincore((void *)((uintptr_t)word & -4096UL), 1, &byte) == 0;
+	case 2:
+		return msync((void *)((uintptr_t)word & -4096UL), 1, MS_ASYNC) == 0;
+	case 3:
+		return syscall(SYS_rt_sigprocmask, ~0, word, NULL, 8) < 0 && errno != EFAULT;
+	default:
+		return access((const char *)word, F_OK) == 0 || errno != EFAULT;
+	}
+}
+
+/** Asks about 30 places on the interrupted stack, or about none if there is no pipe. */
+static void on_probes(int signal, siginfo_t *info, void *context)
+{
+	int saved_errno = errno;
+	const uintptr_t *stack = context ? (const uintptr_t *)SP(context) : NULL;
+	for (unsigned i = 0; i < 30 && (probe_pipe[1] < 0 || is_readable(i, stack + 8L * i)); i++)
+		sink++;
+	handled_count++;
+	errno = saved_errno;
+	(void)signal, (void)info;
+}
+
+static void start_probes(void)
+{
+	insist(pipe2(probe_pipe, O_NONBLOCK) == 0);
+}
+
 static void on_fatal(int signal, siginfo_t *info, void *context)
 {
 	(void)signal, (void)info, (void)context;
@@ -520,6 +559,8 @@ static const struct {
 	{"below", on_below, NULL, NULL},
 	{"runaway", on_runaway, NULL, NULL},
 	{"state", on_state, start_state, NULL},
+	{"probes", on_probes, start_probes, NULL},
+	{"no-probes", on_probes, NULL, NULL},
 	{"fatal", on_fatal, start_fatal, NULL},
 	{"family", on_recover, start_family, NULL},
 	{"timed", on_backtrace, start_timed, NULL},

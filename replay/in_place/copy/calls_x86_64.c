@@ -1,6 +1,8 @@
 // A call that has no row here ends the run as `incomplete`, since any answer would be a guess.
+#include "replay/in_place/copy/calls.h"
+
 #include "core/arch/arch_x86_64.h"
-#include "replay/in_place/copy/run.h"
+#include "replay/in_place/copy/answers.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -27,20 +29,33 @@ struct call {
 	struct uwf_handler_run *run;
 	struct uwf_pages *pages;
 	uint64_t number, args[UWF_CALL_ARGUMENT_COUNT];
+	struct uwf_answer *answer;
 };
 
 static int64_t refuse(const struct call *call);
 
-static int64_t get(const struct call *call, uint64_t addr, void *buf, uint64_t size)
+/** The caller notes those of the bytes that its answer rests on. */
+static int64_t peek(const struct call *call, uint64_t addr, void *buf, uint64_t size)
 {
 	return uwf_pages_read(call->pages, addr, buf, size) == UWF_MEM_PRESENT ? 0 : -EFAULT;
+}
+
+static int64_t get(const struct call *call, uint64_t addr, void *buf, uint64_t size)
+{
+	if (peek(call, addr, buf, size))
+		return -EFAULT;
+	if (buf)
+		uwf_answer_note_read(call->answer, (struct uwf_range){addr, size}, buf);
+	return 0;
 }
 
 static int64_t put(const struct call *call, uint64_t addr, const void *buf, uint64_t size)
 {
 	bool is_stack = uwf_run_is_stack(call->run, addr);
-	return uwf_pages_write(call->pages, addr, buf, size, is_stack) == UWF_MEM_PRESENT ? 0
-											  : -EFAULT;
+	if (uwf_pages_write(call->pages, addr, buf, size, is_stack) != UWF_MEM_PRESENT)
+		return -EFAULT;
+	uwf_answer_note_write(call->answer, (struct uwf_range){addr, size}, buf);
+	return 0;
 }
 
 static int64_t put_if_asked(const struct call *call, uint64_t addr, const void *buf, uint64_t size)
@@ -116,10 +131,14 @@ static int64_t probe_path(const struct call *call)
 		size_t part_size = UWF_PAGE_SIZE - (addr + size) % UWF_PAGE_SIZE;
 		if (size >= PATH_MAX)
 			return -ENAMETOOLONG;
-		if (get(call, addr + size, part, part_size))
+		if (peek(call, addr + size, part, part_size))
 			return -EFAULT;
 		is_absolute |= !size && *part == '/';
 		end = memchr(part, 0, part_size);
+		uwf_answer_note_read(
+			call->answer,
+			(struct uwf_range){addr + size, end ? (size_t)(end - part) + 1 : part_size},
+			part);
 		for (size_t i = 0; i < part_size && part[i]; i++, size++)
 			is_text &= part[i] >= ' ' && part[i] <= '~';
 	}
@@ -371,6 +390,7 @@ static int64_t note_change(const struct call *call, int64_t result, uint32_t mas
 /** Only for the handler's own memory. */
 static int64_t pass_on(const struct call *call)
 {
+	call->answer->is_unique = true;
 	return uwf_sandbox_call(call->run->sandbox, (long)call->number, call->args);
 }
 
@@ -493,16 +513,21 @@ static int64_t return_from_signal(const struct call *call)
 	return (int64_t)uwf_run_reg(call->run, UWF_RAX);
 }
 
-#define ROW(name, answer) [SYS_##name] = {#name, answer}
+#define ROW(name, answer) [SYS_##name] = {#name, answer, false, 0}
+/** Its answer depends on no later argument, and on no state of the run that answers.h leaves out.
+ */
+#define CACHED(name, answer, argument_count) [SYS_##name] = {#name, answer, true, argument_count}
 
 // clang-format off
 static const struct {
 	const char *name;
 	int64_t (*answer)(const struct call *call);
+	bool is_cached;
+	uint8_t argument_count;
 } rows[] = {
 	// What would change the world outside is dropped, and succeeds.
-	ROW(write, discard), ROW(pwrite64, discard), ROW(sendto, discard),
-	ROW(writev, discard_vector), ROW(pwritev, discard_vector), ROW(pwritev2, discard_vector),
+	CACHED(write, discard, 3), CACHED(pwrite64, discard, 3), CACHED(sendto, discard, 3),
+	CACHED(writev, discard_vector, 3), ROW(pwritev, discard_vector), ROW(pwritev2, discard_vector),
 	ROW(process_vm_writev, discard_vector), ROW(sendmsg, discard_message),
 	ROW(open, open_to_write), ROW(openat, open_to_write), ROW(creat, give_fd), ROW(dup, give_fd),
 	ROW(socket, give_fd), ROW(pipe, give_pipe), ROW(pipe2, give_pipe), ROW(connect, succeed),
@@ -515,18 +540,18 @@ static const struct {
 	ROW(tgkill, send_signal), ROW(rt_sigqueueinfo, send_signal),
 	ROW(rt_tgsigqueueinfo, send_signal),
 	// What concerns the thread itself is played out.
-	ROW(rt_sigreturn, return_from_signal), ROW(rt_sigprocmask, mask_signals),
-	ROW(rt_sigaction, set_action), ROW(sigaltstack, set_signal_stack), ROW(getpid, identify),
-	ROW(gettid, identify), ROW(getcpu, locate_cpu), ROW(clock_gettime, tell_time),
+	ROW(rt_sigreturn, return_from_signal), CACHED(rt_sigprocmask, mask_signals, 4),
+	ROW(rt_sigaction, set_action), ROW(sigaltstack, set_signal_stack), CACHED(getpid, identify, 0),
+	CACHED(gettid, identify, 0), ROW(getcpu, locate_cpu), ROW(clock_gettime, tell_time),
 	ROW(gettimeofday, tell_time), ROW(time, tell_time), ROW(getrusage, tell_usage),
 	ROW(sched_yield, pause_thread), ROW(nanosleep, pause_thread),
 	ROW(clock_nanosleep, pause_thread), ROW(futex, use_futex), ROW(exit, end_process),
 	ROW(exit_group, end_process), ROW(mmap, map_memory), ROW(mprotect, protect_memory),
 	ROW(munmap, unmap_memory), ROW(brk, refuse_growth), ROW(mremap, refuse_growth),
-	ROW(msync, probe_memory), ROW(madvise, advise), ROW(mincore, probe_memory),
-	ROW(munlock, probe_memory), ROW(faccessat, probe_path), ROW(faccessat2, probe_path),
-	ROW(stat, probe_path),
-	ROW(process_vm_readv, read_own_memory), ROW(access, probe_path), ROW(read, read_byte),
+	CACHED(msync, probe_memory, 2), CACHED(madvise, advise, 3), CACHED(mincore, probe_memory, 3),
+	CACHED(munlock, probe_memory, 2), CACHED(faccessat, probe_path, 2),
+	CACHED(faccessat2, probe_path, 2), CACHED(stat, probe_path, 1), CACHED(access, probe_path, 1),
+	CACHED(process_vm_readv, read_own_memory, 5), CACHED(read, read_byte, 3),
 	ROW(fstat, describe_fd), ROW(newfstatat, describe_fd),
 	// These are here only for their names.
 	ROW(clone, refuse), ROW(clone3, refuse), ROW(fork, refuse), ROW(vfork, refuse),
@@ -551,9 +576,13 @@ static int64_t refuse(const struct call *call)
 
 void uwf_run_answer_call(struct uwf_handler_run *run)
 {
-	struct call call = {run, &run->copy->pages, uwf_run_reg(run, UWF_RAX), {0}};
+	struct uwf_answer answer;
+	struct call call = {run, &run->copy->pages, uwf_run_reg(run, UWF_RAX), {0}, &answer};
 	uwf_regs_get_arguments(&run->sandbox->regs, call.args);
 	bool is_known = call.number < UWF_COUNT(rows) && rows[call.number].answer;
+	uwf_answer_init(&answer, run, is_known ? rows[call.number].argument_count : 0);
 	int64_t result = (is_known ? rows[call.number].answer : refuse)(&call);
 	run->sandbox->regs.value[UWF_RAX] = (uint64_t)result;
+	if (is_known && rows[call.number].is_cached)
+		uwf_answers_add(run, &answer);
 }

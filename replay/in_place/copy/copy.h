@@ -2,6 +2,7 @@
 #pragma once
 
 #include "replay/breakpoints.h"
+#include "replay/in_place/copy/call_sites.h"
 #include "replay/in_place/copy/delivery.h"
 #include "replay/in_place/copy/pages.h"
 #include "replay/targets.h"
@@ -29,6 +30,11 @@ struct uwf_copy {
 	/** It has got a page of code since its breakpoints were last written. */
 	bool has_new_code;
 	struct uwf_pages pages;
+	struct uwf_call_sites call_sites;
+	/** How many layouts it has been bound to, now and when `call_sites` were patched. */
+	uint64_t layout_count, patched_layout_count;
+	/** Some run has had the handler's own signal unblocked. */
+	bool unblocks_own_signal;
 	struct uwf_handler_start start;
 	/** The signal frame as the last run left it. */
 	struct uwf_bytes frame_after;

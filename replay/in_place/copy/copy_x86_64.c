@@ -59,6 +59,7 @@ void uwf_copy_rebind(struct uwf_copy *copy, struct uwf_snapshot *snapshot)
 {
 	if (snapshot == copy->snapshot)
 		return;
+	copy->layout_count += !copy->snapshot || copy->snapshot->layout != snapshot->layout;
 	uwf_snapshot_unref(copy->snapshot);
 	copy->pages.snapshot = copy->snapshot = uwf_snapshot_ref(snapshot);
 	uwf_handler_entry_find(snapshot, &copy->entry);
@@ -114,7 +115,7 @@ size_t uwf_copy_survey(struct uwf_copy *copy, uint64_t *digest_out, struct uwf_f
 	uint64_t digest = 0;
 	for (size_t i = 0; i < copy->pages.hot_count; i++) {
 		const struct uwf_hot_page *hot = copy->pages.hot[i];
-		if (memcmp(hot->now, hot->before, UWF_PAGE_SIZE) == 0)
+		if (!hot->is_changed)
 			continue;
 		for (size_t off = 0; off < UWF_PAGE_SIZE; off += UWF_WORD_SIZE) {
 			uint64_t word;

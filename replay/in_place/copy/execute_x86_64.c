@@ -4,7 +4,9 @@
 #include "core/arch/arch_x86_64.h"
 #include "core/view.h"
 #include "corpus/elf/symbols.h"
+#include "replay/in_place/copy/answers.h"
 #include "replay/in_place/copy/breakpoints.h"
+#include "replay/in_place/copy/calls.h"
 #include "replay/in_place/copy/frames.h"
 #include "replay/in_place/copy/reentry.h"
 #include "replay/in_place/copy/run.h"
@@ -126,7 +128,7 @@ static void drive(struct uwf_handler_run *run, uint64_t limit_microseconds)
 		uint64_t pc = uwf_run_reg(run, UWF_RIP);
 		bool steps = uwf_run_follows_jump(run) || stepped || counts_steps;
 		struct uwf_halt halt =
-			sandbox->resume(sandbox, steps ? UWF_SANDBOX_STEP : UWF_SANDBOX_RUN);
+			uwf_answers_resume(run, steps ? UWF_SANDBOX_STEP : UWF_SANDBOX_RUN);
 		if (halt.kind == UWF_HALT_LOST)
 			return;
 		if (stepped && uwf_run_reg(run, UWF_RIP) != stepped->range.start)
@@ -196,7 +198,6 @@ static void prepare_case(struct uwf_handler_run *run, const struct uwf_edits *ed
 		prepare_bytes(&copy->pages, errno_range, (const uint8_t *)&mark, false);
 	uwf_pages_commit(&copy->pages);
 	uwf_handler_start_enter(start, run->sandbox);
-	uwf_reentry_plan(run, edits);
 	uwf_surroundings_arrange(run);
 }
 
@@ -245,6 +246,8 @@ struct uwf_error *uwf_copy_run(struct uwf_copy *copy, const struct uwf_edits *ed
 	view.gap = &run.seen.gap;
 	memcpy(run.fault_actions, copy->entry.fault_actions, sizeof(run.fault_actions));
 	copy->pages.filler = filler;
+	uwf_reentry_plan(&run, edits);
+	uwf_answers_begin(&run);
 	if (run.exact)
 		uwf_pages_cool(&copy->pages);
 	uwf_run_prepare_breakpoints(&run);

@@ -61,7 +61,8 @@ void uwf_frames_begin(struct uwf_handler_run *run)
 	if (run->awaits_reentry)
 		return;
 	// The frames of an edited case can only show a loop, which a short array has no room for.
-	if (run->exact || !run->copy->has_short_walks ||
+	// A handler that has never walked, as on a compiler's thread, is not watched either.
+	if (run->exact || (used && !run->copy->has_short_walks) ||
 	    uwf_edits_keep_true_stack(run->seen.view->edits))
 		set_entries(run);
 }

@@ -65,8 +65,7 @@ static void find_deepest_write(struct uwf_handler_run *run)
 	const struct uwf_pages *pages = &run->copy->pages;
 	for (size_t i = 0; i < pages->hot_count; i++) {
 		const struct uwf_hot_page *hot = pages->hot[i];
-		if (!hot->is_stack || hot->addr >= run->deepest_addr ||
-		    memcmp(hot->now, hot->before, UWF_PAGE_SIZE) == 0)
+		if (!hot->is_stack || hot->addr >= run->deepest_addr || !hot->is_changed)
 			continue;
 		size_t off = 0;
 		while (memcmp(hot->now + off, hot->before + off, UWF_WORD_SIZE) == 0)

@@ -1,7 +1,8 @@
 /**
  * A sandbox's memory, which every run finds the same. All of it is write-protected. A page becomes
  * "hot" at the first write to it: it is copied, made writable and private, and restored before each
- * later run. So a run costs what it writes, whatever the size of the process.
+ * later run, until no run has changed it for a while. So a run costs what it writes, whatever the
+ * size of the process.
  */
 #pragma once
 
@@ -14,6 +15,12 @@ struct uwf_hot_page {
 	uint32_t flags;
 	/** It is below the signal frame, and the handler's stack has reached it. */
 	bool is_stack;
+	/** `before` may differ from `original`. Whoever changes either sets this. */
+	bool is_prepared;
+	/** After a run: `now` differs from `before`. */
+	bool is_changed;
+	/** For how many runs in a row it has been neither. */
+	unsigned idle_count;
 	/** Its bytes at the signal, at the start of this run, and now. */
 	uint8_t original[UWF_PAGE_SIZE], before[UWF_PAGE_SIZE], now[UWF_PAGE_SIZE];
 };
@@ -69,7 +76,7 @@ void uwf_pages_begin(struct uwf_pages *pages);
 struct uwf_hot_page *uwf_pages_prepare(struct uwf_pages *pages, uint64_t addr, bool is_stack);
 void uwf_pages_commit(struct uwf_pages *pages);
 
-/** Updates `now` of each hot page. */
+/** Updates `now` and `is_changed` of each hot page. */
 void uwf_pages_collect(struct uwf_pages *pages);
 
 /** What the program may do at @addr: enum uwf_mapping_flags. */
@@ -94,6 +101,9 @@ enum uwf_mem_status uwf_pages_read(struct uwf_pages *pages, uint64_t addr, void 
 				   uint64_t size);
 enum uwf_mem_status uwf_pages_write(struct uwf_pages *pages, uint64_t addr, const void *buf,
 				    uint64_t size, bool is_stack);
+
+/** Changes code for this run and all later ones. @range is within one page, which is loaded. */
+void uwf_pages_patch(struct uwf_pages *pages, struct uwf_range range, const uint8_t *bytes);
 
 /** New memory, which lasts for this run. Returns its address, or 0. */
 uint64_t uwf_pages_allocate(struct uwf_pages *pages, uint64_t size, uint32_t flags);

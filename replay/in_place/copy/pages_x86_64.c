@@ -13,8 +13,8 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-// Wild writes leave pages hot that no other run needs, and each one slows every run.
-enum { HOT_USUAL_MAX = 96, BATCH_COUNT = 128 };
+// Each hot page slows every run. Cooling and heating one costs as much as keeping it for this many.
+enum { IDLE_RUNS_MAX = 48, HOT_USUAL_MAX = 96, BATCH_COUNT = 128 };
 
 static size_t read_sandbox(void *sandbox, uint64_t addr, uint8_t *buf, size_t size)
 {
@@ -231,8 +231,10 @@ struct uwf_hot_page *uwf_pages_prepare(struct uwf_pages *pages, uint64_t addr, b
 {
 	struct uwf_hot_page *hot =
 		uwf_pages_flags(pages, addr) ? heat(pages, addr, is_stack) : NULL;
-	if (hot)
-		hot->is_stack |= is_stack;
+	if (!hot)
+		return NULL;
+	hot->is_stack |= is_stack;
+	hot->is_prepared = true;
 	return hot;
 }
 
@@ -255,15 +257,20 @@ static void reload(struct uwf_pages *pages)
 	pages->resident_count = kept_count;
 }
 
+/** Frees @hot. */
+static void cool_page(struct uwf_pages *pages, struct uwf_hot_page *hot)
+{
+	uwf_sandbox_write(pages->sandbox, hot->addr, hot->original, UWF_PAGE_SIZE);
+	if (hot->flags & UWF_MAP_WRITE)
+		UWF_SANDBOX_CALL(pages->sandbox, SYS_mprotect, hot->addr, UWF_PAGE_SIZE,
+				 cold_protection_of(hot->flags));
+	free(hot);
+}
+
 void uwf_pages_cool(struct uwf_pages *pages)
 {
-	while (pages->hot_count) {
-		UWF_AUTO(uwf_freep) struct uwf_hot_page *hot = pages->hot[--pages->hot_count];
-		uwf_sandbox_write(pages->sandbox, hot->addr, hot->original, UWF_PAGE_SIZE);
-		if (hot->flags & UWF_MAP_WRITE)
-			UWF_SANDBOX_CALL(pages->sandbox, SYS_mprotect, hot->addr, UWF_PAGE_SIZE,
-					 cold_protection_of(hot->flags));
-	}
+	while (pages->hot_count)
+		cool_page(pages, pages->hot[--pages->hot_count]);
 	reload(pages);
 }
 
@@ -303,6 +310,25 @@ void uwf_pages_unmap(struct uwf_pages *pages, struct uwf_range range)
 	uwf_pages_note_change(pages, (struct uwf_page_change){range, UINT32_MAX, 0});
 }
 
+/** Takes the last run's edits out of each hot page, and cools those that have been idle. */
+static void age(struct uwf_pages *pages)
+{
+	size_t kept_count = 0;
+	for (size_t i = 0; i < pages->hot_count; i++) {
+		struct uwf_hot_page *hot = pages->hot[i];
+		if (hot->is_prepared)
+			memcpy(hot->before, hot->original, UWF_PAGE_SIZE);
+		hot->is_changed |= hot->is_prepared;
+		hot->is_prepared = false;
+		hot->idle_count = hot->is_changed ? 0 : hot->idle_count + 1;
+		if (hot->idle_count > IDLE_RUNS_MAX)
+			cool_page(pages, hot);
+		else
+			pages->hot[kept_count++] = hot;
+	}
+	pages->hot_count = kept_count;
+}
+
 void uwf_pages_begin(struct uwf_pages *pages)
 {
 	struct uwf_range arena = uwf_pages_arena(pages);
@@ -316,8 +342,7 @@ void uwf_pages_begin(struct uwf_pages *pages)
 	pages->gap = (struct uwf_gap){0};
 	if (pages->hot_count > HOT_USUAL_MAX)
 		uwf_pages_cool(pages);
-	for (size_t i = 0; i < pages->hot_count; i++)
-		memcpy(pages->hot[i]->before, pages->hot[i]->original, UWF_PAGE_SIZE);
+	age(pages);
 }
 
 /** Moves `now` of @count pages, with one system call unless some page's protection prevents it. */
@@ -345,7 +370,9 @@ void uwf_pages_commit(struct uwf_pages *pages)
 	size_t count = 0;
 	for (size_t i = 0; i < pages->hot_count; i++) {
 		struct uwf_hot_page *hot = pages->hot[i];
-		if (memcmp(hot->now, hot->before, UWF_PAGE_SIZE) == 0)
+		bool may_differ = hot->is_changed || hot->is_prepared;
+		hot->is_changed = false;
+		if (!may_differ || memcmp(hot->now, hot->before, UWF_PAGE_SIZE) == 0)
 			continue;
 		memcpy(hot->now, hot->before, UWF_PAGE_SIZE);
 		changed[count++] = hot;
@@ -361,6 +388,8 @@ void uwf_pages_collect(struct uwf_pages *pages)
 {
 	for (size_t i = 0; i < pages->hot_count; i += BATCH_COUNT)
 		transfer(pages, pages->hot + i, uwf_min(pages->hot_count - i, BATCH_COUNT), false);
+	UWF_EACH(hot, pages->hot, pages->hot_count)
+		(*hot)->is_changed = memcmp((*hot)->now, (*hot)->before, UWF_PAGE_SIZE) != 0;
 }
 
 enum uwf_fault_cause uwf_pages_mend(struct uwf_pages *pages, struct uwf_fault fault, bool is_stack)
@@ -420,6 +449,17 @@ enum uwf_mem_status uwf_pages_write(struct uwf_pages *pages, uint64_t addr, cons
 			return UWF_MEM_UNCAPTURED;
 	uwf_sandbox_write(pages->sandbox, addr, buf, size);
 	return UWF_MEM_PRESENT;
+}
+
+void uwf_pages_patch(struct uwf_pages *pages, struct uwf_range range, const uint8_t *bytes)
+{
+	uwf_sandbox_write(pages->sandbox, range.start, bytes, range.size);
+	struct uwf_hot_page *hot = find_hot(pages, range.start);
+	if (!hot)
+		return;
+	uint8_t *const versions[] = {hot->original, hot->before, hot->now};
+	UWF_EACH(version, versions, UWF_COUNT(versions))
+		memcpy(*version + range.start % UWF_PAGE_SIZE, bytes, range.size);
 }
 
 uint64_t uwf_pages_allocate(struct uwf_pages *pages, uint64_t size, uint32_t flags)

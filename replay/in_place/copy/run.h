@@ -54,6 +54,10 @@ struct uwf_handler_run {
 	unsigned held_locks;
 	/** It has been given an error that the kernel might not have. */
 	bool was_misled;
+	/** For replay/in_place/copy/answers.h. The second is what the process has, up to its `sp`.
+	 */
+	bool uses_answers;
+	struct uwf_asked_call shared_call;
 
 	/** A fault that was passed to the program's handler, which has not recovered yet. */
 	struct uwf_incident fault_incident;
@@ -100,9 +104,6 @@ uint64_t uwf_run_allowed_size(const struct uwf_handler_run *run);
 
 /** As on the way into a fault handler, or into rr's system call hook. */
 bool uwf_run_has_switched_stacks(const struct uwf_handler_run *run);
-
-/** For the call at which the handler has halted. One with no sure answer ends the run. */
-void uwf_run_answer_call(struct uwf_handler_run *run);
 
 /** Hands a real fault to the program's handler for it, or ends the run. */
 void uwf_run_deliver_fault(struct uwf_handler_run *run, struct uwf_fault fault);

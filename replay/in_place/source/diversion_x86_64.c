@@ -220,7 +220,7 @@ static void contain(struct diversion *diversion)
 	struct uwf_sandbox *sandbox = &diversion->sandbox;
 	uint64_t addr = sandbox->stubs_addr, catcher_addr = uwf_stub_addr(sandbox, UWF_STUB_CATCH);
 	stack_t stack = {(void *)(addr + UWF_STUBS_SIGNAL_STACK), 0,
-			 UWF_STUBS_SIZE - UWF_STUBS_SIGNAL_STACK};
+			 UWF_STUBS_ANSWERS - UWF_STUBS_SIGNAL_STACK};
 	UWF_SANDBOX_CALL(sandbox, SYS_sigaltstack,
 			 uwf_sandbox_argument(sandbox, &stack, sizeof(stack)));
 	struct uwf_action action = {catcher_addr,
