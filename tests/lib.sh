@@ -127,6 +127,13 @@ await() {
 	fail "gave up waiting for: $*"
 }
 
+# build_release COMMIT: from git's history, as release/build/unwindfuzz.
+build_release() {
+	mkdir release
+	git -C "$ROOT" archive "$1" | tar -x -C release
+	expect 0 make -s -C release -j"$(nproc)" BUILD=build
+}
+
 # A corpus of the example profiler's own signals.
 profiler_corpus() {
 	expect 0 unwindfuzz record -c "${1:-corpus}" -- "$BUILD/examples/profiler" "${2:-20}"

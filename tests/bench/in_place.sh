@@ -2,6 +2,8 @@
 # shellcheck source=tests/in_place.sh
 . "$ROOT/tests/in_place.sh"
 
+RELEASE=f8160d5
+
 # in_place_rate SECONDS ARGUMENT...: cases a second, with the time to confirm and save findings.
 in_place_rate() {
 	rm -rf found
@@ -36,6 +38,30 @@ bench_in_place() {
 		row "--rr with -j 2, cases a second" "$(in_place_rate 8 -j 2 --rr trace)" "with -j 1" "$one"
 	fi
 	row_for_jvm_minimizing
+}
+
+bench_in_place_probes() {
+	[ "$(uname -m)" = x86_64 ] || return 0
+	row "--live with 30 probing calls a run, cases a second" "$(in_place_rate 4 --live -- "$PROGRAMS/hosted" probes)" \
+		"with none" "$(in_place_rate 4 --live -- "$PROGRAMS/hosted" no-probes)"
+}
+
+# row_beside_release WORK ARGUMENT...: without git's history, there is no baseline.
+row_beside_release() {
+	local baseline=()
+	[ ! -e release ] || baseline=("commit $RELEASE" "$(PATH=$PWD/release/build:$PATH in_place_rate 10 "${@:2}")")
+	row "$1, cases a second" "$(in_place_rate 10 "${@:2}")" "${baseline[@]}"
+}
+
+bench_in_place_release() {
+	[ "$(uname -m)" = x86_64 ] || return 0
+	local jvm=$BUILD/examples/jvm
+	! git -C "$ROOT" cat-file -e "$RELEASE" 2>/dev/null || build_release "$RELEASE"
 	prepare_gperftools
-	row "--live on gzip under gperftools, cases a second" "$(in_place_rate 4 --live --max 2 -- "${profiled[@]}")"
+	row_beside_release "--live on gzip under gperftools" --live --max 2 -- "${profiled[@]}"
+	[ ! -e "$jvm/agent.so" ] || row_beside_release "--live on a JVM" --live -- java -agentpath:"$jvm/agent.so" -cp "$jvm" Workload 2
+	row_beside_release "--live on the example profiler" --live -- "$BUILD/examples/profiler" 100
+	[ -n "$RR" ] || return 0
+	record_trace "$BUILD/examples/profiler" 4
+	row_beside_release "--rr on the example profiler" --rr trace
 }

@@ -137,9 +137,8 @@ compare_plugins() {
 test_users_of_each_release_lose_nothing() {
 	need_rr
 	for release in "${RELEASES[@]}"; do
-		mkdir -p "$release/release" && cd "$release" || return
-		git -C "$ROOT" archive "$release" | tar -x -C release
-		expect 0 make -s -C release -j"$(nproc)" BUILD=build
+		mkdir "$release" && cd "$release" || return
+		build_release "$release"
 		compare_flags
 		compare_imports
 		compare_verbs_on_the_corpus
