@@ -67,3 +67,10 @@ prepare_node() {
 	# shellcheck disable=SC2034
 	profiled=(node --cpu-prof --cpu-prof-name=node.cpuprofile work.js)
 }
+
+# use_current PACKAGE: conda-forge's build, in the folder `current` and first on the path.
+use_current() {
+	command -v micromamba >/dev/null || skip "micromamba is not installed"
+	expect 0 micromamba create -y -p "$PWD/current" -c conda-forge "$1"
+	PATH=$PWD/current/bin:$PATH
+}

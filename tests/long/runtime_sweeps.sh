@@ -12,13 +12,6 @@ findings_repeat() {
 	same found.causes replayed.causes
 }
 
-# use_current PACKAGE
-use_current() {
-	command -v micromamba >/dev/null || skip "micromamba is not installed"
-	expect 0 micromamba create -y -p "$PWD/current" -c conda-forge "$1"
-	PATH=$PWD/current/bin:$PATH
-}
-
 test_the_jvms_walker_misses_the_root_in_named_stubs_and_methods() {
 	need_x86_64
 	local jvm=$BUILD/examples/jvm
@@ -30,6 +23,13 @@ test_the_jvms_walker_misses_the_root_in_named_stubs_and_methods() {
 	holds '.[:-1] | map(select(.signature == "in-place:wrong:root:on_sample" and .cause.blame == "unwinder").cause.symbol // empty) |
 		any(startswith("I2C/C2I adapters")) and any(startswith("java.util.")) and any(. == "Interpreter")'
 	findings_repeat found
+}
+
+# sample_go_at ADDRESS: `shown` says how many frames the profiler gets from a real signal there.
+sample_go_at() {
+	gdb -nx -batch -ex 'handle SIGPROF SIGURG nostop noprint nopass' -ex "tbreak 'main.round'" -ex run \
+		-ex "tbreak *$1" -ex continue -ex 'set scheduler-locking on' -ex "break *'runtime.(*cpuProfile).add'" \
+		-ex 'signal SIGPROF' -ex "printf \"%d frames\\n\", \$rdi" ./profiled >shown 2>&1 </dev/null || true
 }
 
 check_go() {
@@ -45,11 +45,14 @@ check_go() {
 	findings_repeat found
 	# Go's walker stops at each function that writes sp. With no unwindfuzz, a real signal shows it.
 	local start
-	start=$(jq -rs 'map(.cause // empty | select(.symbol // "" | test("^runtime.(mcall|morestack|systemstack)")))[0].start' swept.json)
-	gdb -nx -batch -ex 'handle SIGPROF SIGURG nostop noprint nopass' -ex "tbreak 'main.round'" -ex run \
-		-ex "tbreak *$start" -ex continue -ex 'set scheduler-locking on' \
-		-ex "break *'runtime.(*cpuProfile).add'" -ex 'signal SIGPROF' -ex "printf \"%d frames\\n\", \$rdi" ./profiled >shown 2>&1 || true
-	has shown '^[12] frames$'
+	jq -r 'select(.signature // "" | startswith("in-place:")).cause.start' swept.json >starts
+	has starts .
+	while read -r start; do
+		sample_go_at "$start"
+		has shown '^[12] frames$'
+	done <starts
+	sample_go_at "'encoding/json.Marshal'"
+	has shown '^5 frames$'
 	unwindfuzz fuzz --live --signal PROF --max 4 --runs 2000 --seed 1 --json -o fuzzed -- ./profiled >out 2>err || equal $? 1
 	grep -a '^{' out >lines && mv lines out
 	holds '.[-1] | .verdicts.ok > 500 and .mean_frames > 2'
