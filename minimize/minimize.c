@@ -27,7 +27,8 @@ static struct uwf_error *shrink(struct uwf_reducer *reducer, const struct uwf_ca
 {
 	UWF_TRY(start(reducer, kase));
 	if (is_coarse) {
-		uwf_shrink_to_touched(reducer);
+		if (!uwf_shrink_to_touched(reducer))
+			uwf_shrink_idle_modules(reducer);
 	} else if (kase->snapshot->trace) {
 		uwf_shrink_trace(reducer);
 	} else {

@@ -4,8 +4,8 @@
 #include "replay/runner.h"
 
 /**
- * For a finding of a program's own handler: keeps only the pages that the handler touches, which
- * takes a few runs. It stays as it is if it does not then fail in the same way.
+ * In a few runs, keeps only the pages that a program's own handler touches or, for another target,
+ * the modules on the stack. The finding stays as it is if it does not then fail in the same way.
  */
 UWF_CHECKED struct uwf_error *uwf_minimize_coarsely(struct uwf_runner *runner,
 						    const struct uwf_observer *observer,

@@ -26,6 +26,9 @@ void uwf_shrink_modules(struct uwf_reducer *reducer);
 /** The same, given the addresses of @addr_count pages that it is known to read. */
 void uwf_shrink_modules_from(struct uwf_reducer *reducer, const uint64_t *addrs, size_t addr_count);
 
+/** The same, but a module stays whole if a register or a captured word points at its code. */
+void uwf_shrink_idle_modules(struct uwf_reducer *reducer);
+
 /** Makes registers and the siginfo unknown, and overwrites the idle parts of what stays. */
 void uwf_shrink_context(struct uwf_reducer *reducer);
 

@@ -50,13 +50,16 @@ static void keep_symbols(const struct uwf_reducer *reducer, const struct uwf_pla
 	}
 }
 
-static struct uwf_case *with_pages(const struct uwf_reducer *reducer, const struct page *pages,
-				   size_t count)
+/** @stays_whole has a member for each placement, or is NULL. */
+static struct uwf_case *with_pages(const struct uwf_reducer *reducer, const bool *stays_whole,
+				   const struct page *pages, size_t count)
 {
 	const struct uwf_layout *whole = reducer->best->snapshot->layout;
 	struct uwf_snapshot *snapshot = uwf_snapshot_clone(reducer->best->snapshot);
 	struct uwf_layout *layout = uwf_snapshot_detach_layout(snapshot);
 	for (size_t i = 0; i < layout->placement_count; i++) {
+		if (stays_whole && stays_whole[i])
+			continue;
 		const struct uwf_module *module = whole->placements[i].module;
 		struct uwf_module *sparse = uwf_module_create(module->size);
 		UWF_EACH(page, pages, count) {
@@ -88,7 +91,8 @@ static bool find_page(const struct uwf_layout *layout, uint64_t addr, struct pag
 }
 
 /** Adds each page whose absence makes the run incomplete. */
-void uwf_shrink_modules_from(struct uwf_reducer *reducer, const uint64_t *addrs, size_t addr_count)
+static void shrink(struct uwf_reducer *reducer, const bool *stays_whole, const uint64_t *addrs,
+		   size_t addr_count)
 {
 	UWF_AUTO(uwf_freep) struct page *pages = NULL;
 	size_t count = 0;
@@ -98,7 +102,8 @@ void uwf_shrink_modules_from(struct uwf_reducer *reducer, const uint64_t *addrs,
 			*UWF_APPEND(pages, count) = known;
 	struct uwf_gap gap;
 	for (size_t limit = count + PAGES_MAX; count < limit;) {
-		if (uwf_reducer_try_noting_gap(reducer, with_pages(reducer, pages, count), &gap))
+		if (uwf_reducer_try_noting_gap(
+			    reducer, with_pages(reducer, stays_whole, pages, count), &gap))
 			return;
 		const struct uwf_layout *layout = reducer->best->snapshot->layout;
 		if (!gap.found || gap.placement >= layout->placement_count ||
@@ -109,7 +114,38 @@ void uwf_shrink_modules_from(struct uwf_reducer *reducer, const uint64_t *addrs,
 	}
 }
 
+void uwf_shrink_modules_from(struct uwf_reducer *reducer, const uint64_t *addrs, size_t addr_count)
+{
+	shrink(reducer, NULL, addrs, addr_count);
+}
+
 void uwf_shrink_modules(struct uwf_reducer *reducer)
 {
-	uwf_shrink_modules_from(reducer, NULL, 0);
+	shrink(reducer, NULL, NULL, 0);
+}
+
+static void note_code(const struct uwf_layout *layout, uint64_t addr, bool *is_used)
+{
+	const struct uwf_mapping *mapping = uwf_layout_find_mapping(layout, addr);
+	if (uwf_layout_backing(layout, mapping) && mapping->flags & UWF_MAP_EXEC)
+		is_used[mapping->placement] = true;
+}
+
+void uwf_shrink_idle_modules(struct uwf_reducer *reducer)
+{
+	const struct uwf_snapshot *snapshot = reducer->best->snapshot;
+	const struct uwf_layout *layout = snapshot->layout;
+	UWF_AUTO(uwf_freep) bool *is_used = uwf_alloc(layout->placement_count, sizeof(*is_used));
+	UWF_EACH(value, snapshot->regs.value, UWF_REG_MAX)
+		note_code(layout, *value, is_used);
+	UWF_EACH(region, snapshot->memory.regions, snapshot->memory.count)
+		for (struct uwf_reader words = uwf_reader_over(region->bytes, region->range.size);
+		     words.size >= UWF_WORD_SIZE;)
+			note_code(layout, uwf_reader_u64(&words) & ~snapshot->arch->signature_mask,
+				  is_used);
+	// An unwinder may read the headers of them all.
+	UWF_AUTO(uwf_freep) uint64_t *addrs = uwf_alloc(layout->placement_count, sizeof(*addrs));
+	for (size_t i = 0; i < layout->placement_count; i++)
+		addrs[i] = layout->placements[i].range.start;
+	shrink(reducer, is_used, addrs, layout->placement_count);
 }

@@ -68,7 +68,9 @@ struct uwf_startup_stubs uwf_startup_stubs_find(const struct uwf_module *module)
 	}
 	UWF_EACH(constructor, constructors.addrs, constructors.count)
 		UWF_EACH(destructor, destructors.addrs, destructors.count)
-			if (*constructor - *destructor <= DESTRUCTOR_MAX_SIZE)
+			// A library's own two may be neighbours as well, but they come later.
+			if (*destructor && *constructor - *destructor <= DESTRUCTOR_MAX_SIZE &&
+			    !stubs.registration.size)
 				stubs.registration =
 					uwf_range_between(*destructor - before_size, *constructor);
 	return stubs;

@@ -11,6 +11,7 @@
 
 // A quick run can mislead, so a second case is kept in case the first is not confirmed.
 enum { CANDIDATES_PER_RUNNER = 2 };
+enum { WHOLE_MODULES_MAX_SIZE = 8 << 20 };
 
 struct candidate {
 	struct uwf_case *kase;
@@ -223,9 +224,17 @@ static void remove_if_superseded(const struct uwf_gathered_causes *causes, const
 		unlink(path);
 }
 
-static bool is_in_generated_code(const struct uwf_gathered_cause *cause)
+/** Each would hold all the modules. A JVM has findings by the hundred, and ffmpeg 200 modules. */
+static bool is_too_large(const struct uwf_gathered_cause *cause)
 {
-	return cause->cause.module && strcmp(cause->cause.module, UWF_GENERATED_MODULE) == 0;
+	if (cause->runner_index == UWF_RUNNER_HANDLER)
+		return cause->cause.module &&
+		       strcmp(cause->cause.module, UWF_GENERATED_MODULE) == 0;
+	const struct uwf_layout *layout = cause->finding->snapshot->layout;
+	uint64_t size = 0;
+	UWF_EACH(placement, layout->placements, layout->placement_count)
+		size += placement->module->size;
+	return size > WHOLE_MODULES_MAX_SIZE;
 }
 
 struct uwf_error *uwf_gathered_causes_save(struct uwf_gathered_causes *causes,
@@ -246,8 +255,7 @@ struct uwf_error *uwf_gathered_causes_save(struct uwf_gathered_causes *causes,
 	for (size_t i = 0; i < causes->count && causes->items[i]->finding; i++) {
 		struct uwf_gathered_cause *cause = causes->items[i];
 		char *path = NULL;
-		// A JVM has such findings by the hundred, and each would hold all of its modules.
-		if (is_in_generated_code(cause))
+		if (is_too_large(cause))
 			UWF_TRY(uwf_minimize_coarsely(runners[cause->runner_index],
 						      options->observer, &cause->finding));
 		UWF_TRY(uwf_folder_save_finding(options->folder, cause->finding, &path));

@@ -26,6 +26,20 @@ static void accusation_deinit(struct accusation *accusation)
 	uwf_bytes_deinit(&accusation->text);
 }
 
+/** A symbol with no size may be followed by other functions, whose symbols have been stripped. */
+static bool may_be_another_function(const struct accusation *accusation,
+				    const struct uwf_symbol *symbol)
+{
+	struct uwf_disassembler *disassembler = NULL;
+	if (!accusation->frame->function.size && symbol->range.size == 1)
+		uwf_error_destroy(uwf_disassembler_create(&disassembler));
+	bool has_ended = disassembler &&
+			 uwf_function_ends_before(accusation->evidence->view, disassembler,
+						  accusation->function.start, accusation->addr);
+	uwf_disassembler_destroy(disassembler);
+	return has_ended;
+}
+
 /** Identifies and locates @cause, and starts the sentence with the function's name. */
 static struct accusation accuse(const struct uwf_evidence *evidence,
 				const struct uwf_table_frame *frame, struct uwf_cause *cause)
@@ -48,7 +62,8 @@ static struct accusation accuse(const struct uwf_evidence *evidence,
 	cause->module = uwf_alloc_string(uwf_path_name(placement->path));
 	cause->path = uwf_alloc_string(placement->path);
 	cause->build_id = *placement->build_id ? uwf_alloc_string(placement->build_id) : NULL;
-	cause->symbol = symbol ? uwf_alloc_string(symbol->name) : NULL;
+	if (symbol && !may_be_another_function(&accusation, symbol))
+		cause->symbol = uwf_alloc_string(symbol->name);
 	cause->function_offset = start - placement->bias;
 	UWF_FORMAT(place, "%s+0x%" PRIx64, cause->module, cause->function_offset);
 	uwf_cause_identify(cause, has_tables ? UWF_BLAME_TABLES : UWF_BLAME_NO_TABLES, "%s %s",

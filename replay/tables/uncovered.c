@@ -48,22 +48,22 @@ static bool is_syscall_stub(const struct uwf_snapshot *view, struct uwf_disassem
 	return instruction.kind == UWF_INSTRUCTION_SYSCALL;
 }
 
-/** For a short function with no loop. The program's own code may follow it directly. */
-static uint64_t find_function_end(const struct uwf_snapshot *view,
-				  struct uwf_disassembler *disassembler, uint64_t start)
+bool uwf_function_ends_before(const struct uwf_snapshot *view,
+			      struct uwf_disassembler *disassembler, uint64_t start, uint64_t addr)
 {
-	uint64_t addr = start, farthest = start;
-	for (bool goes_on = true; (goes_on || addr <= farthest) && addr - start < ENTRY_MAX_SIZE;) {
-		struct uwf_instruction instruction = uwf_view_decode(view, disassembler, addr);
+	for (uint64_t at = start, farthest = start; at < addr;) {
+		struct uwf_instruction instruction = uwf_view_decode(view, disassembler, at);
+		bool is_jump = instruction.kind == UWF_INSTRUCTION_JUMP;
+		uint64_t target = at + (uint64_t)instruction.distance;
 		if (!instruction.size)
 			break;
-		if (instruction.kind == UWF_INSTRUCTION_BRANCH)
-			farthest = uwf_max(farthest, addr + (uint64_t)instruction.distance);
-		goes_on = instruction.kind != UWF_INSTRUCTION_JUMP &&
-			  instruction.kind != UWF_INSTRUCTION_RETURN;
-		addr += instruction.size;
+		if (instruction.kind == UWF_INSTRUCTION_BRANCH || (is_jump && target <= addr))
+			farthest = uwf_max(farthest, target);
+		at += instruction.size;
+		if ((is_jump || instruction.kind == UWF_INSTRUCTION_RETURN) && at > farthest)
+			return true;
 	}
-	return addr;
+	return false;
 }
 
 bool uwf_uncovered_is_stub(const struct uwf_snapshot *view, const struct uwf_startup_stubs *stubs,
@@ -86,7 +86,7 @@ bool uwf_uncovered_is_stub(const struct uwf_snapshot *view, const struct uwf_sta
 	uint64_t last_addr = uwf_range_end(stubs->registration) + bias;
 	if (uwf_range_has(stubs->registration, at.offset) ||
 	    (stubs->registration.size && addr - last_addr < ENTRY_MAX_SIZE &&
-	     addr < find_function_end(view, disassembler, last_addr)))
+	     !uwf_function_ends_before(view, disassembler, last_addr, addr)))
 		return true;
 	if (uwf_range_has(between, stubs->entry_addr + bias) &&
 	    at.offset - stubs->entry_addr < ENTRY_MAX_SIZE &&

@@ -15,6 +15,11 @@ struct uwf_instruction uwf_view_decode(const struct uwf_snapshot *view,
  */
 struct uwf_range uwf_uncovered_extent(const struct uwf_snapshot *view, uint64_t addr);
 
+/** For a function of unknown size at @start: whether it returns or jumps away, with no branch
+ * beyond. */
+bool uwf_function_ends_before(const struct uwf_snapshot *view,
+			      struct uwf_disassembler *disassembler, uint64_t start, uint64_t addr);
+
 /**
  * Whether @addr is in one of the start-up stubs that every program has: those of @stubs, which
  * are its module's, and libc's few instructions that start a thread or end a signal handler.

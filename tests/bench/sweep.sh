@@ -14,6 +14,26 @@ bench_sweep() {
 	row "  with -t libgcc, in $libgcc MB" "$(swept '.seconds * 1000 | round / 1000')" native "$native"
 }
 
+# sweep_wide FUNCTIONS THREADS: prints the instructions, the seconds and the peak megabytes.
+sweep_wide() {
+	cc -O2 "-DFUNCTION_COUNT=$1" "$ROOT/tests/programs/sweep/wide.c" -o wide
+	/usr/bin/time -qf %M -o kilobytes unwindfuzz sweep --json -o "found-$1-$2" -- ./wide "$2" >out 2>err || [ $? = 1 ]
+	swept "\"\(.instructions) \(.seconds * 100 | round / 100) \($(<kilobytes) / 1024 | round)\"" | tr -d '"'
+}
+
+bench_sweep_growth() {
+	local small large threaded i units=(instructions seconds MB)
+	read -ra small < <(sweep_wide 4000 1)
+	read -ra large < <(sweep_wide 40000 1)
+	read -ra threaded < <(sweep_wide 4000 200)
+	for i in 0 1 2; do
+		row "sweep of 40,000 functions, ${units[i]}" "${large[i]}" "4,000" "${small[i]}"
+	done
+	for i in 0 1 2; do
+		row "sweep of 4,000 functions in 200 threads, ${units[i]}" "${threaded[i]}" "in one" "${small[i]}"
+	done
+}
+
 bench_sweep_against_stepping() {
 	local program=(awk 'BEGIN { for (i = 0; i < 2000; i++) sum += i }')
 	row "sweep of a short awk loop, seconds" "$(seconds unwindfuzz sweep -o found -- "${program[@]}")" \

@@ -44,6 +44,28 @@ test_a_stripped_program_has_the_same_faults() {
 		any(.blame == \"no-tables\" and .start == \"$(symbol_offset "$SWEPT" no_tables)\")"
 }
 
+test_stripped_code_with_no_tables_is_told_from_its_neighbours() {
+	cc -O2 -s -rdynamic -x c - -o neighbours <<-'END'
+		void unsized(void), stripped(void);
+		__asm__(".pushsection .text; .globl unsized; .type unsized, @function; unsized: ret; stripped: nop; ret; .popsection");
+		volatile int state;
+		__attribute__((constructor)) static void begin(void) { state = 1; }
+		__attribute__((destructor)) static void end(void) { state = 2; }
+		int main(void) { stripped(); }
+	END
+	sweep 1 -o found -- ./neighbours
+	holds 'map(select(.cause.module == "neighbours") | [.cause.blame, .cause.symbol, .occurrences]) == [["no-tables", null, 2]]'
+}
+
+test_a_finding_holds_no_large_library_that_its_stack_does_not_use() {
+	head -c 9000000 /dev/urandom >noise
+	echo '.section .rodata; .incbin "noise"; .section .note.GNU-stack' | cc -shared -x assembler - -o large.so
+	sweep 1 --only swept -t libunwind --allow all -o found -- env LD_PRELOAD=./large.so "$SWEPT" profiled
+	find found -name '*.uwf' -size +4M | is_empty
+	expect 1 unwindfuzz replay -t libgcc --json found
+	holds 'any(.verdict == "crash" and .cause.symbol == "rare_branch") and all(.verdict != "incomplete" or (.detail | test("swept")))'
+}
+
 test_findings_are_ordinary_cases() {
 	sweep 1 "${OURS[@]}" -t libgcc -o found --sarif found.sarif --html found.html --junit found.xml --markdown found.md -- "${FAULTS[@]}"
 	mv out swept.json
