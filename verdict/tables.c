@@ -141,20 +141,24 @@ struct uwf_table_fault uwf_table_fault_find(const struct uwf_table_walk *walk,
 
 	struct uwf_true_caller truth;
 	unsigned reg;
+	const struct uwf_caller *said = &walk->caller;
 	if (!fault.index || !uwf_true_caller_find(view, &truth) ||
-	    !uwf_callers_differ(view->arch, &walk->caller.regs, &truth.regs, &reg))
+	    !uwf_caller_is_false(view->arch, said, &truth.regs, &reg))
 		return fault;
 	// A lost register derails the walk only at a frame whose CFA rests on it.
 	const struct uwf_table_frame *last = &walk->frames[fault.index];
-	bool derails = fault.kind == UWF_TABLES_WRONG && last->saver_number <= 1 &&
-		       last->cfa_reg < UWF_REG_MAX && uwf_regs_has(&truth.regs, last->cfa_reg) &&
-		       last->cfa_reg != view->arch->sp_reg &&
-		       walk->caller.regs.value[last->cfa_reg] != truth.regs.value[last->cfa_reg];
+	bool derails =
+		last->saver_number <= 1 && last->cfa_reg < UWF_REG_MAX &&
+		(fault.kind == UWF_TABLES_WRONG || said->faulting_regs >> last->cfa_reg & 1) &&
+		uwf_regs_has(&truth.regs, last->cfa_reg) && last->cfa_reg != view->arch->sp_reg &&
+		!uwf_caller_has_value(said, last->cfa_reg, truth.regs.value[last->cfa_reg]);
 	reg = derails ? last->cfa_reg : reg;
+	bool faults = said->faulting_regs >> reg & 1;
 	return (struct uwf_table_fault){UWF_TABLES_WRONG,
 					0,
 					reg,
-					walk->caller.regs.value[reg],
+					faults ? said->fault_addr : said->regs.value[reg],
 					truth.regs.value[reg],
-					.missed_index = derails ? fault.missed_index : 0};
+					faults,
+					derails ? fault.index + 1 : 0};
 }

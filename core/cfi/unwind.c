@@ -85,21 +85,26 @@ struct uwf_caller uwf_unwind(const struct uwf_unwind_rules *rules, const struct 
 		struct uwf_value value = apply(&frame, &columns[reg], reg);
 		if (!value.status)
 			uwf_regs_set(&caller.regs, reg, value.value);
+		if (value.status == UWF_VALUE_FAULTS && arch->preserved_regs >> reg & 1) {
+			caller.fault_addr = caller.faulting_regs ? caller.fault_addr : value.value;
+			caller.faulting_regs |= UINT64_C(1) << reg;
+		}
 	}
 	uwf_regs_set(&caller.regs, arch->pc_reg,
 		     pc.value & ~(rules->rules.return_is_signed ? arch->signature_mask : 0));
 	return caller;
 }
 
-bool uwf_callers_differ(const struct uwf_arch *arch, const struct uwf_regs *left,
-			const struct uwf_regs *right, unsigned *reg_out)
+bool uwf_caller_is_false(const struct uwf_arch *arch, const struct uwf_caller *said,
+			 const struct uwf_regs *truth, unsigned *reg_out)
 {
 	const uint64_t groups[] = {UINT64_C(1) << arch->sp_reg, UINT64_C(1) << arch->pc_reg,
 				   arch->preserved_regs};
+	uint64_t told = (said->regs.known | said->faulting_regs) & truth->known;
 	UWF_EACH(group, groups, UWF_COUNT(groups))
-		for (uint64_t regs = *group & left->known & right->known; regs; regs &= regs - 1) {
+		for (uint64_t regs = *group & told; regs; regs &= regs - 1) {
 			unsigned reg = (unsigned)__builtin_ctzll(regs);
-			if (left->value[reg] == right->value[reg])
+			if (uwf_caller_has_value(said, reg, truth->value[reg]))
 				continue;
 			*reg_out = reg;
 			return true;

@@ -35,14 +35,23 @@ struct uwf_caller {
 	/** If found: pc, sp, and as many other registers as the rules tell. */
 	struct uwf_regs regs;
 	uint64_t fault_addr;
+	/** If found: the callee-saved registers whose slots are unmapped. The first's is
+	 * `fault_addr`. */
+	uint64_t faulting_regs;
 };
 
 struct uwf_caller uwf_unwind(const struct uwf_unwind_rules *rules, const struct uwf_regs *regs,
 			     struct uwf_word_reader memory);
 
+static inline bool uwf_caller_has_value(const struct uwf_caller *caller, unsigned reg,
+					uint64_t value)
+{
+	return uwf_regs_has(&caller->regs, reg) && caller->regs.value[reg] == value;
+}
+
 /**
- * The first of sp, pc and the callee-saved registers that both know, and in which they differ.
- * Returns false if there is none.
+ * Gives the first of sp, pc and the callee-saved registers that @truth knows, and for which the
+ * rules have @said another value or an unmapped address. Returns false if there is none.
  */
-bool uwf_callers_differ(const struct uwf_arch *arch, const struct uwf_regs *left,
-			const struct uwf_regs *right, unsigned *reg_out);
+bool uwf_caller_is_false(const struct uwf_arch *arch, const struct uwf_caller *said,
+			 const struct uwf_regs *truth, unsigned *reg_out);

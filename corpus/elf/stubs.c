@@ -8,26 +8,27 @@
 // On aarch64, the helper of _init comes before them.
 enum { BEFORE_DESTRUCTOR_SIZE = 0x80, INIT_HELPER_SIZE = 0x20, DESTRUCTOR_MAX_SIZE = 0x80 };
 
-/** Some linkers leave the address only in the relocation. */
-static uint64_t read_relocated(Elf *elf, uint64_t slot_addr, uint64_t word)
+/** The first addresses in an array of constructors or destructors. Any may be crtbegin.o's. */
+struct candidates {
+	uint64_t addrs[1024];
+	size_t count;
+};
+
+/** Some linkers leave an address only in its relocation. */
+static void relocate(Elf *elf, uint64_t array_addr, struct candidates *array)
 {
 	GElf_Shdr header;
 	GElf_Rela relocation;
 	const char *name;
-	for (Elf_Scn *section = NULL;
-	     !word && uwf_elf_next_section(elf, &section, &header, &name);) {
+	for (Elf_Scn *section = NULL; uwf_elf_next_section(elf, &section, &header, &name);) {
 		Elf_Data *data = header.sh_type == SHT_RELA ? elf_getdata(section, NULL) : NULL;
-		for (int i = 0; data && !word && gelf_getrela(data, i, &relocation); i++)
-			word = relocation.r_offset == slot_addr ? (uint64_t)relocation.r_addend : 0;
+		for (int i = 0; data && gelf_getrela(data, i, &relocation); i++) {
+			uint64_t index = (relocation.r_offset - array_addr) / UWF_WORD_SIZE;
+			if (index < array->count && !array->addrs[index])
+				array->addrs[index] = (uint64_t)relocation.r_addend;
+		}
 	}
-	return word;
 }
-
-/** Functions with a priority come before crtbegin.o's, so the first few are candidates. */
-struct candidates {
-	uint64_t addrs[16];
-	size_t count;
-};
 
 static struct candidates read_array(Elf *elf, Elf_Scn *section, uint64_t addr)
 {
@@ -35,9 +36,10 @@ static struct candidates read_array(Elf *elf, Elf_Scn *section, uint64_t addr)
 	const Elf_Data *data = elf_getdata(section, NULL);
 	struct uwf_reader words =
 		uwf_reader_over(data ? data->d_buf : NULL, data && data->d_buf ? data->d_size : 0);
-	for (; words.size >= UWF_WORD_SIZE && array.count < UWF_COUNT(array.addrs); array.count++)
-		array.addrs[array.count] = read_relocated(elf, addr + array.count * UWF_WORD_SIZE,
-							  uwf_reader_u64(&words));
+	while (words.size >= UWF_WORD_SIZE && array.count < UWF_COUNT(array.addrs))
+		array.addrs[array.count++] = uwf_reader_u64(&words);
+	if (UWF_FIND(item, array.addrs, array.count, !*item))
+		relocate(elf, addr, &array);
 	return array;
 }
 
@@ -66,12 +68,14 @@ struct uwf_startup_stubs uwf_startup_stubs_find(const struct uwf_module *module)
 		else if (header.sh_type == SHT_FINI_ARRAY)
 			destructors = read_array(elf, section, header.sh_addr);
 	}
-	UWF_EACH(constructor, constructors.addrs, constructors.count)
-		UWF_EACH(destructor, destructors.addrs, destructors.count)
-			// A library's own two may be neighbours as well, but they come later.
-			if (*destructor && *constructor - *destructor <= DESTRUCTOR_MAX_SIZE &&
-			    !stubs.registration.size)
-				stubs.registration =
-					uwf_range_between(*destructor - before_size, *constructor);
+	// A module's own two may be neighbours as well, but its destructor comes later.
+	UWF_EACH(destructor, destructors.addrs, destructors.count) {
+		uint64_t distance = UINT64_MAX;
+		UWF_EACH(constructor, constructors.addrs, constructors.count)
+			distance = uwf_min(distance, *constructor - *destructor);
+		if (*destructor && distance <= DESTRUCTOR_MAX_SIZE && !stubs.registration.size)
+			stubs.registration = (struct uwf_range){*destructor - before_size,
+								before_size + distance};
+	}
 	return stubs;
 }

@@ -26,7 +26,7 @@ enum uwf_table_check uwf_activation_check(struct uwf_activation *activation,
 		return UWF_CHECK_IMPOSSIBLE;
 	truth.known &= activation->truth.is_derived ? frame_regs(arch) : UINT64_MAX;
 	if (!suspect.said.status &&
-	    !uwf_callers_differ(arch, &suspect.said.regs, &truth, &suspect.reg)) {
+	    !uwf_caller_is_false(arch, &suspect.said, &truth, &suspect.reg)) {
 		UWF_EACH(earlier, activation->suspects, activation->suspect_count)
 			earlier->was_mended = true;
 		return UWF_CHECK_RIGHT;
@@ -53,16 +53,18 @@ static bool describes(const struct uwf_suspect *suspect, const struct uwf_regs *
 {
 	unsigned reg;
 	return regs->known && !suspect->said.status &&
-	       !uwf_callers_differ(uwf_arch_host(), &suspect->said.regs, regs, &reg);
+	       !uwf_caller_is_false(uwf_arch_host(), &suspect->said, regs, &reg);
 }
 
 /** A function with a calling convention of its own need not restore such a register. */
 static bool has_restored_one(const struct uwf_suspect *suspect, const struct uwf_regs *truth,
 			     const struct uwf_regs *returned)
 {
-	uint64_t regs = uwf_arch_host()->preserved_regs & truth->known & suspect->said.regs.known;
+	uint64_t regs = uwf_arch_host()->preserved_regs & truth->known &
+			(suspect->said.regs.known | suspect->said.faulting_regs);
 	for (unsigned reg = 0; reg < UWF_REG_MAX; reg++)
-		if (regs >> reg & 1 && suspect->said.regs.value[reg] != truth->value[reg] &&
+		if (regs >> reg & 1 &&
+		    !uwf_caller_has_value(&suspect->said, reg, truth->value[reg]) &&
 		    returned->value[reg] == truth->value[reg])
 			return true;
 	return false;
@@ -76,9 +78,11 @@ bool uwf_suspect_is_faulty(const struct uwf_suspect *suspect,
 	bool is_of_frame = frame_regs(uwf_arch_host()) >> suspect->reg & 1;
 	if (uwf_activation_has_returned(activation, &departure->regs))
 		return is_of_frame || has_restored_one(suspect, truth, &departure->regs);
+	// Where __builtin_longjmp() lands, the function has saved the other registers itself.
+	struct uwf_regs next_caller = departure->next_caller;
+	next_caller.known &= frame_regs(uwf_arch_host()) | UINT64_C(1) << uwf_arch_host()->fp_reg;
 	if (departure->regs.known)
-		return !describes(suspect, &departure->regs) &&
-		       !describes(suspect, &departure->next_caller);
+		return !describes(suspect, &departure->regs) && !describes(suspect, &next_caller);
 	if (is_of_frame)
 		return !suspect->is_plausible || suspect->was_mended;
 	// It has saved the register, so it means to restore it. A copy below sp may be an earlier

@@ -137,9 +137,12 @@ static void complete(const struct uwf_gathered_cause *gathered, struct uwf_case 
 	const struct uwf_cause *cause = &gathered->cause;
 	struct uwf_snapshot *snapshot = uwf_snapshot_clone(kase->snapshot);
 	const struct uwf_layout *layout = snapshot->layout;
+	// A file may be mapped twice, as V8's is.
 	const struct uwf_placement *placement =
-		UWF_FIND(item, layout->placements, layout->placement_count,
-			 cause->path && strcmp(item->path, cause->path) == 0);
+		uwf_layout_find_placement(layout, uwf_snapshot_pc(snapshot));
+	if (!placement || !cause->path || strcmp(placement->path, cause->path) != 0)
+		placement = UWF_FIND(item, layout->placements, layout->placement_count,
+				     cause->path && strcmp(item->path, cause->path) == 0);
 	if (uwf_cause_is_in_program(cause) && placement && cause->range.size)
 		uwf_true_caller_set_faulty(snapshot,
 					   (struct uwf_range){cause->range.start + placement->bias,

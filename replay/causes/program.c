@@ -2,11 +2,13 @@
 
 #include "base/text.h"
 #include "core/cause/true_caller.h"
+#include "core/view.h"
 #include "corpus/elf/demangle.h"
 #include "corpus/elf/symbols.h"
 #include "replay/causes/frame_model.h"
 #include "replay/tables/uncovered.h"
 
+#include <dwarf.h>
 #include <inttypes.h>
 
 // Beyond the true stack, how many frames are searched for the one whose tables went wrong.
@@ -203,6 +205,11 @@ static void put_consequence(struct accusation *accusation, const struct uwf_tabl
 	const struct uwf_arch *arch = accusation->evidence->view->arch;
 	const char *actor = uwf_evidence_actor(accusation->evidence);
 	struct uwf_bytes *text = &accusation->text;
+	if (!fault->missed_index && fault->faults &&
+	    accusation->evidence->result->verdict == UWF_VERDICT_CRASH) {
+		uwf_bytes_printf(text, ", so %s, which restores every register, crashes", actor);
+		return;
+	}
 	if (!fault->missed_index) {
 		uwf_bytes_printf(text,
 				 ", though no caller's CFA rests on that here, so the walk is "
@@ -223,6 +230,24 @@ static void put_consequence(struct accusation *accusation, const struct uwf_tabl
 		put_failure(accusation, " and ");
 }
 
+/** GCC's rules for a realigned frame find the saved registers through the frame pointer. */
+static bool has_restored_fp_early(const struct uwf_snapshot *view,
+				  const struct uwf_table_frame *frame, unsigned reg)
+{
+	const struct uwf_arch *arch = view->arch;
+	struct uwf_unwind_rules rules;
+	struct uwf_true_caller truth;
+	if (frame->pc != uwf_snapshot_pc(view) || !uwf_true_caller_find(view, &truth) ||
+	    !uwf_regs_has(&truth.regs, arch->fp_reg) ||
+	    truth.regs.value[arch->fp_reg] != uwf_snapshot_fp(view) ||
+	    !uwf_unwind_rules_find(view, frame->pc, &rules) ||
+	    rules.rules.regs[reg].kind != UWF_RULE_AT_EXPRESSION)
+		return false;
+	struct uwf_reader expression =
+		uwf_view_unedited_bytes(view, rules.rules.regs[reg].expression.start);
+	return uwf_reader_u8(&expression) == DW_OP_breg0 + arch->fp_reg;
+}
+
 static bool blame_wrong(const struct uwf_evidence *evidence, const struct uwf_table_frame *frame,
 			const struct uwf_table_fault *fault, struct uwf_cause *cause)
 {
@@ -235,7 +260,13 @@ static bool blame_wrong(const struct uwf_evidence *evidence, const struct uwf_ta
 	bool is_of_reg = evidence->view->arch->preserved_regs >> fault->reg & 1;
 	const struct uwf_modelled_instruction *culprit =
 		uwf_frame_model_culprit(&model, at, is_of_reg ? fault->reg : UWF_REG_MAX);
-	put_accusation(&accusation, &model, culprit);
+	if (is_of_reg && has_restored_fp_early(evidence->view, frame, fault->reg))
+		uwf_bytes_printf(
+			&accusation.text,
+			" has restored %s, through which its tables still find the saved registers",
+			evidence->view->arch->reg_names[evidence->view->arch->fp_reg]);
+	else
+		put_accusation(&accusation, &model, culprit);
 	put_difference(&accusation, fault);
 	put_consequence(&accusation, fault, model.is_exact ? at : NULL);
 	struct uwf_range range = witnessed_range(&accusation, at);
@@ -396,8 +427,11 @@ bool uwf_cause_find_in_program(const struct uwf_evidence *evidence,
 		evidence->target->flags & (UWF_TARGET_NEEDS_CFI | UWF_TARGET_NEEDS_FRAME_POINTERS);
 	if (needs == UWF_TARGET_NEEDS_FRAME_POINTERS)
 		return false;
+	bool faults_at_slot = fault->faults && !fault->missed_index &&
+			      evidence->result->verdict == UWF_VERDICT_CRASH &&
+			      uwf_evidence_faults_at(evidence, fault->said);
 	if (fault->kind &&
-	    (is_table_check(evidence) ||
+	    (is_table_check(evidence) || faults_at_slot ||
 	     (fault->missed_index && uwf_evidence_follows(evidence, walk, fault->missed_index))))
 		return fault->kind == UWF_TABLES_MISSING
 			       ? blame_missing(evidence, frame, cause)

@@ -51,10 +51,24 @@ test_stripped_code_with_no_tables_is_told_from_its_neighbours() {
 		volatile int state;
 		__attribute__((constructor)) static void begin(void) { state = 1; }
 		__attribute__((destructor)) static void end(void) { state = 2; }
+		static void early(void) { state = 3; }
+		__attribute__((used, section(".init_array.00101"))) static void (*const many[])(void) = {[0 ... 19] = early};
 		int main(void) { stripped(); }
 	END
 	sweep 1 -o found -- ./neighbours
 	holds 'map(select(.cause.module == "neighbours") | [.cause.blame, .cause.symbol, .occurrences]) == [["no-tables", null, 2]]'
+}
+
+# GCC makes both. The first is its own fault, and the second is a switch to a stack that is right.
+# shellcheck disable=SC2016 # the backticks are the sentence's
+test_realigned_frames_and_builtin_longjmp() {
+	gcc -O2 "$ROOT/tests/programs/sweep/gcc_frames.c" -o frames
+	sweep 1 --only frames -t llvm-libunwind --allow all -o found -- ./frames
+	holds 'map(select(.cause.blame == "tables") | [.verdict, .cause.text]) | length == 1 and .[0][0] == "crash" and
+		(.[0][1] | test("^`realigns` has restored rbp, through which .* read the unmapped address 0x.*, so llvm-libunwind, .* crashes"))'
+	holds 'map(select(.cause.blame == "unwinder").cause.text) | all(test("pc-1"))'
+	sweep 1 --only frames -o tables -- ./frames
+	holds 'map(.cause.symbol // empty) == ["realigns"]'
 }
 
 test_a_finding_holds_no_large_library_that_its_stack_does_not_use() {
