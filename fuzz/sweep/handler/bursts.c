@@ -33,8 +33,11 @@ void uwf_burst_begin(struct uwf_burst *burst)
 {
 	// A busy thread may only ever be caught at a system call, some way from its generated code.
 	*burst = (struct uwf_burst){burst->idle_count ? SEARCH_COUNT : PATIENCE_COUNT,
-				    EXTRA_RUN_MAX_COUNT, .idle_count = burst->idle_count,
-				    .is_on = true, .started = uwf_clock_seconds()};
+				    EXTRA_RUN_MAX_COUNT,
+				    .idle_count = burst->idle_count,
+				    .idle_since = burst->idle_since,
+				    .is_on = true,
+				    .started = uwf_clock_seconds()};
 }
 
 void uwf_burst_end(struct uwf_burst *burst)
@@ -47,8 +50,14 @@ void uwf_burst_end(struct uwf_burst *burst)
 	unsigned idle_count = burst->has_met_generated ? 0
 						       : (unsigned)uwf_min(burst->idle_count + 1,
 									   IDLE_DOUBLING_MAX_COUNT);
+	// A runtime's main thread looks like that while it starts. So no gap is longer than the
+	// thread has been idle for.
+	double idle_since = burst->idle_count ? burst->idle_since : burst->started;
+	double gap = spent * (1U << idle_count);
+	gap = gap < now - idle_since ? gap : now - idle_since;
 	*burst = (struct uwf_burst){.idle_count = idle_count,
-				    .due = now + LEAST_GAP_SECONDS + spent * (1U << idle_count)};
+				    .idle_since = idle_since,
+				    .due = now + LEAST_GAP_SECONDS + gap};
 }
 
 static bool needs_neighbour(const struct uwf_visitor *visitor)

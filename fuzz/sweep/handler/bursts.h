@@ -10,8 +10,9 @@
 struct uwf_burst {
 	unsigned step_count, extra_run_count;
 	bool is_on, has_found_any, has_met_generated;
-	/** How many bursts in a row have met no generated code at all. */
+	/** How many bursts in a row have met no generated code at all, and when the first began. */
 	unsigned idle_count;
+	double idle_since;
 	/** When it began, and when a thread that runs freely is to be stopped for the next. */
 	double started, due;
 };
