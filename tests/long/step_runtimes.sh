@@ -26,15 +26,15 @@ test_true_stacks_survive_hotspots_entry_into_java_code() {
 	saw '.*fib.*many.* Interpreter .*round.* StubRoutines .* JVM_InvokeMethod .*'
 }
 
-test_a_compiled_method_by_name_through_an_exception_and_a_trap() {
+# step_compiled_method OPTION...: Calls.round, in a JVM that is warm and then has to deoptimize it.
+step_compiled_method() {
 	javac -d . "$ROOT/tests/programs/runtimes/Calls.java"
 	java "${JAVA_OPTIONS[@]}" Calls >printed &
 	local pid=$! recorder
 	await test -e ready
 	refuses "no function 'Calls.round'.* JIT code" unwindfuzz record --step Calls.round -p $pid
 	jcmd $pid Compiler.perfmap
-	# It lets go in the middle of a deoptimization, which takes hundreds of thousands of steps.
-	unwindfuzz record --step Calls.round --per-pc 1 --max 3000 -p $pid 2>notices &
+	unwindfuzz record --step Calls.round --per-pc 1 "$@" -p $pid 2>notices &
 	recorder=$!
 	await grep -q 'one moment' notices
 	touch change
@@ -45,6 +45,17 @@ test_a_compiled_method_by_name_through_an_exception_and_a_trap() {
 	show_generated
 	saw '.*fib.*many.* Interpreter .*round.* Interpreter' 'UncommonTrapBlob .*fragile.*round.* Interpreter'
 	lacks stacks '^ExceptionBlob'
+}
+
+test_a_compiled_method_by_name_through_an_exception_and_a_trap() {
+	# It lets go in the middle of a deoptimization.
+	step_compiled_method --max 3000
+}
+
+# This takes about 300,000 steps.
+test_whole_deoptimizations_are_stepped_through() {
+	step_compiled_method
+	has walks 'Deoptimization13unpack_frames'
 }
 
 test_a_goroutine_is_followed_and_the_scheduler_is_not() {
