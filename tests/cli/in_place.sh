@@ -223,3 +223,10 @@ test_bad_requests_are_refused() {
 	expect 2 unwindfuzz replay -t in-place --run-recorded-code sample.uwf
 	has out 'no handler of its own'
 }
+
+test_a_bus_error_is_caught_under_rr() {
+	fuzz_hosted rr 1 bus --runs 30
+	signatures_are crash:on_bus
+	repeats 1 "$(finding crash)"
+	holds '.[0].fault.signal == 7'
+}

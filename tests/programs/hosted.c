@@ -452,6 +452,19 @@ static void start_probes(void)
 	insist(pipe2(probe_pipe, O_NONBLOCK) == 0);
 }
 
+/** On x86-64, a non-canonical address in the frame pointer gives SIGBUS. */
+static void on_bus(int signal, siginfo_t *info, void *context)
+{
+#ifdef __x86_64__
+	if (oddity(info, context))
+		__asm__ volatile("xchg %0, %%rbp\n\tcmpb $0, (%%rbp)\n\txchg %0, %%rbp"
+				 :
+				 : "b"(1UL << 63)
+				 : "cc");
+#endif
+	(void)signal, (void)info, (void)context;
+}
+
 static void on_fatal(int signal, siginfo_t *info, void *context)
 {
 	(void)signal, (void)info, (void)context;
@@ -561,6 +574,7 @@ static const struct {
 	{"state", on_state, start_state, NULL},
 	{"probes", on_probes, start_probes, NULL},
 	{"no-probes", on_probes, NULL, NULL},
+	{"bus", on_bus, NULL, NULL},
 	{"fatal", on_fatal, start_fatal, NULL},
 	{"family", on_recover, start_family, NULL},
 	{"timed", on_backtrace, start_timed, NULL},

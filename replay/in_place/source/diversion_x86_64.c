@@ -24,6 +24,8 @@
 enum { REG_COUNT = UWF_EFLAGS + 1, ACTION_HAS_RESTORER = 0x04000000, HLT = 0xf4 };
 // gdb's numbers, where they are not Linux's.
 enum { GDB_SIGBUS = 10, GDB_SIGSYS = 12 };
+/** Its handler is UWF_STUB_JUMP. */
+enum { JUMP_SIGNAL = SIGQUIT };
 
 struct diversion {
 	struct uwf_sandbox sandbox;
@@ -72,6 +74,13 @@ static void set_reg(struct diversion *diversion, unsigned reg, uint64_t value)
 	diversion->actual.value[reg] = value;
 }
 
+/** Gives the registers to UWF_STUB_JUMP. */
+static void write_block(struct uwf_sandbox *sandbox)
+{
+	uwf_sandbox_write(sandbox, sandbox->stubs_addr + UWF_STUBS_DATA + UWF_STUB_BLOCK_OFF,
+			  sandbox->regs.value, REG_COUNT * sizeof(*sandbox->regs.value));
+}
+
 /** rr takes one register a request, so several go through memory and a stub where they can. */
 static void send_regs(struct diversion *diversion, bool may_jump)
 {
@@ -81,9 +90,7 @@ static void send_regs(struct diversion *diversion, bool may_jump)
 	for (unsigned reg = 0; reg < REG_COUNT; reg++)
 		count += wanted[reg] != diversion->actual.value[reg];
 	if (may_jump && count > 1) {
-		uwf_sandbox_write(sandbox,
-				  sandbox->stubs_addr + UWF_STUBS_DATA + UWF_STUB_BLOCK_OFF, wanted,
-				  REG_COUNT * sizeof(*wanted));
+		write_block(sandbox);
 		set_reg(diversion, UWF_RIP, uwf_stub_addr(sandbox, UWF_STUB_JUMP));
 		return;
 	}
@@ -103,6 +110,28 @@ static unsigned proceed(struct diversion *diversion, const char *action)
 		diversion->sandbox.err =
 			uwf_diversion_read_regs(diversion->session, &diversion->actual);
 	return signal;
+}
+
+/** As proceed(), but the thread first gets @signal. Here rr takes Linux's number, and not gdb's. */
+static unsigned deliver(struct diversion *diversion, unsigned signal)
+{
+	char action[8] = "C";
+	uwf_hex_encode(&(uint8_t){(uint8_t)signal}, 1, action + 1);
+	return proceed(diversion, action);
+}
+
+static unsigned proceed_from_regs(struct diversion *diversion, enum uwf_sandbox_mode mode)
+{
+	struct uwf_sandbox *sandbox = &diversion->sandbox;
+	// A signal spares a request. It resets the vector registers, so it can only begin a
+	// handler.
+	if (mode == UWF_SANDBOX_RUN &&
+	    sandbox->regs.value[UWF_RIP] == uwf_stub_addr(sandbox, UWF_STUB_ENTER)) {
+		write_block(sandbox);
+		return deliver(diversion, JUMP_SIGNAL);
+	}
+	send_regs(diversion, mode != UWF_SANDBOX_STEP);
+	return proceed(diversion, mode == UWF_SANDBOX_STEP ? "s" : "c");
 }
 
 static void block_calls(struct diversion *diversion, bool blocks)
@@ -133,9 +162,8 @@ static void tick(void *context)
 /** rr does not report a diversion's siginfo, so deliver the signal to our stub and read it. */
 static struct uwf_fault catch_fault(struct diversion *diversion, unsigned gdb_signal)
 {
-	char action[8] = "C";
-	uwf_hex_encode(&(uint8_t){(uint8_t)gdb_signal}, 1, action + 1);
-	for (unsigned signal = proceed(diversion, action); signal == SIGPROF;)
+	for (unsigned signal = deliver(diversion, gdb_signal == GDB_SIGBUS ? SIGBUS : gdb_signal);
+	     signal == SIGPROF;)
 		signal = proceed(diversion, "c");
 	siginfo_t info = {0};
 	if (!uwf_sandbox_read(&diversion->sandbox, diversion->actual.value[UWF_RSI], &info,
@@ -148,11 +176,10 @@ static struct uwf_halt resume(struct uwf_sandbox *sandbox, enum uwf_sandbox_mode
 {
 	struct diversion *diversion = (struct diversion *)sandbox;
 	block_calls(diversion, mode != UWF_SANDBOX_TRUSTED);
-	send_regs(diversion, mode != UWF_SANDBOX_STEP);
 	diversion->ticked_microseconds = -1;
 	diversion->session->on_wait = mode == UWF_SANDBOX_RUN ? tick : NULL;
 	diversion->session->wait_context = diversion;
-	unsigned signal = proceed(diversion, mode == UWF_SANDBOX_STEP ? "s" : "c");
+	unsigned signal = proceed_from_regs(diversion, mode);
 	diversion->session->on_wait = NULL;
 	// A tick that came late for the last run finds the registers half loaded.
 	while (signal == SIGPROF && !sandbox->err &&
@@ -231,6 +258,10 @@ static void contain(struct diversion *diversion)
 		if (uwf_fault_signals[i] != SIGTRAP)
 			UWF_SANDBOX_CALL(sandbox, SYS_rt_sigaction, (uint64_t)uwf_fault_signals[i],
 					 action_addr, 0, sizeof(action.mask));
+	action.handler_addr = uwf_stub_addr(sandbox, UWF_STUB_JUMP);
+	UWF_SANDBOX_CALL(sandbox, SYS_rt_sigaction, JUMP_SIGNAL,
+			 uwf_sandbox_argument(sandbox, &action, sizeof(action)), 0,
+			 sizeof(action.mask));
 	UWF_SANDBOX_CALL(sandbox, SYS_arch_prctl, ARCH_SET_CPUID, 1);
 	if (UWF_SANDBOX_CALL(sandbox, SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON,
 			     0, 0, addr + UWF_STUBS_DATA + UWF_STUB_SELECTOR_OFF) != 0)
