@@ -62,8 +62,7 @@ void uwf_frames_begin(struct uwf_handler_run *run)
 		return;
 	// The frames of an edited case can only show a loop, which a short array has no room for.
 	// A handler that has never walked, as on a compiler's thread, is not watched either.
-	if (run->exact || (used && !run->copy->has_short_walks) ||
-	    uwf_edits_keep_true_stack(run->seen.view->edits))
+	if (run->exact || (used && !run->copy->has_short_walks) || !run->seen.view->edits->count)
 		set_entries(run);
 }
 
