@@ -25,11 +25,11 @@ test_the_jvms_walker_misses_the_root_in_named_stubs_and_methods() {
 	findings_repeat found
 }
 
-# sample_go_at ADDRESS: `shown` says how many frames the profiler gets from a real signal there.
+# sample_go_at ADDRESS: `shown` ends in the outermost frame that the profiler gets from a real signal there.
 sample_go_at() {
 	gdb -nx -batch -ex 'handle SIGPROF SIGURG nostop noprint nopass' -ex "tbreak 'main.round'" -ex run \
 		-ex "tbreak *$1" -ex continue -ex 'set scheduler-locking on' -ex "break *'runtime.(*cpuProfile).add'" \
-		-ex 'signal SIGPROF' -ex "printf \"%d frames\\n\", \$rdi" ./profiled >shown 2>&1 </dev/null || true
+		-ex 'signal SIGPROF' -ex 'set language c' -ex "info symbol ((long *)\$rcx)[\$rdi - 1]" ./profiled >shown 2>&1 </dev/null || true
 }
 
 check_go() {
@@ -43,16 +43,18 @@ check_go() {
 	holds '.[:-1] | all(.verdict == "wrong")'
 	cp out swept.json
 	findings_repeat found
-	# Go's walker stops at each function that writes sp. With no unwindfuzz, a real signal shows it.
+	# Go's walker stops at each function that writes sp, and where a goroutine is half scheduled.
+	# With no unwindfuzz, a real signal shows it.
 	local start
 	jq -r 'select(.signature // "" | startswith("in-place:")).cause.start' swept.json >starts
 	has starts .
 	while read -r start; do
 		sample_go_at "$start"
-		has shown '^[12] frames$'
+		has shown ' in section .text'
+		lacks shown '^runtime.goexit'
 	done <starts
 	sample_go_at "'encoding/json.Marshal'"
-	has shown '^5 frames$'
+	has shown '^runtime.goexit'
 	unwindfuzz fuzz --live --signal PROF --max 4 --runs 2000 --seed 1 --json -o fuzzed -- ./profiled >out 2>err || equal $? 1
 	grep -a '^{' out >lines && mv lines out
 	holds '.[-1] | .verdicts.ok > 500 and .mean_frames > 2'
