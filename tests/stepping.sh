@@ -30,9 +30,12 @@ saw() {
 }
 
 # Where code keeps frame pointers, their chain is the true stack. It passes over a caller whose
-# callee has no frame yet, as in a prologue.
+# callee has no frame yet, as in a prologue. HotSpot's interpreter calls the JVM's own code through a
+# subroutine that never has one.
 agrees_with_frame_pointers() {
 	unwindfuzz replay -t frame-pointer --json >walks || [ $? = 1 ]
-	holds '($walks | INDEX(.id)) as $by_id | map(select(.true_frames)) | all([.true_frames[1:][].pc] as $true |
+	holds 'def is_frameless($i): $i > 1 and (.[$i - 2].symbol // "" | startswith("_ZN18InterpreterRuntime")) and .[$i].symbol == "Interpreter";
+		($walks | INDEX(.id)) as $by_id | map(select(.true_frames)) |
+		all([.true_frames | range(1; length) as $i | select(is_frameless($i) | not)[$i].pc] as $true |
 		[$by_id[.id].frames[1:][].pc] as $walk | any($true, $true[1:]; . == $walk[:length]))' --slurpfile walks walks
 }

@@ -8,10 +8,11 @@ JAVA_OPTIONS=(-XX:+UnlockDiagnosticVMOptions -XX:-LogEvents -XX:-StackTraceInThr
 	"-XX:CompileCommand=dontinline,Calls::"{round,fib,many,fragile,catcher,thrower,unboxed}
 	"-XX:CompileCommand=exclude,Calls::interpreted")
 
-# Leaves in `out` the snapshots in generated code, and checks their true stacks.
+# Leaves in `out` the snapshots in generated code, and checks their true stacks. Those in the
+# function LEFT_OUT are not among them.
 show_generated() {
 	unwindfuzz replay -t frame-pointer --json >walks || [ $? = 1 ]
-	jq -c 'select(.frames[0].module == null)' walks | show_listed
+	jq -c --arg name "${LEFT_OUT:-}" '.frames[0] as $top | select($top.module == null and $top.symbol != $name)' walks | show_listed
 	agrees_with_frame_pointers
 }
 
@@ -54,7 +55,8 @@ test_a_compiled_method_by_name_through_an_exception_and_a_trap() {
 
 # This takes about 300,000 steps.
 test_whole_deoptimizations_are_stepped_through() {
-	step_compiled_method
+	# C2 gives this leaf its frame pointer in two steps, and between them the chain is broken.
+	LEFT_OUT='void java.lang.Object.<init>()' step_compiled_method
 	has walks 'Deoptimization13unpack_frames'
 }
 
