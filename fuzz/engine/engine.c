@@ -161,6 +161,11 @@ const struct uwf_loaded_case *uwf_engine_pick_base(struct uwf_random *random)
 	return base;
 }
 
+bool uwf_engine_uses_worker(void)
+{
+	return engine.executor == &uwf_executor_worker;
+}
+
 const struct uwf_hints *uwf_engine_hints(void)
 {
 	return &engine.hints;

@@ -28,6 +28,9 @@ void uwf_engine_mutate(const struct uwf_mutant *mutant);
 
 const struct uwf_hints *uwf_engine_hints(void);
 
+/** Whether a worker does the runs. Only those are quick, and have no time slices. */
+bool uwf_engine_uses_worker(void);
+
 /** What is known of where to mutate @base. Learning more may run the target. */
 const struct uwf_aim *uwf_engine_aim(const struct uwf_loaded_case *base);
 /** The same, without a run. */

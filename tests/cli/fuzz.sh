@@ -199,6 +199,16 @@ test_flags_reach_libfuzzer() {
 	has found/.campaign/libfuzzer.log 'number_of_executed_units: 500'
 }
 
+test_libfuzzer_keeps_what_is_new_among_the_runs_that_it_does_not_see() {
+	sample_case
+	expect 0 unwindfuzz fuzz -t "$PLUGINS/seldom_deeper.so" sample.uwf -o found --seed 1 --runs 104000
+	# Each of the 19 deeper walks after the first comes when thousands of runs have shown nothing.
+	awk '$3 == "ft:" { print "[" substr($1, 2) ", " $4 "]" }' found/.campaign/libfuzzer.log >out
+	holds '.[-1][1] - (map(select(.[0] < 6000))[-1][1]) >= 19 and .[-1][0] < 90000'
+	expect 0 unwindfuzz fuzz -t "$PLUGINS/seldom_deeper.so" sample.uwf -o counted --json -- -runs=20000
+	holds '.[0].execs | . > 19900 and . < 20100'
+}
+
 test_bad_requests() {
 	refuses 'no corpus' unwindfuzz fuzz -t libgcc -o found
 	refuses '-o DIR is missing' unwindfuzz fuzz -t libgcc
