@@ -136,8 +136,13 @@ static void on_fault(int signal, siginfo_t *info, void *context)
 	if (has_addr && is_missing(addr))
 		uwf_current_abandon(UWF_RUN_UNTESTABLE, NULL, at.pc, at.sp, true);
 	struct uwf_fault fault = {(uint32_t)signal, info->si_code, has_addr, addr};
-	if (has_addr && uwf_current.native && !uwf_space_is_own(addr))
-		uwf_page_correct_fault(uwf_page_flags(&uwf_current.view, addr, at.sp), &fault);
+	struct uwf_fault recorded = fault;
+	if (has_addr && uwf_current.native)
+		uwf_page_correct_fault(uwf_page_flags(&uwf_current.view, addr, at.sp), &recorded);
+	// Telling whose page it is takes a system call, which most faults can do without.
+	if ((recorded.signal != fault.signal || recorded.code != fault.code) &&
+	    !uwf_space_is_own(addr))
+		fault = recorded;
 	info->si_signo = (int)fault.signal;
 	info->si_code = fault.code;
 	if (offer_to_target(info->si_signo, info, context))

@@ -248,8 +248,7 @@ static bool call_as_handler(uint64_t limit_ms, uint8_t filler)
 	    memcmp(delivery.sp, seen->frame_before.data, seen->frame_before.size) != 0)
 		seen->frame_after = copy_frame(&delivery, &worker.frame_after);
 	uwf_patch_undo(view, true);
-	if (seen->ending != UWF_RUN_UNTESTABLE)
-		uwf_stack_observe();
+	uwf_stack_observe();
 	seen->stack.overwritten_addr = uwf_rebase_back(worker.rebase, seen->stack.overwritten_addr);
 	return true;
 }

@@ -48,9 +48,11 @@ static void patch_page(const struct uwf_snapshot *view, const struct uwf_edit *e
 		make((struct patch){.bytes = module->image + off, .range = part, .edit = edit});
 	if (!native)
 		return;
-	uwf_space_fault_in(view, part.start, true);
-	uwf_space_reveal(view, part.start);
 	const struct uwf_mapped_range *span = uwf_space_find(part.start);
+	if (!span && uwf_space_fault_in(view, part.start, true))
+		span = uwf_space_find(part.start);
+	if (span && span->shared_off != UWF_ANONYMOUS)
+		uwf_space_reveal(view, part.start);
 	if (span)
 		make((struct patch){.bytes = (uint8_t *)part.start,
 				    .range = part,

@@ -285,8 +285,10 @@ bool uwf_space_make_scratch(const struct uwf_snapshot *view, struct uwf_range ra
 			    uint64_t guard_size)
 {
 	uint64_t last_page = uwf_page_floor(uwf_range_end(range) - 1);
-	carve(uwf_range_between(range.start - uwf_min(range.start, guard_size), range.start));
-	uwf_space_forget_contents();
+	uint64_t guard_addr = range.start - uwf_min(range.start, guard_size);
+	carve(uwf_range_between(guard_addr, range.start));
+	if (uwf_memory_touches(&view->memory, uwf_range_between(guard_addr, uwf_range_end(range))))
+		uwf_space_forget_contents();
 	if (!uwf_space_find(last_page))
 		uwf_space_fault_in(view, last_page, true);
 	// The caller paints what it needs, and pages that are never touched then cost nothing.

@@ -171,8 +171,10 @@ static bool find_overwritten(uint64_t *addr_out)
 void uwf_stack_observe(void)
 {
 	struct uwf_stack_use *use = &uwf_current.seen.stack;
-	if (use->overflowed)
+	if (use->overflowed || uwf_current.seen.ending == UWF_RUN_UNTESTABLE) {
+		uwf_space_forget_contents();
 		return;
+	}
 	if (stack.limited && uwf_current.exact) {
 		uint64_t start = uwf_current.entry_sp - ENTRY_SIZE;
 		use->peak_size =

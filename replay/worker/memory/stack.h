@@ -26,5 +26,6 @@ enum uwf_stack_status uwf_stack_prepare(size_t frame_size, uint8_t filler, uint8
 /** For the fault handler: ends the run if the fault at @addr is a stack overflow. */
 void uwf_stack_check_fault(uint64_t addr, struct uwf_frame at);
 
-/** After a handler has run and the edits are undone: notes how it has used the stack. */
+/** After a handler has run and the edits are undone: notes how it has used the stack, and has what
+ * it may have changed loaded again. */
 void uwf_stack_observe(void);
