@@ -18,6 +18,11 @@ void uwf_walk_init(struct uwf_walk *walk, const struct uwf_snapshot *view, struc
 	*walk = (struct uwf_walk){.frames = frames, .limit = limit, .is_patient = is_patient};
 }
 
+bool uwf_walk_is_overlong(const struct uwf_walk *walk)
+{
+	return walk->count + (walk->is_patient ? PATIENT_COUNT : 0) > walk->limit;
+}
+
 bool uwf_walk_add(struct uwf_walk *walk, const struct uwf_snapshot *view, struct uwf_frame frame)
 {
 	size_t count = ++walk->count;

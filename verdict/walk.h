@@ -34,5 +34,7 @@ struct uwf_walk {
  */
 void uwf_walk_init(struct uwf_walk *walk, const struct uwf_snapshot *view, struct uwf_frame *frames,
 		   bool is_patient);
+/** Whether it has more frames than the stack can hold. Only a patient walk goes on then. */
+bool uwf_walk_is_overlong(const struct uwf_walk *walk);
 /** Returns false if the target should stop. Async-signal-safe. */
 bool uwf_walk_add(struct uwf_walk *walk, const struct uwf_snapshot *view, struct uwf_frame frame);

@@ -41,6 +41,16 @@ void uwf_current_abandon(enum uwf_run_ending ending, const char *detail, uint64_
 	uwf_current_leave();
 }
 
+void uwf_current_time_out(uint64_t pc, uint64_t sp)
+{
+	const struct uwf_walk *walk = &uwf_current.seen.walk;
+	if (walk->is_patient && walk->count >= BEAT_INTERVAL && uwf_walk_is_overlong(walk))
+		uwf_current_abandon(UWF_RUN_OVER_OUTPUT,
+				    "it reported more frames than the stack can hold", pc, sp,
+				    true);
+	uwf_current_abandon(UWF_RUN_OVER_TIME, "it did not return in time", pc, sp, true);
+}
+
 void uwf_walk_give_up(void)
 {
 	uwf_current.seen.walk.gave_up = true;
@@ -53,8 +63,10 @@ bool uwf_frame_report(uint64_t pc, uint64_t sp)
 		return true;
 	if (walk->endless)
 		UWF_ABANDON_CALLER(UWF_RUN_OVER_OUTPUT, NULL);
-	// A walk that is still reporting frames is not hung.
-	if (walk->count % BEAT_INTERVAL == BEAT_INTERVAL - 1)
+	// A walk that is still reporting frames is not hung. One that cannot be true must double in
+	// the same time, or a slow one would take minutes to be called endless.
+	if (walk->count % BEAT_INTERVAL == BEAT_INTERVAL - 1 &&
+	    (!uwf_walk_is_overlong(walk) || !(walk->count & (walk->count + 1))))
 		uwf_current.control->beat++;
 	return uwf_walk_add(walk, &uwf_current.view, (struct uwf_frame){pc, sp});
 }

@@ -48,6 +48,9 @@ void uwf_current_leave(void) __attribute__((noreturn));
 void uwf_current_abandon(enum uwf_run_ending ending, const char *detail, uint64_t pc, uint64_t sp,
 			 bool in_handler) __attribute__((noreturn));
 
+/** The same, for the handler of the watchdog's signal. */
+void uwf_current_time_out(uint64_t pc, uint64_t sp) __attribute__((noreturn));
+
 /** For a function that the target called. */
 #define UWF_ABANDON_CALLER(ending, detail)                                         \
 	uwf_current_abandon(ending, detail, (uint64_t)__builtin_return_address(0), \

@@ -156,8 +156,7 @@ static void on_watchdog(int signal, siginfo_t *info, void *context)
 	(void)signal, (void)info;
 	struct uwf_frame at = uwf_host_interrupted(context);
 	if (uwf_current.armed && uwf_current.control->hung_beat == uwf_current.control->beat)
-		uwf_current_abandon(UWF_RUN_OVER_TIME, "it did not return in time", at.pc, at.sp,
-				    true);
+		uwf_current_time_out(at.pc, at.sp);
 }
 
 void uwf_faults_install(void)

@@ -33,6 +33,12 @@ test_a_cycle_is_a_loop_and_recursion_is_not() {
 	done
 }
 
+test_a_slow_endless_walk_is_a_loop_without_running_its_course() {
+	sample_case
+	expect 1 unwindfuzz replay -t "$PLUGINS/slow_loop.so" --timeout 0.4 --json sample.uwf
+	holds '.[0].verdict == "loop"'
+}
+
 test_a_target_with_a_depth_limit_does_not_loop() {
 	planted 0 10 2048
 	holds '.[0].frames | length == 2049'
