@@ -83,7 +83,8 @@ static struct uwf_error *explain_unedited(const struct uwf_evidence *evidence,
 	UWF_AUTO(uwf_table_walk_deinit) struct uwf_table_walk walk;
 	uwf_table_walk_init(&walk, evidence->view, UWF_LOOKUP_EXACT);
 	struct uwf_table_fault fault = uwf_table_fault_find(&walk, evidence->view);
-	if (uwf_cause_find_in_interrupted(evidence, cause) ||
+	UWF_TRY(uwf_cause_find_in_neighbour(evidence, &walk, cause));
+	if (cause->id || uwf_cause_find_in_interrupted(evidence, cause) ||
 	    uwf_cause_find_in_program(evidence, &walk, &fault, cause))
 		return NULL;
 	return uwf_cause_find_in_unwinder(evidence, &walk, &fault, cause);

@@ -68,6 +68,15 @@ static size_t find_loss_before_pc(const struct uwf_evidence *evidence,
 	return fits ? index : 0;
 }
 
+static struct uwf_error *run_at(const struct uwf_evidence *evidence, uint64_t pc,
+				struct uwf_result *result_out)
+{
+	struct uwf_case variant = {.snapshot = evidence->snapshot};
+	uwf_edits_put(&variant.edits,
+		      uwf_edit_reg(evidence->view->arch->pc_reg, pc, UWF_CLASS_MANUAL));
+	return evidence->experiment.run(evidence->experiment.context, &variant, result_out);
+}
+
 /** Such a target finds the right rules, and the frame that it lost, if the pc is one byte later. */
 static struct uwf_error *looks_up_before_pc(const struct uwf_evidence *evidence,
 					    const struct uwf_table_walk *exact, bool *does_out)
@@ -79,11 +88,8 @@ static struct uwf_error *looks_up_before_pc(const struct uwf_evidence *evidence,
 		return NULL;
 	if (!index || is_beyond_signal(exact, index))
 		return NULL;
-	struct uwf_case variant = {.snapshot = evidence->snapshot};
-	uwf_edits_put(&variant.edits, uwf_edit_reg(evidence->view->arch->pc_reg,
-						   exact->frames[0].pc + 1, UWF_CLASS_MANUAL));
 	UWF_AUTO(uwf_result_deinit) struct uwf_result later = {0};
-	UWF_TRY(evidence->experiment.run(evidence->experiment.context, &variant, &later));
+	UWF_TRY(run_at(evidence, exact->frames[0].pc + 1, &later));
 	if (index < later.frame_count)
 		*does_out = later.frames[index].pc == exact->frames[index].pc;
 	else if (later.frame_count || evidence->result->verdict == UWF_VERDICT_WRONG)
@@ -100,6 +106,8 @@ static struct uwf_error *looks_up_before_pc(const struct uwf_evidence *evidence,
 	return NULL;
 }
 
+static const char on_general_reg[] = "a frame whose CFA rests on a general register";
+
 /** Unwinders go wrong on a kind of frame, and seldom on one function. */
 static const char *describe_frame(const struct uwf_snapshot *view,
 				  const struct uwf_table_frame *frame)
@@ -110,9 +118,8 @@ static const char *describe_frame(const struct uwf_snapshot *view,
 		return "a frame whose CFA is an expression";
 	if (frame->cfa_reg == view->arch->sp_reg)
 		return "a frame whose CFA rests on sp";
-	return frame->cfa_reg == view->arch->fp_reg
-		       ? "a frame whose CFA rests on the frame pointer"
-		       : "a frame whose CFA rests on a general register";
+	return frame->cfa_reg == view->arch->fp_reg ? "a frame whose CFA rests on the frame pointer"
+						    : on_general_reg;
 }
 
 static void blame_mistake(const struct uwf_evidence *evidence, const char *key, const char *mistake,
@@ -132,9 +139,36 @@ static void blame_at_frame(const struct uwf_evidence *evidence, const struct uwf
 	uwf_cause_identify(cause, UWF_BLAME_UNWINDER, "%s %s %s", evidence->target->name,
 			   has_site ? result->signature : uwf_evidence_failure(evidence),
 			   has_site ? "" : kind);
-	cause->text = uwf_alloc_format("%s %s %s %s, where the unwind tables are right",
-				       uwf_evidence_actor(evidence), uwf_evidence_failure(evidence),
-				       frame ? "at" : "on", kind);
+	UWF_FORMAT(reg, " (%s)",
+		   kind == on_general_reg ? evidence->view->arch->reg_names[frame->cfa_reg] : "");
+	cause->text =
+		uwf_alloc_format("%s %s %s %s%s, where the unwind tables are right",
+				 uwf_evidence_actor(evidence), uwf_evidence_failure(evidence),
+				 frame ? "at" : "on", kind, kind == on_general_reg ? reg : "");
+}
+
+struct uwf_error *uwf_cause_find_in_neighbour(const struct uwf_evidence *evidence,
+					      const struct uwf_table_walk *walk,
+					      struct uwf_cause *cause)
+{
+	// One byte for a lookup at pc-1, and one for taking an FDE's end to be inside it.
+	enum { REACH = 2 };
+	uint64_t pc = walk->frames[0].pc;
+	struct uwf_cfi cfi;
+	if (walk->count > 1 || walk->ending != UWF_TABLES_ARE_MISSING ||
+	    evidence->result->verdict != UWF_VERDICT_CRASH ||
+	    strcmp(evidence->target->name, UWF_IN_PLACE_TARGET) == 0 ||
+	    !uwf_cfi_find(evidence->view, pc - REACH, &cfi) ||
+	    uwf_cfi_find(evidence->view, pc + REACH, &cfi))
+		return NULL;
+	UWF_AUTO(uwf_result_deinit) struct uwf_result later = {0};
+	UWF_TRY(run_at(evidence, pc + REACH, &later));
+	if (later.verdict != UWF_VERDICT_OK)
+		return NULL;
+	uwf_cause_locate_in_target(cause, evidence);
+	blame_mistake(evidence, "function before",
+		      "takes the rules of the function before for code that has none", cause);
+	return NULL;
 }
 
 struct uwf_error *uwf_cause_find_in_unwinder(const struct uwf_evidence *evidence,

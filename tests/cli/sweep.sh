@@ -66,9 +66,33 @@ test_realigned_frames_and_builtin_longjmp() {
 	sweep 1 --only frames -t llvm-libunwind --allow all -o found -- ./frames
 	holds 'map(select(.cause.blame == "tables") | [.verdict, .cause.text]) | length == 1 and .[0][0] == "crash" and
 		(.[0][1] | test("^`realigns` has restored rbp, through which .* read the unmapped address 0x.*, so llvm-libunwind, .* crashes"))'
-	holds 'map(select(.cause.blame == "unwinder").cause.text) | all(test("pc-1"))'
+	holds 'map(.cause // empty | select(.blame != "tables").text) | all(test("pc-1|the function before"))'
 	sweep 1 --only frames -o tables -- ./frames
 	holds 'map(.cause.symbol // empty) == ["realigns"]'
+}
+
+test_llvms_libunwind_is_blamed_for_its_own_crashes() {
+	cc -x assembler - -o odd <<-'END'
+		before: .cfi_startproc
+		.cfi_def_cfa %rbp, 16
+		ud2
+		.cfi_endproc
+		bare: nop; nop; nop; ret
+		.globl main
+		main: .cfi_startproc
+		push %rbp; .cfi_adjust_cfa_offset 8; .cfi_offset %rbp, -16
+		mov $0x423000, %ebp
+		call bare
+		mov %rsp, %rax; .cfi_def_cfa_register %rax
+		nop; nop; .cfi_def_cfa_register %rsp
+		pop %rbp; .cfi_adjust_cfa_offset -8
+		ret
+		.cfi_endproc
+		.section .note.GNU-stack
+	END
+	sweep 1 --only odd -t llvm-libunwind --allow all -o found -- ./odd
+	holds 'map(select(.verdict == "crash").cause) | all(.blame == "unwinder") and
+		any(.text | test("the function before")) and any(.text | test("rests on a general register .rax."))'
 }
 
 test_a_finding_holds_no_large_library_that_its_stack_does_not_use() {
