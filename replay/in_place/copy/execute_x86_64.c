@@ -253,7 +253,7 @@ struct uwf_error *uwf_copy_run(struct uwf_copy *copy, const struct uwf_edits *ed
 	uwf_run_prepare_breakpoints(&run);
 	if (run.exact)
 		uwf_traps_reset(&copy->traps, copy->sandbox);
-	uwf_pages_begin(&copy->pages);
+	uwf_pages_begin(&copy->pages, run.exact);
 	const char *obstacle =
 		uwf_handler_start_plan(&copy->start, copy->snapshot, edits, filler, &copy->entry);
 	run.deepest_addr = copy->start.frame_addr;

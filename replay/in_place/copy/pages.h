@@ -53,6 +53,10 @@ struct uwf_pages {
 	/** In order. */
 	struct uwf_page_change *changes;
 	size_t change_count;
+	/** What an earlier run unmapped stays hidden until it is needed, since the next may do so
+	 * too. */
+	struct uwf_range *left_hidden;
+	size_t left_hidden_count;
 };
 
 void uwf_pages_deinit(struct uwf_pages *pages);
@@ -69,8 +73,11 @@ UWF_CHECKED struct uwf_error *uwf_pages_protect(struct uwf_pages *pages, bool *i
 /** Restores every page and leaves none hot. Takes in any change of `snapshot` or `filler`. */
 void uwf_pages_cool(struct uwf_pages *pages);
 
-/** A run calls begin, prepare for each edited page, commit, the handler, and collect. */
-void uwf_pages_begin(struct uwf_pages *pages);
+/**
+ * A run calls begin, prepare for each edited page, commit, the handler, and collect. With
+ * @is_exact, nothing is left hidden.
+ */
+void uwf_pages_begin(struct uwf_pages *pages, bool is_exact);
 
 /** The page at @addr, whose `before` may be changed. NULL if it is not mapped or cannot be had. */
 struct uwf_hot_page *uwf_pages_prepare(struct uwf_pages *pages, uint64_t addr, bool is_stack);

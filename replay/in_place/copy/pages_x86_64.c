@@ -33,6 +33,7 @@ void uwf_pages_deinit(struct uwf_pages *pages)
 	free(pages->hot);
 	free(pages->resident);
 	free(pages->changes);
+	free(pages->left_hidden);
 	uwf_memory_deinit(&pages->fetched);
 }
 
@@ -159,6 +160,44 @@ static bool read_recorded_page(struct uwf_pages *pages, struct uwf_range page, b
 	return is_captured || is_free;
 }
 
+static void set_protection(struct uwf_pages *pages, struct uwf_range range, uint64_t protection)
+{
+	if (range.size)
+		UWF_SANDBOX_CALL(pages->sandbox, SYS_mprotect, range.start, range.size, protection);
+}
+
+/** Denies all access to the program's memory in @range, or gives back what it had. */
+static void hide(struct uwf_pages *pages, struct uwf_range range, bool hidden)
+{
+	const struct uwf_layout *layout = pages->snapshot->layout;
+	UWF_EACH(mapping, layout->mappings, layout->mapping_count) {
+		struct uwf_range part = uwf_range_overlap(mapping->range, range);
+		uint64_t protection = hidden ? PROT_NONE : cold_protection_of(mapping->flags);
+		if (!part.size || !protection_of(mapping->flags))
+			continue;
+		if (!pages->on_demand)
+			set_protection(pages, part, protection);
+		UWF_EACH(addr, pages->resident, pages->resident_count)
+			set_protection(pages, uwf_range_overlap(page_at(*addr), part), protection);
+	}
+	for (size_t i = 0; !hidden && i < pages->hot_count; i++)
+		set_protection(pages, uwf_range_overlap(page_at(pages->hot[i]->addr), range),
+			       protection_of(pages->hot[i]->flags));
+}
+
+/** Gives back what earlier runs have left hidden in @range. Returns whether there was any. */
+static bool reveal(struct uwf_pages *pages, struct uwf_range range)
+{
+	size_t count = pages->left_hidden_count;
+	for (size_t i = count; i--;) {
+		if (!uwf_range_overlap(pages->left_hidden[i], range).size)
+			continue;
+		hide(pages, pages->left_hidden[i], false);
+		pages->left_hidden[i] = pages->left_hidden[--pages->left_hidden_count];
+	}
+	return pages->left_hidden_count != count;
+}
+
 static bool is_resident(const struct uwf_pages *pages, uint64_t addr)
 {
 	for (size_t i = 0; i < pages->resident_count; i++)
@@ -169,9 +208,10 @@ static bool is_resident(const struct uwf_pages *pages, uint64_t addr)
 
 static bool load(struct uwf_pages *pages, uint64_t addr, bool is_free)
 {
+	struct uwf_range page = page_at(addr);
+	reveal(pages, page);
 	if (is_resident(pages, addr))
 		return true;
-	struct uwf_range page = page_at(addr);
 	uint8_t buf[UWF_PAGE_SIZE];
 	if (!read_recorded_page(pages, page, is_free, buf) ||
 	    !uwf_sandbox_map(pages->sandbox, page,
@@ -274,31 +314,6 @@ void uwf_pages_cool(struct uwf_pages *pages)
 	reload(pages);
 }
 
-static void set_protection(struct uwf_pages *pages, struct uwf_range range, uint64_t protection)
-{
-	if (range.size)
-		UWF_SANDBOX_CALL(pages->sandbox, SYS_mprotect, range.start, range.size, protection);
-}
-
-/** Denies all access to the program's memory in @range, or gives back what it had. */
-static void hide(struct uwf_pages *pages, struct uwf_range range, bool hidden)
-{
-	const struct uwf_layout *layout = pages->snapshot->layout;
-	UWF_EACH(mapping, layout->mappings, layout->mapping_count) {
-		struct uwf_range part = uwf_range_overlap(mapping->range, range);
-		uint64_t protection = hidden ? PROT_NONE : cold_protection_of(mapping->flags);
-		if (!part.size || !protection_of(mapping->flags))
-			continue;
-		if (!pages->on_demand)
-			set_protection(pages, part, protection);
-		UWF_EACH(addr, pages->resident, pages->resident_count)
-			set_protection(pages, uwf_range_overlap(page_at(*addr), part), protection);
-	}
-	for (size_t i = 0; !hidden && i < pages->hot_count; i++)
-		set_protection(pages, uwf_range_overlap(page_at(pages->hot[i]->addr), range),
-			       protection_of(pages->hot[i]->flags));
-}
-
 void uwf_pages_note_change(struct uwf_pages *pages, struct uwf_page_change change)
 {
 	*UWF_APPEND(pages->changes, pages->change_count) = change;
@@ -306,7 +321,14 @@ void uwf_pages_note_change(struct uwf_pages *pages, struct uwf_page_change chang
 
 void uwf_pages_unmap(struct uwf_pages *pages, struct uwf_range range)
 {
-	hide(pages, range, true);
+	struct uwf_range *same = UWF_FIND(item, pages->left_hidden, pages->left_hidden_count,
+					  item->start == range.start && item->size == range.size);
+	if (same) {
+		*same = pages->left_hidden[--pages->left_hidden_count];
+	} else {
+		reveal(pages, range);
+		hide(pages, range, true);
+	}
 	uwf_pages_note_change(pages, (struct uwf_page_change){range, UINT32_MAX, 0});
 }
 
@@ -329,12 +351,28 @@ static void age(struct uwf_pages *pages)
 	pages->hot_count = kept_count;
 }
 
-void uwf_pages_begin(struct uwf_pages *pages)
+/** Hot pages are used in each run. Ranges that overlap could not be given back one by one. */
+static bool may_stay_hidden(const struct uwf_pages *pages, const struct uwf_page_change *change)
+{
+	struct uwf_range range = change->range;
+	return !UWF_FIND(hot, pages->hot, pages->hot_count, uwf_range_has(range, (*hot)->addr)) &&
+	       !UWF_FIND(other, pages->changes, pages->change_count,
+			 other != change && uwf_range_overlap(other->range, range).size);
+}
+
+void uwf_pages_begin(struct uwf_pages *pages, bool is_exact)
 {
 	struct uwf_range arena = uwf_pages_arena(pages);
-	UWF_EACH(change, pages->changes, pages->change_count)
-		if (!uwf_range_covers(arena, change->range.start, change->range.size))
+	UWF_EACH(change, pages->changes, pages->change_count) {
+		if (uwf_range_covers(arena, change->range.start, change->range.size))
+			continue;
+		if (may_stay_hidden(pages, change))
+			*UWF_APPEND(pages->left_hidden, pages->left_hidden_count) = change->range;
+		else
 			hide(pages, change->range, false);
+	}
+	if (is_exact)
+		reveal(pages, (struct uwf_range){0, UINT64_MAX});
 	pages->change_count = 0;
 	if (arena.size)
 		UWF_SANDBOX_CALL(pages->sandbox, SYS_munmap, arena.start, arena.size);
@@ -398,6 +436,8 @@ enum uwf_fault_cause uwf_pages_mend(struct uwf_pages *pages, struct uwf_fault fa
 	if (fault.signal != SIGSEGV || !fault.has_addr || !flags ||
 	    uwf_range_has(uwf_pages_arena(pages), fault.addr))
 		return UWF_FAULT_REAL;
+	if (reveal(pages, page_at(fault.addr)))
+		return UWF_FAULT_OURS;
 	if (!is_resident(pages, fault.addr) && !is_stack)
 		return load(pages, fault.addr, false) ? UWF_FAULT_OURS : UWF_FAULT_GAP;
 	if (flags & UWF_MAP_WRITE && !find_hot(pages, fault.addr))
