@@ -416,6 +416,7 @@ static void start_state(void)
 }
 
 static int probe_pipe[2] = {-1, -1};
+static pid_t probe_pid;
 
 /** In one of the ways that unwinders use. */
 static int is_readable(unsigned way, const uintptr_t *word)
@@ -431,7 +432,8 @@ static int is_readable(unsigned way, const uintptr_t *word)
 	case 3:
 		return syscall(SYS_rt_sigprocmask, ~0, word, NULL, 8) < 0 && errno != EFAULT;
 	default:
-		return access((const char *)word, F_OK) == 0 || errno != EFAULT;
+		return syscall(SYS_process_vm_readv, probe_pid, &(struct iovec){&byte, 1}, 1,
+			       &(struct iovec){(void *)word, 1}, 1, 0) == 1;
 	}
 }
 
@@ -449,6 +451,7 @@ static void on_probes(int signal, siginfo_t *info, void *context)
 
 static void start_probes(void)
 {
+	probe_pid = getpid();
 	insist(pipe2(probe_pipe, O_NONBLOCK) == 0);
 }
 
