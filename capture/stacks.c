@@ -1,10 +1,14 @@
 #include "capture/stacks.h"
 
+#include "core/cfi/unwind.h"
+
 #include <string.h>
 
 enum {
 	STACKS_MAX = 8,
 	OWN_STACK_MAX_SIZE = 16 << 20,
+	SMALL_STACK_MAX_SIZE = 32 << 10,
+	NEAR_SIZE = 256,
 	// Nothing marks the end of a stack that lives in a heap.
 	FOREIGN_STACK_MAX_SIZE = 128 << 10,
 	// How far below its stack an overflow may have left sp.
@@ -28,6 +32,8 @@ struct search {
 	/** The lowest addresses that are pointed to in the thread's stack, and in the main one. */
 	uint64_t lowest[2];
 	unsigned goroutine_try_count;
+	/** For capture_frames(): what may be taken. */
+	struct uwf_range stack;
 };
 
 static bool is_main_stack(const struct uwf_mapping *mapping)
@@ -218,7 +224,7 @@ static void capture_goroutines(struct search *search)
 	each_value(search, &stacks, try_goroutine);
 }
 
-void uwf_stacks_capture_top(struct uwf_snapshot *snapshot, const struct uwf_process *process)
+static void capture_top(struct uwf_snapshot *snapshot, const struct uwf_process *process)
 {
 	uint64_t sp = uwf_snapshot_sp(snapshot);
 	struct uwf_range range = uwf_range_between(sp - uwf_min(sp, snapshot->arch->red_zone_size),
@@ -248,6 +254,54 @@ void uwf_stacks_capture(struct uwf_snapshot *snapshot, const struct uwf_process 
 		capture_switched_from(&search);
 	if (snapshot->layout->has_goroutines)
 		capture_goroutines(&search);
+}
+
+static enum uwf_mem_status capture_word(void *context, uint64_t addr, uint64_t *value_out)
+{
+	const struct search *search = context;
+	struct uwf_word_reader captured = uwf_word_reader_of(search->snapshot);
+	if (!uwf_memory_find(&search->snapshot->memory, addr))
+		copy_range(search,
+			   uwf_range_overlap(search->stack,
+					     (struct uwf_range){addr - NEAR_SIZE, 2 * NEAR_SIZE}));
+	return captured.read(captured.context, addr, value_out);
+}
+
+/** Returns false if the stack is small, or the tables do not lead to its outermost frame. */
+static bool capture_frames(struct uwf_snapshot *snapshot, const struct uwf_process *process)
+{
+	struct search search = {snapshot, .process = process};
+	struct uwf_caller caller = {.regs = snapshot->regs};
+	uint64_t sp = uwf_snapshot_sp(snapshot);
+	const struct uwf_mapping *mapping = uwf_layout_find_mapping(snapshot->layout, sp);
+	if (!mapping || !is_own_stack(snapshot, mapping))
+		return false;
+	search.stack =
+		uwf_range_between(uwf_max(sp - snapshot->arch->red_zone_size, mapping->range.start),
+				  own_stack_end(&search, mapping, sp));
+	if (search.stack.size <= SMALL_STACK_MAX_SIZE)
+		return false;
+	copy_range(&search, (struct uwf_range){search.stack.start, UWF_PAGE_SIZE});
+	struct uwf_unwind_rules rules = {.is_signal_frame = true};
+	while (uwf_unwind_rules_find(
+		snapshot, caller.regs.value[snapshot->arch->pc_reg] - !rules.is_signal_frame,
+		&rules)) {
+		caller = uwf_unwind(&rules, &caller.regs,
+				    (struct uwf_word_reader){capture_word, &search});
+		if (caller.status || caller.regs.value[snapshot->arch->sp_reg] <= sp)
+			break;
+		sp = caller.regs.value[snapshot->arch->sp_reg];
+	}
+	return caller.status == UWF_CALLER_NONE;
+}
+
+void uwf_stacks_capture_part(struct uwf_snapshot *snapshot, const struct uwf_process *process,
+			     enum uwf_stack_extent extent)
+{
+	if (extent == UWF_STACKS_TOP)
+		capture_top(snapshot, process);
+	else if (extent == UWF_STACKS_WHOLE || !capture_frames(snapshot, process))
+		uwf_stacks_capture(snapshot, process);
 }
 
 bool uwf_stacks_may_return_to(const struct uwf_snapshot *snapshot, struct uwf_range code)

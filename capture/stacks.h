@@ -4,8 +4,18 @@
 #include "capture/process.h"
 #include "core/snapshot.h"
 
-/** Which of the next two functions a snapshot is taken with. */
-enum uwf_stack_extent { UWF_STACKS_WHOLE, UWF_STACKS_TOP };
+enum uwf_stack_extent {
+	/** As uwf_stacks_capture() does. */
+	UWF_STACKS_WHOLE,
+	/**
+	 * The same, but of a large stack only the top and what lies near the words that the unwind
+	 * tables read. The layout must have its modules.
+	 */
+	UWF_STACKS_FRAMES,
+	/** Only the red zone and the rest of its page, for a reader who can fetch what else it
+	   needs. */
+	UWF_STACKS_TOP,
+};
 
 /**
  * Adds the stack at sp to a snapshot that has its registers and layout. If that is not the thread's
@@ -14,9 +24,8 @@ enum uwf_stack_extent { UWF_STACKS_WHOLE, UWF_STACKS_TOP };
  */
 void uwf_stacks_capture(struct uwf_snapshot *snapshot, const struct uwf_process *process);
 
-/** Adds only the red zone and the rest of its page, for a reader who can fetch what else it needs.
- */
-void uwf_stacks_capture_top(struct uwf_snapshot *snapshot, const struct uwf_process *process);
+void uwf_stacks_capture_part(struct uwf_snapshot *snapshot, const struct uwf_process *process,
+			     enum uwf_stack_extent extent);
 
 /** Whether the link register, or a word on the stacks other than below sp, points into @code. */
 bool uwf_stacks_may_return_to(const struct uwf_snapshot *snapshot, struct uwf_range code);

@@ -94,8 +94,7 @@ struct uwf_snapshot *uwf_live_snapshot_in(const struct uwf_live_layout *cache, p
 	snapshot->layout = uwf_layout_ref(cache->layout);
 	process.initial_sp = cache->initial_sp;
 	take_other_regs(tid, snapshot);
-	(extent == UWF_STACKS_TOP ? uwf_stacks_capture_top : uwf_stacks_capture)(snapshot,
-										 &process);
+	uwf_stacks_capture_part(snapshot, &process, extent);
 	// If this fails, the thread was killed meanwhile, and its memory may be cut short too.
 	return uwf_ptrace_read_regs(tid, &(struct uwf_regs){0}) ? UWF_TAKE(snapshot) : NULL;
 }

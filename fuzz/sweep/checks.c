@@ -91,10 +91,12 @@ static bool on_visit(void *context, struct uwf_visitor *visitor, enum uwf_table_
 		unsettle(place);
 	bool runs_handler = uwf_handler_check_wants(&sweep->handler, visitor);
 	bool is_kept = (check == UWF_CHECK_NO_TABLES && note_uncovered(sweep, visitor, is_new)) ||
-		       check == UWF_CHECK_SUSPECT || sweep->queue ||
+		       check == UWF_CHECK_SUSPECT ||
 		       (sweep->options->corpus_path && uwf_seeds_want(&sweep->seeds, place));
-	*extent_out = is_kept ? UWF_STACKS_WHOLE : UWF_STACKS_TOP;
-	return !sweep->err && (is_kept || runs_handler);
+	*extent_out = is_kept	     ? UWF_STACKS_WHOLE
+		      : sweep->queue ? UWF_STACKS_FRAMES
+				     : UWF_STACKS_TOP;
+	return !sweep->err && (is_kept || sweep->queue || runs_handler);
 }
 
 static void on_snapshot(void *context, struct uwf_visitor *visitor, struct uwf_snapshot *snapshot,

@@ -95,6 +95,17 @@ test_llvms_libunwind_is_blamed_for_its_own_crashes() {
 		any(.text | test("the function before")) and any(.text | test("rests on a general register .rax."))'
 }
 
+test_a_large_frame_is_not_copied_at_every_instruction() {
+	echo 'int first(char *bytes) { return *bytes; }' | cc -shared -nostartfiles -x c - -o libfirst.so
+	echo 'int first(char *); int main(void) { char bytes[4 << 20] = {0}; return first(bytes); }' |
+		cc -x c - -x none "$PWD/libfirst.so" -o large
+	sweep 0 --only libfirst -t libgcc -o passed -- ./large
+	holds '.[-1] | .instructions > 5 and .judged == .instructions and .verdicts.ok == .instructions'
+	sweep 1 --only libfirst -t "$PLUGINS/mistaken.so:stops_at_once" --allow all -o found -- ./large
+	expect 0 unwindfuzz show --json found
+	holds 'all(.memory | map(.size) | add < 100000)'
+}
+
 test_a_finding_holds_no_large_library_that_its_stack_does_not_use() {
 	head -c 9000000 /dev/urandom >noise
 	echo '.section .rodata; .incbin "noise"; .section .note.GNU-stack' | cc -shared -x assembler - -o large.so
