@@ -19,6 +19,19 @@ test_gdb_lldb_and_libdw_differ_only_as_the_manual_says() {
 		[["gdb", "wrong", "forgetful"], ["lldb", "wrong", "forgetful"]]'
 }
 
+# With its caches on, gdb now and then reads the stack of the core before.
+test_gdb_reads_each_case_afresh() {
+	local id sp value
+	expect 0 unwindfuzz record --step bare --max 1 -- "$PROGRAMS/handwritten"
+	read -r id sp < <(unwindfuzz ls --json | jq -r '"\(.id) \(.regs.sp)"')
+	mkdir cases
+	for value in {1000..1299}; do
+		expect 0 unwindfuzz edit "$id" --set "[$sp]=0x$value" -o "cases/$value.uwf"
+	done
+	expect 0 unwindfuzz replay -t gdb --json cases
+	holds 'map(.frames[1].pc) == [range(1000; 1300) | "0x\(.)"]'
+}
+
 test_a_campaign_on_each_debugger_gives_findings_that_replay() {
 	profiler_corpus corpus 5
 	local target status
