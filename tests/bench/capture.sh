@@ -19,6 +19,9 @@ compare_record() {
 	ours=$(seconds unwindfuzz record --json -- "$maze" $count)
 	holds ".[0].snapshots == $count"
 	row "$1, signals a second" "$(jq -n "$count / $ours | round")" "a gdb Python script" "$(jq -n "$count / $baseline | round")"
+	row "  only its two stops and reading the mappings" \
+		"$(jq -n "$count / $(seconds "$BUILD/tests/bench/signal_stops" "$maze" $count) | round")" \
+		"that script" "$(jq -n "$count / $baseline | round")"
 }
 
 # take_from_replay COUNT TRACE PROGRAM
