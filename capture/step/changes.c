@@ -1,7 +1,7 @@
 #include "capture/step/changes.h"
 
+#include "process/ptrace/cpu.h"
 #include "process/ptrace/ptrace.h"
-#include "process/ptrace/step_flags.h"
 
 static uint64_t bit_of(int signal)
 {
@@ -32,5 +32,5 @@ void uwf_step_changes_undo(struct uwf_step_changes *changes, pid_t tid)
 	changes->has_step_mask = false;
 	// This stays due: the step into a handler may leave the flag in the signal frame.
 	if (changes->has_popped_flags)
-		uwf_step_flags_clear_trap(tid);
+		uwf_cpu_clear_trap_flag(tid);
 }

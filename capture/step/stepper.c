@@ -1,14 +1,11 @@
 #include "capture/step/stepper.h"
 
-#include "process/ptrace/step_flags.h"
+#include "process/ptrace/cpu.h"
 #include "process/ptrace/tracee.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-
-// The si_code of the stop at a handler's first instruction, after a step that delivered a signal.
-#define TRAP_HANDLER_ENTERED SIGTRAP
 
 // Go sends SIGURG again as soon as its handler has run, which would leave no time for any step.
 enum { UNPREEMPTED_STEPS = 1024 };
@@ -178,7 +175,7 @@ static void park(struct uwf_stepper *stepper, struct uwf_track *track, struct uw
 	track->shadow = (struct uwf_shadow){0};
 	leave(stepper, track);
 	set_breakpoints(stepper, track);
-	uwf_step_flags_clear_resume(track->thread->tid);
+	uwf_cpu_clear_resume_flag(track->thread->tid);
 	for (size_t i = 0; i < stepper->track_count; i++) {
 		struct uwf_track *other = stepper->tracks[i];
 		if (other != track && other->thread->pid == pid &&
@@ -312,7 +309,7 @@ static bool on_trap(struct uwf_stepper *stepper, struct uwf_track *track)
 	// The processor may report a step and the breakpoint after it as one trap.
 	if ((uint64_t)info.si_addr == track->entries.loader_addr)
 		on_modules_changed(stepper, track);
-	advance(stepper, track, info.si_code == TRAP_HANDLER_ENTERED);
+	advance(stepper, track, info.si_code == UWF_TRAP_HANDLER_ENTERED);
 	return true;
 }
 

@@ -6,6 +6,8 @@
 #include <sys/types.h>
 
 enum { UWF_BREAKPOINT_MAX = 4 };
+// The si_code of the stop at a handler's first instruction, after a step that delivered a signal.
+#define UWF_TRAP_HANDLER_ENTERED SIGTRAP
 
 struct uwf_cpu_state {
 	struct uwf_frame at;
@@ -37,6 +39,12 @@ bool uwf_cpu_lift_breakpoints(pid_t tid);
 uint64_t uwf_cpu_breakpoint_addr(const siginfo_t *info, const struct uwf_regs *regs);
 /** Makes a thread that has hit the one at @addr go on from there. */
 void uwf_cpu_rewind(pid_t tid, uint64_t addr);
+
+/** Once a thread has been stepped over `popf`, the kernel no longer takes the trap flag away. */
+void uwf_cpu_clear_trap_flag(pid_t tid);
+
+/** Makes a breakpoint at the thread's pc count again, though the thread has just hit it. */
+void uwf_cpu_clear_resume_flag(pid_t tid);
 
 /** Takes the mark of single-stepping out of the flags that were just pushed at @sp. */
 void uwf_cpu_clean_pushed_flags(pid_t tid, uint64_t sp);

@@ -79,6 +79,17 @@ void uwf_cpu_rewind(pid_t tid, uint64_t addr)
 	(void)tid, (void)addr;
 }
 
+// A program cannot change the step bit, and there is no resume flag.
+void uwf_cpu_clear_trap_flag(pid_t tid)
+{
+	(void)tid;
+}
+
+void uwf_cpu_clear_resume_flag(pid_t tid)
+{
+	(void)tid;
+}
+
 void uwf_cpu_clean_pushed_flags(pid_t tid, uint64_t sp)
 {
 	// No instruction shows a program that it is being stepped.

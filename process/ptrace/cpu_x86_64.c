@@ -4,13 +4,14 @@
 #include "process/ptrace/ptrace.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/user.h>
 
-enum { SYSCALL_SIZE = 2, TRAP_FLAG = 0x100, DEBUG_CONTROL_REG = 7 };
+enum { SYSCALL_SIZE = 2, TRAP_FLAG = 0x100, RESUME_FLAG = 0x10000, DEBUG_CONTROL_REG = 7 };
 
 bool uwf_cpu_read(pid_t tid, struct uwf_cpu_state *state_out)
 {
@@ -59,6 +60,25 @@ uint64_t uwf_cpu_breakpoint_addr(const siginfo_t *info, const struct uwf_regs *r
 void uwf_cpu_rewind(pid_t tid, uint64_t addr)
 {
 	ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.rip), addr);
+}
+
+static void clear_flag(pid_t tid, long flag)
+{
+	size_t off = offsetof(struct user, regs.eflags);
+	errno = 0;
+	long flags = ptrace(PTRACE_PEEKUSER, tid, off, NULL);
+	if (!errno && flags & flag)
+		ptrace(PTRACE_POKEUSER, tid, off, flags ^ flag);
+}
+
+void uwf_cpu_clear_trap_flag(pid_t tid)
+{
+	clear_flag(tid, TRAP_FLAG);
+}
+
+void uwf_cpu_clear_resume_flag(pid_t tid)
+{
+	clear_flag(tid, RESUME_FLAG);
 }
 
 void uwf_cpu_clean_pushed_flags(pid_t tid, uint64_t sp)

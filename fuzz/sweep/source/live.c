@@ -16,8 +16,6 @@ enum { DAEMON_SECONDS = 2 };
 // How often threads are looked at for a burst, and one whose process has no generated code.
 #define BURST_POLL_SECONDS 0.001
 #define BURST_RETRY_SECONDS 0.02
-// The si_code of the stop at a handler's first instruction, after a step that delivered a signal.
-#define TRAP_HANDLER_ENTERED SIGTRAP
 
 struct live {
 	struct uwf_sweep *sweep;
@@ -216,7 +214,7 @@ static bool on_trap(struct live_thread *own)
 	struct uwf_regs regs;
 	if (!uwf_ptrace_read_siginfo(tid, &info) || !uwf_ptrace_read_regs(tid, &regs))
 		return false;
-	if (own->was_stepped && info.si_code == TRAP_HANDLER_ENTERED) {
+	if (own->was_stepped && info.si_code == UWF_TRAP_HANDLER_ENTERED) {
 		uwf_signals_read_mask(&own->signals);
 		arrive(own, &regs, UWF_ARRIVAL_HANDLER);
 		return true;
