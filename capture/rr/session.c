@@ -290,6 +290,9 @@ static struct uwf_error *take_steps(struct uwf_rr_session *session, uint64_t cou
 		uint32_t tid = uwf_remote_parse_thread(uwf_bytes_text(&session->reply));
 		if (!tid)
 			break;
+		// rr holds its next reply back until this one is acknowledged, which may take 40
+		// ms.
+		setsockopt(session->socket_fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
 		session->live_tid = tid == session->tid ? session->live_tid : -1;
 		session->tid = tid;
 	}
