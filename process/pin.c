@@ -1,5 +1,7 @@
 #include "process/pin.h"
 
+#include "process/proc.h"
+
 void uwf_pin_beside(struct uwf_pin *pin, pid_t pid)
 {
 	int current = sched_getcpu();
@@ -26,6 +28,18 @@ void uwf_pin_to_nth(struct uwf_pin *pin, size_t index)
 		if (CPU_ISSET(cpu, &pin->before) && !index--)
 			CPU_SET(cpu, &one);
 	sched_setaffinity(0, sizeof(one), &one);
+}
+
+void uwf_pin_move_beside(pid_t tid)
+{
+	size_t cpu = uwf_proc_stat_number(tid, UWF_STAT_LAST_CPU);
+	cpu_set_t allowed, one;
+	if (sched_getaffinity(0, sizeof(allowed), &allowed) != 0 || !CPU_ISSET(cpu, &allowed))
+		return;
+	CPU_ZERO(&one);
+	CPU_SET(cpu, &one);
+	sched_setaffinity(0, sizeof(one), &one);
+	sched_setaffinity(0, sizeof(allowed), &allowed);
 }
 
 void uwf_pin_release(struct uwf_pin *pin)

@@ -18,6 +18,9 @@ void uwf_pin_beside(struct uwf_pin *pin, pid_t pid);
 /** Pins this thread to number @index of the CPUs that it may use, counting round. */
 void uwf_pin_to_nth(struct uwf_pin *pin, size_t index);
 
+/** Moves this thread to the CPU that @tid last ran on, if it may use that. Neither is pinned. */
+void uwf_pin_move_beside(pid_t tid);
+
 /** Gives this thread its CPUs back. */
 void uwf_pin_release(struct uwf_pin *pin);
 

@@ -36,6 +36,7 @@ enum uwf_stat_field {
 	UWF_STAT_INITIAL_SP = 28,
 	UWF_STAT_IGNORED_SIGNALS = 33,
 	UWF_STAT_CAUGHT_SIGNALS = 34,
+	UWF_STAT_LAST_CPU = 39,
 };
 
 /** A field in the text of a `stat` file, which may be NULL. "" or 0 if it is not there. */

@@ -6,6 +6,7 @@
 #include "capture/live/snapshot.h"
 #include "capture/step/branches.h"
 #include "capture/step/snapshots.h"
+#include "process/pin.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,8 @@
 // How long stepping may go on once no more snapshots are wanted.
 #define SETTLE_SECONDS 1.0
 enum { DEFAULT_PER_PC = 2 };
+// After so many stops of one thread in a row, the recorder moves to that thread's CPU.
+enum { MOVE_STOP_COUNT = 128 };
 
 /** The `data` of a thread. */
 struct recorded_thread {
@@ -43,6 +46,8 @@ struct recorder {
 	/** The thread of the current stop, and its snapshots to keep once it is running again. */
 	pid_t pid, tid;
 	struct uwf_snapshot *earlier, *taken;
+	/** How often in a row that thread has stopped. */
+	uint64_t stop_count;
 	/** The time between two ticks, and when the next is due. */
 	double period, due;
 };
@@ -124,6 +129,11 @@ static void keep(void *context, struct uwf_snapshot *snapshot, pid_t pid, pid_t 
 static bool on_stop(void *context, struct uwf_thread *thread, const struct uwf_stop *stop)
 {
 	struct recorder *recorder = context;
+	// Waking a busy CPU can take longer than the stop. Pinning the thread would show, and would
+	// outlast a recorder that is killed.
+	recorder->stop_count = recorder->tid == thread->tid ? recorder->stop_count + 1 : 1;
+	if (recorder->stop_count % MOVE_STOP_COUNT == 0)
+		uwf_pin_move_beside(thread->tid);
 	recorder->pid = thread->pid;
 	recorder->tid = thread->tid;
 	recorder->earlier = UWF_TAKE(recorded(thread)->pending);

@@ -27,6 +27,14 @@ test_a_signal_at_popf_leaves_no_trap_flag() {
 	holds '.[-1].program == "exited with status 0"'
 }
 
+test_the_program_keeps_its_cpus() {
+	expect 0 unwindfuzz record -- perl -e '
+		$SIG{USR1} = sub { open my $status, "/proc/self/status"; print grep /^Cpus_allowed:/, <$status> };
+		kill USR1 => $$ for 1 .. 300'
+	equal "$(grep -c ^Cpus out)" 300
+	equal "$(grep ^Cpus out | sort -u)" "$(grep ^Cpus_allowed: /proc/self/status)"
+}
+
 test_letting_go_waits_for_a_call_that_has_begun() {
 	unwindfuzz record --json --max 1 -- "$PROGRAMS/transfers" slow >out 2>err &
 	await grep -q 'waiting for thread' err
