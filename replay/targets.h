@@ -37,9 +37,9 @@ struct uwf_target_spec {
 	/** enum uwf_stack_choice */
 	uint8_t stack_choice;
 	/**
-	 * Failures will be confirmed later. Until then, a case that passes with one filler is not
-	 * run with the other, a target with state need not get a process for each run, and an
-	 * experiment that has shown a habit of the target is not repeated.
+	 * Failures will be confirmed later. Until then, a case that does not fail with one filler
+	 * is not run with the other, a target with state need not get a process for each run, and
+	 * an experiment that has shown a habit of the target is not repeated.
 	 */
 	bool takes_shortcuts;
 	/** The user's own build of the library under test. May be NULL. */

@@ -27,8 +27,8 @@ static bool has_room_for_result(void)
 }
 
 /**
- * In a copy whose first job has passed: the jobs that follow it with the same mappings. One that
- * ends in any other way than with a walk, right or wrong, is left for a new copy.
+ * In a copy whose first job has not failed: the jobs that follow it with the same mappings. One
+ * that fails by more than a wrong walk is left for a new copy.
  */
 static void run_further_jobs(const struct uwf_loaded_case *loaded, enum uwf_run_mode mode,
 			     unsigned filler_index, uint32_t job_count)
@@ -38,11 +38,11 @@ static void run_further_jobs(const struct uwf_loaded_case *loaded, enum uwf_run_
 		const struct uwf_loaded_case *next = loaded + (filler_index + done) / 2;
 		const struct uwf_result *result = last_result;
 		unsigned next_filler_index = (filler_index + done) % 2;
-		if (!next_filler_index || last_result->verdict != UWF_VERDICT_OK)
+		if (!next_filler_index || uwf_verdict_is_failure(last_result->verdict))
 			result = next->plan == loaded->plan ? run(next, mode, next_filler_index)
 							    : NULL;
-		if (!result || result->abandoned ||
-		    (result->verdict != UWF_VERDICT_OK && result->verdict != UWF_VERDICT_WRONG))
+		if (!result || (uwf_verdict_is_failure(result->verdict) &&
+				result->verdict != UWF_VERDICT_WRONG))
 			return;
 		uwf_control_put_result(control, last_result = result);
 		control->copy_job_count = done + 1;
@@ -72,7 +72,7 @@ static uint32_t run_many_in_copy(const struct uwf_loaded_case *loaded, enum uwf_
 	if (pid == 0) {
 		control->copy_pid = getpid();
 		uint32_t flags = run_here(loaded, mode, filler_index);
-		if (!flags && last_result->verdict == UWF_VERDICT_OK)
+		if (!flags && !uwf_verdict_is_failure(last_result->verdict))
 			run_further_jobs(loaded, mode, filler_index, job_count);
 		control->copy_flags = 1 + flags;
 		_exit(0);
@@ -115,9 +115,8 @@ static uint32_t run_jobs(struct uwf_control *control, const struct uwf_loaded_ba
 	for (uint32_t job = request.first; job < end && has_room_for_result(); job++) {
 		const struct uwf_loaded_case *loaded = &batch->cases[job / 2];
 		if (stateless && job % 2 && job > request.first &&
-		    (takes_shortcuts ? last_result->verdict == UWF_VERDICT_OK
-				     : !can_meet_filler(loaded->snapshot) &&
-					       !uwf_verdict_is_failure(last_result->verdict))) {
+		    (takes_shortcuts || !can_meet_filler(loaded->snapshot)) &&
+		    !uwf_verdict_is_failure(last_result->verdict)) {
 			uwf_control_put_result(control, last_result);
 			continue;
 		}
