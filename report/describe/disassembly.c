@@ -7,7 +7,7 @@
 #include <elf.h>
 #include <stdio.h>
 
-#if CS_API_MAJOR < 6
+#if CS_NEXT_VERSION < 6
 #define CS_ARCH_AARCH64 CS_ARCH_ARM64
 #endif
 
