@@ -123,13 +123,21 @@ static void clear_status(void)
 	console.status_shown = false;
 }
 
+/** A program that shares our output may have gone back in the file, to finish a header. */
+static void begin_line(FILE *stream)
+{
+	clear_status();
+	if (terminal_sharer && stream == stdout)
+		lseek(STDOUT_FILENO, 0, SEEK_END);
+}
+
 __attribute__((format(printf, 3, 0))) static void put_line(FILE *stream, const char *prefix,
 							   const char *format, va_list args)
 {
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes escaped = {0};
 	uwf_bytes_vprintf(&text, format, args);
-	clear_status();
+	begin_line(stream);
 	if (stream == stderr)
 		fflush(stdout);
 	fprintf(stream, "%s%s\n", prefix, uwf_text_escape(uwf_bytes_text(&text), &escaped));
@@ -179,14 +187,14 @@ void uwf_print_json(json_t *object)
 {
 	UWF_AUTO(uwf_freep)
 	char *text = json_dumps(object, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
-	clear_status();
+	begin_line(stdout);
 	puts(text);
 	json_decref(object);
 }
 
 void uwf_print_json_text(const struct uwf_bytes *text)
 {
-	clear_status();
+	begin_line(stdout);
 	fwrite(text->data, 1, text->size, stdout);
 	putchar('\n');
 }
