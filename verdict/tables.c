@@ -22,10 +22,11 @@ static void describe(struct uwf_table_walk *walk, const struct uwf_unwind_rules 
 {
 	struct uwf_table_frame *frame = &walk->frames[walk->count - 1];
 	const struct uwf_cfi_rule *cfa = &rules->rules.cfa;
-	if (cfa->kind == UWF_RULE_REGISTER && cfa->reg < UWF_REG_MAX) {
-		frame->cfa_reg = cfa->reg;
-		frame->saver_number = saver_numbers[cfa->reg];
-	}
+	frame->base_reg = uwf_rule_base_reg(rules->tables, cfa);
+	if (cfa->kind == UWF_RULE_REGISTER)
+		frame->cfa_reg = frame->base_reg;
+	if (frame->base_reg < UWF_REG_MAX)
+		frame->saver_number = saver_numbers[frame->base_reg];
 	frame->is_signal_frame = rules->is_signal_frame;
 	frame->delivers_exceptions = delivers_exceptions(&rules->rules);
 	for (unsigned reg = 0; reg < UWF_REG_MAX; reg++)
@@ -60,9 +61,9 @@ static enum uwf_table_ending follow(struct uwf_table_walk *walk, const struct uw
 	stack.gap = NULL;
 	for (bool interrupted = is_exact;;) {
 		struct uwf_table_frame *frame = UWF_APPEND(walk->frames, walk->count);
-		*frame =
-			(struct uwf_table_frame){regs.value[arch->pc_reg], regs.value[arch->sp_reg],
-						 interrupted, .cfa_reg = UWF_REG_MAX};
+		*frame = (struct uwf_table_frame){regs.value[arch->pc_reg],
+						  regs.value[arch->sp_reg], interrupted,
+						  .cfa_reg = UWF_REG_MAX, .base_reg = UWF_REG_MAX};
 		struct uwf_unwind_rules rules;
 		bool has_rules = uwf_unwind_rules_find(view, uwf_table_frame_addr(frame), &rules);
 		frame->function = rules.function;
@@ -148,11 +149,11 @@ struct uwf_table_fault uwf_table_fault_find(const struct uwf_table_walk *walk,
 	// A lost register derails the walk only at a frame whose CFA rests on it.
 	const struct uwf_table_frame *last = &walk->frames[fault.index];
 	bool derails =
-		last->saver_number <= 1 && last->cfa_reg < UWF_REG_MAX &&
-		(fault.kind == UWF_TABLES_WRONG || said->faulting_regs >> last->cfa_reg & 1) &&
-		uwf_regs_has(&truth.regs, last->cfa_reg) && last->cfa_reg != view->arch->sp_reg &&
-		!uwf_caller_has_value(said, last->cfa_reg, truth.regs.value[last->cfa_reg]);
-	reg = derails ? last->cfa_reg : reg;
+		last->saver_number <= 1 && last->base_reg < UWF_REG_MAX &&
+		(fault.kind == UWF_TABLES_WRONG || said->faulting_regs >> last->base_reg & 1) &&
+		uwf_regs_has(&truth.regs, last->base_reg) && last->base_reg != view->arch->sp_reg &&
+		!uwf_caller_has_value(said, last->base_reg, truth.regs.value[last->base_reg]);
+	reg = derails ? last->base_reg : reg;
 	bool faults = said->faulting_regs >> reg & 1;
 	return (struct uwf_table_fault){UWF_TABLES_WRONG,
 					0,

@@ -12,6 +12,8 @@ struct uwf_table_frame {
 	struct uwf_range function;
 	/** The register on which its CFA rests, or UWF_REG_MAX if that takes an expression. */
 	unsigned cfa_reg;
+	/** The same, but for an expression the register from which it starts. */
+	unsigned base_reg;
 	/** If that is callee-saved: one more than the index of the frame that had saved it, or 0.
 	 */
 	size_t saver_number;

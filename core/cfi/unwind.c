@@ -1,5 +1,9 @@
 #include "core/cfi/unwind.h"
 
+#include "core/view.h"
+
+#include <dwarf.h>
+
 bool uwf_unwind_rules_find(const struct uwf_snapshot *tables, uint64_t pc,
 			   struct uwf_unwind_rules *rules_out)
 {
@@ -28,6 +32,17 @@ struct uwf_unwind_rules uwf_unwind_rules_at_entry(const struct uwf_snapshot *tab
 		entry.rules.regs[arch->return_column] =
 			(struct uwf_cfi_rule){UWF_RULE_AT_OFFSET, .offset = -pushed_size};
 	return entry;
+}
+
+unsigned uwf_rule_base_reg(const struct uwf_snapshot *tables, const struct uwf_cfi_rule *rule)
+{
+	if (rule->kind == UWF_RULE_REGISTER)
+		return (unsigned)uwf_min(rule->reg, UWF_REG_MAX);
+	struct uwf_reader expression = {0};
+	if (rule->kind == UWF_RULE_AT_EXPRESSION || rule->kind == UWF_RULE_IS_EXPRESSION)
+		expression = uwf_view_unedited_bytes(tables, rule->expression.start);
+	unsigned opcode = uwf_reader_u8(&expression);
+	return opcode >= DW_OP_breg0 && opcode <= DW_OP_breg31 ? opcode - DW_OP_breg0 : UWF_REG_MAX;
 }
 
 struct frame {

@@ -21,6 +21,9 @@ bool uwf_unwind_rules_find(const struct uwf_snapshot *tables, uint64_t pc,
 /** Those of a function's first instruction, which the calling convention fixes. */
 struct uwf_unwind_rules uwf_unwind_rules_at_entry(const struct uwf_snapshot *tables);
 
+/** The register on which @rule rests, or from which its expression starts. Else UWF_REG_MAX. */
+unsigned uwf_rule_base_reg(const struct uwf_snapshot *tables, const struct uwf_cfi_rule *rule);
+
 enum uwf_caller_status {
 	UWF_CALLER_FOUND,
 	/** The rules say that there is none. */

@@ -1,5 +1,6 @@
 #include "fuzz/sweep/causes.h"
 
+#include "base/text.h"
 #include "core/cause/true_caller.h"
 #include "corpus/case_file.h"
 #include "corpus/digest.h"
@@ -70,6 +71,14 @@ static unsigned weigh(size_t runner_index, const struct uwf_case *kase,
 	       (failure->verdict == UWF_VERDICT_CRASH);
 }
 
+/** The loader runs before any handler is there, so a bug report cannot show its failures. */
+static bool is_in_loader(const struct uwf_snapshot *snapshot)
+{
+	const struct uwf_placement *placement =
+		uwf_layout_find_placement(snapshot->layout, uwf_snapshot_pc(snapshot));
+	return placement && uwf_text_starts(uwf_path_name(placement->path), "ld-");
+}
+
 static void widen(struct uwf_range *range, struct uwf_range more)
 {
 	if (more.size)
@@ -96,7 +105,8 @@ struct uwf_gathered_cause *uwf_gathered_causes_add(struct uwf_gathered_causes *c
 		widen(&cause->cause.range, failure->cause.range);
 	cause->failure_counts[runner_index]++;
 	struct candidate offered = {NULL, runner_index, failure->verdict,
-				    weigh(runner_index, kase, failure)};
+				    2 * weigh(runner_index, kase, failure) +
+					    !is_in_loader(kase->snapshot)};
 	struct candidate *kept = cause->candidates[runner_index];
 	if (offered.gravity <= kept[1].gravity)
 		return cause;

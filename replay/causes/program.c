@@ -2,13 +2,11 @@
 
 #include "base/text.h"
 #include "core/cause/true_caller.h"
-#include "core/view.h"
 #include "corpus/elf/demangle.h"
 #include "corpus/elf/symbols.h"
 #include "replay/causes/frame_model.h"
 #include "replay/tables/uncovered.h"
 
-#include <dwarf.h>
 #include <inttypes.h>
 
 // Beyond the true stack, how many frames are searched for the one whose tables went wrong.
@@ -237,15 +235,12 @@ static bool has_restored_fp_early(const struct uwf_snapshot *view,
 	const struct uwf_arch *arch = view->arch;
 	struct uwf_unwind_rules rules;
 	struct uwf_true_caller truth;
-	if (frame->pc != uwf_snapshot_pc(view) || !uwf_true_caller_find(view, &truth) ||
-	    !uwf_regs_has(&truth.regs, arch->fp_reg) ||
-	    truth.regs.value[arch->fp_reg] != uwf_snapshot_fp(view) ||
-	    !uwf_unwind_rules_find(view, frame->pc, &rules) ||
-	    rules.rules.regs[reg].kind != UWF_RULE_AT_EXPRESSION)
-		return false;
-	struct uwf_reader expression =
-		uwf_view_unedited_bytes(view, rules.rules.regs[reg].expression.start);
-	return uwf_reader_u8(&expression) == DW_OP_breg0 + arch->fp_reg;
+	return frame->pc == uwf_snapshot_pc(view) && uwf_true_caller_find(view, &truth) &&
+	       uwf_regs_has(&truth.regs, arch->fp_reg) &&
+	       truth.regs.value[arch->fp_reg] == uwf_snapshot_fp(view) &&
+	       uwf_unwind_rules_find(view, frame->pc, &rules) &&
+	       rules.rules.regs[reg].kind == UWF_RULE_AT_EXPRESSION &&
+	       uwf_rule_base_reg(view, &rules.rules.regs[reg]) == arch->fp_reg;
 }
 
 static bool blame_wrong(const struct uwf_evidence *evidence, const struct uwf_table_frame *frame,

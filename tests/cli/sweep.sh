@@ -69,6 +69,8 @@ test_realigned_frames_and_builtin_longjmp() {
 	holds 'map(.cause // empty | select(.blame != "tables").text) | all(test("pc-1|the function before"))'
 	sweep 1 --only frames -o tables -- ./frames
 	holds 'map(.cause.symbol // empty) == ["realigns"]'
+	sweep 1 --only frames -t libgcc -o nested -- ./frames nested
+	holds 'map(.cause // empty) | all(.blame == "tables") and (.[0] | .symbol == "realigns" and (.text | test("libgcc loses the stack at frame #2")))'
 }
 
 test_llvms_libunwind_is_blamed_for_its_own_crashes() {

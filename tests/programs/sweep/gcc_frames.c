@@ -42,8 +42,19 @@ __asm__(".pushsection .text; with_number_in_rbp: .cfi_startproc\n"
 	"mov $0x423000, %ebp; mov $9, %edi; call realigns\n"
 	"pop %rbp; .cfi_adjust_cfa_offset -8; ret; .cfi_endproc; .popsection");
 
-int main(void)
+// Its own CFA is an expression of rbp, which the other loses.
+static SEPARATE void realigns_too(long size)
 {
+	_Alignas(64) char aligned[64];
+	use(aligned, alloca((unsigned long)size + 1));
+	sink = realigns(size);
+}
+
+int main(int argc, char **argv)
+{
+	(void)argv;
+	if (argc > 1)
+		return realigns_too(argc), 0;
 	with_number_in_rbp();
 	lands();
 	return 0;
