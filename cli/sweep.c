@@ -7,6 +7,7 @@
 #include "cli/common/target_options.h"
 #include "cli/common/tested.h"
 #include "cli/print/sweep.h"
+#include "process/program.h"
 #include "report/collect.h"
 #include "report/command.h"
 
@@ -22,7 +23,9 @@ struct options {
 struct sweeping {
 	struct uwf_cli *cli;
 	const struct options *options;
-	struct uwf_known known;
+	/** The user's own, and those of the survey, which serve only for a hint. */
+	struct uwf_known known, surveyed;
+	char *surveyed_path;
 	struct uwf_report report;
 	struct uwf_sweep_stats stats;
 };
@@ -30,6 +33,8 @@ struct sweeping {
 static void sweeping_deinit(struct sweeping *sweeping)
 {
 	uwf_known_deinit(&sweeping->known);
+	uwf_known_deinit(&sweeping->surveyed);
+	free(sweeping->surveyed_path);
 	uwf_report_deinit(&sweeping->report);
 	uwf_sweep_stats_deinit(&sweeping->stats);
 }
@@ -46,6 +51,8 @@ static void on_finding(void *context, const struct uwf_sweep_finding *found)
 	const struct uwf_finding *finding = found->kase->finding;
 	const char *reason = uwf_known_meet(&sweeping->known, &finding->result);
 	sweeping->cli->found |= !reason;
+	if (!reason)
+		uwf_known_meet(&sweeping->surveyed, &finding->result);
 	uwf_sweep_print_finding(found, reason, sweeping->cli->json);
 	if (!uwf_report_is_wanted(&sweeping->options->reports))
 		return;
@@ -112,9 +119,13 @@ static struct uwf_error *sweep(struct sweeping *sweeping)
 	what.handler_spec.stack_choice = UWF_STACK_AS_DECLARED;
 	what.handler_spec.runs_recorded_code = true;
 	UWF_TRY(uwf_known_load(options->known, &sweeping->known));
+	uwf_error_destroy(uwf_program_locate_helper(uwf_arch_host(), "debian.known",
+						    &sweeping->surveyed_path));
+	UWF_TRY(uwf_known_load(sweeping->surveyed_path, &sweeping->surveyed));
 	struct uwf_error *err = uwf_sweep_run(&what, &sweeping->stats);
 	if (sweeping->stats.instruction_count || !err)
 		uwf_sweep_print_summary(&what, &sweeping->stats, &sweeping->known, cli->json);
+	uwf_known_suggest(&sweeping->surveyed);
 	for (size_t i = 0; i < what.spec_count && !err; i++)
 		err = uwf_tested_check_tally(&sweeping->stats.tallies[i]);
 	uwf_report_add_sweep(&sweeping->report, UWF_TABLES_TARGET,

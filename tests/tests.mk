@@ -48,8 +48,8 @@ bench-long: test-build
 	tests/bench/run $(BUILD) '$(ONLY)' tests/bench/long/*.sh
 
 C_FILES = $(shell find $(FOLDERS) examples include tests -name '*.[ch]')
-SHELL_FILES = $(wildcard tests/*.sh tests/*/*.sh tests/*/*/*.sh) \
-	$(shell grep -rlE '^.!/bin/(ba)?sh' .ci examples scripts tests)
+SHELL_FILES = $(wildcard survey/*.sh survey/*/*.sh tests/*.sh tests/*/*.sh tests/*/*/*.sh) \
+	$(shell grep -rlE '^.!/bin/(ba)?sh' .ci examples scripts survey tests)
 TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out $(OTHER_HOSTS),$(filter %.c,$(C_FILES))))
 
 # How far the static analyzer explores each function. Its own default, 225000, takes ten times as long.

@@ -20,6 +20,14 @@ void uwf_known_summarize(const struct uwf_known *known)
 						   : ", or no case of this run reaches it");
 }
 
+void uwf_known_suggest(const struct uwf_known *surveyed)
+{
+	if (surveyed->known_count)
+		uwf_console.notice("known faults of Debian's packages: %" PRIu64
+				   " of the findings. To set those apart, add --known %s",
+				   surveyed->known_count, surveyed->path);
+}
+
 json_t *uwf_known_stale_json(const struct uwf_known *known)
 {
 	json_t *list = json_array();

@@ -1,4 +1,4 @@
-/** What `fuzz` and `replay` do with --known. */
+/** What `fuzz`, `replay` and `sweep` do with --known. */
 #pragma once
 
 #include "cli/verb.h"
@@ -16,3 +16,6 @@ void uwf_known_summarize(const struct uwf_known *known);
 
 /** The signatures of those entries. */
 json_t *uwf_known_stale_json(const struct uwf_known *known);
+
+/** Names the file of the survey's causes, if any failure has met it. */
+void uwf_known_suggest(const struct uwf_known *surveyed);

@@ -24,8 +24,8 @@ static const struct entry variables[] = {
 };
 
 static const struct entry files[] = {
-	{"PREFIX/lib/unwindfuzz/",
-	 "Workers and bundled targets, found from the program's own path."},
+	{"PREFIX/lib/unwindfuzz/", "Workers and bundled targets, found from the program's own "
+				   "path, and debian.known for --known."},
 	{"PREFIX/include/unwindfuzz.h", "The interface of plug-ins, which pkg-config finds."},
 	{"PREFIX/share/doc/unwindfuzz/", "The manual, with docs/tutorial.md, and the examples."},
 };

@@ -1,0 +1,5 @@
+file(STRINGS text lines LIMIT_COUNT 200)
+list(SORT lines)
+string(REGEX REPLACE "[a-z]+" "" digits "${lines}")
+string(SHA256 hash "${digits}")
+message(STATUS "${hash}")
