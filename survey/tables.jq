@@ -16,9 +16,11 @@ def mistake:
 	| sub("^(`[^`]*`|the code at [^ ]*) "; "")
 	| sub(", (so|though) .*|, and (crashes|stops short|reports a false frame)$"; "")
 	| sub("(?<before>(and its tables do not say so|saved registers)): at .*"; .before)
-	| sub("^has wrong unwind tables: at [^ ]* they"; "its tables")
+	| sub("^has wrong unwind tables: at [^ ]* they"; "has tables that")
 	| sub(" as 0x.* where it is 0x.*"; " wrongly")
-	| sub(" while its tables still describe its caller"; "");
+	| sub(" on an unedited context: .*| while its tables still describe its caller|, where the unwind tables are right"; "");
+
+def unwinders_mistake: mistake | sub("^[^ ]* "; "");
 
 def causes: [.[] | .release as $release | .causes[] | . + {$release}];
 
@@ -29,7 +31,7 @@ def harm:
 	unwinders(["crash"]) as $crashing
 	| (unwinders(["unproved"]) - $crashing) as $unproved
 	| ($crashing + ($unproved | map(. + " (not under gdb)")) | join(", ")),
-	  (unwinders(["wrong", "loop", "hang"]) - $crashing - $unproved | join(", "));
+	  (unwinders(["wrong", "loop", "hang", "stack"]) - $crashing - $unproved | join(", "));
 
 def functions:
 	(map(select(.cause.symbol)) | unique_by(.cause.symbol)) as $named
@@ -59,9 +61,12 @@ def markdown:
 			| rows(mistake | gsub("[+]0x[0-9a-f]+|r(bx|1[2-5])"; ""); $newest; functions, (.[0] | mistake))
 			| table(["Package", "Function", "Cause"] + $harm)),
 		  "\n### Faults of the unwinders\n",
-		  (map(select(.cause.blame | IN("tables", "no-tables") | not))
-			| rows(mistake; $newest; .[0] | mistake)
+		  (map(select(.cause.blame == "unwinder"))
+			| rows(unwinders_mistake; $newest; .[0] | unwinders_mistake)
 			| table(["Package", "Cause"] + $harm)),
+		  (map(select(.cause.blame == "unknown")) | select(length > 0)
+			| "\n### Failures whose cause was not established\n",
+			  (rows(.workloads; $newest; .[0].workloads | join(", ")) | table(["Package", "Workload"] + $harm))),
 		  "\n### Code with no tables\n",
 		  (map(select(.cause.blame == "no-tables"))
 			| rows(0; $newest; (.[0] | library | code), functions)

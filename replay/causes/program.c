@@ -203,9 +203,9 @@ static void put_consequence(struct accusation *accusation, const struct uwf_tabl
 	const struct uwf_arch *arch = accusation->evidence->view->arch;
 	const char *actor = uwf_evidence_actor(accusation->evidence);
 	struct uwf_bytes *text = &accusation->text;
-	if (!fault->missed_index && fault->faults &&
-	    accusation->evidence->result->verdict == UWF_VERDICT_CRASH) {
-		uwf_bytes_printf(text, ", so %s, which restores every register, crashes", actor);
+	if (!fault->missed_index && fault->faults && !is_table_check(accusation->evidence)) {
+		uwf_bytes_printf(text, ", so %s, which needs that register, %s", actor,
+				 uwf_evidence_failure(accusation->evidence));
 		return;
 	}
 	if (!fault->missed_index) {
@@ -422,9 +422,12 @@ bool uwf_cause_find_in_program(const struct uwf_evidence *evidence,
 		evidence->target->flags & (UWF_TARGET_NEEDS_CFI | UWF_TARGET_NEEDS_FRAME_POINTERS);
 	if (needs == UWF_TARGET_NEEDS_FRAME_POINTERS)
 		return false;
+	const struct uwf_result *result = evidence->result;
 	bool faults_at_slot = fault->faults && !fault->missed_index &&
-			      evidence->result->verdict == UWF_VERDICT_CRASH &&
-			      uwf_evidence_faults_at(evidence, fault->said);
+			      (result->verdict == UWF_VERDICT_WRONG
+				       ? result->frame_count == 1
+				       : result->verdict == UWF_VERDICT_CRASH &&
+						 uwf_evidence_faults_at(evidence, fault->said));
 	if (fault->kind &&
 	    (is_table_check(evidence) || faults_at_slot ||
 	     (fault->missed_index && uwf_evidence_follows(evidence, walk, fault->missed_index))))

@@ -55,7 +55,8 @@ static size_t find_loss_before_pc(const struct uwf_evidence *evidence,
 	while (index < uwf_min(walk.count, exact->count) &&
 	       walk.frames[index].pc == exact->frames[index].pc)
 		index++;
-	if (index == exact->count)
+	// The function before may end with the same rules, but the first row is still missed.
+	if (index == exact->count && exact->frames[0].pc != exact->frames[0].function.start)
 		return 0;
 	size_t lost = uwf_max(uwf_evidence_count_common(evidence, exact), 1);
 	// An experiment will tell. Where pc-1 has no rules, a target may report no frame at all, or
@@ -64,7 +65,7 @@ static size_t find_loss_before_pc(const struct uwf_evidence *evidence,
 	    !is_beyond_signal(exact, lost))
 		return lost;
 	bool fits = walk.ending != UWF_TABLES_ARE_UNKNOWN && lost <= index &&
-		    uwf_evidence_follows(evidence, &walk, index);
+		    index < exact->count && uwf_evidence_follows(evidence, &walk, index);
 	return fits ? index : 0;
 }
 
@@ -155,11 +156,13 @@ struct uwf_error *uwf_cause_find_in_neighbour(const struct uwf_evidence *evidenc
 	enum { REACH = 2 };
 	uint64_t pc = walk->frames[0].pc;
 	struct uwf_cfi cfi;
-	if (walk->count > 1 || walk->ending != UWF_TABLES_ARE_MISSING ||
+	if (walk->count > 1 ||
+	    (walk->ending != UWF_TABLES_ARE_MISSING && walk->ending != UWF_TABLES_END) ||
 	    evidence->result->verdict != UWF_VERDICT_CRASH ||
 	    strcmp(evidence->target->name, UWF_IN_PLACE_TARGET) == 0 ||
-	    !uwf_cfi_find(evidence->view, pc - REACH, &cfi) ||
-	    uwf_cfi_find(evidence->view, pc + REACH, &cfi))
+	    !uwf_cfi_find(evidence->view, pc - REACH, &cfi) || uwf_range_has(cfi.function, pc) ||
+	    (walk->ending == UWF_TABLES_ARE_MISSING &&
+	     uwf_cfi_find(evidence->view, pc + REACH, &cfi)))
 		return NULL;
 	UWF_AUTO(uwf_result_deinit) struct uwf_result later = {0};
 	UWF_TRY(run_at(evidence, pc + REACH, &later));
@@ -167,7 +170,7 @@ struct uwf_error *uwf_cause_find_in_neighbour(const struct uwf_evidence *evidenc
 		return NULL;
 	uwf_cause_locate_in_target(cause, evidence);
 	blame_mistake(evidence, "function before",
-		      "takes the rules of the function before for code that has none", cause);
+		      "takes the rules of the function before, just past its end", cause);
 	return NULL;
 }
 
@@ -183,7 +186,8 @@ struct uwf_error *uwf_cause_find_in_unwinder(const struct uwf_evidence *evidence
 	bool tables_are_right = is_whole || (result->frame_count && count <= fault->index);
 	const char *actor = uwf_evidence_actor(evidence);
 	bool is_before_pc = false;
-	if (tables_are_right || (result->verdict == UWF_VERDICT_WRONG && fault->index))
+	if (tables_are_right ||
+	    (result->verdict == UWF_VERDICT_WRONG && (fault->index || !fault->missed_index)))
 		UWF_TRY(looks_up_before_pc(evidence, walk, &is_before_pc));
 	uwf_cause_locate_in_target(cause, evidence);
 	if (is_before_pc) {

@@ -14,7 +14,8 @@ bool uwf_evidence_has_false_frame_pointer(const struct uwf_evidence *evidence);
 /** Whether the crash is a read that starts on a readable page, and ends on one that is not. */
 bool uwf_evidence_reads_past_page(const struct uwf_evidence *evidence);
 
-/** Fills in @cause only if the target crashes in code with no tables by using those of other code.
+/** Fills in @cause only if the target crashes where a walk should end, by using the tables of other
+ * code.
  */
 UWF_CHECKED struct uwf_error *uwf_cause_find_in_neighbour(const struct uwf_evidence *evidence,
 							  const struct uwf_table_walk *walk,

@@ -69,6 +69,8 @@ test_realigned_frames_and_builtin_longjmp() {
 	holds 'map(.cause // empty | select(.blame != "tables").text) | all(test("pc-1|the function before"))'
 	sweep 1 --only frames -o tables -- ./frames
 	holds 'map(.cause.symbol // empty) == ["realigns"]'
+	sweep 1 --only frames -t libunwind --allow all -o zero -- ./frames with zero
+	holds 'map(.cause.symbol // empty) == ["realigns"] and length == 2'
 	sweep 1 --only frames -t libgcc -o nested -- ./frames nested
 	holds 'map(.cause // empty) | all(.blame == "tables") and (.[0] | .symbol == "realigns" and (.text | test("libgcc loses the stack at frame #2")))'
 }
@@ -80,11 +82,26 @@ test_llvms_libunwind_is_blamed_for_its_own_crashes() {
 		ud2
 		.cfi_endproc
 		bare: nop; nop; nop; ret
+		.cfi_startproc
+		.cfi_def_cfa %rbp, 16
+		ud2
+		.cfi_endproc
+		outermost: .cfi_startproc; .cfi_undefined %rip
+		nop; nop; nop; ret
+		.cfi_endproc
+		hot: .cfi_startproc
+		push %rbx; .cfi_adjust_cfa_offset 8
+		jmp cold
+		.cfi_endproc
+		cold: .cfi_startproc; .cfi_def_cfa_offset 16
+		pop %rbx; .cfi_def_cfa_offset 8
+		ret
+		.cfi_endproc
 		.globl main
 		main: .cfi_startproc
 		push %rbp; .cfi_adjust_cfa_offset 8; .cfi_offset %rbp, -16
 		mov $0x423000, %ebp
-		call bare
+		call bare; call outermost; call hot
 		mov %rsp, %rax; .cfi_def_cfa_register %rax
 		nop; nop; .cfi_def_cfa_register %rsp
 		pop %rbp; .cfi_adjust_cfa_offset -8
@@ -93,8 +110,8 @@ test_llvms_libunwind_is_blamed_for_its_own_crashes() {
 		.section .note.GNU-stack
 	END
 	sweep 1 --only odd -t llvm-libunwind --allow all -o found -- ./odd
-	holds 'map(select(.verdict == "crash").cause) | all(.blame == "unwinder") and
-		any(.text | test("the function before")) and any(.text | test("rests on a general register .rax."))'
+	holds 'map(select(.verdicts["llvm-libunwind"]).cause) | all(.blame == "unwinder") and
+		(map(.text | match("pc-1|the function before|general register .rax.|$").string) | sort) == ["general register (rax)", "pc-1", "the function before"]'
 }
 
 test_a_large_frame_is_not_copied_at_every_instruction() {

@@ -36,10 +36,10 @@ static SEPARATE void lands(void)
 }
 
 // As in much code with no frame pointers, rbp holds a number.
-void with_number_in_rbp(void);
+void with_number_in_rbp(int number);
 __asm__(".pushsection .text; with_number_in_rbp: .cfi_startproc\n"
 	"push %rbp; .cfi_adjust_cfa_offset 8; .cfi_offset %rbp, -16\n"
-	"mov $0x423000, %ebp; mov $9, %edi; call realigns\n"
+	"mov %edi, %ebp; mov $9, %edi; call realigns\n"
 	"pop %rbp; .cfi_adjust_cfa_offset -8; ret; .cfi_endproc; .popsection");
 
 // Its own CFA is an expression of rbp, which the other loses.
@@ -53,9 +53,9 @@ static SEPARATE void realigns_too(long size)
 int main(int argc, char **argv)
 {
 	(void)argv;
-	if (argc > 1)
+	if (argc == 2)
 		return realigns_too(argc), 0;
-	with_number_in_rbp();
+	with_number_in_rbp(argc == 1 ? 0x423000 : 0);
 	lands();
 	return 0;
 }
