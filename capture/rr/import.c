@@ -165,7 +165,7 @@ static struct uwf_error *follow(struct replay *replay, const size_t *indices, si
 		UWF_TRY(uwf_rr_session_await_stop(&replay->session, &stop));
 		if (stop.ended)
 			break;
-		size_t matched;
+		size_t matched = 0;
 		UWF_TRY(match_stop(replay, indices + next, count - next, &matched));
 		matched += next;
 		const struct uwf_rr_signal *signal =
