@@ -261,9 +261,9 @@ static enum uwf_mem_status capture_word(void *context, uint64_t addr, uint64_t *
 	const struct search *search = context;
 	struct uwf_word_reader captured = uwf_word_reader_of(search->snapshot);
 	if (!uwf_memory_find(&search->snapshot->memory, addr))
-		copy_range(search,
-			   uwf_range_overlap(search->stack,
-					     (struct uwf_range){addr - NEAR_SIZE, 2 * NEAR_SIZE}));
+		copy_range(search, uwf_range_overlap(search->stack,
+						     (struct uwf_range){addr - NEAR_SIZE,
+									UINT64_C(2) * NEAR_SIZE}));
 	return captured.read(captured.context, addr, value_out);
 }
 

@@ -24,16 +24,6 @@ enter_workload() {
 	eval "WORDS=(${command##* && })"
 }
 
-# sweep_workload FOLDER OPTION...: in the workload's folder. libunwind takes locks, which is known.
-sweep_workload() {
-	unwindfuzz sweep --json --allow all -o "$@" -- "${WORDS[@]}" <input || [ $? = 1 ]
-}
-
-# Drops the program's own output from a sweep's.
-only_json() {
-	grep -ao '{"file":.*\|{"instructions":.*'
-}
-
 # Everything that the workloads write goes into SCRATCH, which is removed at exit.
 make_inputs() {
 	SCRATCH=$(mktemp -d)

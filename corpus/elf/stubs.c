@@ -68,14 +68,14 @@ struct uwf_startup_stubs uwf_startup_stubs_find(const struct uwf_module *module)
 		else if (header.sh_type == SHT_FINI_ARRAY)
 			destructors = read_array(elf, section, header.sh_addr);
 	}
-	// A module's own two may be neighbours as well, but its destructor comes later.
 	UWF_EACH(destructor, destructors.addrs, destructors.count) {
 		uint64_t distance = UINT64_MAX;
 		UWF_EACH(constructor, constructors.addrs, constructors.count)
 			distance = uwf_min(distance, *constructor - *destructor);
-		if (*destructor && distance <= DESTRUCTOR_MAX_SIZE && !stubs.registration.size)
-			stubs.registration = (struct uwf_range){*destructor - before_size,
-								before_size + distance};
+		if (*destructor && distance <= DESTRUCTOR_MAX_SIZE &&
+		    stubs.registration_count < UWF_COUNT(stubs.registrations))
+			stubs.registrations[stubs.registration_count++] = (struct uwf_range){
+				*destructor - before_size, before_size + distance};
 	}
 	return stubs;
 }

@@ -5,8 +5,14 @@
 
 /** In ELF addresses. Any of them may be empty. */
 struct uwf_startup_stubs {
-	/** `_init`, `_fini`, and the functions of crtbegin.o up to the start of its last one. */
-	struct uwf_range init, fini, registration;
+	struct uwf_range init, fini;
+	/**
+	 * The functions of crtbegin.o, up to the start of its constructor. A module's own
+	 * destructor and constructor may be neighbours too, and give another such range, but they
+	 * have tables.
+	 */
+	struct uwf_range registrations[4];
+	size_t registration_count;
 	/** Only on aarch64, where no linker writes tables for it. */
 	struct uwf_range plt;
 	uint64_t entry_addr;

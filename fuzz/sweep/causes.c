@@ -71,12 +71,12 @@ static unsigned weigh(size_t runner_index, const struct uwf_case *kase,
 	       (failure->verdict == UWF_VERDICT_CRASH);
 }
 
-/** The loader runs before any handler is there, so a bug report cannot show its failures. */
-static bool is_in_loader(const struct uwf_snapshot *snapshot)
+/** Much of the loader and libc runs before any handler is there, where no bug report can follow. */
+static bool is_in_runtime(const struct uwf_snapshot *snapshot)
 {
 	const struct uwf_placement *placement =
 		uwf_layout_find_placement(snapshot->layout, uwf_snapshot_pc(snapshot));
-	return placement && uwf_text_starts(uwf_path_name(placement->path), "ld-");
+	return placement && uwf_library_is_runtime(uwf_path_name(placement->path));
 }
 
 static void widen(struct uwf_range *range, struct uwf_range more)
@@ -106,7 +106,7 @@ struct uwf_gathered_cause *uwf_gathered_causes_add(struct uwf_gathered_causes *c
 	cause->failure_counts[runner_index]++;
 	struct candidate offered = {NULL, runner_index, failure->verdict,
 				    2 * weigh(runner_index, kase, failure) +
-					    !is_in_loader(kase->snapshot)};
+					    !is_in_runtime(kase->snapshot)};
 	struct candidate *kept = cause->candidates[runner_index];
 	if (offered.gravity <= kept[1].gravity)
 		return cause;

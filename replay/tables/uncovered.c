@@ -83,11 +83,13 @@ bool uwf_uncovered_is_stub(const struct uwf_snapshot *view, const struct uwf_sta
 	if (at.symbol &&
 	    UWF_FIND(name, names, UWF_COUNT(names), strcmp(*name, at.symbol->name) == 0))
 		return true;
-	uint64_t last_addr = uwf_range_end(stubs->registration) + bias;
-	if (uwf_range_has(stubs->registration, at.offset) ||
-	    (stubs->registration.size && addr - last_addr < ENTRY_MAX_SIZE &&
-	     !uwf_function_ends_before(view, disassembler, last_addr, addr)))
-		return true;
+	UWF_EACH(registration, stubs->registrations, stubs->registration_count) {
+		uint64_t last_addr = uwf_range_end(*registration) + bias;
+		if (uwf_range_has(*registration, at.offset) ||
+		    (addr - last_addr < ENTRY_MAX_SIZE &&
+		     !uwf_function_ends_before(view, disassembler, last_addr, addr)))
+			return true;
+	}
 	if (uwf_range_has(between, stubs->entry_addr + bias) &&
 	    at.offset - stubs->entry_addr < ENTRY_MAX_SIZE &&
 	    (!at.symbol || at.symbol->range.start == stubs->entry_addr))

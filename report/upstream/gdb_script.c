@@ -126,7 +126,7 @@ static void put_signals(struct uwf_bytes *out, uint64_t module_off, uint32_t sig
 			 module_off, name.text);
 	if (failure->verdict == UWF_VERDICT_WRONG || failure->verdict == UWF_VERDICT_LOOP)
 		uwf_bytes_printf(out, "enable count 10 $bpnum\n");
-	uwf_bytes_printf(out, "continue\nif $_isvoid($_exitcode)\n  backtrace 8\nend\n");
+	uwf_bytes_printf(out, "continue\nif $_isvoid($_exitcode)\n  backtrace 16\nend\n");
 }
 
 static bool has_loader(const struct uwf_layout *layout)

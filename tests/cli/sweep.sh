@@ -50,7 +50,7 @@ test_stripped_code_with_no_tables_is_told_from_its_neighbours() {
 		__asm__(".pushsection .text; .globl unsized; .type unsized, @function; unsized: ret; stripped: nop; ret; .popsection");
 		volatile int state;
 		__attribute__((constructor)) static void begin(void) { state = 1; }
-		__attribute__((destructor)) static void end(void) { state = 2; }
+		__attribute__((destructor(101))) static void end(void) { state = 2; }
 		static void early(void) { state = 3; }
 		__attribute__((used, section(".init_array.00101"))) static void (*const many[])(void) = {[0 ... 19] = early};
 		int main(void) { stripped(); }
