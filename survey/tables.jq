@@ -18,6 +18,7 @@ def mistake:
 	| sub("(?<before>(and its tables do not say so|saved registers)): at .*"; .before)
 	| sub("^has wrong unwind tables: at [^ ]* they"; "has tables that")
 	| sub(" as 0x.* where it is 0x.*"; " wrongly")
+	| sub("put the CFA at .*"; "put the CFA in the wrong place")
 	| sub(" on an unedited context: .*| while its tables still describe its caller|, where the unwind tables are right"; "");
 
 def unwinders_mistake: mistake | sub("^[^ ]* "; "");
