@@ -65,14 +65,14 @@ test_each_mistake_of_an_unwinder_is_one_cause() {
 }
 
 test_the_faults_of_two_public_reports_get_their_causes() {
-	local programs=$ROOT/../shared/faults/programs
-	[ -d "$programs" ] || skip_without shared "faults/programs"
-	cc -O2 "$programs/stack-probe.c" -o probe
+	local folder=$ROOT/../shared/faults/programs
+	[ -d "$folder" ] || skip_without shared "faults/programs"
+	cc -O2 "$folder/stack-probe.c" -o probe
 	expect 0 unwindfuzz record --step work -c probed -- ./probe
 	expect 1 unwindfuzz replay -t libgcc -c probed --json
 	has_one_cause tables '^`big` .* they put the CFA at sp.8 where'
 	holds 'any(.cause.text // "" | test("moves sp by -4096 bytes, perhaps many times"))'
-	cc -O2 "$programs/first-instruction.c" -o first
+	cc -O2 "$folder/first-instruction.c" -o first
 	expect 0 unwindfuzz record --step work -c entered -- ./first
 	expect 1 unwindfuzz replay -t llvm-libunwind --allow getenv -c entered --json
 	has_one_cause unwinder 'at pc-1'

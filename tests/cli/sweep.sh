@@ -308,7 +308,7 @@ test_an_attached_program_is_swept_and_let_go() {
 }
 
 test_our_lines_follow_the_output_of_a_program_that_seeks() {
-	echo 'int main(void) { return __builtin_printf("header body\n"), fseek(stdout, 0, SEEK_SET); }' | cc -include stdio.h -x c - -o seeks
+	echo 'int main(void) { return puts("header body"), fseek(stdout, 0, SEEK_SET); }' | cc -include stdio.h -x c - -o seeks
 	is_unchanged ./seeks
 	expect 0 unwindfuzz record --json --step main --max 1 -- ./seeks
 	equal "$(head -n 1 out)" "header body"
