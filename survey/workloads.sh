@@ -5,7 +5,7 @@ SURVEY=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 
 # rows PATTERN: those whose name matches.
 rows() {
-	sed 's/^\xef\xbb\xbf//; s/\r$//' "$SURVEY/workloads.txt" | awk -v pattern="$1" '
+	sed 's/^\xef\xbb\xbf//; s/\r$//; s/\r/\n/g' "$SURVEY/workloads.txt" | awk -v pattern="$1" '
 		!NF || $1 ~ /^#/ { next }
 		NF < 3 || $1 !~ /^[a-z0-9][a-z0-9_+-]*$/ || seen[$1]++ {
 			printf "survey/workloads.txt:%d: a row is a new name in lower case, packages and a command\n", NR >"/dev/stderr"
