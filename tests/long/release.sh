@@ -16,6 +16,10 @@ KEEPS='def keeps($old):
 	elif ($old | type) == "array" then length == ($old | length) and all(range(length); . as $i | $new[$i] | keeps($old[$i]))
 	else . == $old end;'
 
+# Of a new line and an old one. The release blamed LLVM's libunwind for leaving out `bare`, which has no tables.
+CORRECTED='def is_corrected: .[0].verdict == "ok" and .[1].signature == "llvm-libunwind:wrong" and
+	(.[1].detail | test("stopped short .*(interrupted one,|really) bare"));'
+
 old() {
 	release/build/unwindfuzz "$@"
 }
@@ -29,9 +33,11 @@ agree() {
 	[[ $status != 2 && -s old.json ]] || fail "$(cat err)"$'\n'"the release cannot run: $*"
 	[ ! -e made ] || mv made made-by-old
 	expect "$status" unwindfuzz "$1" --json "${@:2}"
-	jq -se --slurpfile old old.json "$KEEPS def compared: ${COMPARED:-.};
-		map(compared) | keeps(\$old | map(del(select(.verdict == \"hang\").target_stack) | compared))" out >/dev/null ||
-		fail "$(diff old.json out | cut -c 1-600 | head)"$'\n'"the versions disagree on: $*"
+	jq -sc --slurpfile old old.json "$KEEPS $CORRECTED def compared: ${COMPARED:-.};
+		[., \$old] | transpose[] | select(is_corrected | not) |
+		select(any(. == null) or (.[1] as \$line | .[0] | compared | keeps(\$line | del(select(.verdict == \"hang\").target_stack) | compared) | not))[] |
+		del(.frames?, .target_stack?)" out >differing
+	[ ! -s differing ] || fail "$(cut -c 1-900 differing | head)"$'\n'"the versions disagree on: $*"
 	if [ -d made-by-old ]; then same_tree made-by-old made; fi
 	if [ -f made-by-old ]; then same made-by-old made; fi
 	echo "$*" >>compared
