@@ -19,7 +19,8 @@ readme_works_on() {
 	git -C "$ROOT" diff HEAD | git -C machine/home/user/unwindfuzz apply --allow-empty --index
 	readme_script >machine/home/user/readme.sh
 	expect 0 "${in_machine[@]}" chown -R user: /home/user
-	expect 0 "${in_machine[@]}" su - user -c "MAKEFLAGS=-j$(nproc) bash readme.sh"
+	"${in_machine[@]}" su - user -c "MAKEFLAGS=-j$(nproc) bash readme.sh" >out 2>err ||
+		fail "$(grep -a -A 20 '^FAIL' out || tail -n 20 out err)"
 	has out '^The files are in '
 	has out '^[1-9][0-9]* passed, 0 failed'
 	tail -n 40 out >end
