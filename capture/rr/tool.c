@@ -57,6 +57,8 @@ static const struct cause machine_causes[] = {
 	{"performance counter", "rr finds no usable hardware performance counters", ELSEWHERE_HINT},
 	{"CPU type", "rr does not know this CPU", "Use a newer rr. " ELSEWHERE_HINT},
 	{"microarchitecture", "rr does not know this CPU", "Use a newer rr. " ELSEWHERE_HINT},
+	{"defines ticks", "the trace was recorded on a CPU whose counters count differently",
+	 ELSEWHERE_HINT},
 	{"CPUID", "the trace was recorded on a CPU that this one cannot stand in for",
 	 ELSEWHERE_HINT},
 };

@@ -134,7 +134,8 @@ test_a_machine_that_cannot_replay_gives_all_but_the_stacks() {
 	printf '#!/bin/sh\n[ "$1" != --version ] || exec rr --version\necho "$SAYS" >&2\nexit 70\n' >unfit-rr
 	chmod +x unfit-rr
 	for message in '[FATAL PerfCounters_x86.h:112:compute_cpu_microarch()] Intel CPU type 0xf06f0 unknown' \
-		'Trace was recorded on a machine with different CPUID values'; do
+		'Trace was recorded on a machine with different CPUID values' \
+		'Trace was recorded on a machine that defines ticks differently'; do
 		rm -rf fallen-back
 		SAYS=$message UNWINDFUZZ_RR=./unfit-rr expect 0 unwindfuzz import trace -c fallen-back
 		has err 'cannot replay trace on this machine: .*CPU'
