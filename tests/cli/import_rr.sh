@@ -75,7 +75,8 @@ test_a_trace_without_the_syscall_buffer() {
 test_takes_siginfo_extended_state_and_signal_stack() {
 	record_printing trace "$PROGRAMS/witness" all
 	expect 0 unwindfuzz import trace --signal SEGV,usr2
-	mapfile -t ids < <(unwindfuzz ls --json | jq -r .id)
+	# The child's signal goes last. Where it is stored depends on how many replays the import took.
+	mapfile -t ids < <(unwindfuzz ls --json | jq -rs '.[0].pid as $parent | sort_by(.pid != $parent)[].id')
 	expect 0 unwindfuzz show --json "${ids[@]}"
 	holds 'map(select(.signal == 11)) | length == 3 and all(.siginfo == {code: 1, addr: "0x18"})'
 	# xmm7, at the fatal fault of the last process
