@@ -74,11 +74,11 @@ const char *uwf_proc_read(pid_t tid, const char *name, struct uwf_bytes *text)
 }
 
 /** What follows "@field:", or NULL. */
-static char *find_status_field(const char *status, const char *field)
+static const char *find_status_field(const char *status, const char *field)
 {
 	char label[32];
 	snprintf(label, sizeof(label), "\n%s:", field);
-	char *found = status ? strstr(status, label) : NULL;
+	const char *found = status ? strstr(status, label) : NULL;
 	return found ? found + strlen(label) : NULL;
 }
 
@@ -93,8 +93,9 @@ bool uwf_status_number(const char *status, const char *field, int base, uint64_t
 pid_t uwf_status_inner_id(const char *status, const char *field, pid_t outer_id)
 {
 	pid_t id = outer_id;
-	for (char *ids = find_status_field(status, field); ids && *ids == '\t';)
-		id = (pid_t)strtol(ids + 1, &ids, 10);
+	char *end;
+	for (const char *ids = find_status_field(status, field); ids && *ids == '\t'; ids = end)
+		id = (pid_t)strtol(ids + 1, &end, 10);
 	return id;
 }
 
