@@ -238,10 +238,19 @@ static void poll_stepper(struct recorder *recorder)
 		recorder->period = JIT_POLL_SECONDS;
 }
 
+/** It counts the snapshots of steps that still wait for their true stack to be confirmed. */
+static void report_progress(const struct recorder *recorder)
+{
+	const struct uwf_capture *capture = recorder->capture;
+	uint64_t count = capture->added_count + recorder->snapshots.held_count,
+		 max_count = capture->filter.max_count;
+	capture->observer->progress("snapshots", max_count ? uwf_min(count, max_count) : count,
+				    max_count);
+}
+
 static double poll_recording(void *context)
 {
 	struct recorder *recorder = context;
-	const struct uwf_capture *capture = recorder->capture;
 	check_stepper(recorder);
 	if (uwf_clock_seconds() >= recorder->due) {
 		if (recorder->options->hz)
@@ -249,8 +258,7 @@ static double poll_recording(void *context)
 		if (recorder->options->function)
 			poll_stepper(recorder);
 		recorder->due = uwf_clock_seconds() + recorder->period;
-		capture->observer->progress("snapshots", capture->added_count,
-					    capture->filter.max_count);
+		report_progress(recorder);
 		if (!recorder->err)
 			recorder->err = uwf_capture_flush_old(recorder->capture);
 	}
