@@ -113,6 +113,21 @@ static bool is_expected(const struct uwf_instruction *instruction, struct uwf_co
 	       (distance == instruction->size || distance == (uint64_t)instruction->distance);
 }
 
+/** Tables may describe such a call or pass over it, but they must lead to some caller. */
+static void follow_local_call(struct uwf_visitor *visitor)
+{
+	struct uwf_stopped_thread *thread = &visitor->thread;
+	struct uwf_instruction next = uwf_swept_module_decode(
+		thread->place.module, thread->space->code->disassembler, thread->place.offset);
+	// One that only reads pc is a push like any other.
+	if (next.stack_effect == UWF_STACK_POPS)
+		return;
+	if (uwf_call_is_short(&visitor->instruction) || uwf_truth_establish(thread).caller.known)
+		leave_all(visitor);
+	else
+		enter(visitor, uwf_truth_at_entry(thread));
+}
+
 /** The thread has been stepped over the instruction at @from. */
 static void follow(struct uwf_visitor *visitor, struct uwf_code_place from)
 {
@@ -131,9 +146,10 @@ static void follow(struct uwf_visitor *visitor, struct uwf_code_place from)
 	if (from.module->is_swept && instruction->indirect)
 		uwf_indirect_follow(thread->space, from, instruction, &thread->regs, thread->place);
 	if (!is_expected(instruction, from, thread->place) ||
-	    visitor->activation_count == DEPTH_MAX ||
-	    (kind == UWF_INSTRUCTION_CALL && uwf_call_is_local(from, instruction)))
+	    visitor->activation_count == DEPTH_MAX)
 		leave_all(visitor);
+	else if (kind == UWF_INSTRUCTION_CALL && uwf_call_is_local(from, instruction))
+		follow_local_call(visitor);
 	else if (kind == UWF_INSTRUCTION_CALL)
 		enter(visitor, uwf_truth_at_entry(thread));
 	else if (kind == UWF_INSTRUCTION_RETURN)

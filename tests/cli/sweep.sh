@@ -37,6 +37,16 @@ test_faults_amid_plain_instructions_are_found_as_by_stepping() {
 		.[-1].instructions == $stepped[-1].instructions and .[-1].stops < $stepped[-1].stops - 100' --slurpfile stepped stepped.json
 }
 
+test_a_call_within_a_function_does_not_hide_wrong_tables() {
+	cc "$ROOT/tests/programs/sweep/local_calls.S" -o local_calls
+	sweep 1 --only local_calls -t libgcc -o found -- ./local_calls
+	names_range local_calls second_entry
+	names_range local_calls over_data
+	holds 'any(.cause | .symbol == "second_entry" and (.text | test("CFA at sp.32 where it is at sp.8,")))'
+	holds 'any(.cause | .symbol == "over_data" and (.text | test("CFA at sp.16 where it is at sp.24,")))'
+	holds '.[-1] | .findings == 2 and .unchecked == 0 and .program == "exited with status 0"'
+}
+
 test_a_stripped_program_has_the_same_faults() {
 	strip "$SWEPT" -o swept
 	sweep 1 --only swept -o found -- ./swept faults "$PROGRAMS/libswept.so"

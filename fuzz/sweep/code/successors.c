@@ -4,7 +4,7 @@
 #include "fuzz/sweep/code/jump_table.h"
 
 // Callees with unwind tables have breakpoints of their own. A PLT's slot is bound once.
-enum { JUMP_PATIENCE = 64, CALL_PATIENCE = 8, SLOT_PATIENCE = 1, LOCAL_CALL_MAX_DISTANCE = 64 };
+enum { JUMP_PATIENCE = 64, CALL_PATIENCE = 8, SLOT_PATIENCE = 1, SHORT_CALL_MAX_DISTANCE = 64 };
 
 static bool is_visited(struct uwf_code_place place)
 {
@@ -22,6 +22,11 @@ static struct uwf_range function_at(struct uwf_code_place place)
 	return place.module->rules.function;
 }
 
+bool uwf_call_is_short(const struct uwf_instruction *instruction)
+{
+	return (uint64_t)instruction->distance <= SHORT_CALL_MAX_DISTANCE;
+}
+
 bool uwf_call_is_local(struct uwf_code_place call, const struct uwf_instruction *instruction)
 {
 	struct uwf_code_place callee = {call.module, call.offset + (uint64_t)instruction->distance};
@@ -30,7 +35,7 @@ bool uwf_call_is_local(struct uwf_code_place call, const struct uwf_instruction 
 		return false;
 	struct uwf_range function = function_at(call);
 	return function.size ? uwf_range_has(function, callee.offset)
-			     : callee.offset - call.offset <= LOCAL_CALL_MAX_DISTANCE;
+			     : uwf_call_is_short(instruction);
 }
 
 static void lead_to(struct uwf_swept_code *code, struct uwf_code_place source, bool keeps_frame,

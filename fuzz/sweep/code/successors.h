@@ -3,8 +3,11 @@
 
 #include "fuzz/sweep/code/space.h"
 
-/** Whether a call only moves about inside its function, as one does to read pc. */
+/** Whether a call stays inside its function. It may never return, and data may follow it. */
 bool uwf_call_is_local(struct uwf_code_place call, const struct uwf_instruction *instruction);
+
+/** Whether such a call goes only as far as one does to read pc, or in a retpoline. */
+bool uwf_call_is_short(const struct uwf_instruction *instruction);
 
 /**
  * Notes what can follow @place, and plants at each such instruction that has not been visited,
