@@ -132,7 +132,8 @@ static struct uwf_error *remove_private_data(struct uwf_runner *runner, struct u
 			.runner = runner, .observer = observer, .best = uwf_case_derive(kase)};
 		UWF_TRY(uwf_runner_judge(runner, &reducer.best, 1, UWF_RIGOR_CONFIRMED,
 					 &reducer.result));
-		UWF_TRY(uwf_runner_explain(runner, reducer.best, &reducer.result));
+		UWF_TRY(uwf_runner_explain(runner, reducer.best, UWF_RIGOR_CONFIRMED,
+					   &reducer.result));
 		reducer.rigor = *rigor;
 		uwf_drop_private_paths(&reducer);
 		size_t left_count = uwf_overwrite_private_words(&reducer);
@@ -175,7 +176,7 @@ static struct uwf_error *make_regression(struct uwf_runner *runner, const struct
 		struct uwf_case *padded = pad(runner, kase->snapshot, small, observer);
 		UWF_AUTO(uwf_result_deinit) struct uwf_result result = {0};
 		UWF_TRY(uwf_runner_judge(runner, &padded, 1, UWF_RIGOR_CONFIRMED, &result));
-		UWF_TRY(uwf_runner_explain(runner, padded, &result));
+		UWF_TRY(uwf_runner_explain(runner, padded, UWF_RIGOR_CONFIRMED, &result));
 		if (uwf_result_has_signature(&result, small->finding->result.signature) &&
 		    have_one_cause(&result, &small->finding->result)) {
 			uwf_runner_attach_finding(runner, padded, &result);

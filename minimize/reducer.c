@@ -52,7 +52,7 @@ struct uwf_error *uwf_reducer_judge(struct uwf_reducer *reducer, struct uwf_case
 	UWF_TRY(uwf_runner_judge(reducer->runner, kase, 1, rigor, result_out));
 	const char *wanted = reducer->result.signature;
 	return !wanted || uwf_result_has_signature(result_out, wanted)
-		       ? uwf_runner_explain(reducer->runner, *kase, result_out)
+		       ? uwf_runner_explain(reducer->runner, *kase, rigor, result_out)
 		       : NULL;
 }
 

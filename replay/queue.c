@@ -116,7 +116,7 @@ static struct uwf_error *advance(struct uwf_replay_queue *queue)
 					 queue->rigor, queue->results[i]));
 		for (size_t j = 0; j < running->count; j++)
 			UWF_TRY(uwf_runner_explain(queue->runners[i], running->cases[j],
-						   &queue->results[i][j]));
+						   queue->rigor, &queue->results[i][j]));
 	}
 	struct uwf_error *err = NULL;
 	for (size_t i = 0; i < queue->target_count && next->count && !err; i++)

@@ -125,13 +125,13 @@ static struct uwf_error *run_variant(void *runner, struct uwf_case *kase,
 }
 
 struct uwf_error *uwf_runner_explain(struct uwf_runner *runner, const struct uwf_case *kase,
-				     struct uwf_result *result)
+				     enum uwf_rigor rigor, struct uwf_result *result)
 {
 	if (!uwf_verdict_is_failure(result->verdict))
 		return NULL;
-	struct uwf_experiment experiment = {
-		&runner->sources, run_variant, runner,
-		runner->spec.takes_shortcuts ? &runner->has_shown_before_pc : NULL};
+	struct uwf_experiment experiment = {&runner->sources, run_variant, runner, NULL};
+	if (runner->spec.takes_shortcuts && rigor == UWF_RIGOR_UNCONFIRMED)
+		experiment.has_shown_before_pc = &runner->has_shown_before_pc;
 	return uwf_cause_explain(uwf_runner_target_for(runner, kase), kase, experiment, result);
 }
 
@@ -158,8 +158,7 @@ struct uwf_error *uwf_runner_confirm(struct uwf_runner *runner, const struct uwf
 	UWF_AUTO(uwf_case_destroyp) struct uwf_case *copy = uwf_case_derive(kase);
 	UWF_AUTO(uwf_result_deinit) struct uwf_result result = {0};
 	UWF_TRY(uwf_runner_judge(runner, &copy, 1, UWF_RIGOR_CONFIRMED, &result));
-	runner->has_shown_before_pc = false;
-	UWF_TRY(uwf_runner_explain(runner, copy, &result));
+	UWF_TRY(uwf_runner_explain(runner, copy, UWF_RIGOR_CONFIRMED, &result));
 	*verdict_out = result.verdict;
 	if (uwf_verdict_is_failure(result.verdict))
 		uwf_runner_attach_finding(runner, copy, &result);

@@ -42,10 +42,12 @@ UWF_CHECKED struct uwf_error *uwf_runner_judge(struct uwf_runner *runner,
 UWF_CHECKED struct uwf_error *uwf_runner_begin(struct uwf_runner *runner,
 					       struct uwf_case *const *cases, size_t count);
 
-/** Gives @result, if it is a failure, its cause. That may run variants of @kase, with none begun.
+/**
+ * Gives @result, if it is a failure, its cause. That may run variants of @kase, with none begun.
+ * An unconfirmed cause may rest on what a variant of an earlier case has shown.
  */
 UWF_CHECKED struct uwf_error *uwf_runner_explain(struct uwf_runner *runner,
-						 const struct uwf_case *kase,
+						 const struct uwf_case *kase, enum uwf_rigor rigor,
 						 struct uwf_result *result);
 
 /** Makes @kase a finding of this target. Takes what @result holds, which is a confirmed failure. */

@@ -124,7 +124,7 @@ struct uwf_error *uwf_gathered_causes_judge(struct uwf_gathered_causes *causes,
 {
 	UWF_AUTO(uwf_result_deinit) struct uwf_result result = {0};
 	UWF_TRY(uwf_runner_judge(runner, &kase, 1, UWF_RIGOR_UNCONFIRMED, &result));
-	UWF_TRY(uwf_runner_explain(runner, kase, &result));
+	UWF_TRY(uwf_runner_explain(runner, kase, UWF_RIGOR_UNCONFIRMED, &result));
 	*cause_out = result.cause.id ? uwf_gathered_causes_add(causes, runner_index, kase, &result)
 				     : NULL;
 	return NULL;
