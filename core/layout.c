@@ -115,6 +115,13 @@ struct uwf_module *uwf_layout_backing(const struct uwf_layout *layout,
 	return layout->placements[mapping->placement].module;
 }
 
+bool uwf_layout_can_patch(const struct uwf_layout *layout, const struct uwf_mapping *mapping)
+{
+	// A write to shared code would reach the file, and writable code is about to be rewritten.
+	return uwf_layout_backing(layout, mapping) &&
+	       (mapping->flags & (UWF_MAP_EXEC | UWF_MAP_WRITE | UWF_MAP_SHARED)) == UWF_MAP_EXEC;
+}
+
 bool uwf_layout_link(struct uwf_layout *layout, const struct uwf_id_set *modules)
 {
 	UWF_EACH(placement, layout->placements, layout->placement_count) {

@@ -120,6 +120,10 @@ const struct uwf_placement *uwf_layout_find_placement(const struct uwf_layout *l
 struct uwf_module *uwf_layout_backing(const struct uwf_layout *layout,
 				      const struct uwf_mapping *mapping);
 
+/** Whether @mapping, which may be NULL, is a module's code that only this process would see
+ * changed. */
+bool uwf_layout_can_patch(const struct uwf_layout *layout, const struct uwf_mapping *mapping);
+
 /** Fills in missing modules from @modules. Returns false if one is absent. */
 bool uwf_layout_link(struct uwf_layout *layout, const struct uwf_id_set *modules);
 

@@ -37,6 +37,9 @@ enum uwf_x86_64_reg {
 	UWF_X86_64_REG_COUNT,
 };
 
+/** Bits of eflags. */
+enum { UWF_X86_64_TRAP_FLAG = 0x100, UWF_X86_64_RESUME_FLAG = 0x10000 };
+
 /** Offsets from the handler's return address, which starts the frame. */
 enum {
 	UWF_X86_64_FRAME_UCONTEXT = 8,

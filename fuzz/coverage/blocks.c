@@ -80,7 +80,7 @@ struct uwf_code_place uwf_blocks_locate(struct uwf_blocks *blocks, const struct 
 					uint64_t addr)
 {
 	const struct uwf_mapping *mapping = uwf_layout_find_mapping(layout, addr);
-	if (!mapping || !uwf_mapping_takes_breakpoints(layout, mapping))
+	if (!uwf_layout_can_patch(layout, mapping))
 		return (struct uwf_code_place){0};
 	// The vdso is the kernel's, and rr knows its own library by addresses and bytes.
 	const struct uwf_placement *placement = &layout->placements[mapping->placement];

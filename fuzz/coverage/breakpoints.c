@@ -42,7 +42,7 @@ static void write_places(struct uwf_covered_process *process, struct uwf_code_pl
 		struct uwf_range range = {placement->bias + place.offset, size};
 		const struct uwf_mapping *mapping = uwf_layout_find_mapping(layout, range.start);
 		// No breakpoint may depend on the next page, which an empty sandbox may lack.
-		if (mapping && uwf_mapping_takes_breakpoints(layout, mapping))
+		if (uwf_layout_can_patch(layout, mapping))
 			uwf_space_write(&space,
 					&(struct uwf_code_region){uwf_range_pages(range),
 								  place.module, placement->bias},

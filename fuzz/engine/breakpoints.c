@@ -11,11 +11,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum {
-	FRAME_RIP = UWF_X86_64_FRAME_REGS + 16 * 8,
-	FRAME_EFLAGS = FRAME_RIP + 8,
-	TRAP_FLAG = 0x100
-};
+enum { FRAME_RIP = UWF_X86_64_FRAME_REGS + 16 * 8, FRAME_EFLAGS = FRAME_RIP + 8 };
 
 static struct {
 	struct uwf_range code[UWF_COVERED_RANGES_MAX];
@@ -69,8 +65,10 @@ static enum uwf_hit report(enum uwf_breakpoint_request request, const uint8_t *f
 
 static void set_stepping(uint8_t *frame, bool is_stepping)
 {
-	uint64_t flags = uwf_le_load(frame + FRAME_EFLAGS, UWF_WORD_SIZE) & ~(uint64_t)TRAP_FLAG;
-	uwf_le_store(frame + FRAME_EFLAGS, flags | (is_stepping ? TRAP_FLAG : 0), UWF_WORD_SIZE);
+	uint64_t flags =
+		uwf_le_load(frame + FRAME_EFLAGS, UWF_WORD_SIZE) & ~(uint64_t)UWF_X86_64_TRAP_FLAG;
+	uwf_le_store(frame + FRAME_EFLAGS, flags | (is_stepping ? UWF_X86_64_TRAP_FLAG : 0),
+		     UWF_WORD_SIZE);
 	fuzzer.is_stepping = is_stepping;
 }
 

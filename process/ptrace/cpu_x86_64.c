@@ -11,7 +11,7 @@
 #include <sys/uio.h>
 #include <sys/user.h>
 
-enum { SYSCALL_SIZE = 2, TRAP_FLAG = 0x100, RESUME_FLAG = 0x10000, DEBUG_CONTROL_REG = 7 };
+enum { SYSCALL_SIZE = 2, DEBUG_CONTROL_REG = 7 };
 
 bool uwf_cpu_read(pid_t tid, struct uwf_cpu_state *state_out)
 {
@@ -73,19 +73,19 @@ static void clear_flag(pid_t tid, long flag)
 
 void uwf_cpu_clear_trap_flag(pid_t tid)
 {
-	clear_flag(tid, TRAP_FLAG);
+	clear_flag(tid, UWF_X86_64_TRAP_FLAG);
 }
 
 void uwf_cpu_clear_resume_flag(pid_t tid)
 {
-	clear_flag(tid, RESUME_FLAG);
+	clear_flag(tid, UWF_X86_64_RESUME_FLAG);
 }
 
 void uwf_cpu_clean_pushed_flags(pid_t tid, uint64_t sp)
 {
 	uint64_t flags = uwf_thread_read_word(tid, sp);
-	if (flags & TRAP_FLAG)
-		ptrace(PTRACE_POKEDATA, tid, sp, flags ^ TRAP_FLAG);
+	if (flags & UWF_X86_64_TRAP_FLAG)
+		ptrace(PTRACE_POKEDATA, tid, sp, flags ^ UWF_X86_64_TRAP_FLAG);
 }
 
 void uwf_cpu_clean_signal_frame(pid_t tid)
@@ -95,7 +95,7 @@ void uwf_cpu_clean_signal_frame(pid_t tid)
 	uint64_t sp = (uint64_t)ptrace(PTRACE_PEEKUSER, tid, offsetof(struct user, regs.rsp), NULL);
 	uint64_t flags_addr = sp + UWF_X86_64_FRAME_REGS + REG_EFL * sizeof(greg_t);
 	uint8_t code = 0;
-	if (uwf_thread_read_word(tid, flags_addr) & TRAP_FLAG &&
+	if (uwf_thread_read_word(tid, flags_addr) & UWF_X86_64_TRAP_FLAG &&
 	    uwf_thread_read(tid, uwf_thread_read_word(tid, uwf_cpu_locate_interrupted(sp).pc),
 			    &code, 1) &&
 	    code == POPF)

@@ -107,20 +107,23 @@ static struct uwf_error *looks_up_before_pc(const struct uwf_evidence *evidence,
 	return NULL;
 }
 
-static const char on_general_reg[] = "a frame whose CFA rests on a general register";
+static bool rests_on_general_reg(const struct uwf_arch *arch, const struct uwf_table_frame *frame)
+{
+	return !frame->is_signal_frame && frame->cfa_reg != UWF_REG_MAX &&
+	       frame->cfa_reg != arch->sp_reg && frame->cfa_reg != arch->fp_reg;
+}
 
 /** Unwinders go wrong on a kind of frame, and seldom on one function. */
-static const char *describe_frame(const struct uwf_snapshot *view,
-				  const struct uwf_table_frame *frame)
+static const char *describe_frame(const struct uwf_arch *arch, const struct uwf_table_frame *frame)
 {
+	if (rests_on_general_reg(arch, frame))
+		return "a frame whose CFA rests on a general register";
 	if (frame->is_signal_frame)
 		return "a signal frame";
 	if (frame->cfa_reg == UWF_REG_MAX)
 		return "a frame whose CFA is an expression";
-	if (frame->cfa_reg == view->arch->sp_reg)
-		return "a frame whose CFA rests on sp";
-	return frame->cfa_reg == view->arch->fp_reg ? "a frame whose CFA rests on the frame pointer"
-						    : on_general_reg;
+	return frame->cfa_reg == arch->sp_reg ? "a frame whose CFA rests on sp"
+					      : "a frame whose CFA rests on the frame pointer";
 }
 
 static void blame_mistake(const struct uwf_evidence *evidence, const char *key, const char *mistake,
@@ -135,17 +138,19 @@ static void blame_at_frame(const struct uwf_evidence *evidence, const struct uwf
 			   struct uwf_cause *cause)
 {
 	const struct uwf_result *result = evidence->result;
-	const char *kind = frame ? describe_frame(evidence->view, frame) : "this stack";
+	const struct uwf_arch *arch = evidence->view->arch;
+	const char *kind = frame ? describe_frame(arch, frame) : "this stack";
 	bool has_site = result->verdict == UWF_VERDICT_CRASH;
 	uwf_cause_identify(cause, UWF_BLAME_UNWINDER, "%s %s %s", evidence->target->name,
 			   has_site ? result->signature : uwf_evidence_failure(evidence),
 			   has_site ? "" : kind);
-	UWF_FORMAT(reg, " (%s)",
-		   kind == on_general_reg ? evidence->view->arch->reg_names[frame->cfa_reg] : "");
-	cause->text =
-		uwf_alloc_format("%s %s %s %s%s, where the unwind tables are right",
-				 uwf_evidence_actor(evidence), uwf_evidence_failure(evidence),
-				 frame ? "at" : "on", kind, kind == on_general_reg ? reg : "");
+	UWF_AUTO(uwf_freep)
+	char *reg = frame && rests_on_general_reg(arch, frame)
+			    ? uwf_alloc_format(" (%s)", arch->reg_names[frame->cfa_reg])
+			    : NULL;
+	cause->text = uwf_alloc_format("%s %s %s %s%s, where the unwind tables are right",
+				       uwf_evidence_actor(evidence), uwf_evidence_failure(evidence),
+				       frame ? "at" : "on", kind, reg ? reg : "");
 }
 
 struct uwf_error *uwf_cause_find_in_neighbour(const struct uwf_evidence *evidence,

@@ -163,15 +163,6 @@ static bool has_region(const struct uwf_code_region *regions, size_t count,
 	return UWF_FIND(item, regions, count, memcmp(item, region, sizeof(*region)) == 0);
 }
 
-bool uwf_mapping_takes_breakpoints(const struct uwf_layout *layout,
-				   const struct uwf_mapping *mapping)
-{
-	// A write to shared code would reach the file, and writable code is about to be rewritten.
-	const uint32_t needed = UWF_MAP_EXEC | UWF_MAP_BACKED,
-		       telling = needed | UWF_MAP_WRITE | UWF_MAP_SHARED;
-	return (mapping->flags & telling) == needed && uwf_layout_backing(layout, mapping);
-}
-
 void uwf_space_update(struct uwf_space *space, struct uwf_layout *layout)
 {
 	if (layout == space->layout)
@@ -180,7 +171,7 @@ void uwf_space_update(struct uwf_space *space, struct uwf_layout *layout)
 	size_t old_count = space->region_count;
 	space->region_count = 0;
 	UWF_EACH(mapping, layout->mappings, layout->mapping_count) {
-		if (!uwf_mapping_takes_breakpoints(layout, mapping))
+		if (!uwf_layout_can_patch(layout, mapping))
 			continue;
 		const struct uwf_placement *placement = &layout->placements[mapping->placement];
 		*UWF_APPEND(space->regions, space->region_count) = (struct uwf_code_region){

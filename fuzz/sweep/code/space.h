@@ -68,10 +68,6 @@ struct uwf_swept_module *uwf_swept_code_find(const struct uwf_swept_code *code,
 struct uwf_swept_module *uwf_swept_code_meet(struct uwf_swept_code *code,
 					     const struct uwf_placement *placement);
 
-/** Whether @mapping is a module's code, private to the process and not to be rewritten. */
-bool uwf_mapping_takes_breakpoints(const struct uwf_layout *layout,
-				   const struct uwf_mapping *mapping);
-
 /** Plants a breakpoint in every process that has the module. */
 void uwf_swept_code_plant(struct uwf_swept_code *code, struct uwf_code_place place);
 /** Takes it away, at once from @space or, if that is NULL, from every process. */

@@ -105,8 +105,7 @@ bool uwf_call_sites_patch(struct uwf_call_sites *sites, struct uwf_pages *pages,
 	uint64_t *pc = &pages->sandbox->regs.value[UWF_RIP], end_addr = *pc;
 	const struct uwf_mapping *mapping = uwf_layout_find_mapping(layout, end_addr - 1);
 	uint8_t page[UWF_PAGE_SIZE];
-	if (sites->count == UWF_CALL_SITES_MAX || !uwf_layout_backing(layout, mapping) ||
-	    mapping->flags & (UWF_MAP_WRITE | UWF_MAP_SHARED) ||
+	if (sites->count == UWF_CALL_SITES_MAX || !uwf_layout_can_patch(layout, mapping) ||
 	    !uwf_sandbox_read(pages->sandbox, uwf_page_floor(end_addr), page, sizeof(page)))
 		return false;
 	struct moved moved = choose_moved(page, end_addr % UWF_PAGE_SIZE, number);
