@@ -121,21 +121,25 @@ little_endian() {
 
 test_corrupt_edits_run_only_when_asked_for() {
 	sample_case
-	# Each recording has other addresses, so the fault may take a few seeds.
+	# Each recording has other addresses, so a fault that needs only corrupt edits may take a few seeds.
 	for seed in {1..8}; do
+		rm -rf first small.uwf
 		expect 1 unwindfuzz fuzz -t libdw sample.uwf --corrupt --runs 3000 --seed "$seed" -o first --json
-		! grep -q '"verdict":"oom"' out || break
+		oom=$(jq -rs 'map(select(.verdict == "oom"))[0].file // empty' out)
+		[ -n "$oom" ] || continue
+		holds 'any(.verdict == "oom" and .grade == "corrupt")'
+		holds '.[-1].findings == length - 1 and (.[:-1] | length == (map(.cause.id) | unique | length))'
+		expect 0 unwindfuzz minimize "$oom" -o small.uwf
+		expect 0 unwindfuzz show small.uwf --json
+		! jq -e 'all(.edits[]; .class == "!")' out >/dev/null || break
 	done
-	holds 'any(.verdict == "oom" and .grade == "corrupt")'
-	holds '.[-1].findings == length - 1 and (.[:-1] | length == (map(.cause.id) | unique | length))'
-	oom=$(jq -rs 'map(select(.verdict == "oom"))[0].file' out)
-	expect 0 unwindfuzz minimize "$oom" -o small.uwf
+	holds '.[0].edits | length > 0 and all(.class == "!")'
 
 	# The same edits as an input in libFuzzer's queue.
 	mkdir -p queued/.campaign/queue
 	{
 		little_endian "0x$(unwindfuzz show sample.uwf --json | jq -r '.id[:16]')" 8
-		unwindfuzz show small.uwf --json | jq -r '.edits[] | select(.class == "!") | "\(.size) \(.addr) \(.value)"' |
+		unwindfuzz show small.uwf --json | jq -r '.edits[] | "\(.size) \(.addr) \(.value)"' |
 			while read -r size addr value; do
 				printf '\2!' && little_endian "$size" 1 && little_endian "$addr" 8 && little_endian "$value" 8
 			done
