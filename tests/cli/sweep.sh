@@ -85,6 +85,17 @@ test_realigned_frames_and_builtin_longjmp() {
 	holds 'map(.cause // empty) | all(.blame == "tables") and (.[0] | .symbol == "realigns" and (.text | test("libgcc loses the stack at frame #2")))'
 }
 
+# Asks the library itself. LLVM 19 does, and LLVM 22 does not.
+llvm_finds_rules_past_the_end() {
+	cc -x c - -o asks -l:libunwind.so.1 <<-'END' || fail 'cannot link with libunwind.so.1'
+		__asm__(".text; .cfi_startproc; ud2; .cfi_endproc; past_end: nop; nop");
+		extern const char past_end[];
+		const void *_Unwind_Find_FDE(const void *pc, void *bases);
+		int main(void) { void *bases[3]; return !_Unwind_Find_FDE(past_end, bases); }
+	END
+	./asks
+}
+
 test_llvms_libunwind_is_blamed_for_its_own_crashes() {
 	cc -x assembler - -o odd <<-'END'
 		before: .cfi_startproc
@@ -119,9 +130,11 @@ test_llvms_libunwind_is_blamed_for_its_own_crashes() {
 		.cfi_endproc
 		.section .note.GNU-stack
 	END
+	local mistakes='["general register (rax)", "pc-1"]'
+	! llvm_finds_rules_past_the_end || mistakes+=' + ["the function before"]'
 	sweep 1 --only odd -t llvm-libunwind --allow all -o found -- ./odd
 	holds 'map(select(.verdicts["llvm-libunwind"]).cause) | all(.blame == "unwinder") and
-		(map(.text | match("pc-1|the function before|general register .rax.|$").string) | sort) == ["general register (rax)", "pc-1", "the function before"]'
+		(map(.text | match("pc-1|the function before|general register .rax.|$").string) | sort) == '"$mistakes"
 }
 
 test_a_large_frame_is_not_copied_at_every_instruction() {
