@@ -25,7 +25,7 @@ test_every_libgcc_crash_of_many_campaigns_minimizes_and_repeats() {
 		holds '.[0] | (.edits | map(select(.class != "W" or .kind != "memory")) | length) <= 2 and .bytes <= 65536'
 		expect 1 unwindfuzz replay --json "$file" small.uwf small.uwf
 		holds '.[0].signature == .[1].signature and .[1] == .[2]'
-		# Each frame may need a page of the index, and one of the tables.
-		holds "$(zstd -dc small.uwf | wc -c) <= ([65536, 8192 * (.[1].frames | length + 2)] | max)"
+		# Each frame may need a page of the index and one of the tables, and each module the start of both.
+		holds "$(zstd -dc small.uwf | wc -c) <= ([65536, 8192 * (.[1].frames | length + (map(.module) | unique | length) + 2)] | max)"
 	done
 }
