@@ -2,7 +2,7 @@
 
 #include "core/view.h"
 
-enum { RECORDS_MAX = 1024 };
+enum { RECORDS_MAX = 1024, SAVED_PC_MAX_OFF = 1024 };
 
 bool uwf_evidence_reads_past_page(const struct uwf_evidence *evidence)
 {
@@ -38,12 +38,6 @@ static bool reports_false_record(const struct uwf_evidence *evidence, size_t ind
 	return pc;
 }
 
-/** No edit of the pc reaches a frame that an earlier signal interrupted. */
-static bool is_beyond_signal(const struct uwf_table_walk *walk, size_t index)
-{
-	return UWF_FIND(frame, walk->frames, index, frame->is_signal_frame);
-}
-
 /** If the rules at pc-1 go astray, as the target may have: the first frame that it lost. Else 0. */
 static size_t find_loss_before_pc(const struct uwf_evidence *evidence,
 				  const struct uwf_table_walk *exact)
@@ -56,25 +50,45 @@ static size_t find_loss_before_pc(const struct uwf_evidence *evidence,
 	       walk.frames[index].pc == exact->frames[index].pc)
 		index++;
 	// The function before may end with the same rules, but the first row is still missed.
-	if (index == exact->count && exact->frames[0].pc != exact->frames[0].function.start)
+	if (index == exact->count &&
+	    !UWF_FIND(frame, exact->frames, exact->count,
+		      frame->interrupted && frame->pc == frame->function.start))
 		return 0;
-	size_t lost = uwf_max(uwf_evidence_count_common(evidence, exact), 1);
+	size_t lost = uwf_evidence_count_common(evidence, exact);
+	lost += lost < exact->count && exact->frames[lost].interrupted;
 	// An experiment will tell. Where pc-1 has no rules, a target may report no frame at all, or
 	// take the rules of the function before.
-	if ((result->frame_count || result->verdict == UWF_VERDICT_WRONG) && lost < exact->count &&
-	    !is_beyond_signal(exact, lost))
+	if ((result->frame_count || result->verdict == UWF_VERDICT_WRONG) && lost < exact->count)
 		return lost;
 	bool fits = walk.ending != UWF_TABLES_ARE_UNKNOWN && lost <= index &&
 		    index < exact->count && uwf_evidence_follows(evidence, &walk, index);
 	return fits ? index : 0;
 }
 
-static struct uwf_error *run_at(const struct uwf_evidence *evidence, uint64_t pc,
-				struct uwf_result *result_out)
+/** Where the pc of the last interrupted frame before number @index is kept, and its value. */
+static bool find_interrupted_pc(const struct uwf_snapshot *view, const struct uwf_table_walk *walk,
+				size_t index, struct uwf_edit *place_out)
+{
+	while (!walk->frames[--index].interrupted)
+		continue;
+	uint64_t pc = walk->frames[index].pc, word;
+	*place_out = uwf_edit_reg(view->arch->pc_reg, pc, UWF_CLASS_MANUAL);
+	if (!index)
+		return true;
+	// An earlier signal has saved it, and its trampoline's sp points to what it saved.
+	for (uint64_t off = 0; off < SAVED_PC_MAX_OFF; off += UWF_WORD_SIZE) {
+		*place_out = uwf_edit_word(walk->frames[index - 1].sp + off, pc, UWF_CLASS_MANUAL);
+		if (uwf_view_peek_word(view, place_out->where, &word) && word == pc)
+			return true;
+	}
+	return false;
+}
+
+static struct uwf_error *run_with(const struct uwf_evidence *evidence, struct uwf_edit edit,
+				  struct uwf_result *result_out)
 {
 	struct uwf_case variant = {.snapshot = evidence->snapshot};
-	uwf_edits_put(&variant.edits,
-		      uwf_edit_reg(evidence->view->arch->pc_reg, pc, UWF_CLASS_MANUAL));
+	uwf_edits_put(&variant.edits, edit);
 	return evidence->experiment.run(evidence->experiment.context, &variant, result_out);
 }
 
@@ -84,13 +98,14 @@ static struct uwf_error *looks_up_before_pc(const struct uwf_evidence *evidence,
 {
 	size_t index = find_loss_before_pc(evidence, exact);
 	bool *has_shown = evidence->experiment.has_shown_before_pc;
-	*does_out = index;
-	if (has_shown && *has_shown && evidence->result->verdict == UWF_VERDICT_WRONG)
+	struct uwf_edit pc;
+	*does_out = index && find_interrupted_pc(evidence->view, exact, index, &pc);
+	if (!*does_out ||
+	    (has_shown && *has_shown && evidence->result->verdict == UWF_VERDICT_WRONG))
 		return NULL;
-	if (!index || is_beyond_signal(exact, index))
-		return NULL;
+	pc.value++;
 	UWF_AUTO(uwf_result_deinit) struct uwf_result later = {0};
-	UWF_TRY(run_at(evidence, exact->frames[0].pc + 1, &later));
+	UWF_TRY(run_with(evidence, pc, &later));
 	if (index < later.frame_count)
 		*does_out = later.frames[index].pc == exact->frames[index].pc;
 	else if (later.frame_count || evidence->result->verdict == UWF_VERDICT_WRONG)
@@ -170,7 +185,9 @@ struct uwf_error *uwf_cause_find_in_neighbour(const struct uwf_evidence *evidenc
 	     uwf_cfi_find(evidence->view, pc + REACH, &cfi)))
 		return NULL;
 	UWF_AUTO(uwf_result_deinit) struct uwf_result later = {0};
-	UWF_TRY(run_at(evidence, pc + REACH, &later));
+	UWF_TRY(run_with(evidence,
+			 uwf_edit_reg(evidence->view->arch->pc_reg, pc + REACH, UWF_CLASS_MANUAL),
+			 &later));
 	if (later.verdict != UWF_VERDICT_OK)
 		return NULL;
 	uwf_cause_locate_in_target(cause, evidence);

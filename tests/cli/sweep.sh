@@ -137,6 +137,39 @@ test_llvms_libunwind_is_blamed_for_its_own_crashes() {
 		(map(.text | match("pc-1|the function before|general register .rax.|$").string) | sort) == '"$mistakes"
 }
 
+# The signal comes just after a push, and at a function's first instruction. No rules precede the handler.
+test_a_lookup_before_pc_is_named_beyond_an_earlier_signal() {
+	cc -x assembler - -z now -o interrupted <<-'END'
+		.fill 16, 1, 0xcc
+		handler: .cfi_startproc
+		nop; addq $2, 168(%rdx)
+		ret
+		.cfi_endproc
+		.fill 16, 1, 0xcc
+		at_start: .cfi_startproc
+		ud2; ret
+		.cfi_endproc
+		.globl main
+		.type main, @function; .type handler, @function
+		main: .cfi_startproc
+		push %rbx; .cfi_adjust_cfa_offset 8
+		mov $4, %edi; lea handler(%rip), %rsi; call signal@plt
+		call at_start
+		push $0; .cfi_adjust_cfa_offset 8
+		ud2
+		pop %rax; .cfi_adjust_cfa_offset -8
+		pop %rbx; .cfi_adjust_cfa_offset -8
+		ret
+		.cfi_endproc
+		.size main, . - main; .size handler, at_start - handler - 16
+		.section .note.GNU-stack
+	END
+	expect 0 unwindfuzz record --step main --per-pc 4 -- ./interrupted
+	expect 1 unwindfuzz replay -t llvm-libunwind --allow all --json
+	holds 'map(.cause.text // empty) | all(test("at pc-1"))'
+	holds 'map(select(.verdict == "wrong" and .frames[0].symbol == "handler")) | length >= 2'
+}
+
 test_a_large_frame_is_not_copied_at_every_instruction() {
 	echo 'int first(char *bytes) { return *bytes; }' | cc -shared -nostartfiles -x c - -o libfirst.so
 	echo 'int first(char *); int main(void) { char bytes[4 << 20] = {0}; return first(bytes); }' |
