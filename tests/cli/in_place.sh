@@ -166,6 +166,30 @@ test_an_edited_sp_puts_no_frame_on_live_data() {
 	fuzz_hosted live 0 below --runs 1000
 }
 
+test_an_edited_sp_does_not_point_into_the_handlers_frames() {
+	need_x86_64
+	cc -x c - -no-pie -o alternate <<-'END'
+		#include <signal.h>
+		#include <stdlib.h>
+		char room[1 << 16];
+		static void handle(int signal) { free(malloc(signal)); }
+		int main(void) {
+			sigaltstack(&(stack_t){room, 0, sizeof(room)}, 0);
+			sigaction(SIGPROF, &(struct sigaction){.sa_handler = handle, .sa_flags = SA_ONSTACK}, 0);
+			handle(1);
+			return raise(SIGPROF);
+		}
+	END
+	expect 1 unwindfuzz fuzz --live --runs 1 --json -o found -- ./alternate
+	local file room place
+	file=$(finding unsafe) room=0x$(nm alternate | awk '$3 == "room" { print $1 }')
+	for place in "$((room - 8)) ok" "$((room + 63000)) incomplete"; do
+		expect 0 unwindfuzz edit "$file" --set "sp=${place% *}" -o edited.uwf
+		unwindfuzz replay --run-recorded-code --allow all --json edited.uwf >out 2>err || true
+		equal "$(jq -r .verdict out)" "${place#* }"
+	done
+}
+
 test_a_stack_of_the_handlers_own_is_no_overflow() {
 	fuzz_hosted live 0 switch --runs 100 --allow all
 	holds '.[-1].verdicts.ok > 50'

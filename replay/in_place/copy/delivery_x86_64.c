@@ -72,10 +72,11 @@ static struct uwf_range interrupted_stack(const struct uwf_snapshot *view, uint6
 static struct uwf_range free_stack(const struct uwf_snapshot *view,
 				   const struct uwf_handler_entry *entry, uint64_t recorded_sp)
 {
-	if (entry->switches_stack)
+	uint64_t sp = uwf_snapshot_sp(view), red_zone_size = view->arch->red_zone_size;
+	// The kernel does not switch to the signal stack for a thread that seems to be on it.
+	if (entry->switches_stack && !uwf_range_has(view->signal_stack, sp - red_zone_size - 1))
 		return view->signal_stack;
 	struct uwf_range stack = interrupted_stack(view, recorded_sp);
-	uint64_t sp = uwf_snapshot_sp(view), red_zone_size = view->arch->red_zone_size;
 	return uwf_range_has(stack, sp - red_zone_size)
 		       ? uwf_range_between(stack.start, uwf_min(sp, recorded_sp) - red_zone_size)
 		       : (struct uwf_range){0};
