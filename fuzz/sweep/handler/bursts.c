@@ -14,6 +14,8 @@ enum {
 };
 
 #define LEAST_GAP_SECONDS 0.0002
+// How often the pc of an idle thread is looked at between its bursts.
+#define IDLE_SAMPLE_SECONDS 0.02
 
 bool uwf_bursts_are_wanted(const struct uwf_sweep *sweep)
 {
@@ -29,7 +31,7 @@ bool uwf_space_has_generated_code(const struct uwf_space *space)
 			uwf_jit_is_generated(item));
 }
 
-void uwf_burst_begin(struct uwf_burst *burst)
+static void begin(struct uwf_burst *burst)
 {
 	// A busy thread may only ever be caught at a system call, some way from its generated code.
 	*burst = (struct uwf_burst){burst->idle_count ? SEARCH_COUNT : PATIENCE_COUNT,
@@ -38,6 +40,15 @@ void uwf_burst_begin(struct uwf_burst *burst)
 				    .idle_since = burst->idle_since,
 				    .is_on = true,
 				    .started = uwf_clock_seconds()};
+}
+
+void uwf_burst_sample(struct uwf_burst *burst)
+{
+	double now = uwf_clock_seconds();
+	if (now >= burst->search_due)
+		begin(burst);
+	else
+		burst->due = now + IDLE_SAMPLE_SECONDS;
 }
 
 void uwf_burst_end(struct uwf_burst *burst)
@@ -55,9 +66,11 @@ void uwf_burst_end(struct uwf_burst *burst)
 	double idle_since = burst->idle_count ? burst->idle_since : burst->started;
 	double gap = spent * (1U << idle_count);
 	gap = gap < now - idle_since ? gap : now - idle_since;
+	double unwatched = idle_count && gap > IDLE_SAMPLE_SECONDS ? IDLE_SAMPLE_SECONDS : gap;
 	*burst = (struct uwf_burst){.idle_count = idle_count,
 				    .idle_since = idle_since,
-				    .due = now + LEAST_GAP_SECONDS + gap};
+				    .due = now + LEAST_GAP_SECONDS + unwatched,
+				    .search_due = now + LEAST_GAP_SECONDS + gap};
 }
 
 static bool needs_neighbour(const struct uwf_visitor *visitor)
@@ -107,7 +120,7 @@ bool uwf_burst_arrive(struct uwf_burst *burst, struct uwf_sweep *sweep, struct u
 	// The layout may be older than the code, so its mappings cannot tell.
 	bool is_generated = !place.module && !uwf_layout_find_placement(space->layout, pc);
 	if (is_generated && !burst->is_on)
-		uwf_burst_begin(burst);
+		begin(burst);
 	if (is_generated && !burst->has_met_generated) {
 		burst->has_met_generated = true;
 		burst->step_count = PATIENCE_COUNT;

@@ -13,8 +13,10 @@ struct uwf_burst {
 	/** How many bursts in a row have met no generated code at all, and when the first began. */
 	unsigned idle_count;
 	double idle_since;
-	/** When it began, and when a thread that runs freely is to be stopped for the next. */
+	/** When it began, and when a thread that runs freely is next to be stopped. */
 	double started, due;
+	/** A stop before this time begins one only if the thread is in generated code. */
+	double search_due;
 };
 
 bool uwf_bursts_are_wanted(const struct uwf_sweep *sweep);
@@ -27,6 +29,6 @@ bool uwf_space_has_generated_code(const struct uwf_space *space);
  */
 bool uwf_burst_arrive(struct uwf_burst *burst, struct uwf_sweep *sweep, struct uwf_visitor *visitor,
 		      bool is_stepped);
-/** One begins by itself where a thread is stepped into generated code. */
-void uwf_burst_begin(struct uwf_burst *burst);
+/** Call it when a thread has been stopped because that was `due`, and then uwf_burst_arrive(). */
+void uwf_burst_sample(struct uwf_burst *burst);
 void uwf_burst_end(struct uwf_burst *burst);

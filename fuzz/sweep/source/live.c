@@ -202,7 +202,7 @@ static void on_sample(void *context, struct uwf_thread *thread)
 	if (own->call.number != UINT64_MAX || uwf_repair_is_under_way(&thread->repair) ||
 	    !uwf_cpu_read(thread->tid, &state) || state.restarts)
 		return;
-	uwf_burst_begin(&own->burst);
+	uwf_burst_sample(&own->burst);
 	arrive(own, &regs, UWF_ARRIVAL_SAMPLE);
 }
 
