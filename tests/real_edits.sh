@@ -62,7 +62,8 @@ findings_are_real() {
 	setarch -R env -i "$@" >/dev/null 2>&1 &
 	pid=$!
 	await test -e ready
-	expect 1 unwindfuzz fuzz --live --allow all --signal PROF --after 0.3 --max 1 --runs 3000 --seed 1 --json \
+	# V8 ignores a signal for which no sample is due, so one is not enough.
+	expect 1 unwindfuzz fuzz --live --allow all --signal PROF --after 0.3 --max 3 --runs 5000 --seed 1 --json \
 		--mutations no-lock-held,no-module-gone,no-reentry -o edited -p $pid
 	kill -KILL $pid
 	holds 'map(.cause.text // empty) as $texts | $causes | split(",") | all(. as $words | $texts | any(contains($words)))' \

@@ -7,12 +7,12 @@ RELEASES=(f8160d5)
 
 # True if the input has all that $old has. It may have more keys. `stack_peak` includes the worker's
 # own hooks, whose frames change with any build. It is stored, so a compressed size can change too.
-# The release gave some faults at unmapped addresses the code SEGV_ACCERR, which the kernel would not.
+# The release mixed up SEGV_MAPERR and SEGV_ACCERR, for some addresses that cannot be read.
 # shellcheck disable=SC2016 # jq's variables
 KEEPS='def keeps($old):
 	. as $new | if ($old | type) == "object" then type == "object" and all($old | keys[]; . as $key | $new | has($key) and
 		(.[$key] | if $key == "stack_peak" or $key == "bytes" then (. - $old[$key] | fabs) <= 256
-		elif $key == "code" and $old[$key] == 2 then IN(1, 2) else keeps($old[$key]) end))
+		elif $key == "code" and ($old[$key] | IN(1, 2)) then IN(1, 2) else keeps($old[$key]) end))
 	elif ($old | type) == "array" then length == ($old | length) and all(range(length); . as $i | $new[$i] | keeps($old[$i]))
 	else . == $old end;'
 

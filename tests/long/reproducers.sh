@@ -13,6 +13,12 @@ test_every_crash_and_loop_of_a_campaign_repeats_in_c() {
 			signal=$(unwindfuzz show --json "$file" | jq '.fault.signal // 0')
 			wanted=$((signal ? 128 + signal : 1)) status=0
 			./reproducer >printed 2>&1 || status=$?
+			# LLVM lets a corrupt expression pop the variables of its own function, which hold
+			# other values in another process. So it may die of another signal.
+			if [[ $target = llvm-libunwind && $signal != 0 && $status -gt 128 ]] &&
+				unwindfuzz show --json "$file" | jq -e '.grade == "corrupt"' >/dev/null; then
+				wanted=$status
+			fi
 			echo "$file $verdict $status $wanted" >>results
 		done <files
 	done

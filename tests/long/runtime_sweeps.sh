@@ -55,9 +55,10 @@ check_go() {
 	done <starts
 	sample_go_at "'encoding/json.Marshal'"
 	has shown '^runtime.goexit'
-	unwindfuzz fuzz --live --signal PROF --max 4 --runs 2000 --seed 1 --json -o fuzzed -- ./profiled >out 2>err || equal $? 1
+	# Go ignores the signals of its process-wide timer on a thread that has one of its own.
+	unwindfuzz fuzz --live --signal PROF --max 12 --runs 3000 --seed 1 --json -o fuzzed -- ./profiled >out 2>err || equal $? 1
 	grep -a '^{' out >lines && mv lines out
-	holds '.[-1] | .verdicts.ok > 500 and .mean_frames > 2'
+	holds '.[-1] | .verdicts.ok > 500 and .with_frames > 100 and .mean_frames * .execs / .with_frames > 2'
 	holds 'map(select(.grade == "recorded")) == []'
 }
 
