@@ -24,6 +24,16 @@ const struct uwf_maps_entry *uwf_maps_find(const struct uwf_maps *maps, uint64_t
 	return uwf_range_find(maps->entries, maps->count, sizeof(*maps->entries), addr);
 }
 
+const struct uwf_mapping *uwf_maps_rename(struct uwf_maps *maps, uint64_t addr, const char *name)
+{
+	if (!addr || !uwf_maps_find(maps, addr))
+		return NULL;
+	struct uwf_mapping *mapping = &maps->entries[uwf_maps_search(maps, addr)].mapping;
+	free(mapping->name);
+	mapping->name = uwf_alloc_string(name);
+	return mapping;
+}
+
 static void insert(struct uwf_maps *maps, size_t index, struct uwf_maps_entry entry)
 {
 	entry.mapping.name = uwf_alloc_string(entry.mapping.name);

@@ -13,6 +13,9 @@ uint32_t uwf_maps_flags(uint64_t prot, uint64_t map_flags);
 size_t uwf_maps_search(const struct uwf_maps *maps, uint64_t addr);
 const struct uwf_maps_entry *uwf_maps_find(const struct uwf_maps *maps, uint64_t addr);
 
+/** Names the mapping that holds @addr, and returns it. NULL if there is none, or @addr is 0. */
+const struct uwf_mapping *uwf_maps_rename(struct uwf_maps *maps, uint64_t addr, const char *name);
+
 /** Replaces the contents of @to. */
 void uwf_maps_copy(struct uwf_maps *to, const struct uwf_maps *from);
 

@@ -228,22 +228,10 @@ static uint64_t auxv_value(struct uwf_reader auxv, uint64_t type)
 	return 0;
 }
 
-static const struct uwf_mapping *name_mapping(struct uwf_core *core, uint64_t addr,
-					      const char *name)
-{
-	if (!addr || !uwf_maps_find(&core->maps, addr))
-		return NULL;
-	struct uwf_mapping *mapping =
-		&core->maps.entries[uwf_maps_search(&core->maps, addr)].mapping;
-	free(mapping->name);
-	mapping->name = uwf_alloc_string(name);
-	return mapping;
-}
-
 /** The bytes at AT_RANDOM lie above the vectors of pointers, and below all the strings. */
 static void find_main_stack(struct uwf_core *core, uint64_t random_addr)
 {
-	const struct uwf_mapping *stack = name_mapping(core, random_addr, "[stack]");
+	const struct uwf_mapping *stack = uwf_maps_rename(&core->maps, random_addr, "[stack]");
 	if (!stack)
 		return;
 	uint64_t size = uwf_min(random_addr - stack->range.start, VECTORS_MAX_SIZE);
@@ -306,7 +294,7 @@ struct uwf_error *uwf_core_init(struct uwf_core *core, int fd)
 	core->lists_files = late.files.size;
 	core->program_name_addr = auxv_value(late.auxv, AT_EXECFN);
 	core->program_phdr_addr = auxv_value(late.auxv, AT_PHDR);
-	name_mapping(core, auxv_value(late.auxv, AT_SYSINFO_EHDR), "[vdso]");
+	uwf_maps_rename(&core->maps, auxv_value(late.auxv, AT_SYSINFO_EHDR), "[vdso]");
 	find_main_stack(core, auxv_value(late.auxv, AT_RANDOM));
 	return NULL;
 }

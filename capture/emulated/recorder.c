@@ -5,6 +5,7 @@
 #include "capture/emulated/report.h"
 #include "capture/jit/jit.h"
 #include "capture/live/snapshot.h"
+#include "capture/maps_edit.h"
 #include "capture/stacks.h"
 #include "core/arch/arch_aarch64.h"
 #include "corpus/digest.h"
@@ -79,11 +80,12 @@ static void keep_trampoline(struct uwf_layout *layout, const struct uwf_process 
 }
 
 /** Leaves no layout if the thread has gone. */
-static struct uwf_error *refresh_layout(struct recorder *recorder, int fd, pid_t tid,
+static struct uwf_error *refresh_layout(struct recorder *recorder, int fd,
+					const struct uwf_agent_report *report,
 					const struct uwf_process *process)
 {
 	UWF_AUTO(uwf_bytes_deinit) struct uwf_bytes text = {0};
-	const char *now = uwf_proc_read(tid, "maps", &text);
+	const char *now = uwf_proc_read((pid_t)report->tid, "maps", &text);
 	if (now && recorder->layout && strcmp(now, uwf_bytes_text(&recorder->host_maps)) == 0 &&
 	    uwf_stamps_hold(&recorder->stamps, process))
 		return NULL;
@@ -91,6 +93,8 @@ static struct uwf_error *refresh_layout(struct recorder *recorder, int fd, pid_t
 	UWF_AUTO(uwf_maps_deinit) struct uwf_maps maps = {0};
 	if (!now || !ask_for_maps(fd, &maps))
 		return NULL;
+	// qemu calls the vdso [heap] when it happens to lie right after the program.
+	uwf_maps_rename(&maps, report->vdso_addr, "[vdso]");
 	recorder->host_maps.size = 0;
 	uwf_bytes_put(&recorder->host_maps, text.data, text.size);
 	uwf_stamps_take(&recorder->stamps, process, &maps);
@@ -147,7 +151,7 @@ static struct uwf_error *take(struct recorder *recorder, int fd, pid_t pid,
 		return NULL;
 	struct uwf_process process = uwf_live_process((pid_t)report.tid);
 	process.initial_sp = report.initial_sp;
-	UWF_TRY(refresh_layout(recorder, fd, (pid_t)report.tid, &process));
+	UWF_TRY(refresh_layout(recorder, fd, &report, &process));
 	if (!recorder->layout)
 		return NULL;
 	snapshot->layout = uwf_layout_ref(recorder->layout);

@@ -21,6 +21,8 @@ struct uwf_agent_report {
 	/** The signal's frame. */
 	uint64_t frame_addr;
 	uint64_t thread_pointer, initial_sp;
+	/** 0 if there is no vdso. */
+	uint64_t vdso_addr;
 	uint32_t tid;
 	/** 0 for a sample. */
 	uint32_t signal;

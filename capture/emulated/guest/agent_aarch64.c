@@ -11,6 +11,7 @@
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
@@ -29,6 +30,7 @@ HIDDEN void *note_signal(int signal, siginfo_t *info);
 static struct {
 	struct sockaddr_un address;
 	socklen_t address_size;
+	uint64_t vdso_addr;
 	long hz;
 	int timer;
 	bool takes_signals;
@@ -71,6 +73,7 @@ static bool report(const void *frame, int signal)
 		.frame_addr = (uint64_t)frame,
 		.thread_pointer = (uint64_t)__builtin_thread_pointer(),
 		.initial_sp = (uint64_t)stack_end,
+		.vdso_addr = agent.vdso_addr,
 		.tid = (uint32_t)call(SYS_gettid, 0, 0, 0, 0),
 		.signal = (uint32_t)signal,
 	};
@@ -219,6 +222,7 @@ __attribute__((constructor)) static void start(void)
 	agent.address.sun_family = AF_UNIX;
 	memcpy(agent.address.sun_path + 1, name, strlen(name));
 	agent.address_size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(name));
+	agent.vdso_addr = getauxval(AT_SYSINFO_EHDR);
 	agent.hz = strtol(hz, NULL, 10);
 	unsetenv(UWF_AGENT_SOCKET);
 	unsetenv(UWF_AGENT_HZ);
