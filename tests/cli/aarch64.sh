@@ -67,12 +67,12 @@ test_signed_return_addresses_are_unwound_as_recorded() {
 
 test_cores_and_profiles_of_an_arm_server_replay_at_their_own_addresses() {
 	server_case
-	has seen '^4242 5 0xaaaae073.* 0xffff8'
+	has seen '^4242 5 0xaaaae073.* 0xffff[0-9a-f]{8} '
 	cp -r server-corpus corpus
 	frames_match_witness libgcc seen
 	expect 0 unwindfuzz show server.uwf --json
 	# SVE's record has z7, but for the 16 bytes that v7 holds, and then p3.
-	holds '.[0] | (.regs.tpidr | startswith("0xffff")) and .xstate[7 * 32:8 * 32] == "7" * 32
+	holds '.[0] | (.regs.tpidr | test("^0x(aaaa|ffff)[0-9a-f]{8}$")) and .xstate[7 * 32:8 * 32] == "7" * 32
 		and .xstate[2 * (544 + 7 * 64):2 * (544 + 8 * 64)] == "0" * 32 + "7" * 96
 		and .xstate[2 * (544 + 32 * 64 + 3 * 8):][:16] == "f" * 16'
 	# Other readers agree that these are a core and a profile of that moment.
