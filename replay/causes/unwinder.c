@@ -1,5 +1,6 @@
 #include "replay/causes/unwinder.h"
 
+#include "core/cfi/rules.h"
 #include "core/view.h"
 
 enum { RECORDS_MAX = 1024, SAVED_PC_MAX_OFF = 1024 };
@@ -92,6 +93,39 @@ static struct uwf_error *run_with(const struct uwf_evidence *evidence, struct uw
 	return evidence->experiment.run(evidence->experiment.context, &variant, result_out);
 }
 
+/** Runs the target with the interrupted pc moved by @pc, to see if it then finds frame @index. */
+static struct uwf_error *finds_lost_frame(const struct uwf_evidence *evidence,
+					  const struct uwf_table_walk *exact, size_t index,
+					  struct uwf_edit pc, bool *does_out)
+{
+	UWF_AUTO(uwf_result_deinit) struct uwf_result moved = {0};
+	UWF_TRY(run_with(evidence, pc, &moved));
+	if (index < moved.frame_count)
+		*does_out = moved.frames[index].pc == exact->frames[index].pc;
+	else if (moved.frame_count || evidence->result->verdict == UWF_VERDICT_WRONG)
+		// It may leave out a frame that has no tables.
+		*does_out = moved.frame_count == index && !exact->frames[index].function.size &&
+			    moved.verdict == UWF_VERDICT_OK;
+	else
+		*does_out = moved.verdict != UWF_VERDICT_INCOMPLETE &&
+			    !uwf_result_has_signature(&moved, evidence->result->signature);
+	if (!*does_out && !evidence->view->gap->found)
+		*evidence->view->gap = moved.gap;
+	return NULL;
+}
+
+/** If @pc is the last byte of a function with several rows: where the second begins. Else 0. */
+static uint64_t second_row_if_last(const struct uwf_snapshot *view, uint64_t pc)
+{
+	struct uwf_cfi cfi;
+	struct uwf_cfi_row first;
+	if (!uwf_cfi_find(view, pc, &cfi) || uwf_range_has(cfi.function, pc + 1) ||
+	    !uwf_cfi_find(view, cfi.function.start, &cfi) ||
+	    !uwf_cfi_row_find(view, &cfi, &first) || uwf_range_has(first.range, pc))
+		return 0;
+	return uwf_range_end(first.range);
+}
+
 /** Such a target finds the right rules, and the frame that it lost, if the pc is one byte later. */
 static struct uwf_error *looks_up_before_pc(const struct uwf_evidence *evidence,
 					    const struct uwf_table_walk *exact, bool *does_out)
@@ -103,22 +137,14 @@ static struct uwf_error *looks_up_before_pc(const struct uwf_evidence *evidence,
 	if (!*does_out ||
 	    (has_shown && *has_shown && evidence->result->verdict == UWF_VERDICT_WRONG))
 		return NULL;
-	pc.value++;
-	UWF_AUTO(uwf_result_deinit) struct uwf_result later = {0};
-	UWF_TRY(run_with(evidence, pc, &later));
-	if (index < later.frame_count)
-		*does_out = later.frames[index].pc == exact->frames[index].pc;
-	else if (later.frame_count || evidence->result->verdict == UWF_VERDICT_WRONG)
-		// It may leave out a frame that has no tables.
-		*does_out = later.frame_count == index && !exact->frames[index].function.size &&
-			    later.verdict == UWF_VERDICT_OK;
-	else
-		*does_out = later.verdict != UWF_VERDICT_INCOMPLETE &&
-			    !uwf_result_has_signature(&later, evidence->result->signature);
+	uint64_t interrupted = pc.value++;
+	UWF_TRY(finds_lost_frame(evidence, exact, index, pc, does_out));
+	// LLVM 22 finds no FDE one byte past a final `ret`. The first row has the rules of a `ret`
+	// too.
+	if (!*does_out && (pc.value = second_row_if_last(evidence->view, interrupted)))
+		UWF_TRY(finds_lost_frame(evidence, exact, index, pc, does_out));
 	if (has_shown)
 		*has_shown |= *does_out;
-	if (!*does_out && !evidence->view->gap->found)
-		*evidence->view->gap = later.gap;
 	return NULL;
 }
 
