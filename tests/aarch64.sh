@@ -28,8 +28,14 @@ server_case() {
 # Debian's arm64 packages, and the whole project built against them, are kept between runs.
 export SYSROOT=$BUILD-aarch64/sysroot ARM_BUILD=$BUILD-aarch64/host
 
+# Tests run side by side, so one fetches it while the others wait.
 need_sysroot() {
-	[ -e "$SYSROOT/usr/lib/aarch64-linux-gnu/libunwind.so.1" ] || "$ROOT/scripts/aarch64-sysroot" "$SYSROOT" >fetched
+	mkdir -p "$SYSROOT"
+	{
+		flock 9
+		[ -e "$SYSROOT/.fetched" ] || "$ROOT/scripts/aarch64-sysroot" "$SYSROOT" >fetched
+		touch "$SYSROOT/.fetched"
+	} 9>"$SYSROOT.lock"
 }
 
 # `make`, as on an aarch64 host.
