@@ -119,7 +119,7 @@ test_erlang_has_names_where_gdb_has_none() {
 	rm "/tmp/perf-$pid.map" "/tmp/jit-$pid.dump"
 	has seen "${pc#0x} in \?\? "
 	expect 0 unwindfuzz show "$id"
-	has out 'pc: \$?fib:fib/1\+0x[0-9a-f]+ \(JIT code\)'
+	has out 'pc: \$?fib:fib/1(-CodeInfoPrologue)?\+0x[0-9a-f]+ \(JIT code\)'
 	expect 0 unwindfuzz replay -t libdw --json
 	holds 'any([.frames[].symbol | strings | select(test("fib:fib/1"))] | length > 5)'
 }
