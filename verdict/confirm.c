@@ -24,6 +24,15 @@ bool uwf_results_agree(const struct uwf_result *left, const struct uwf_result *r
 	       left->sites[0].offset == right->sites[0].offset;
 }
 
+static const char *explain_difference(const struct uwf_result pair[2])
+{
+	if ((pair[0].verdict == UWF_VERDICT_HANG) != (pair[1].verdict == UWF_VERDICT_HANG))
+		return "only one of its two runs timed out: either it takes about as long as "
+		       "--timeout allows, or it depends on bytes or registers that were not "
+		       "captured";
+	return "the result depends on bytes or registers that were not captured";
+}
+
 struct uwf_result uwf_results_combine(struct uwf_result pair[2])
 {
 	bool agreed =
@@ -35,9 +44,7 @@ struct uwf_result uwf_results_combine(struct uwf_result pair[2])
 	if (agreed || pair[chosen].verdict == UWF_VERDICT_INCOMPLETE) {
 		result = uwf_result_take(&pair[chosen]);
 	} else {
-		result = uwf_judge_ending(
-			UWF_RUN_UNTESTABLE,
-			"the result depends on bytes or registers that were not captured");
+		result = uwf_judge_ending(UWF_RUN_UNTESTABLE, "%s", explain_difference(pair));
 		result.frames = UWF_TAKE(pair[0].frames);
 	}
 	result.frame_count = common_count;

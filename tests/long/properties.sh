@@ -9,7 +9,8 @@ test_the_order_of_many_random_cases_changes_no_verdict() {
 }
 
 test_minimizing_keeps_the_signature_of_every_finding() {
+	# libdw needs about as long as this timeout to fill the default limit of memory.
 	for target in libgcc libdw libunwind llvm-libunwind; do
-		minimizing_keeps_the_signature 4 100 -t $target --corrupt --runs 20000 --timeout 0.2
+		minimizing_keeps_the_signature 4 100 -t $target --corrupt --runs 20000 --timeout 0.2 --memory-limit 32
 	done
 }

@@ -66,12 +66,26 @@ static void an_address_that_changes_with_the_process_is_dropped(void **state)
 			 UWF_VERDICT_CRASH, 2, false);
 }
 
+static void one_hang_of_two_points_to_the_timeout(void **state)
+{
+	(void)state;
+	for (size_t i = 0; i < 2; i++) {
+		struct uwf_result pair[2] = {{.verdict = UWF_VERDICT_OK},
+					     {.verdict = UWF_VERDICT_OK}};
+		pair[i].verdict = UWF_VERDICT_HANG;
+		UWF_AUTO(uwf_result_deinit) struct uwf_result result = uwf_results_combine(pair);
+		assert_int_equal(result.verdict, UWF_VERDICT_INCOMPLETE);
+		assert_non_null(strstr(result.detail, "--timeout"));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(runs_that_agree_give_their_verdict),
 		cmocka_unit_test(a_result_that_follows_the_filler_is_incomplete),
 		cmocka_unit_test(an_address_that_changes_with_the_process_is_dropped),
+		cmocka_unit_test(one_hang_of_two_points_to_the_timeout),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
