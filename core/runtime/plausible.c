@@ -59,14 +59,25 @@ struct uwf_runtime_facts uwf_runtime_facts_of(const struct uwf_snapshot *snapsho
 					  uwf_handler_entry_find(snapshot, &entry)};
 }
 
-/** The C library puts a thread's data at the top of its stack. Go has both in its heap. */
-static bool is_thread_stack(const struct uwf_runtime_facts *facts,
+/**
+ * The C library puts a thread's data at the top of its stack, and a guard below. Go has both in its
+ * heap. A main thread's data is not on its stack, and may end a mapping of global data.
+ */
+static bool is_thread_stack(const struct uwf_snapshot *snapshot,
+			    const struct uwf_runtime_facts *facts,
 			    const struct uwf_mapping *mapping)
 {
-	return strcmp(mapping->name, "[stack]") == 0 ||
-	       (uwf_range_overlap(facts->thread_data, mapping->range).size &&
-		uwf_range_end(mapping->range) - uwf_range_end(facts->thread_data) <
-			THREAD_TOP_MAX_SIZE);
+	if (strcmp(mapping->name, "[stack]") == 0)
+		return true;
+	if (mapping->placement != UWF_NO_PLACEMENT ||
+	    !uwf_range_overlap(facts->thread_data, mapping->range).size ||
+	    uwf_range_end(mapping->range) - uwf_range_end(facts->thread_data) >=
+		    THREAD_TOP_MAX_SIZE)
+		return false;
+	const struct uwf_mapping *below =
+		uwf_layout_find_mapping(snapshot->layout, mapping->range.start - 1);
+	return uwf_range_has(mapping->range, uwf_snapshot_sp(snapshot)) ||
+	       (below && !(below->flags & UWF_MAP_ACCESS));
 }
 
 /** Nothing marks the end of a stack that lies among other data, but a frame above @addr will do. */
@@ -104,7 +115,7 @@ static bool is_in_a_frame(const struct uwf_snapshot *snapshot,
 	if (uwf_range_overlap(facts->thread_data, range).size)
 		return false;
 	const struct uwf_mapping *mapping = uwf_layout_find_mapping(snapshot->layout, range.start);
-	if (!mapping || is_thread_stack(facts, mapping))
+	if (!mapping || is_thread_stack(snapshot, facts, mapping))
 		return true;
 	// A target that runs outside the program comes to its heap only by walking a stack there.
 	bool may_be_data =

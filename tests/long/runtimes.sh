@@ -49,4 +49,6 @@ test_go_preempts_without_a_clobber() {
 	GOCACHE=$PWD/cache GOPATH=$PWD/path CGO_ENABLED=0 go build -o spin spin.go
 	unwindfuzz fuzz --live --signal URG --max 16 --runs 2000 --seed 1 -o found --json -- ./spin >out 2>err || [ $? = 1 ]
 	holds '.[-1].verdicts | .ok > 100 and .clobber == 0'
+	# The main thread's own data lies among the runtime's, which no plausible edit may change.
+	lacks out 'edited bytes of a module'
 }
