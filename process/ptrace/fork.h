@@ -13,9 +13,9 @@ struct uwf_fork {
 };
 
 /**
- * @tid is stopped at a handler's first instruction, and is left as it was, also on failure. Its
- * tracer has the options of process/ptrace/tracer.h. If it has a seccomp filter of its own, that
- * must be suspended, and @skips_filter set.
+ * @tid is stopped at a handler's first instruction, and is left as it was, also on failure. Call
+ * uwf_tracer_begin_calls() first, and pass its result as @skips_filter. If that is false, the
+ * thread must have no seccomp filter of its own.
  */
 UWF_CHECKED struct uwf_error *uwf_fork_create(pid_t pid, pid_t tid, bool skips_filter,
 					      struct uwf_fork *fork_out);

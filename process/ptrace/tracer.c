@@ -277,10 +277,18 @@ void uwf_tracer_request_sample(struct uwf_thread *thread)
 	uwf_tracer_interrupt(thread);
 }
 
-bool uwf_tracer_suspend_filter(const struct uwf_thread *thread, bool suspended)
+bool uwf_tracer_begin_calls(const struct uwf_thread *thread)
 {
-	return ptrace(PTRACE_SETOPTIONS, thread->tid, NULL,
-		      OPTIONS | (suspended ? PTRACE_O_SUSPEND_SECCOMP : 0)) == 0;
+	long options = OPTIONS | PTRACE_O_EXITKILL;
+	if (ptrace(PTRACE_SETOPTIONS, thread->tid, NULL, options | PTRACE_O_SUSPEND_SECCOMP) == 0)
+		return true;
+	ptrace(PTRACE_SETOPTIONS, thread->tid, NULL, options);
+	return false;
+}
+
+void uwf_tracer_end_calls(const struct uwf_thread *thread)
+{
+	ptrace(PTRACE_SETOPTIONS, thread->tid, NULL, OPTIONS);
 }
 
 /** One whose call is being finished stops by itself when that returns. */

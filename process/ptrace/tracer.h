@@ -96,10 +96,13 @@ void uwf_tracer_interrupt(const struct uwf_thread *thread);
 void uwf_tracer_request_sample(struct uwf_thread *thread);
 
 /**
- * Suspends a stopped thread's seccomp filter, or puts it back in force. Returns false if this
- * process may not: that takes CAP_SYS_ADMIN, and no filter of its own.
+ * Prepares a stopped thread to make system calls for us. If this process is killed before
+ * uwf_tracer_end_calls(), so are the program and any copy, which would else run on with our
+ * registers. Returns whether the thread's seccomp filter is suspended until then: that takes
+ * CAP_SYS_ADMIN, and no filter on this process.
  */
-bool uwf_tracer_suspend_filter(const struct uwf_thread *thread, bool suspended);
+bool uwf_tracer_begin_calls(const struct uwf_thread *thread);
+void uwf_tracer_end_calls(const struct uwf_thread *thread);
 
 /** No other thread of the process runs until the client returns. False if one did not stop. */
 bool uwf_tracer_hold_others(const struct uwf_tracer *tracer, const struct uwf_thread *thread);

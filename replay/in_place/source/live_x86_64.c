@@ -116,16 +116,16 @@ static struct uwf_error *make_image(struct watch *watch, const struct uwf_thread
 static struct uwf_error *make_copy(struct watch *watch, const struct uwf_thread *thread,
 				   struct taken *taken)
 {
-	// Even if it has none yet, since another thread could give it one meanwhile.
-	if (uwf_tracer_suspend_filter(thread, true)) {
-		struct uwf_error *err =
-			uwf_fork_create(thread->pid, thread->tid, true, &taken->fork);
-		uwf_tracer_suspend_filter(thread, false);
+	// It is suspended even if there is none yet, since another thread could add one meanwhile.
+	bool skips_filter = uwf_tracer_begin_calls(thread);
+	bool can_fork = skips_filter || !uwf_seccomp_has_own_filter(thread->tid);
+	struct uwf_error *err =
+		can_fork ? uwf_fork_create(thread->pid, thread->tid, skips_filter, &taken->fork)
+			 : NULL;
+	uwf_tracer_end_calls(thread);
+	if (can_fork)
 		return err;
-	}
-	if (!uwf_seccomp_has_own_filter(thread->tid))
-		return uwf_fork_create(thread->pid, thread->tid, false, &taken->fork);
-	struct uwf_error *err = make_image(watch, thread, taken);
+	err = make_image(watch, thread, taken);
 	return err ? uwf_error_hint(
 			     uwf_error_wrap(
 				     err,
