@@ -11,7 +11,7 @@ add_libraries() {
 	local name before=-1
 	while [ "$before" != "$(find root/lib | wc -l)" ]; do
 		before=$(find root/lib | wc -l)
-		for name in $(find root -type f ! -name \*.list -exec readelf -d {} + 2>/dev/null | sed -n 's/.*NEEDED.*\[\(.*\)\]/\1/p' | sort -u); do
+		for name in $(grep -rlaZP '\A\x7fELF' root | xargs -0 readelf -d | sed -n 's/.*NEEDED.*\[\(.*\)\]/\1/p' | sort -u); do
 			[ -e "root/lib/$name" ] || cp "$(find "$SYSROOT"/{,usr/}lib/aarch64-linux-gnu -name "$name" | head -n 1)" root/lib
 		done
 	done
