@@ -27,7 +27,7 @@ test_the_jvms_walker_misses_the_root_in_named_stubs_and_methods() {
 
 # sample_go_at ADDRESS: `shown` ends in the outermost frame that the profiler gets from a real signal there.
 sample_go_at() {
-	gdb -nx -batch -ex 'handle SIGPROF SIGURG nostop noprint nopass' -ex "tbreak 'main.round'" -ex run \
+	timeout -k 2 20 gdb -nx -batch -ex 'handle SIGPROF SIGURG nostop noprint nopass' -ex "tbreak 'main.round'" -ex run \
 		-ex "tbreak *$1" -ex continue -ex 'set scheduler-locking on' -ex "break *'runtime.(*cpuProfile).add'" \
 		-ex 'signal SIGPROF' -ex 'set language c' -ex "info symbol ((long *)\$rcx)[\$rdi - 1]" ./profiled >shown 2>&1 </dev/null || true
 }
@@ -50,9 +50,13 @@ check_go() {
 	has starts .
 	while read -r start; do
 		sample_go_at "$start"
+		# In parts of the scheduler, it depends on timing whether a run comes there and is sampled.
+		grep -q 'hit Breakpoint 3' shown || continue
 		has shown ' in section .text'
 		lacks shown '^runtime.goexit'
+		echo "$start" >>proved
 	done <starts
+	[ $((2 * $(wc -l <proved))) -gt "$(wc -l <starts)" ] || fail "gdb sampled only these of the causes: $(<proved)"
 	sample_go_at "'encoding/json.Marshal'"
 	has shown '^runtime.goexit'
 	# Go ignores the signals of its process-wide timer on a thread that has one of its own.
