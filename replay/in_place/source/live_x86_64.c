@@ -118,14 +118,14 @@ static struct uwf_error *make_copy(struct watch *watch, const struct uwf_thread 
 {
 	// It is suspended even if there is none yet, since another thread could add one meanwhile.
 	bool skips_filter = uwf_tracer_begin_calls(thread);
-	bool can_fork = skips_filter || !uwf_seccomp_has_own_filter(thread->tid);
-	struct uwf_error *err =
-		can_fork ? uwf_fork_create(thread->pid, thread->tid, skips_filter, &taken->fork)
-			 : NULL;
-	uwf_tracer_end_calls(thread);
-	if (can_fork)
+	if (skips_filter || !uwf_seccomp_has_own_filter(thread->tid)) {
+		struct uwf_error *err =
+			uwf_fork_create(thread->pid, thread->tid, skips_filter, &taken->fork);
+		uwf_tracer_end_calls(thread);
 		return err;
-	err = make_image(watch, thread, taken);
+	}
+	uwf_tracer_end_calls(thread);
+	struct uwf_error *err = make_image(watch, thread, taken);
 	return err ? uwf_error_hint(
 			     uwf_error_wrap(
 				     err,
