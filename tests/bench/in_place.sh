@@ -23,14 +23,14 @@ row_for_jvm_minimizing() {
 
 bench_in_place() {
 	[ "$(uname -m)" = x86_64 ] || return 0
-	local hosted=$PROGRAMS/hosted forks one
-	forks=$("$hosted" forks)
+	local fork_loop=$BUILD/tests/bench/fork_loop forks one
+	forks=$("$fork_loop")
 	one=$(in_place_rate 4 --live -- "$BUILD/examples/profiler" 100)
 	row "--live on the example profiler, cases a second" "$one" "a bare fork for each" "$forks"
 	row "--live with -j 2, cases a second" "$(in_place_rate 4 -j 2 --live -- "$BUILD/examples/profiler" 100)" \
 		"with -j 1" "$one"
-	row "--live on a process of 1 GiB, cases a second" "$(in_place_rate 4 --live -- "$hosted" large)" \
-		"a bare fork for each" "$("$hosted" large-forks)"
+	row "--live on a process of 1 GiB, cases a second" "$(in_place_rate 4 --live -- "$PROGRAMS/hosted" large)" \
+		"a bare fork for each" "$("$fork_loop" large)"
 	if [ -n "$RR" ]; then
 		record_trace "$BUILD/examples/profiler" 4
 		one=$(in_place_rate 8 --rr trace)

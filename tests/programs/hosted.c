@@ -1,5 +1,7 @@
 // Programs whose own handlers are fuzzed in place: `hosted MODE [SIGNALS]`. Each raises SIGPROF a
 // few times and prints what it saw. Most handlers misbehave only on a pc that no real signal has.
+#include "large_heap.h"
+
 #include <errno.h>
 #include <execinfo.h>
 #include <fcntl.h>
@@ -509,45 +511,6 @@ static void start_timed(void)
 	exit(0);
 }
 
-/** Every page is written, so that a fork has as much to copy as in a real server. */
-static void start_large(void)
-{
-	size_t size = (size_t)1 << 30;
-	char *heap = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	madvise(heap, size, MADV_NOHUGEPAGE);
-	for (size_t off = 0; off < size; off += 4096)
-		heap[off] = 1;
-}
-
-static double now(void)
-{
-	struct timespec time;
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
-/** The baseline of the benchmarks: how often a second the handler can run if each run is a fork. */
-static void fork_for_each(void)
-{
-	double start = now();
-	int count = 0;
-	for (; now() - start < 1; count++) {
-		if (!fork()) {
-			raise(SIGPROF);
-			_exit(0);
-		}
-		wait(NULL);
-	}
-	printf("%.0f\n", count / (now() - start));
-	exit(0);
-}
-
-static void start_large_forks(void)
-{
-	start_large();
-	fork_for_each();
-}
-
 NOINLINE static unsigned descend(unsigned depth)
 {
 	deepest_frame = (uintptr_t)__builtin_frame_address(0);
@@ -581,9 +544,7 @@ static const struct {
 	{"fatal", on_fatal, start_fatal, NULL},
 	{"family", on_recover, start_family, NULL},
 	{"timed", on_backtrace, start_timed, NULL},
-	{"large", on_backtrace, start_large, NULL},
-	{"forks", on_backtrace, fork_for_each, NULL},
-	{"large-forks", on_backtrace, start_large_forks, NULL},
+	{"large", on_backtrace, fill_large_heap, NULL},
 };
 
 int main(int argc, char **argv)
